@@ -1,0 +1,13 @@
+import type { CodeTable } from "../family.ts";
+
+export const FILE_CODES = {
+  InvalidCommandLine: "business",
+  FileNotFound: "business",
+  FileUnreadable: "business",
+  FileUnwritable: "business",
+  FileAlreadyExists: "business",
+  InvalidTextEncoding: "business",
+  InputTooLarge: "business",
+  NestingTooDeep: "business",
+  InternalError: "business",
+} as const satisfies CodeTable;

@@ -1,0 +1,16 @@
+import type { CodeTable } from "../family.ts";
+
+export const HANDLER_CODES = {
+  ToolHandlerProcessError: "handler",
+  ToolHandlerSdkMissing: "handler",
+  ToolHandlerTimeout: "handler",
+  ToolHandlerNonZeroExit: "handler",
+  ToolHandlerOutputTooLarge: "handler",
+  ToolHandlerInvalidJson: "handler",
+  ToolHandlerInvalidResponse: "handler",
+  ToolHandlerReportedError: "handler",
+  ToolHandlerPayloadTooLarge: "handler",
+  ToolHandlerSandboxAccessDenied: "handler",
+  HandlerSandboxScopeUnsupported: "authority",
+  HandlerSandboxUnavailable: "authority",
+} as const satisfies CodeTable;

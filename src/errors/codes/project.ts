@@ -1,0 +1,5 @@
+import type { CodeTable } from "../family.ts";
+
+export const PROJECT_CODES = {
+  SupplyChainLockRequired: "authority",
+} as const satisfies CodeTable;

@@ -1,0 +1,14 @@
+import type { CodeTable } from "../family.ts";
+
+export const SECRET_CODES = {
+  InvalidSecretsFile: "authority",
+  SecretRequiredButNotBound: "authority",
+  SecretHandleRevoked: "authority",
+  SecretHandleExpired: "authority",
+  SecretNotResolved: "authority",
+  SecretNotGrantedToAgent: "authority",
+  SecretValueInResult: "authority",
+  SecretValueInToolArguments: "authority",
+  SecretValueInUserInteraction: "authority",
+  SecretValueInAgentRequest: "authority",
+} as const satisfies CodeTable;

@@ -1,0 +1,56 @@
+import { type Code, familyOf } from "./codes.ts";
+import type { Diagnostic, Place } from "./diagnostic.ts";
+import type { FailureFamily } from "./family.ts";
+
+/** References, handles, codes and sizes that a trace may carry. Never a business value. */
+export type Facts = Record<string, string | number | boolean>;
+
+export interface ErrorDetails {
+  /** The next step for whoever reads the error. */
+  help: string;
+  place?: Place;
+  excerpt?: Diagnostic["excerpt"];
+  facts?: Facts;
+  /** Further faults found in the same pass. */
+  others?: Diagnostic[];
+}
+
+/** Every failure that Touba reports on purpose. `code` is stable across releases; the wording is not. */
+export class ToubaError extends Error {
+  override readonly name = "ToubaError";
+  readonly code: Code;
+  readonly help: string;
+  readonly place: Place | undefined;
+  readonly facts: Facts;
+  /** This fault first, then the others found with it. */
+  readonly diagnostics: Diagnostic[];
+
+  constructor(code: Code, message: string, { help, place, excerpt, facts = {}, others = [] }: ErrorDetails) {
+    super(message);
+    this.code = code;
+    this.help = help;
+    this.place = place;
+    this.facts = facts;
+    this.diagnostics = [{ severity: "error", code, message, help, place, excerpt }, ...others];
+  }
+
+  /** One error that carries every fault of a pass, under the code of the first. */
+  static of(first: Diagnostic, others: Diagnostic[] = []): ToubaError {
+    return new ToubaError(first.code, first.message, { ...first, others });
+  }
+
+  get family(): FailureFamily {
+    return familyOf(this.code);
+  }
+
+  /** The same error with a place, unless it already knows a nearer one. */
+  at(place: Place | undefined): ToubaError {
+    if (this.place !== undefined || place === undefined) return this;
+    return new ToubaError(this.code, this.message, {
+      help: this.help,
+      place,
+      facts: this.facts,
+      others: this.diagnostics.slice(1),
+    });
+  }
+}
