@@ -1,0 +1,35 @@
+import type { Diagnostic } from "../errors/diagnostic.ts";
+import { renderDiagnostic } from "../errors/render.ts";
+
+/** Writes a line to stdout, as it is. Text that a user or a tool chose goes through `printable` first. */
+export function print(line: string): void {
+  write(Deno.stdout, `${line}\n`);
+}
+
+/** Writes a line to stderr: progress, warnings and next steps, which a pipe must not receive. */
+export function note(line: string): void {
+  write(Deno.stderr, `${line}\n`);
+}
+
+export function report(diagnostics: readonly Diagnostic[]): void {
+  const colour = Deno.stderr.isTerminal() && !Deno.noColor;
+  if (diagnostics.length > 0) note(diagnostics.map((each) => renderDiagnostic(each, { colour })).join("\n\n"));
+}
+
+export function write(stream: Pick<Deno.FsFile, "writeSync">, text: string): void {
+  const bytes = new TextEncoder().encode(text);
+  try {
+    for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));
+  } catch (thrown) {
+    // A reader such as `head` may leave early, and that must not end a run halfway.
+    if (!(thrown instanceof Deno.errors.BrokenPipe)) throw thrown;
+  }
+}
+
+/** Lines whose columns line up. */
+export function table(rows: readonly (readonly string[])[], indent = ""): string {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, column) => widths[column] = Math.max(widths[column] ?? 0, cell.length));
+  return rows.map((row) => indent + row.map((cell, column) => cell.padEnd(widths[column]!)).join("  ").trimEnd())
+    .join("\n");
+}

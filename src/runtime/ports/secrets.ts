@@ -1,0 +1,17 @@
+import type { LeakGuard } from "../../authority/leak_guard.ts";
+
+/** The secrets profile as it stands now: a key rotated or revoked a moment ago already counts. */
+export interface Secrets {
+  /** Looks at the profile's sources once, for one pass through the gate. Throws if one of them is damaged. */
+  current(): SecretsView;
+}
+
+export interface SecretsView {
+  /**
+   * The value behind a handle, at the instant `now`. Throws `SecretHandleRevoked`, `SecretHandleExpired` or
+   * `SecretNotResolved`, with the facts `secret_handle` and `reason`.
+   */
+  resolve(handle: string, now: number): string;
+  /** Watches every value that the profile resolves, or has resolved since it was opened. */
+  guard: LeakGuard;
+}
