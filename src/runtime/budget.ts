@@ -1,0 +1,45 @@
+import { RUN_LIMITS, type RunLimits } from "../air/model.ts";
+import type { Code } from "../errors/codes.ts";
+import { ToubaError } from "../errors/touba_error.ts";
+
+type Limit = keyof RunLimits;
+
+const BUDGETS: Record<Limit, { code: Code; unit: string }> = {
+  max_run_ms: { code: "RunTimeBudgetExceeded", unit: "ms" },
+  max_steps: { code: "StepBudgetExceeded", unit: "steps" },
+  max_tool_calls: { code: "ToolCallBudgetExceeded", unit: "tool calls" },
+  max_agent_invocations: { code: "AgentInvocationBudgetExceeded", unit: "agent invocations" },
+  max_provider_calls: { code: "AgentDecisionProviderBudgetExceeded", unit: "provider calls" },
+};
+
+/** What a run may spend. A replay counts again what it replays, which is how the counts carry over a resume. */
+export class Budget {
+  readonly limits: RunLimits = {};
+  readonly #spent = { max_steps: 0, max_tool_calls: 0, max_agent_invocations: 0, max_provider_calls: 0 };
+
+  /** Each limit is the least that any source sets. */
+  constructor(...sources: (RunLimits | undefined)[]) {
+    for (const limit of RUN_LIMITS) {
+      const values = sources.flatMap((source) => source?.[limit] ?? []);
+      if (values.length > 0) this.limits[limit] = Math.min(...values);
+    }
+  }
+
+  /** Counts one more, and gives the refusal if that was one too many. */
+  charge(limit: Exclude<Limit, "max_run_ms">): ToubaError | undefined {
+    return ++this.#spent[limit] > (this.limits[limit] ?? Infinity) ? this.refusal(limit) : undefined;
+  }
+
+  refusal(limit: Limit): ToubaError {
+    const { code, unit } = BUDGETS[limit];
+    const allowed = this.limits[limit]!;
+    return new ToubaError(code, `the run has spent its budget of ${allowed} ${unit}`, {
+      help: `raise ${limit} in each place that sets it: limits run, the manifest's run_limits, or the flag`,
+      facts: { limit, allowed },
+    });
+  }
+}
+
+export function isSpentBudget({ code }: ToubaError): boolean {
+  return code === "AgentStepLimitExceeded" || Object.values(BUDGETS).some((budget) => budget.code === code);
+}

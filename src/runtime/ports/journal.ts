@@ -1,0 +1,42 @@
+import type { Answer, Question } from "../questions.ts";
+
+/**
+ * What makes a run resumable. The interpreter is deterministic, and whatever is not passes through here under a key
+ * made of the call path. To resume is to run again from the start over the same journal.
+ *
+ * Everything recorded is plain JSON and holds no secret.
+ */
+export interface Journal {
+  /** What is recorded under `key`; or else `perform`s and records. Nothing is recorded if `perform` throws. */
+  once<T>(key: string, perform: () => T | Promise<T>, durability?: Durability): Promise<T>;
+
+  /**
+   * The answer recorded for a question; or else what `ask` gets at once, which is then recorded. Failing both, a
+   * journal may wait for one, or give `undefined` and so pause the run.
+   */
+  answered<Q extends Question>(question: Q, ask: () => Promise<Answer<Q> | undefined>): Promise<Answer<Q> | undefined>;
+
+  /**
+   * Runs the branches of a `parallel` in index order, and starts none after one has rejected. Gives the outcomes of
+   * those that started, once all have ended. The journal owns this because replay must start the same branches.
+   */
+  fanOut<T>(fan: FanOut<T>): Promise<PromiseSettledResult<T>[]>;
+
+  /** Drops a record, so that a resume meets that step as if Touba had died in it. */
+  forget(key: string): void;
+}
+
+/** What a record must outlive before the run goes on: the death of this process, or of the machine. */
+export type Durability = "process" | "machine";
+
+export interface FanOut<T> {
+  /** Every key of a branch starts with `branchKey(key, index)` and a dot. */
+  key: string;
+  count: number;
+  concurrency: number;
+  branch(index: number, journal: Journal): Promise<T>;
+}
+
+export function branchKey(key: string, index: number): string {
+  return `${key}-${index}`;
+}

@@ -1,0 +1,9 @@
+import type { HumanDecision, PendingApproval, PendingInteraction } from "../questions.ts";
+
+/** Whoever is at hand while a run goes on. Where nobody is, or they give `undefined`, the run pauses. */
+export interface People {
+  /** Called once for each message: a resume does not show again what was shown. */
+  show?(text: string): void;
+  approve?(approval: PendingApproval, signal: AbortSignal): Promise<HumanDecision | undefined>;
+  ask?(interaction: PendingInteraction, signal: AbortSignal): Promise<string | undefined>;
+}

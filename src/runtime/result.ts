@@ -1,0 +1,68 @@
+import type { Value } from "../air/model.ts";
+import type { Diagnostic } from "../errors/diagnostic.ts";
+import type { ToubaError } from "../errors/touba_error.ts";
+import { isSpentBudget } from "./budget.ts";
+import type { PendingApproval, PendingInteraction, UnresolvedEffect } from "./questions.ts";
+import { type Site, type Trace, TRACE_VERSION, TraceLog } from "./trace.ts";
+
+export const RESULT_VERSION = "touba-run-result-v1";
+
+export interface Message {
+  interaction_ref: string;
+  text: string;
+}
+
+/** How a run ended, or where it waits. */
+export interface RunResult {
+  schema_version: typeof RESULT_VERSION;
+  run_id: string;
+  status: "success" | "failure" | "stopped" | "cancelled";
+  /** `completed`, an error's code, or why the run stopped or was cancelled. */
+  reason: string;
+  result: Value;
+  /** Why a run failed, with the next step. The first has the code in `reason`. */
+  errors: Diagnostic[];
+  messages: Message[];
+  pending_interactions: PendingInteraction[];
+  pending_approvals: PendingApproval[];
+  unresolved_effects: UnresolvedEffect[];
+  trace: Trace;
+}
+
+/** A refusal before a run could start, in the shape of any other result. */
+export function refusedResult(error: ToubaError, run: Partial<Trace["run"]> = {}): RunResult {
+  const { run_id = crypto.randomUUID(), air_digest = null, module_ref = null, entry_ref = null } = run;
+  const log = new TraceLog();
+  traceFailure(log, undefined, error);
+  log.emit("run_completed", undefined, { status: "failure", reason: error.code });
+  return {
+    schema_version: RESULT_VERSION,
+    run_id,
+    status: "failure",
+    reason: error.code,
+    result: null,
+    errors: error.diagnostics,
+    messages: [],
+    pending_interactions: [],
+    pending_approvals: [],
+    unresolved_effects: [],
+    trace: {
+      trace_protocol_version: TRACE_VERSION,
+      run: { run_id, air_digest, module_ref, entry_ref },
+      events: log.events,
+    },
+  };
+}
+
+const traced = new WeakSet<ToubaError>();
+
+/** Traces a failure where it is first seen, and not again as it passes each caller. */
+export function traceFailure(log: TraceLog, site: Site | undefined, error: ToubaError): void {
+  if (traced.has(error)) return;
+  traced.add(error);
+  const { code, family, facts } = error;
+  if (isSpentBudget(error)) log.emit("budget_limit_exceeded", site, facts, code);
+  if (code.startsWith("Secret") && "reason" in facts) log.emit("secret_handle_refused", site, facts, code);
+  const payload = { runtime_error_code: code, failure_family: family, handler_error_code: null, ...facts };
+  log.emit("failure_detected", site, payload, code);
+}
