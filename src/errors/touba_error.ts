@@ -20,7 +20,6 @@ export class ToubaError extends Error {
   override readonly name = "ToubaError";
   readonly code: Code;
   readonly help: string;
-  readonly place: Place | undefined;
   readonly facts: Facts;
   /** This fault first, then the others found with it. */
   readonly diagnostics: Diagnostic[];
@@ -29,7 +28,6 @@ export class ToubaError extends Error {
     super(message);
     this.code = code;
     this.help = help;
-    this.place = place;
     this.facts = facts;
     this.diagnostics = [{ severity: "error", code, message, help, place, excerpt }, ...others];
   }
@@ -43,14 +41,13 @@ export class ToubaError extends Error {
     return familyOf(this.code);
   }
 
-  /** The same error with a place, unless it already knows a nearer one. */
-  at(place: Place | undefined): ToubaError {
-    if (this.place !== undefined || place === undefined) return this;
-    return new ToubaError(this.code, this.message, {
-      help: this.help,
-      place,
-      facts: this.facts,
-      others: this.diagnostics.slice(1),
-    });
+  get place(): Place | undefined {
+    return this.diagnostics[0]!.place;
+  }
+
+  /** Gives the error a place as it travels outwards, unless it already knows a nearer one. */
+  at(place: Place | undefined): this {
+    this.diagnostics[0]!.place ??= place;
+    return this;
   }
 }

@@ -15,4 +15,5 @@ export interface Host {
   /** Rejects when a handler's files no longer match the supply-chain lock. */
   lock?: { check(toolRef: Ref): Promise<void> | undefined };
   provider?: DecisionProvider;
+  providerTimeoutMs?: number;
 }

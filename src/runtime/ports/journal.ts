@@ -1,3 +1,4 @@
+import type { Failure } from "../failure.ts";
 import type { Answer, Question } from "../questions.ts";
 
 /**
@@ -14,7 +15,7 @@ export interface Journal {
    * The answer recorded for a question; or else what `ask` gets at once, which is then recorded. Failing both, a
    * journal may wait for one, or give `undefined` and so pause the run.
    */
-  answered<Q extends Question>(question: Q, ask: () => Promise<Answer<Q> | undefined>): Promise<Answer<Q> | undefined>;
+  answered<Q extends Question>(question: Q, ask: () => Promise<Heard<Q>>): Promise<Heard<Q>>;
 
   /**
    * Runs the branches of a `parallel` in index order, and starts none after one has rejected. Gives the outcomes of
@@ -25,6 +26,9 @@ export interface Journal {
   /** Drops a record, so that a resume meets that step as if Touba had died in it. */
   forget(key: string): void;
 }
+
+/** An answer, the refusal of one that was given at once, or nothing yet. */
+export type Heard<Q extends Question> = Answer<Q> | { failure: Failure } | undefined;
 
 /** What a record must outlive before the run goes on: the death of this process, or of the machine. */
 export type Durability = "process" | "machine";

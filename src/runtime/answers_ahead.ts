@@ -1,0 +1,92 @@
+import * as v from "valibot";
+import { flatten } from "../air/flatten.ts";
+import type { Program } from "../air/program.ts";
+import type { Code } from "../errors/codes.ts";
+import { nearest } from "../errors/nearest.ts";
+import { ToubaError } from "../errors/touba_error.ts";
+import { isObject } from "../json/is_object.ts";
+import type { JsonDocument } from "../json/jsonc.ts";
+import { checkShape, dictionary, nonEmptyText, object, oneOf } from "../json/shape.ts";
+import type { HumanDecision, PendingApproval, PendingInteraction } from "./questions.ts";
+
+interface DecisionAhead extends HumanDecision {
+  arguments?: unknown;
+}
+
+const word = oneOf(["approved", "rejected"]);
+const signed = object({
+  decision: word,
+  comment: v.optional(v.string()),
+  subject_ref: v.optional(nonEmptyText),
+  roles: v.optional(v.array(nonEmptyText)),
+  arguments: v.optional(v.unknown()),
+});
+const bare = v.pipe(word, v.transform((decision): DecisionAhead => ({ decision })));
+const decision = v.lazy((input) => isObject(input) ? signed : bare);
+
+/** Decisions and answers given before the run asks. Each serves one occurrence; a list serves several in turn. */
+export class AnswersAhead {
+  readonly #decisions: Map<string, DecisionAhead[]>;
+  readonly #inputs: Map<string, string[]>;
+
+  constructor(program: Program, decisions?: JsonDocument, inputs?: JsonDocument) {
+    this.#decisions = read(decisions, decision, "InvalidHumanDecisions", () => refsOf(program, "approval"));
+    this.#inputs = read(inputs, v.string(), "InvalidUserInputs", () => refsOf(program, "ask"));
+  }
+
+  answer({ interaction_ref }: PendingInteraction): string | undefined {
+    return this.#inputs.get(interaction_ref)?.shift();
+  }
+
+  decide({ approval_ref, context }: PendingApproval): HumanDecision | undefined {
+    const waiting = this.#decisions.get(approval_ref) ?? [];
+    if (waiting.length === 0) return undefined;
+    const isForTool = approval_ref.startsWith("approval:tool:");
+    const index = waiting.findIndex((each) =>
+      each.arguments === undefined ? !isForTool || each.decision === "rejected" : isSame(each.arguments, context)
+    );
+    if (index === -1) {
+      throw new ToubaError("HumanApprovalArgumentsMismatch", `the decision for ${approval_ref} is not for this call`, {
+        help: 'give it "arguments" equal to those of the call that it approves',
+      });
+    }
+    const { arguments: _, ...chosen } = waiting.splice(index, 1)[0]!;
+    return chosen;
+  }
+}
+
+function read<T>(
+  document: JsonDocument | undefined,
+  item: v.GenericSchema<unknown, T>,
+  code: Code,
+  knownRefs: () => string[],
+): Map<string, T[]> {
+  if (document === undefined) return new Map();
+  const known = knownRefs();
+  const unknown = Object.keys(isObject(document.value) ? document.value : {}).find((ref) => !known.includes(ref));
+  if (unknown !== undefined) {
+    const near = nearest(unknown, known) ?? known[0];
+    throw new ToubaError(code, `${document.file} names a ref that the program does not have`, {
+      help: near ? `did you mean ${near}?` : "remove it: the program asks for nothing of this kind",
+      place: document.placeOf([unknown], "key"),
+    });
+  }
+  const oneOrMore = v.lazy((input) => Array.isArray(input) ? v.array(item) : v.pipe(item, v.transform((one) => [one])));
+  return checkShape(document, dictionary(v.string(), oneOrMore), code).value;
+}
+
+function refsOf(program: Program, kind: "approval" | "ask"): string[] {
+  return program.air.declarations.flatMap((declaration) => {
+    if ("body" in declaration) return flatten(declaration.body).flatMap((each) => each.kind === kind ? each.ref : []);
+    // A manifest can put a policy on any tool, and any agent can ask for a review.
+    const canWait = kind === "approval" && (declaration.kind === "tool" || declaration.kind === "agent");
+    return canWait ? `approval:${declaration.ref}` : [];
+  });
+}
+
+function isSame(a: unknown, b: unknown): boolean {
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((each, i) => isSame(each, b[i]));
+  if (!isObject(a) || !isObject(b)) return a === b;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && isSame(a[key], b[key]));
+}

@@ -1,0 +1,34 @@
+import type { FanOut, Journal } from "./ports/journal.ts";
+
+/**
+ * The fan-out of a journal that is read by key. `startedBefore` branches began in earlier attempts, and all run again
+ * even if one of them fails at once on replay: the others may have had effects, or be waiting for someone.
+ */
+export async function fanOutByKey<T>(
+  journal: Journal,
+  { count, concurrency, branch }: FanOut<T>,
+  startedBefore = 0,
+): Promise<PromiseSettledResult<T>[]> {
+  const outcomes: PromiseSettledResult<T>[] = [];
+  let next = 0;
+  let halted = false;
+
+  async function runUpTo(end: number, mayStart: () => boolean): Promise<void> {
+    const lanes = Array.from({ length: Math.min(concurrency, end - next) }, async () => {
+      while (next < end && mayStart()) {
+        const index = next++;
+        try {
+          outcomes[index] = { status: "fulfilled", value: await branch(index, journal) };
+        } catch (reason) {
+          outcomes[index] = { status: "rejected", reason };
+          halted = true;
+        }
+      }
+    });
+    await Promise.all(lanes);
+  }
+
+  await runUpTo(Math.min(startedBefore, count), () => true);
+  await runUpTo(count, () => !halted);
+  return outcomes;
+}

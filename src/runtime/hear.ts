@@ -1,0 +1,32 @@
+import { isObject } from "../json/is_object.ts";
+import { unlessAborted } from "./clock.ts";
+import { type Failure, fromFailure, orFailure } from "./failure.ts";
+import type { Frame } from "./frame.ts";
+import type { Answer, Question } from "./questions.ts";
+import type { Run } from "./run.ts";
+
+/**
+ * The answer to a question, from the journal or from `ask`. A refused answer is recorded too, in case a fallback catches
+ * it; if it ends the run it is forgotten, so that a better one can still be given.
+ */
+export async function hear<Q extends Question>(
+  run: Run,
+  frame: Frame,
+  question: Q,
+  ask: () => Promise<Answer<Q> | undefined>,
+): Promise<Answer<Q> | undefined> {
+  const heard = await frame.journal.answered(question, () => orFailure(ask));
+  if (!isRefusal(heard)) return heard;
+  const error = fromFailure(heard.failure);
+  run.retryable.set(error, question.id);
+  throw error;
+}
+
+/** Waits for a person who is at hand, with the run's clock stopped. */
+export async function waitFor<T>({ clock }: Run, reply: Promise<T> | undefined): Promise<T | undefined> {
+  return reply && await clock.whileStopped(() => unlessAborted(clock.signal, reply));
+}
+
+function isRefusal(heard: unknown): heard is { failure: Failure } {
+  return isObject(heard) && "failure" in heard;
+}
