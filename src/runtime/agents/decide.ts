@@ -152,6 +152,7 @@ function timedOut(timeoutMs: number): ToubaError {
 
 /** Only the SDK's providers word their failures for display. Any other message could quote anything. */
 function unavailable(run: Run, thrown: unknown): ToubaError {
+  if (thrown instanceof ToubaError) return thrown;
   const { name, message } = thrown instanceof Error ? thrown : { name: typeof thrown, message: "" };
   const cause = publicText(leakGuard(run), name === "ToubaProviderError" ? message : `it threw ${name}`);
   return new ToubaError("AgentDecisionProviderUnavailable", `the provider failed: ${cause}`, {

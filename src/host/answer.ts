@@ -1,0 +1,62 @@
+import type { Tool } from "../air/model.ts";
+import { refuseLeak } from "../authority/leaks.ts";
+import { ToubaError } from "../errors/touba_error.ts";
+import { judgeDecision } from "../runtime/approvals.ts";
+import { checkConstraints } from "../runtime/gate/admit.ts";
+import { checkResult } from "../runtime/gate/outcome.ts";
+import type { Host } from "../runtime/ports/host.ts";
+import type { Answer, HumanDecision, Question, Resolution, UnresolvedEffect } from "../runtime/questions.ts";
+import type { RunResult } from "../runtime/result.ts";
+
+/** An answer from outside the run. `id` may be left out when only one question of its kind is open. */
+export type GivenAnswer =
+  & { id?: string }
+  & ({ decision: HumanDecision } | { text: string } | { resolution: Resolution });
+
+type OpenQuestions = Pick<RunResult, "pending_approvals" | "pending_interactions" | "unresolved_effects">;
+
+/** Finds the question that an answer is for, and holds the answer to its rules. A refusal leaves it open. */
+export function judgeAnswer(
+  host: Host,
+  open: OpenQuestions | null,
+  given: GivenAnswer,
+): { id: string; answer: Answer } {
+  const { guard } = host.secrets.current();
+  if ("decision" in given) {
+    const approval = pick(open?.pending_approvals, given.id, "approval");
+    return { id: approval.id, answer: judgeDecision(guard, approval, given.decision) };
+  }
+  if ("text" in given) {
+    const { id } = pick(open?.pending_interactions, given.id, "question");
+    refuseLeak(guard, given.text, "SecretValueInUserInteraction", "the answer");
+    return { id, answer: given.text };
+  }
+  const effect = pick(open?.unresolved_effects, given.id, "effect");
+  if (given.resolution.outcome === "applied") checkResolvedResult(host, effect, given.resolution.result);
+  return { id: effect.id, answer: given.resolution };
+}
+
+function pick<Q extends Question>(open: Q[] = [], id: string | undefined, noun: string): Q {
+  const [question, ...others] = open.filter((each) => id === undefined || namesOf(each).includes(id));
+  if (question === undefined) {
+    throw new ToubaError("RunNotWaiting", `the run is not waiting for ${id === undefined ? "any" : "that"} ${noun}`, {
+      help: "touba runs show says what it waits for; an interrupted run needs touba runs resume first",
+    });
+  }
+  if (others.length === 0) return question;
+  throw new ToubaError("RunQuestionAmbiguous", `the run is waiting for more than one ${noun}`, {
+    help: `name one by its id (--${noun} ID): ${[question, ...others].map((each) => each.id).join(", ")}`,
+  });
+}
+
+function namesOf(question: Question): string[] {
+  if (question.kind === "effect") return [question.id, question.effect_id];
+  return [question.id, question.kind === "approval" ? question.approval_ref : question.interaction_ref];
+}
+
+function checkResolvedResult({ program, bound, secrets }: Host, { tool_ref }: UnresolvedEffect, result: unknown): void {
+  const tool = program.callable(tool_ref) as Tool;
+  checkResult(program, tool, secrets.current().guard, result);
+  const binding = bound?.manifest.value.bindings.get(tool_ref);
+  if (bound && binding) checkConstraints(bound.manifest, tool, binding, "output", result);
+}

@@ -1,0 +1,181 @@
+import { join, resolve } from "node:path";
+import type { DecisionProvider } from "../../sdk/wire.ts";
+import { checkAir } from "../air/load_air.ts";
+import type { Air } from "../air/model.ts";
+import { Program } from "../air/program.ts";
+import { serializeAir } from "../air/serialize.ts";
+import { sha256 } from "../digest.ts";
+import type { Diagnostic } from "../errors/diagnostic.ts";
+import { ToubaError } from "../errors/touba_error.ts";
+import { ProcessHandlers } from "../handlers/process_handlers.ts";
+import type { Lock } from "../lock/open_lock.ts";
+import type { ResolvedPlan } from "../project/run_plan.ts";
+import type { Host } from "../runtime/ports/host.ts";
+import { openSecrets } from "../secrets/open_secrets.ts";
+import { loadManifest } from "./load_manifest.ts";
+import { type LoadedProgram, loadProgram } from "./load_program.ts";
+import { DEFAULT_STATE, type Setup } from "./setup.ts";
+
+export interface HostOptions extends Omit<Setup, "program" | "provider"> {
+  program?: string | Air;
+  provider?: string | DecisionProvider;
+  /** The journal's file, or `"none"`. By default `.touba/state/runs.sqlite`, in the project or the current folder. */
+  state?: string;
+  /** A new file for the private diagnostics of handlers. */
+  handlerDiagnostics?: string;
+  /** Further files that no handler may read, such as checkpoints. */
+  privateFiles?: string[];
+  /** Hears which profile a project runs with, before anything else happens. */
+  onProfile?(profile: string): void;
+  /** Takes a lock's refusal in place of throwing it, for a dry run that lists every fault. */
+  onLockFault?(error: ToubaError): void;
+}
+
+export interface OpenHost extends Host {
+  /** What a later resume needs to open the same files. */
+  setup: Setup;
+  plan: ResolvedPlan | undefined;
+  requiresLock: boolean;
+  /** The journal's file, unless there is none. */
+  state: string | undefined;
+  /** Ends every handler, and gives what there is to warn of. */
+  close(): Promise<Diagnostic[]>;
+}
+
+/** Reads and checks everything that runs of one program share. It starts nothing. */
+export async function openHost(options: HostOptions): Promise<OpenHost> {
+  const plan = await resolvePlan(options);
+  if (plan) options.onProfile?.(plan.profile);
+  const files = { ...plan, ...chooseFiles(options, plan) };
+  const loaded = load(files.program);
+  const read = files.manifest === undefined ? undefined : loadManifest(files.manifest);
+  const secrets = openSecrets(files.secrets);
+  const providerFile = typeof files.provider === "string" ? files.provider : undefined;
+  const state = options.state === "none" ? undefined : options.state ?? join(plan?.root ?? ".", DEFAULT_STATE);
+
+  let lock: Lock | undefined;
+  try {
+    lock = await checkLock(files, loaded, read, providerFile);
+  } catch (thrown) {
+    if (!(thrown instanceof ToubaError && options.onLockFault)) throw thrown;
+    options.onLockFault(thrown);
+  }
+  const provider = typeof files.provider === "string"
+    ? (await import("./load_provider.ts")).lazyProvider(files.provider)
+    : files.provider;
+  const providerCode = providerFile ? await (await import("../project/import_graph.ts")).importGraph(providerFile) : [];
+  const diagnostics = options.handlerDiagnostics === undefined
+    ? undefined
+    : (await import("../project/handler_diagnostics.ts"))
+      .openHandlerDiagnostics(options.handlerDiagnostics, plan, files.requireLock);
+
+  const handlers = read && new ProcessHandlers({
+    manifest: read.manifest,
+    protectedPaths: {
+      unreadable: absolute(...secrets.files, state, ...options.privateFiles ?? []),
+      unwritable: absolute(
+        ...[files.manifest, files.secrets, files.lock, ...loaded.files, ...providerCode],
+        ...[...plan?.protectedFiles ?? [], ...lock?.files ?? []],
+      ),
+    },
+    reservedVariables: secrets.variables,
+    onDiagnostic: diagnostics?.record,
+  });
+
+  return {
+    program: new Program(loaded.air),
+    airDigest: await sha256(serializeAir(loaded.air)),
+    bound: read && handlers && { manifest: read.manifest, handlers },
+    secrets,
+    lock,
+    provider,
+    providerTimeoutMs: options.providerTimeoutMs,
+    setup: {
+      ...options,
+      program: typeof options.program === "string" ? options.program : undefined,
+      provider: typeof options.provider === "string" ? options.provider : undefined,
+      profile: options.project === undefined ? undefined : plan?.profile,
+    },
+    plan,
+    requiresLock: files.requireLock,
+    state,
+    async close(): Promise<Diagnostic[]> {
+      await handlers?.close();
+      return diagnostics?.close() ?? [];
+    },
+  };
+}
+
+interface Files extends Pick<ResolvedPlan, "manifest" | "secrets" | "lock" | "requireLock"> {
+  program: string | Air;
+  provider?: string | DecisionProvider;
+}
+
+async function resolvePlan({ project, profile, runPlan }: HostOptions): Promise<ResolvedPlan | undefined> {
+  if (project === undefined && runPlan === undefined) {
+    if (profile === undefined) return undefined;
+    throw wrongOptions("a profile belongs to a project", "name the project's folder with --project");
+  }
+  return await (await import("../project/run_plan.ts")).resolveRunPlan({ project, profile, runPlan });
+}
+
+/** A plan names the reviewed files, so options may add to it and may not swap them. */
+function chooseFiles(options: HostOptions, plan: ResolvedPlan | undefined): Files {
+  if (plan && (options.program !== undefined || options.manifest !== undefined)) {
+    throw wrongOptions("a run plan already names the program and the manifest", "give either, and not both");
+  }
+  if (plan?.requireLock && options.supplyChainLock !== undefined) {
+    throw wrongOptions("this profile requires its own lock", "leave out --supply-chain-lock");
+  }
+  const program = plan?.program ?? options.program;
+  if (program === undefined) {
+    throw wrongOptions("there is no program to run", "name a program, a project or a run plan");
+  }
+  return {
+    program,
+    manifest: plan?.manifest ?? options.manifest,
+    secrets: options.secrets ?? plan?.secrets,
+    lock: options.supplyChainLock ?? plan?.lock,
+    requireLock: Boolean(plan?.requireLock || options.requireSupplyChainLock),
+    provider: options.provider ?? plan?.provider,
+  };
+}
+
+function load(program: string | Air): LoadedProgram {
+  if (typeof program === "string") return loadProgram(program);
+  const air = checkAir(program);
+  return { air, text: serializeAir(air), files: [] };
+}
+
+async function checkLock(
+  { lock, requireLock, program }: Files,
+  { text }: LoadedProgram,
+  read: ReturnType<typeof loadManifest> | undefined,
+  provider: string | undefined,
+): Promise<Lock | undefined> {
+  if (lock === undefined && !requireLock) return undefined;
+  if (lock === undefined) {
+    throw new ToubaError("SupplyChainLockRequired", "this run requires a supply-chain lock, and has none", {
+      help: "name it with --supply-chain-lock; touba supply-chain generate writes one",
+    });
+  }
+  if (!read) throw wrongOptions("a lock pins a manifest, and the run has none", "name it with --manifest");
+  const { openLock } = await import("../lock/open_lock.ts");
+  const air = { file: typeof program === "string" ? program : "the AIR", text };
+  return await openLock({
+    path: lock,
+    strict: requireLock,
+    air,
+    manifest: read.manifest,
+    manifestText: read.text,
+    provider,
+  });
+}
+
+function absolute(...paths: (string | undefined)[]): string[] {
+  return paths.flatMap((path) => path === undefined ? [] : resolve(path));
+}
+
+function wrongOptions(message: string, help: string): ToubaError {
+  return new ToubaError("InvalidRunOptions", message, { help });
+}

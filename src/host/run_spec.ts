@@ -1,0 +1,100 @@
+import * as v from "valibot";
+import { checkArguments } from "../air/check_value.ts";
+import type { Callable, Fields, RunLimits } from "../air/model.ts";
+import { nameOf, spellType } from "../air/refs.ts";
+import { placeInBinding } from "../authority/manifest.ts";
+import { nearest } from "../errors/nearest.ts";
+import { ToubaError } from "../errors/touba_error.ts";
+import { isObject } from "../json/is_object.ts";
+import type { JsonDocument } from "../json/jsonc.ts";
+import { checkShape, dictionary, object } from "../json/shape.ts";
+import { Budget } from "../runtime/budget.ts";
+import { selectEntry } from "../runtime/entry.ts";
+import type { RunSpec } from "../runtime/run.ts";
+import type { OpenHost } from "./open_host.ts";
+
+/** What a door asks for. */
+export interface RunRequest {
+  /** From `chooseEntry`, or from `selectExposed` on a server. */
+  entry: Callable;
+  inputs?: JsonDocument;
+  runId?: string;
+  initiator?: string;
+  limits?: RunLimits;
+  maxLoopIterations?: number;
+  maxAgentSteps?: number;
+  agentDecisions?: JsonDocument;
+}
+
+export function chooseEntry({ program, plan, requiresLock }: OpenHost, wanted: string | undefined): Callable {
+  const entry = selectEntry(program, wanted ?? plan?.entry);
+  if (!plan || !requiresLock || entry === selectEntry(program, plan.entry)) return entry;
+  throw new ToubaError("EntryOverrideRefused", "under a required lock, a run starts at its plan's entry and no other", {
+    help: "leave out --entry, or use a profile that requires no lock",
+  });
+}
+
+/** Checks a request against the program, before anything is stored or started. */
+export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
+  const [unhardened] = hardeningFaults(host, request.limits);
+  if (unhardened) throw unhardened;
+  return {
+    run_id: request.runId ?? crypto.randomUUID(),
+    entry_ref: request.entry.ref,
+    inputs: checkInputs(host, request),
+    initiator: request.initiator,
+    limits: request.limits,
+    max_loop_iterations: request.maxLoopIterations,
+    max_agent_steps: request.maxAgentSteps,
+    agent_decisions: request.agentDecisions && checkAgentDecisions(host, request.agentDecisions),
+  };
+}
+
+export function hardeningFaults({ plan, program, bound }: OpenHost, limits: RunLimits | undefined): ToubaError[] {
+  if (!plan?.hardened) return [];
+  const faults = [...bound?.manifest.value.bindings ?? []].filter(([, { sandbox }]) => !sandbox.required).map(([ref]) =>
+    new ToubaError("HardenedProfileViolation", `the profile is hardened, and ${nameOf(ref)} has no OS sandbox`, {
+      help: 'set "sandbox": { "required": true } on its binding',
+      place: placeInBinding(bound!.manifest, ref, "sandbox"),
+    })
+  );
+  if (new Budget(program.air.limits, bound?.manifest.value.run_limits, limits).limits.max_run_ms !== undefined) {
+    return faults;
+  }
+  const help = "set max_run_ms under the manifest's run_limits, or under limits run";
+  return [
+    ...faults,
+    new ToubaError("HardenedProfileViolation", "the profile is hardened, and the run has no time budget", { help }),
+  ];
+}
+
+function checkInputs({ program }: OpenHost, { entry, inputs }: RunRequest): Fields {
+  const value = inputs ? inputs.value : {};
+  const fault = checkArguments(program, entry.takes, value);
+  if (!fault) return value as Fields;
+  const takes = entry.takes.map(({ name, type_ref }) => `${name} as ${spellType(type_ref)}`).join(", ") || "nothing";
+  throw new ToubaError("EntryInputSchemaInvalid", `the inputs do not fit ${nameOf(entry.ref)}: ${fault.message}`, {
+    help: inputs ? fault.help : `it takes ${takes}: pass --inputs-json '{…}' or --inputs FILE`,
+    place: inputs?.placeOf(fault.path),
+  });
+}
+
+const agentDecision = object({
+  target_ref: v.string(),
+  arguments: v.optional(v.custom<Fields>(isObject, "an object")),
+});
+
+function checkAgentDecisions({ program, provider }: OpenHost, document: JsonDocument): RunSpec["agent_decisions"] {
+  if (provider) {
+    throw new ToubaError("InvalidRunOptions", "agents follow either a provider or decisions given ahead", {
+      help: "leave out one of the two",
+    });
+  }
+  const agents = program.all("agent").map(({ ref }) => ref);
+  const agentRef = v.picklist(
+    agents,
+    ({ input }) =>
+      `the ref of an agent, such as ${nearest(String(input), agents) ?? agents[0] ?? "agent:my.module/Name"}`,
+  );
+  return Object.fromEntries(checkShape(document, dictionary(agentRef, agentDecision), "InvalidAgentDecisions").value);
+}

@@ -1,0 +1,46 @@
+/**
+ * Marks this process as the live owner of runs, by holding a lock on a file beside the journal. The system drops the
+ * lock however the process ends, so a dead owner blocks nothing, and a reused process id fools nobody.
+ */
+export class Owner {
+  readonly id: string = crypto.randomUUID();
+  readonly #path: string;
+  readonly #file: Deno.FsFile;
+
+  constructor(journalPath: string) {
+    this.#path = lockPath(journalPath, this.id);
+    this.#file = Deno.openSync(this.#path, { createNew: true, write: true, mode: 0o600 });
+    this.#file.lockSync(true);
+  }
+
+  close(): void {
+    this.#file.close();
+    remove(this.#path);
+  }
+}
+
+/** Whether the owner `id` is still running. The file of one that is not is cleared away. */
+export function isAlive(journalPath: string, id: string): boolean {
+  const path = lockPath(journalPath, id);
+  try {
+    using file = Deno.openSync(path);
+    if (!file.tryLockSync(false)) return true;
+  } catch (thrown) {
+    if (!(thrown instanceof Deno.errors.NotFound)) throw thrown;
+  }
+  remove(path);
+  return false;
+}
+
+/** By the journal's real path, so that processes that reach it through different links still meet. */
+function lockPath(journalPath: string, id: string): string {
+  return `${Deno.realPathSync(journalPath)}-owner-${id}`;
+}
+
+function remove(path: string): void {
+  try {
+    Deno.removeSync(path);
+  } catch (thrown) {
+    if (!(thrown instanceof Deno.errors.NotFound)) throw thrown;
+  }
+}
