@@ -4,4 +4,9 @@ export const VALUE_CODES = {
   InvalidAir: "business",
   UnsupportedAirVersion: "business",
   LoopIterationLimitExceeded: "business",
+  NumericOverflow: "business",
+  DivisionByZero: "business",
+  InvalidDate: "business",
+  FieldConstraintViolation: "business",
+  ValueTooLarge: "business",
 } as const satisfies CodeTable;

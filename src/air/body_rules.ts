@@ -1,0 +1,152 @@
+import { MAX_AIR_NESTING } from "../limits.ts";
+import { fieldsOf } from "./fields_of.ts";
+import { isPlainObject } from "./is_plain_object.ts";
+import type * as Air from "./model.ts";
+import { BINARY_OPERATORS, BUILTINS, DISTINCT_FROM } from "./model.ts";
+import { isCallable, type Program } from "./program.ts";
+import * as is from "./shape_rules.ts";
+import type { Rule } from "./shape_rules.ts";
+
+const LOWER = "[a-z_]\\w*";
+export const MODULE = `${LOWER}(?:\\.${LOWER})*`;
+const QUALIFIED = `${MODULE}/[A-Z]\\w*`;
+const TYPE = new RegExp(
+  `^(?:list:|optional:){0,${MAX_AIR_NESTING}}(?:builtin:(?:Text|Int|Float|Boolean|Date|Approval)|type:${QUALIFIED})$`,
+);
+
+export const text: Rule = is.satisfying((value) => typeof value === "string", "a string");
+export const name: Rule = is.matching(new RegExp(`^${LOWER}$`), "a lower-case name");
+export const at: Rule = is.matching(/^\w[\w/]*\.tb:[1-9]\d{0,9}:[1-9]\d{0,9}$/, 'a position such as "a/b.tb:3:5"');
+
+/** A well-formed ref of one of these kinds, declared or not. */
+export function ref(...kinds: string[]): Rule {
+  return is.matching(new RegExp(`^(?:${kinds.join("|")}):${QUALIFIED}$`), `the ref of a ${kinds.join(" or ")}`);
+}
+
+/** A declaration's kind is held to its ref, so a ref that resolves also has the right kind. */
+export function declared(...kinds: string[]): Rule {
+  return is.linked<Air.Ref>(ref(...kinds), undeclared);
+}
+
+function undeclared(target: Air.Ref, program: Program): string | undefined {
+  return program.find(target) ? undefined : `names ${target}, which is not declared`;
+}
+
+export const callable: Rule = declared("function", "tool", "skill", "strategy", "agent");
+
+export const type: Rule = is.refined<Air.TypeRef>(is.matching(TYPE, "a type"), (spelt, walk) => {
+  if (spelt.includes("/")) walk.later((program) => undeclared(spelt.slice(spelt.indexOf("type:")), program));
+});
+
+export const literal: Rule = (value, walk) => {
+  if (Array.isArray(value)) literals(value, walk);
+  else if (isPlainObject(value)) Object.keys(value).forEach((key) => walk.enter("*", value[key], literal));
+  else if (value !== null && typeof value !== "string" && typeof value !== "boolean" && !Number.isFinite(value)) {
+    walk.refuse("must be a JSON value");
+  }
+};
+const literals = is.many(literal);
+
+export const approvalPolicy: Rule = is.exactly({
+  role: is.orAbsent(text),
+  exclude_signers: is.orAbsent(is.many(text)),
+  timeout_ms: is.orAbsent(is.atLeast(1)),
+  distinct_from: is.orAbsent(is.wordOf(DISTINCT_FROM)),
+});
+
+/** An object with a `kind`, a position and these keys. */
+export function node(rules: Record<string, Rule>): Rule {
+  return is.exactly({ kind: text, at, ...rules });
+}
+
+const expression: Rule = (value, walk) => anyExpression(value, walk);
+const expressions = is.many(expression);
+const namedExpressions = is.distinct(is.exactly({ name, value: expression }), "name");
+
+const builtin = node({ name: is.wordOf(BUILTINS), arguments: expressions, type_ref: type });
+
+const anyExpression = is.byKind(
+  {
+    literal: node({ value: literal }),
+    name: node({ name }),
+    field: node({ target: expression, path: is.many(name) }),
+    unary: node({ operator: is.wordOf(["not", "-"]), operand: expression }),
+    chain: node({
+      first: expression,
+      steps: is.many(is.exactly({ at, operator: is.wordOf(BINARY_OPERATORS), operand: expression, type_ref: type })),
+    }),
+    builtin: is.refined<Air.Expression & { kind: "builtin" }>(builtin, (call, walk) => {
+      const arity = call.name === "concat" || call.name === "join" ? 2 : 1;
+      if (call.arguments.length !== arity) walk.refuse(`gives ${call.name} the wrong number of arguments`);
+    }),
+    template: node({ parts: expressions }),
+    list: node({ items: expressions }),
+    comprehension: node({ item: expression, variable: name, collection: expression, filter: is.orNull(expression) }),
+    record: is.linked(node({ type_ref: type, fields: namedExpressions }), wrongFields),
+    copy: is.linked(node({ type_ref: type, source: expression, fields: namedExpressions }), wrongFields),
+  } satisfies Record<Air.Expression["kind"], Rule>,
+);
+
+function wrongFields(built: Air.Expression & { kind: "record" | "copy" }, program: Program): string | undefined {
+  const slots = fieldsOf(program, built.type_ref);
+  const isComplete = built.kind === "copy" || built.fields.length === slots?.length;
+  return slots && isComplete && areAmong(built.fields, slots) ? undefined : `does not match ${built.type_ref}`;
+}
+
+function wrongArguments(call: Air.Call | Air.Parallel, program: Program): string | undefined {
+  const callee = program.find(call.target_ref);
+  if (call.arguments === null || !callee || !isCallable(callee)) return undefined;
+  if (call.arguments.length === callee.takes.length && areAmong(call.arguments, callee.takes)) return undefined;
+  return `does not pass exactly what ${callee.ref} takes`;
+}
+
+function areAmong(given: { name: string }[], slots: { name: string }[]): boolean {
+  const known = new Set(slots.map((slot) => slot.name));
+  return given.every((each) => known.has(each.name));
+}
+
+export const block: Rule = is.many((value, walk) => anyStatement(value, walk));
+
+const interactionRef = is.matching(/^interaction:[\w:./]+$/, "the ref of an interaction");
+
+const anyStatement = is.byKind(
+  {
+    bind: node({ name, type_ref: type, value: expression }),
+    call: is.linked(
+      node({ target_ref: callable, arguments: is.orNull(namedExpressions), into: is.orNull(name) }),
+      wrongArguments,
+    ),
+    parallel: is.linked(
+      node({
+        target_ref: callable,
+        variable: name,
+        collection: expression,
+        arguments: namedExpressions,
+        max_concurrency: is.atLeast(1),
+        max_items: is.atLeast(0),
+        into: is.orNull(name),
+      }),
+      wrongArguments,
+    ),
+    give: node({ value: is.orNull(expression) }),
+    stop: node({}),
+    if: node({
+      branches: is.many(is.exactly({ condition: expression, present_as: is.orNull(name), body: block })),
+      otherwise: block,
+    }),
+    match: node({ subject: expression, cases: is.distinct(is.exactly({ member: name, body: block }), "member") }),
+    for: node({ variable: name, collection: expression, body: block }),
+    while: node({ condition: expression, body: block }),
+    show: node({ ref: interactionRef, message: expression }),
+    ask: node({ ref: interactionRef, prompt: expression, into: name }),
+    approval: node({
+      mode: is.wordOf(["approve", "review"]),
+      ref: is.matching(/^approval:[\w:./]+$/, "the ref of an approval"),
+      context: expression,
+      policy: approvalPolicy,
+      into: name,
+      on_rejected: is.orNull(block),
+      on_expired: is.orNull(block),
+    }),
+  } satisfies Record<Air.Statement["kind"], Rule>,
+);

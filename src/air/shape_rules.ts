@@ -1,0 +1,120 @@
+import type { JsonPath } from "../json/path.ts";
+import { MAX_AIR_NESTING } from "../limits.ts";
+import { isPlainObject } from "./is_plain_object.ts";
+import type { Program } from "./program.ts";
+
+/**
+ * Rules for the shape of an AIR. Unlike the schemas of the files that people write, they copy nothing, stop at the
+ * first fault and survive a cycle, which suits a generated file of many megabytes or an object from a library caller.
+ */
+export type Rule = (value: unknown, walk: Walk) => void;
+
+/** A check that needs every declaration to be well-formed first. It gives a complaint, or nothing. */
+type Link = (program: Program) => string | undefined;
+
+/** One pass over a document, which knows the path of the value in hand. */
+export class Walk {
+  readonly #path: (string | number)[] = [];
+  readonly #links: { path: JsonPath; link: Link }[] = [];
+
+  constructor(private readonly fault: (path: JsonPath, complaint: string) => Error) {}
+
+  enter(step: string | number, value: unknown, rule: Rule): void {
+    if (this.#path.length >= MAX_AIR_NESTING) throw this.fault(this.#path.slice(0, 2), "is nested too deeply");
+    this.#path.push(step);
+    rule(value, this);
+    this.#path.pop();
+  }
+
+  refuse(complaint: string): never {
+    throw this.fault(this.#path, complaint);
+  }
+
+  later(link: Link): void {
+    this.#links.push({ path: [...this.#path], link });
+  }
+
+  checkLinks(program: Program): void {
+    for (const { path, link } of this.#links) {
+      const complaint = link(program);
+      if (complaint) throw this.fault(path, complaint);
+    }
+  }
+}
+
+export function satisfying(test: (value: unknown) => boolean, what: string): Rule {
+  return (value, walk) => test(value) || walk.refuse(`must be ${what}`);
+}
+
+export function matching(pattern: RegExp, what: string): Rule {
+  return satisfying((value) => typeof value === "string" && pattern.test(value), what);
+}
+
+export function wordOf(words: readonly unknown[]): Rule {
+  return satisfying((value) => words.includes(value), `one of ${words.join(", ")}`);
+}
+
+export function atLeast(least: number): Rule {
+  return satisfying(
+    (value) => Number.isSafeInteger(value) && Number(value) >= least,
+    `a whole number from ${least} up`,
+  );
+}
+
+export function orNull(rule: Rule): Rule {
+  return (value, walk) => value === null || rule(value, walk);
+}
+
+export function orAbsent(rule: Rule): Rule {
+  return (value, walk) => value === undefined || rule(value, walk);
+}
+
+/** `rule`, and then a check on the value that it has let through. */
+export function refined<T>(rule: Rule, check: (value: T, walk: Walk) => void): Rule {
+  return (value, walk) => {
+    rule(value, walk);
+    check(value as T, walk);
+  };
+}
+
+export function linked<T>(rule: Rule, link: (value: T, program: Program) => string | undefined): Rule {
+  return refined<T>(rule, (value, walk) => walk.later((program) => link(value, program)));
+}
+
+export function many(rule: Rule): Rule {
+  return (value, walk) => {
+    if (!Array.isArray(value)) return walk.refuse("must be a list");
+    for (let index = 0; index < value.length; index++) walk.enter(index, value[index], rule);
+  };
+}
+
+/** A list in which no two items are the same, or have the same value under `key`. */
+export function distinct(rule: Rule, key?: string): Rule {
+  return refined<Record<string, unknown>[]>(many(rule), (items, walk) => {
+    const seen = new Set<unknown>();
+    items.forEach((item, index) => {
+      if (seen.add(key ? item[key] : item).size > index) return;
+      walk.enter(index, item, () => walk.refuse(`repeats an earlier ${key ?? "item"}`));
+    });
+  });
+}
+
+/** An object with these keys and no other. */
+export function exactly(rules: Record<string, Rule>): Rule {
+  const entries = Object.entries(rules);
+  return (value, walk) => {
+    if (!isPlainObject(value)) return walk.refuse("must be an object");
+    for (const [key, rule] of entries) walk.enter(key, value[key], rule);
+    for (const key in value) if (!Object.hasOwn(rules, key)) walk.refuse("has an unknown key");
+  };
+}
+
+/** An object that follows the rule of its `kind`. */
+export function byKind(rules: Record<string, Rule>): Rule {
+  const knownKind = wordOf(Object.keys(rules));
+  return (value, walk) => {
+    if (!isPlainObject(value)) return walk.refuse("must be an object");
+    walk.enter("kind", value.kind, knownKind);
+    rules[value.kind as string]!(value, walk);
+  };
+}

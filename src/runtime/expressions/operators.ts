@@ -1,0 +1,77 @@
+import type { ChainStep, Node, TypeRef, Value } from "../../air/model.ts";
+import { INT, placeOf } from "../../air/refs.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
+import { asBoolean, asNumber, asText, illTyped } from "./operands.ts";
+import { checkTextLength } from "./weigh.ts";
+
+/** One binary operator on two values. `and` and `or` come here only when the left side has not settled them. */
+export function applyOperator(step: ChainStep, left: Value, right: Value): Value {
+  switch (step.operator) {
+    case "and":
+    case "or":
+      return asBoolean(right, step);
+    case "==":
+      return areEqual(left, right);
+    case "!=":
+      return !areEqual(left, right);
+    case "<":
+      return compare(left, right, step) < 0;
+    case "<=":
+      return compare(left, right, step) <= 0;
+    case ">":
+      return compare(left, right, step) > 0;
+    case ">=":
+      return compare(left, right, step) >= 0;
+    case "++":
+      return append(asText(left, step), asText(right, step), step);
+    default:
+      return inRange(calculate(step, asNumber(left, step), asNumber(right, step)), step);
+  }
+}
+
+export function append(left: string, right: string, node: Node): string {
+  checkTextLength(left.length + right.length, node);
+  return left + right;
+}
+
+/** A result, if its type can hold it. JSON has no negative zero, so neither does a program. */
+export function inRange(result: number, node: Node & { type_ref: TypeRef }): number {
+  if (node.type_ref === INT ? Number.isSafeInteger(result) : Number.isFinite(result)) return result + 0;
+  const range = node.type_ref === INT ? `an Int, which stays within ±${Number.MAX_SAFE_INTEGER}` : "a Float";
+  throw new ToubaError("NumericOverflow", `the result is too large for ${range}`, {
+    help: "bound the operands with min and max, or compute in a larger unit",
+    place: placeOf(node),
+  });
+}
+
+function calculate(step: ChainStep, left: number, right: number): number {
+  if (step.operator === "+") return left + right;
+  if (step.operator === "-") return left - right;
+  if (step.operator === "*") return left * right;
+  if (right === 0) {
+    throw new ToubaError("DivisionByZero", `the right side of ${step.operator} is zero`, {
+      help: "test the divisor with `if` before dividing",
+      place: placeOf(step),
+    });
+  }
+  if (step.operator === "/") return left / right;
+  return step.operator === "%" ? left % right : (left - left % right) / right;
+}
+
+/** Dates are written so that their order is that of their text. */
+function compare(left: Value, right: Value, node: Node): number {
+  if (typeof left === "number") return left - asNumber(right, node);
+  if (typeof left !== "string" || typeof right !== "string") return illTyped(node);
+  return left < right ? -1 : Number(left > right);
+}
+
+function areEqual(left: Value | undefined, right: Value | undefined): boolean {
+  if (left === right) return true;
+  if (typeof left !== "object" || typeof right !== "object" || left === null || right === null) return false;
+  if (Array.isArray(left) || Array.isArray(right)) {
+    if (!Array.isArray(left) || !Array.isArray(right) || left.length !== right.length) return false;
+    return left.every((item, index) => areEqual(item, right[index]));
+  }
+  const names = Object.keys(left);
+  return names.length === Object.keys(right).length && names.every((name) => areEqual(left[name], right[name]));
+}
