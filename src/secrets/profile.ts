@@ -1,0 +1,64 @@
+import * as v from "valibot";
+import { fileError } from "../files/file_error.ts";
+import { isObject } from "../json/is_object.ts";
+import { type JsonDocument, parseJsonc } from "../json/jsonc.ts";
+import { checkShape, dictionary, nonEmptyText, object, oneOf } from "../json/shape.ts";
+import { readSecretsText } from "./read_secrets_text.ts";
+import { handleKey } from "./store.ts";
+
+export const SECRETS_VERSION = "touba-secrets-v1";
+
+/** A date and time with no offset is another instant on each machine, so it is refused rather than guessed. */
+const expiry = v.pipe(
+  v.string(),
+  v.transform(parseInstant),
+  v.number('a real ISO 8601 date with a time and a time zone, such as "2030-06-30T23:59:59Z" or "…T23:59+02:00"'),
+);
+
+const lifecycle = { status: v.optional(oneOf(["active", "revoked"]), "active"), expires_at: v.optional(expiry) };
+const variable = v.pipe(v.string(), v.regex(/^[^\s=\0]+$/, 'the name of a variable, such as "API_KEY"'));
+
+const SOURCES = {
+  touba_store: object({ source: oneOf(["touba_store"]), path: nonEmptyText, name: handleKey, ...lifecycle }),
+  env: object({ source: oneOf(["env"]), name: variable, ...lifecycle }),
+  dotenv: object({ source: oneOf(["dotenv"]), path: nonEmptyText, name: variable, ...lifecycle }),
+};
+
+type Source = keyof typeof SOURCES;
+const SOURCE_NAMES = Object.keys(SOURCES) as Source[];
+
+/** Where one handle's value is, and whether it may be used. `expires_at` is in milliseconds since 1970. */
+export type ProfileEntry = v.InferOutput<(typeof SOURCES)[Source]>;
+
+export type Profile = JsonDocument<{ secrets_version: string; secrets: Map<string, ProfileEntry> }>;
+
+/** Refuses every entry whose source is not known, while still telling a mistyped key or word from the rest. */
+const unknownSource = object({
+  source: oneOf(SOURCE_NAMES),
+  path: v.optional(v.string()),
+  name: v.optional(v.string()),
+  ...lifecycle,
+}) as v.GenericSchema<unknown, never>;
+
+const entry = v.lazy((input) => {
+  const source = SOURCE_NAMES.find((name) => isObject(input) && input.source === name);
+  return source ? SOURCES[source] : unknownSource;
+});
+
+const PROFILE = object({ secrets_version: oneOf([SECRETS_VERSION]), secrets: dictionary(handleKey, entry) });
+
+/** Reads a secrets profile, and none of the sources that it names. */
+export function readProfile(file: string): Profile {
+  const code = "InvalidSecretsFile";
+  const text = readSecretsText(file);
+  if (text === undefined) throw fileError(new Deno.errors.NotFound(), "read", file);
+  return checkShape(parseJsonc(text, { file, code }), PROFILE, code);
+}
+
+function parseInstant(text: string): number | undefined {
+  try {
+    return Temporal.Instant.from(text.trim()).epochMilliseconds;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,67 @@
+import type { Code } from "../errors/codes.ts";
+import type { Place } from "../errors/diagnostic.ts";
+import { nearest } from "../errors/nearest.ts";
+import { ToubaError } from "../errors/touba_error.ts";
+import type { Profile, ProfileEntry } from "./profile.ts";
+import { setCommand } from "./store.ts";
+
+/** What a handle's source held when it was last looked at. */
+export interface Found {
+  entry: ProfileEntry;
+  /** The store or dotenv file, as messages name it. */
+  file: string | undefined;
+  isFileMissing: boolean;
+  value: string | undefined;
+}
+
+/** The value of `handle` if it may be used at the instant `now`, or else the reason why not. */
+export function resolveHandle(profile: Profile, handle: string, found: Found | undefined, now: number): string {
+  const at = (...keys: string[]): Place => profile.placeOf(["secrets", handle, ...keys]);
+  if (found === undefined) {
+    const near = nearest(handle, profile.value.secrets.keys());
+    const help = `add "${handle}" under "secrets", with its source${near ? `; the profile has ${near}` : ""}`;
+    throw refusal("SecretNotResolved", handle, "not_in_profile", `is not in ${profile.file}`, help, at());
+  }
+  const { entry: { status, expires_at }, value } = found;
+  if (status === "revoked") {
+    const help = 'replace the key, then set its status to "active"';
+    throw refusal("SecretHandleRevoked", handle, "revoked", "is revoked", help, at("status"));
+  }
+  if (expires_at !== undefined && now >= expires_at) {
+    const what = `expired at ${new Date(expires_at).toISOString()}`;
+    const help = "replace the key, then move its expires_at";
+    throw refusal("SecretHandleExpired", handle, "expired", what, help, at("expires_at"));
+  }
+  if (value && !value.includes("\0")) return value;
+  const [reason, cause] = whyUnresolved(found);
+  throw refusal("SecretNotResolved", handle, reason, `has no value: ${cause}`, howToSupply(handle, found), at());
+}
+
+export function noProfile(handle: string): never {
+  const help = "name one with --secrets FILE, such as touba.secrets.dev.json; Touba never looks for it";
+  throw refusal("SecretNotResolved", handle, "no_profile", "has no value: the run has no secrets profile", help);
+}
+
+function whyUnresolved({ file, isFileMissing, value }: Found): [reason: string, cause: string] {
+  const source = file ?? "the environment";
+  if (isFileMissing) return ["file_missing", `${source} does not exist`];
+  if (value === undefined) return ["not_set", `it is not set in ${source}`];
+  if (value === "") return ["empty", `it is empty in ${source}`];
+  return ["invalid_value", `it holds a NUL character in ${source}, which no environment can carry`];
+}
+
+function howToSupply(handle: string, { entry, file }: Found): string {
+  // A `name` unlike the handle may be the value itself, pasted in the wrong field, so it is not repeated.
+  const name = entry.name === handle ? handle : "NAME";
+  const which = entry.name === handle ? "" : `, where NAME is the "name" that the profile gives ${handle}`;
+  if (entry.source === "touba_store") return `run: ${setCommand(name, file!)}${which}`;
+  return entry.source === "env" ? `set the variable ${name} for Touba${which}` : `add ${name}=… to ${file}${which}`;
+}
+
+function refusal(code: Code, handle: string, reason: string, what: string, help: string, place?: Place): ToubaError {
+  return new ToubaError(code, `the secret ${handle} ${what}`, {
+    help,
+    place,
+    facts: { secret_handle: handle, reason },
+  });
+}
