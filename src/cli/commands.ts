@@ -12,6 +12,26 @@ export interface Listing {
 }
 
 export const COMMANDS: Record<string, Listing> = {
+  "secret set": {
+    summary: "Put a secret's value in the local store",
+    keeps: ["read", "write", "run"],
+    load: () => import("./commands/secret_set.ts"),
+  },
+  "secret list": {
+    summary: "List the handles in the local store, never their values",
+    keeps: ["read"],
+    load: () => import("./commands/secret_list.ts"),
+  },
+  "secret check": {
+    summary: "Say whether a handle has a usable value",
+    keeps: ["read", "env"],
+    load: () => import("./commands/secret_check.ts"),
+  },
+  "secret remove": {
+    summary: "Take a secret out of the local store",
+    keeps: ["read", "write"],
+    load: () => import("./commands/secret_remove.ts"),
+  },
   "version": {
     summary: "Print Touba's version",
     keeps: [],

@@ -22,7 +22,7 @@ export function resolveHandle(profile: Profile, handle: string, found: Found | u
     const help = `add "${handle}" under "secrets", with its source${near ? `; the profile has ${near}` : ""}`;
     throw refusal("SecretNotResolved", handle, "not_in_profile", `is not in ${profile.file}`, help, at());
   }
-  const { entry: { status, expires_at }, value } = found;
+  const { status, expires_at } = found.entry;
   if (status === "revoked") {
     const help = 'replace the key, then set its status to "active"';
     throw refusal("SecretHandleRevoked", handle, "revoked", "is revoked", help, at("status"));
@@ -32,14 +32,24 @@ export function resolveHandle(profile: Profile, handle: string, found: Found | u
     const help = "replace the key, then move its expires_at";
     throw refusal("SecretHandleExpired", handle, "expired", what, help, at("expires_at"));
   }
-  if (value && !value.includes("\0")) return value;
-  const [reason, cause] = whyUnresolved(found);
-  throw refusal("SecretNotResolved", handle, reason, `has no value: ${cause}`, howToSupply(handle, found), at());
+  return usableValue(handle, found, at);
+}
+
+/** As `resolveHandle`, straight from the store at `file`, which holds `secrets`. */
+export function storedValue(file: string, secrets: ReadonlyMap<string, string> | undefined, handle: string): string {
+  const entry: ProfileEntry = { source: "touba_store", path: file, name: handle, status: "active" };
+  return usableValue(handle, { entry, file, isFileMissing: !secrets, value: secrets?.get(handle) }, () => undefined);
 }
 
 export function noProfile(handle: string): never {
   const help = "name one with --secrets FILE, such as touba.secrets.dev.json; Touba never looks for it";
   throw refusal("SecretNotResolved", handle, "no_profile", "has no value: the run has no secrets profile", help);
+}
+
+function usableValue(handle: string, found: Found, place: () => Place | undefined): string {
+  if (found.value && !found.value.includes("\0")) return found.value;
+  const [reason, cause] = whyUnresolved(found);
+  throw refusal("SecretNotResolved", handle, reason, `has no value: ${cause}`, howToSupply(handle, found), place());
 }
 
 function whyUnresolved({ file, isFileMissing, value }: Found): [reason: string, cause: string] {

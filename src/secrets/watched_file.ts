@@ -18,7 +18,7 @@ export class WatchedFile<Content> {
   /** The same object for as long as the file is the same. */
   current(): Content {
     const info = statIfPresent(this.#path);
-    const changedAt = info?.ctime?.getTime() ?? 0;
+    const changedAt = (info?.ctime ?? info?.mtime)?.getTime() ?? 0;
     // A pipe, as in `--secrets <(…)`, can be read only once.
     const stamp = info?.isFile ? `${info.ino} ${info.size} ${info.mtime?.getTime()} ${changedAt}` : `${!info}`;
     if (this.#last?.stamp !== stamp) {

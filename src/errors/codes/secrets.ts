@@ -2,6 +2,9 @@ import type { CodeTable } from "../family.ts";
 
 export const SECRET_CODES = {
   InvalidSecretsFile: "authority",
+  InvalidSecretValue: "authority",
+  SecretValueTooShort: "authority",
+  SecretStoreNotIgnored: "authority",
   SecretRequiredButNotBound: "authority",
   SecretHandleRevoked: "authority",
   SecretHandleExpired: "authority",
