@@ -9,11 +9,8 @@ import { handleKey } from "./store.ts";
 export const SECRETS_VERSION = "touba-secrets-v1";
 
 /** A date and time with no offset is another instant on each machine, so it is refused rather than guessed. */
-const expiry = v.pipe(
-  v.string(),
-  v.transform(parseInstant),
-  v.number('a real ISO 8601 date with a time and a time zone, such as "2030-06-30T23:59:59Z" or "…T23:59+02:00"'),
-);
+const INSTANT = 'a real ISO 8601 date with a time and a time zone, such as "2030-06-30T23:59:59Z"';
+const expiry = v.pipe(v.string(INSTANT), v.transform(parseInstant), v.number(INSTANT));
 
 const lifecycle = { status: v.optional(oneOf(["active", "revoked"]), "active"), expires_at: v.optional(expiry) };
 const variable = v.pipe(v.string(), v.regex(/^[^\s=\0]+$/, 'the name of a variable, such as "API_KEY"'));
