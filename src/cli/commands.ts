@@ -12,6 +12,16 @@ export interface Listing {
 }
 
 export const COMMANDS: Record<string, Listing> = {
+  "init": {
+    summary: "Start a project, with a program that runs",
+    keeps: ["read", "write"],
+    load: () => import("./commands/init.ts"),
+  },
+  "prepare": {
+    summary: "Bring a project's manifest, stubs, profiles and plans up to date",
+    keeps: ["read", "write"],
+    load: () => import("./commands/prepare.ts"),
+  },
   "secret set": {
     summary: "Put a secret's value in the local store",
     keeps: ["read", "write", "run"],
@@ -31,6 +41,31 @@ export const COMMANDS: Record<string, Listing> = {
     summary: "Take a secret out of the local store",
     keeps: ["read", "write"],
     load: () => import("./commands/secret_remove.ts"),
+  },
+  "manifest generate": {
+    summary: "Write a manifest for a program, to review",
+    keeps: ["read", "write"],
+    load: () => import("./commands/manifest_generate.ts"),
+  },
+  "handler stub": {
+    summary: "Write a typed handler to finish, and its test",
+    keeps: ["read", "write"],
+    load: () => import("./commands/handler_stub.ts"),
+  },
+  "supply-chain generate": {
+    summary: "Lock the program, the manifest and the handlers' code",
+    keeps: ["read", "write"],
+    load: () => import("./commands/supply_chain_generate.ts"),
+  },
+  "supply-chain approve": {
+    summary: "Record who reviewed a lock",
+    keeps: ["read", "write"],
+    load: () => import("./commands/supply_chain_approve.ts"),
+  },
+  "supply-chain validate": {
+    summary: "List every drift from a lock",
+    keeps: ["read", "write"],
+    load: () => import("./commands/supply_chain_validate.ts"),
   },
   "version": {
     summary: "Print Touba's version",

@@ -1,0 +1,33 @@
+import { sha256 } from "../digest.ts";
+import { fileError } from "../files/file_error.ts";
+
+/** The SHA-256 of a file's bytes, or `undefined` when there is no such file. */
+export async function fileDigest(path: string): Promise<string | undefined> {
+  return isFile(path) ? await sha256(readBytes(path)) : undefined;
+}
+
+/**
+ * The digest of a file that was already read as `text`, which has lost any BOM. The bytes count only if they still
+ * spell that text, so that what is judged is what was parsed. A compiled `.tb` never does, and its AIR is hashed.
+ */
+export function loadedDigest(path: string, text: string): Promise<string> {
+  const bytes = isFile(path) ? readBytes(path) : undefined;
+  return sha256(bytes && new TextDecoder().decode(bytes) === text ? bytes : text);
+}
+
+/** Whatever keeps a path from being a regular file, a name too long included, the answer is no. */
+export function isFile(path: string): boolean {
+  try {
+    return Deno.statSync(path).isFile;
+  } catch {
+    return false;
+  }
+}
+
+function readBytes(path: string): Uint8Array {
+  try {
+    return Deno.readFileSync(path);
+  } catch (thrown) {
+    throw fileError(thrown, "read", path);
+  }
+}

@@ -1,0 +1,124 @@
+import { basename, dirname, join, resolve, sep } from "node:path";
+import type { Binding } from "../authority/manifest.ts";
+import type { Place } from "../errors/diagnostic.ts";
+import { readText } from "../files/read_text.ts";
+import { statIfPresent } from "../files/write_file.ts";
+import { isObject } from "../json/is_object.ts";
+import { parseJsonc } from "../json/jsonc.ts";
+import { isFile } from "./file_digest.ts";
+import { filesBelow, foldersAbove, realPathIfPresent } from "./folders.ts";
+import { walkImports } from "./walk_imports.ts";
+import { moduleFiles } from "./python_imports.ts";
+import { installedPackage, packageCode, SCRIPT, SDK_NAME } from "./script_imports.ts";
+
+const PACKAGE_FILES = ["package.json", "deno.json", "deno.jsonc"];
+const SCRIPT_ARTIFACTS = [...PACKAGE_FILES, "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"]
+  .concat("deno.lock", "bun.lock");
+const PYTHON_ARTIFACTS = ["pyproject.toml", "requirements.txt", "uv.lock", "poetry.lock", "Pipfile.lock"];
+
+/** Any other argument that names a file may be data, which a handler is free to change. */
+const CODE_ARGUMENT = /\.([cm]?[jt]sx?|py|rb|php|pl|lua|sh|bash|ps1|jar|wasm)$/;
+
+/** The code behind a handler or a provider as it is now. Paths are absolute. */
+export interface FoundCode {
+  entry: string;
+  /** What was named outright may not exist. */
+  files: string[];
+  artifacts: string[];
+  root: string;
+  name: string | null;
+  version: string | null;
+  /** Touba's own copy, or the files of the installed one (none when it is missing). */
+  sdk: "embedded" | string[] | undefined;
+  unfollowed: Place[];
+}
+
+interface Launch {
+  /** The files that the command starts from, its entry first. */
+  roots: string[];
+  runsInTouba: boolean;
+  pythonRoot?: string;
+  declared?: Binding["handler_package"];
+}
+
+/** `undefined` when the command names no local file. `base` is the manifest's folder. */
+export async function findHandlerCode(base: string, binding: Binding): Promise<FoundCode | undefined> {
+  const { command, args, cwd = "." } = binding.handler;
+  const folder = resolve(base, cwd);
+  const module = /^python[\d.]*$/.test(basename(command)) && args[0] === "-m" ? args[1] : undefined;
+  const named = args.map((argument) => resolve(folder, argument.replace(/^--[\w-]+=/, "")));
+  const operand = args.find((argument) => !argument.startsWith("-"));
+  const scripts = module === undefined
+    ? named.filter((path) => CODE_ARGUMENT.test(path))
+    : moduleFiles(folder, `${module}.__main__`).reverse();
+  // An absolute command belongs to the machine, and an environment's python is an installed package.
+  const program = /^[^/].*\//.test(command) && !/(^|\/)(\.?venv|node_modules)\//.test(command) ? [command] : [];
+  const others = [...program, ...scripts.length === 0 && operand ? [operand] : []].map((path) => resolve(folder, path));
+  const local = [...scripts, ...others].filter(isFile);
+  const declared = expand(base, binding.handler_package?.files ?? []);
+  if (local.length === 0 && (scripts.length > 0 && binding.handler.kind === "process" || declared.length === 0)) {
+    return undefined;
+  }
+  return await findCode(base, {
+    roots: [...local, ...declared],
+    runsInTouba: command === "deno",
+    pythonRoot: module && folder,
+    declared: binding.handler_package,
+  });
+}
+
+export async function findProviderCode(base: string, file: string): Promise<FoundCode | undefined> {
+  return isFile(file) ? await findCode(base, { roots: [file], runsInTouba: true }) : undefined;
+}
+
+async function findCode(base: string, { roots, runsInTouba, pythonRoot, declared = {} }: Launch): Promise<FoundCode> {
+  const entry = roots[0]!;
+  const graph = await walkImports(roots, pythonRoot);
+  const known = SCRIPT.test(entry) ? SCRIPT_ARTIFACTS : entry.endsWith(".py") ? PYTHON_ARTIFACTS : [];
+  const artifactsIn = (folder: string): string[] => known.map((name) => join(folder, name)).filter(isFile);
+  const folders = declared.package_root === undefined
+    ? foldersUpTo(entry, base)
+    : [resolve(base, declared.package_root)];
+  const root = folders.find((folder) => artifactsIn(folder).length > 0) ?? folders.at(-1)!;
+  const identity = identityOf(artifactsIn(root).find((file) => PACKAGE_FILES.includes(basename(file))));
+  return {
+    entry,
+    files: [...new Set([...roots, ...graph.files])],
+    // In a workspace, the dependency lock file sits above the package.
+    artifacts: declared.dependency_artifacts?.map((path) => resolve(base, path)) ?? folders.flatMap(artifactsIn),
+    root,
+    name: declared.name ?? identity.name,
+    version: declared.version ?? identity.version,
+    sdk: !graph.usesSdk ? undefined : runsInTouba ? "embedded" : installedSdk(entry),
+    unfollowed: graph.unfollowed,
+  };
+}
+
+function installedSdk(entry: string): string[] {
+  const folder = installedPackage(realPathIfPresent(entry) ?? entry, SDK_NAME);
+  return folder === undefined ? [] : packageCode(folder);
+}
+
+/** From the entry's folder up to the first that holds the manifest: what lies above would not move with a project. */
+function foldersUpTo(entry: string, base: string): string[] {
+  const folders = foldersAbove(entry);
+  const last = folders.findIndex((folder) => join(base, sep).startsWith(join(folder, sep)));
+  return last < 0 ? [dirname(entry)] : folders.slice(0, last + 1);
+}
+
+function expand(base: string, paths: string[]): string[] {
+  return paths.map((path) => resolve(base, path))
+    .flatMap((path) => statIfPresent(path)?.isDirectory ? filesBelow(path) : [path]);
+}
+
+/** A damaged package file has no identity, and its digest tells that it changed. */
+function identityOf(file: string | undefined): Pick<FoundCode, "name" | "version"> {
+  let fields: unknown;
+  try {
+    fields = file && parseJsonc(readText(file), { file, code: "DependencyArtifactChanged" }).value;
+  } catch {
+    fields = undefined;
+  }
+  const text = (key: string): string | null => isObject(fields) && typeof fields[key] === "string" ? fields[key] : null;
+  return { name: text("name"), version: text("version") };
+}

@@ -1,0 +1,44 @@
+import { basename, dirname, join } from "node:path";
+import { fileError } from "../files/file_error.ts";
+import { createFile, replaceFile } from "../files/write_file.ts";
+
+/** A file that a command will write whole. */
+export interface Change {
+  action: "create" | "update";
+  path: string;
+  text: string;
+  /** What the change adds, a line each. */
+  details?: string[];
+  mode?: number;
+}
+
+/** The text of a file that is about to be extended, with its BOM. */
+export function readVerbatim(path: string): string {
+  try {
+    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(Deno.readFileSync(path));
+  } catch (thrown) {
+    throw fileError(thrown, "read", path);
+  }
+}
+
+/** Each file is written whole or not at all. Ctrl-C waits the few milliseconds that all of them take. */
+export function applyChanges(changes: Change[]): void {
+  const signals: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT"] : ["SIGINT", "SIGTERM", "SIGHUP"];
+  const postpone = (): void => {};
+  for (const signal of signals) Deno.addSignalListener(signal, postpone);
+  try {
+    for (const { action, path, text, mode } of changes) {
+      (action === "create" ? createFile : replaceFile)(path, text, { mode });
+      removeDrafts(path);
+    }
+  } finally {
+    for (const signal of signals) Deno.removeSignalListener(signal, postpone);
+  }
+}
+
+/** A process that was killed outright leaves the hidden draft that it was writing. */
+function removeDrafts(path: string): void {
+  for (const { name } of Deno.readDirSync(dirname(path))) {
+    if (name.replace(/\.[0-9a-f]{8}\.tmp$/, "/") === `.${basename(path)}/`) Deno.removeSync(join(dirname(path), name));
+  }
+}

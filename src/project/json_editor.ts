@@ -1,0 +1,64 @@
+import { createScanner, findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
+
+/** Adds to a JSONC text by insertion alone, so that every comment, space and line ending stays where it was. */
+export class JsonEditor {
+  #text: string;
+
+  constructor(text: string) {
+    this.#text = text;
+  }
+
+  get text(): string {
+    return this.#text;
+  }
+
+  /** Adds a key that is not there yet, and any missing object above it. */
+  add(path: string[], value: unknown): void {
+    const [above, key] = [path.slice(0, -1), path.at(-1)!];
+    const parent = this.#find(above);
+    if (parent) this.#insert(parent, `${JSON.stringify(key)}: `, value);
+    else this.add(above, { [key]: value });
+  }
+
+  append(path: string[], item: unknown): void {
+    const list = this.#find(path);
+    if (list) this.#insert(list, "", item);
+    else this.add(path, [item]);
+  }
+
+  #find(path: string[]): Node | undefined {
+    // A space in place of the BOM keeps every offset right.
+    return findNodeAtLocation(parseTree(this.#text.replace(/^\ufeff/, " "), [], { allowTrailingComma: true })!, path);
+  }
+
+  #insert(container: Node, label: string, value: unknown): void {
+    const text = this.#text;
+    const close = container.offset + container.length - 1;
+    const end = text.slice(0, close).trimEnd().length;
+    const last = container.children?.at(-1);
+    const lastEnd = last ? last.offset + last.length : end;
+    const hasTrailingComma = firstToken(text.slice(lastEnd)) === ",";
+    const newline = text.includes("\r\n") ? "\r\n" : "\n";
+    const unit = text.match(/^[ \t]+(?=")/m)?.[0] ?? "  ";
+    const outer = indentAt(text, container.offset);
+    const isClosedBelow = text.slice(end, close).includes("\n");
+
+    let addition: string;
+    if (isClosedBelow || (!last && typeof value === "object")) {
+      const lines = `\n${label}${JSON.stringify(value, null, unit)}`.replaceAll("\n", newline + outer + unit);
+      addition = lines + (hasTrailingComma ? "," : "") + (isClosedBelow ? "" : newline + outer);
+    } else addition = `${last ? " " : ""}${label}${JSON.stringify(value)}`;
+    const comma = last && !hasTrailingComma ? "," : "";
+    this.#text = text.slice(0, lastEnd) + comma + text.slice(lastEnd, end) + addition + text.slice(end);
+  }
+}
+
+function firstToken(text: string): string | undefined {
+  const scanner = createScanner(text, true);
+  scanner.scan();
+  return text[scanner.getTokenOffset()];
+}
+
+function indentAt(text: string, offset: number): string {
+  return text.slice(text.lastIndexOf("\n", offset) + 1).match(/^[ \t]*/)![0];
+}
