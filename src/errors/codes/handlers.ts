@@ -13,4 +13,5 @@ export const HANDLER_CODES = {
   ToolHandlerSandboxAccessDenied: "handler",
   HandlerSandboxScopeUnsupported: "authority",
   HandlerSandboxUnavailable: "authority",
+  InvalidPackageJson: "business",
 } as const satisfies CodeTable;

@@ -1,0 +1,78 @@
+import { divertDefinitions } from "./define_tool.ts";
+import { invoke } from "./invoke.ts";
+import type { ToolDefinition } from "./types.ts";
+import { type Effect, type EffectReceipt, HANDLER_PROTOCOL, type HandlerRequest } from "./wire.ts";
+
+/** The call that a test makes. */
+export interface TestCall {
+  /** By name, as in the tool's `takes`. */
+  arguments?: Record<string, unknown>;
+  /** Values by handle, for `context.env`. */
+  secrets?: Record<string, string>;
+  /** By default, those that the handler requires. */
+  grants?: string[];
+  /** By default, the first attempt at a new effect. */
+  effect?: Effect;
+  signal?: AbortSignal;
+  /** Receives the receipt that the handler returns with its value. */
+  onReceipt?(receipt: EffectReceipt): void;
+}
+
+const definitions = new Map<string, Promise<ToolDefinition>>();
+let lastLoad: Promise<unknown> = Promise.resolve();
+
+/**
+ * Calls a handler inside the test's own process, with no fence, and returns its value. What it throws is thrown here.
+ *
+ * ```ts ignore
+ * const greeting = await callHandler(new URL("./greet.handler.ts", import.meta.url), { arguments: { name: "Awa" } });
+ * ```
+ */
+// deno-lint-ignore no-explicit-any -- a test that names no type may look into the value freely
+export async function callHandler<Result = any>(handler: URL | string, call: TestCall = {}): Promise<Result> {
+  const definition = await definitionAt(String(handler));
+  const signal = call.signal ?? new AbortController().signal;
+  const result = await invoke(definition, overTheWire(requestFor(definition, call)), call.secrets ?? {}, () => signal);
+  if (result.effectReceipt) call.onReceipt?.(result.effectReceipt);
+  return overTheWire(result.value) as Result;
+}
+
+/** Handlers load one at a time, since nothing but the order says which file a definition came from. */
+function definitionAt(url: string): Promise<ToolDefinition> {
+  if (!definitions.has(url)) {
+    const loading = lastLoad.then(() => load(url));
+    definitions.set(url, loading);
+    lastLoad = loading.catch(() => {});
+  }
+  return definitions.get(url)!;
+}
+
+async function load(url: string): Promise<ToolDefinition> {
+  let found: ToolDefinition | undefined;
+  divertDefinitions((definition) => void (found = definition));
+  await import(new URL(url).href);
+  if (found) return found;
+  throw new Error(`${url} did not call defineTool while it loaded`);
+}
+
+function requestFor(definition: ToolDefinition, call: TestCall): HandlerRequest {
+  return {
+    protocol: HANDLER_PROTOCOL,
+    operation: "invoke",
+    tool_ref: definition.toolRef,
+    call_id: "call:test",
+    execution_context: { run_id: "run:test", caller_ref: null, agent_ref: null, agent_invocation_id: null },
+    arguments: call.arguments ?? {},
+    grants: call.grants ?? [...definition.requiredGrants ?? []],
+    secret_handles: Object.keys(call.secrets ?? {}),
+    memory_accesses: [],
+    resource_bindings: [],
+    limits: { timeout_ms: 5000, max_payload_bytes: 1024 * 1024 },
+    effect: call.effect ?? { effect_id: crypto.randomUUID(), attempt_index: 0, request_digest: "test" },
+  };
+}
+
+/** A test sees what Touba would: a date as its text, and no field that is `undefined`. */
+function overTheWire<Value>(value: Value): Value {
+  return JSON.parse(JSON.stringify(value));
+}

@@ -1,0 +1,47 @@
+/**
+ * How a handler marks what it says to Touba, so that nothing else on stdout can pass for it. A frame is one line:
+ * the marker that Touba drew for this process, one character for its kind, and its text.
+ */
+
+export const MARKER_VARIABLE = "TOUBA_FRAME_MARKER";
+export const KEEP_ALIVE_VARIABLE = "TOUBA_KEEP_ALIVE";
+export const PARENT_VARIABLE = "TOUBA_PARENT_PID";
+export const ENTRY_VARIABLE = "TOUBA_HANDLER_URL";
+
+export const FRAME = {
+  /** Touba's host for `deno` handlers is up, and is about to load the handler. */
+  started: ">",
+  /** The handler has loaded, and waits for a request. */
+  ready: "?",
+  /** Part of a response, of which more follows. */
+  part: "+",
+  /** A response, or its last part. */
+  response: "=",
+  /** A `Fault`, as JSON. */
+  fault: "!",
+} as const;
+
+export type FrameKind = (typeof FRAME)[keyof typeof FRAME];
+
+/** A pipe never mixes a write of up to 4096 bytes with another process's. This leaves room for the marker. */
+const PART_BYTES = 4000;
+const NEWLINE = 10;
+
+const encoder = new TextEncoder();
+const line = new Uint8Array(4096);
+
+/** `write` must be done with the bytes when it returns. */
+export function writeFrame(write: (bytes: Uint8Array) => void, marker: string, kind: FrameKind, text = ""): void {
+  // The first newline ends whatever line someone else left open.
+  const start = encoder.encodeInto(`\n${marker}${kind}`, line).written;
+  const room = line.subarray(start, start + PART_BYTES);
+  let sent = 0;
+  do {
+    // One unit more than can fit, so that the cut never falls inside a surrogate pair.
+    const { read, written } = encoder.encodeInto(text.slice(sent, sent + PART_BYTES + 1), room);
+    sent += read;
+    line[start - 1] = (sent < text.length ? FRAME.part : kind).charCodeAt(0);
+    line[start + written] = NEWLINE;
+    write(line.subarray(0, start + written + 1));
+  } while (sent < text.length);
+}

@@ -1,0 +1,21 @@
+import type { EffectReceipt } from "./wire.ts";
+
+/**
+ * The one failure whose words reach the caller, with secrets masked and long messages cut.
+ *
+ * ```ts ignore
+ * throw new ToubaHandlerError("CatalogueUnavailable", "the catalogue answered 503");
+ * ```
+ */
+export class ToubaHandlerError extends Error {
+  override readonly name = "ToubaHandlerError";
+  readonly code: string;
+  /** For an external write: without a receipt, Touba cannot tell whether the failed call had its effect. */
+  readonly effectReceipt: EffectReceipt | undefined;
+
+  constructor(code: string, message: string, options: { effectReceipt?: EffectReceipt; cause?: unknown } = {}) {
+    super(message, options);
+    this.code = code;
+    this.effectReceipt = options.effectReceipt;
+  }
+}

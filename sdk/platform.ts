@@ -1,0 +1,12 @@
+/** The little that the SDK needs of a runtime. */
+export interface Platform {
+  variable(name: string): string | undefined;
+  /** Writes all of `bytes` to stdout before it returns. */
+  write(bytes: Uint8Array): void;
+  /** The next bytes of stdin, valid until the next call, or `null` at its end. */
+  read(): Promise<Uint8Array | null>;
+  /** Touba sends SIGTERM a moment before it kills. */
+  onTerminate(listener: () => void): void;
+  /** Sees an exception that is about to end the process. */
+  onCrash(listener: (thrown: unknown) => void): void;
+}

@@ -1,0 +1,22 @@
+import type { ToubaHandlerError } from "./handler_error.ts";
+import type { HandlerResponse } from "./wire.ts";
+
+const LONGEST_CODE = 64;
+const LONGEST_MESSAGE = 1000;
+
+/** What the caller is told of a failure. Secrets are masked first, so that the cut cannot leave half of one. */
+export function publicFailure(
+  { code, message, effectReceipt }: Pick<ToubaHandlerError, "code" | "message" | "effectReceipt">,
+  secrets: Record<string, string>,
+): HandlerResponse {
+  const spellings = Object.values(secrets)
+    .flatMap((value) => [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)])
+    .sort((a, b) => b.length - a.length);
+  const shown = (text: unknown, longest: number): string =>
+    spellings.reduce((rest, secret) => rest.replaceAll(secret, "[redacted-secret]"), String(text)).slice(0, longest);
+  return {
+    ok: false,
+    error: { code: shown(code, LONGEST_CODE), message: shown(message, LONGEST_MESSAGE) },
+    effect_receipt: effectReceipt,
+  };
+}

@@ -1,0 +1,183 @@
+import { KEEP_ALIVE_VARIABLE, MARKER_VARIABLE } from "../../sdk/frames.ts";
+import { OutputReader } from "./output_reader.ts";
+import type { Bound } from "./plan_fence.ts";
+import { planLaunch } from "./plan_launch.ts";
+import { ProcessGroup } from "./process_group.ts";
+import { type CheckedFault, readFault } from "./read_fault.ts";
+
+/** How a start or a call came out. */
+export type Ending =
+  & { fault?: CheckedFault }
+  & (
+    | { kind: "response"; bytes: Uint8Array }
+    | { kind: "exited"; status: Deno.CommandStatus }
+    | { kind: "timeout" | "too_large" | "cancelled" }
+    | { kind: "never_ready"; waitedMs: number }
+  );
+
+/** A start is allowed at least this long, so that a busy machine is not taken for a slow handler. */
+const START_MS = 10_000;
+/** How long output past the limit may turn out to be an SDK handler's logging. */
+const NOISE_MS = 1000;
+/** How long after the exit a child that left the group may keep the pipes open. */
+const LINGER_MS = 500;
+
+const SDK_MISSING = /Cannot find (package|module) '@touba\/sdk/;
+
+const encoder = new TextEncoder();
+
+/** One running handler, which serves one call at a time. */
+export class HandlerProcess {
+  /** Resolves to nothing when a call can be sent, or to what prevented that. */
+  readonly started: Promise<Ending | undefined>;
+  /** Resolves when the process has ended and its pipes are closed. */
+  readonly closed: Promise<void>;
+
+  readonly #group: ProcessGroup;
+  readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #keepAlive: boolean;
+  readonly #timeoutMs: number;
+  #waiter: ((ending?: Ending) => void) | undefined;
+  #phase: "starting" | "idle" | "calling" = "starting";
+  /** Set once the process is of no more use. */
+  #ending: Ending | undefined;
+  #fault: CheckedFault | undefined;
+  #hasSaidReady = false;
+  #deadline: ReturnType<typeof setTimeout> | undefined;
+  #noiseDeadline: ReturnType<typeof setTimeout> | undefined;
+
+  /** Throws when nothing can be started. */
+  constructor(bound: Bound, secrets: Record<string, string>) {
+    const { handler, timeout_ms, max_payload_bytes } = bound.binding;
+    this.#keepAlive = handler.kind === "process" && handler.keep_alive;
+    this.#timeoutMs = timeout_ms;
+    const marker = crypto.randomUUID().slice(-12);
+    const variables = { ...secrets, [MARKER_VARIABLE]: marker, ...this.#keepAlive && { [KEEP_ALIVE_VARIABLE]: "1" } };
+    const launch = planLaunch(bound, { variables });
+    this.#group = new ProcessGroup(launch);
+    this.#stdin = this.#group.child.stdin.getWriter();
+
+    this.started = new Promise((resolve) => this.#waiter = resolve);
+    const waitedMs = Math.max(START_MS, timeout_ms);
+    // Of any other process nothing is expected before its request.
+    if (this.#keepAlive || launch.fences.includes("permissions")) {
+      this.#allow(waitedMs, { kind: "never_ready", waitedMs });
+    } else this.#settle();
+
+    this.closed = this.#watch(
+      new OutputReader(marker, max_payload_bytes, {
+        started: () => this.#phase === "starting" && !this.#keepAlive && this.#settle(),
+        ready: () => this.#onReady(),
+        response: (bytes) => this.#onResponse(bytes),
+        fault: (bytes) => this.#fault = readFault(bytes, Object.values(secrets)),
+        overflow: () => this.stop({ kind: "too_large" }),
+        plainOverflow: () => this.#onPlainOverflow(),
+      }),
+    );
+  }
+
+  get isUsable(): boolean {
+    return this.#ending === undefined;
+  }
+
+  /** Unless the ending is a response, the process is gone by the time that it is known. */
+  call(requestJson: string, signal: AbortSignal): Promise<Ending> {
+    if (this.#ending) return this.closed.then(() => this.#ending!);
+    return new Promise((resolve) => {
+      const cancel = (): void => this.stop({ kind: "cancelled" });
+      signal.addEventListener("abort", cancel);
+      this.#phase = "calling";
+      this.#waiter = (ending) => {
+        signal.removeEventListener("abort", cancel);
+        resolve(ending!);
+      };
+      // A handler may exit without reading. How it exits is what counts.
+      this.#stdin.write(encoder.encode(`${requestJson}\n`)).catch(ignore);
+      if (!this.#keepAlive) this.#stdin.close().catch(ignore);
+      this.#allow(this.#timeoutMs, { kind: "timeout" });
+    });
+  }
+
+  stop(ending: Ending = { kind: "cancelled" }): void {
+    if (this.#ending) return;
+    this.#ending = ending;
+    if (this.#phase === "calling" && ending.kind !== "response") void this.#group.terminate();
+    else this.#group.kill();
+  }
+
+  #allow(milliseconds: number, ending: Ending): void {
+    clearTimeout(this.#deadline);
+    this.#deadline = setTimeout(() => this.stop(this.#noiseDeadline ? { kind: "too_large" } : ending), milliseconds);
+  }
+
+  #settle(ending?: Ending): void {
+    clearTimeout(this.#deadline);
+    const waiter = this.#waiter;
+    this.#waiter = undefined;
+    this.#phase = "idle";
+    waiter?.(ending && { ...ending, fault: this.#fault });
+    if (ending?.kind === "response") this.#fault = undefined;
+  }
+
+  #onReady(): void {
+    if (this.#hasSaidReady || this.#ending) return;
+    this.#hasSaidReady = true;
+    clearTimeout(this.#noiseDeadline);
+    this.#noiseDeadline = undefined;
+    if (this.#phase === "starting") this.#settle();
+    // The time so far went to loading the handler, and the call gets its own.
+    else if (this.#phase === "calling") this.#allow(this.#timeoutMs, { kind: "timeout" });
+  }
+
+  #onResponse(bytes: Uint8Array): void {
+    if (this.#ending) return;
+    // A response that nobody asked for would be taken for that of the next call.
+    if (this.#phase !== "calling") return this.stop();
+    if (!this.#keepAlive) return this.stop({ kind: "response", bytes });
+    this.#settle({ kind: "response", bytes });
+  }
+
+  #onPlainOverflow(): void {
+    if (!this.#keepAlive) this.#noiseDeadline = setTimeout(() => this.stop({ kind: "too_large" }), NOISE_MS);
+  }
+
+  async #watch(output: OutputReader): Promise<void> {
+    const stdout = this.#group.child.stdout.getReader();
+    const stderr = this.#group.child.stderr.getReader();
+    let sdkMissing = false;
+    let recent = "";
+    const drained = Promise.all([
+      drain(stdout, (chunk) => output.push(chunk)),
+      drain(stderr, (chunk) => {
+        if (this.#hasSaidReady || sdkMissing) return;
+        recent = recent.slice(-64) + new TextDecoder().decode(chunk);
+        sdkMissing = SDK_MISSING.test(recent);
+      }),
+    ]);
+
+    const status = await this.#group.exited;
+    clearTimeout(this.#deadline);
+    if (this.#phase === "idle" && this.#keepAlive) this.#ending ??= { kind: "exited", status };
+    const linger = setTimeout(() => [stdout, stderr].forEach((pipe) => pipe.cancel().catch(ignore)), LINGER_MS);
+    await drained;
+    this.#stdin.abort().catch(ignore);
+
+    if (sdkMissing) this.#fault = { sdk_missing: true };
+    this.#ending ??= this.#endingOf(status, output.takePlain());
+    clearTimeout(linger);
+    clearTimeout(this.#noiseDeadline);
+    this.#settle(this.#ending);
+  }
+
+  #endingOf(status: Deno.CommandStatus, plain: Uint8Array | undefined): Ending {
+    if (this.#keepAlive || this.#phase === "starting") return { kind: "exited", status };
+    if (!plain) return { kind: "too_large" };
+    return status.success ? { kind: "response", bytes: plain } : { kind: "exited", status };
+  }
+}
+
+async function drain(pipe: ReadableStreamDefaultReader<Uint8Array>, take: (chunk: Uint8Array) => void): Promise<void> {
+  for (let next = await pipe.read(); !next.done; next = await pipe.read()) take(next.value);
+}
+
+function ignore(): void {}

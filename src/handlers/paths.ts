@@ -1,0 +1,44 @@
+import { basename, dirname, join, resolve, sep } from "node:path";
+
+/** As many as the system itself follows. */
+const MOST_LINKS = 40;
+
+/** Whether `path` is `folder` or lies below it. Both are absolute. */
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** Where `path` leads once links are followed, even if nothing is there yet. */
+export function realPath(path: string, linksLeft: number = MOST_LINKS): string {
+  const real = attempt(() => Deno.realPathSync(path));
+  if (real !== undefined || dirname(path) === path) return real ?? path;
+  const folder = realPath(dirname(path), linksLeft);
+  const target = linksLeft > 0 ? attempt(() => Deno.readLinkSync(path)) : undefined;
+  return target === undefined ? join(folder, basename(path)) : realPath(resolve(folder, target), linksLeft - 1);
+}
+
+/** `path`, then each folder above it. */
+export function lineage(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...lineage(dirname(path))];
+}
+
+export function infoOf(path: string): Deno.FileInfo | undefined {
+  return attempt(() => Deno.statSync(path));
+}
+
+export function exists(path: string): boolean {
+  return infoOf(path) !== undefined;
+}
+
+export function isFile(path: string): boolean {
+  return infoOf(path)?.isFile === true;
+}
+
+/** A path that this user cannot look at is as good as absent: a handler runs as the same user. */
+function attempt<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}

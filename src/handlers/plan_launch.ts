@@ -1,0 +1,146 @@
+import { dirname, join, relative, resolve } from "node:path";
+import { ENTRY_VARIABLE, PARENT_VARIABLE } from "../../sdk/frames.ts";
+import { fileError } from "../files/file_error.ts";
+import type { Fence } from "../runtime/ports/handlers.ts";
+import { enclose, findBubblewrap, runtimePaths } from "./bubblewrap.ts";
+import { privateCacheFolder } from "./cache_folder.ts";
+import { fileUrl } from "./file_url.ts";
+import { findProgram } from "./find_program.ts";
+import { manifestFolder, workingFolder } from "./handler_entry.ts";
+import { type HandlerJob, JOB_VARIABLE } from "./host/job.ts";
+import { HOST_FOLDER, hostCommand, SDK_FOLDER } from "./own_files.ts";
+import { exists, infoOf, isFile, lineage, realPath } from "./paths.ts";
+import { type Bound, type FencePlan, holds, planFence, refusal } from "./plan_fence.ts";
+
+/** A process to start. `env` is its whole environment. */
+export interface Launch {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string>;
+  fences: Fence[];
+}
+
+export interface LaunchOptions {
+  /** The secrets, and whatever else the process is told beyond `handler.env`. */
+  variables: Record<string, string>;
+  /** Folders that the OS sandbox gives the process, empty and writable. */
+  scratch?: string[];
+}
+
+/** Under the OS sandbox the cache is not shared: a handler's child could poison it for others. */
+const ENCLOSED_CACHE = "/run/touba-deno";
+
+/** How to start a binding's process. Plan each start anew, because a link in a scope may have moved since the last. */
+export function planLaunch(bound: Bound, { variables, scratch = [] }: LaunchOptions): Launch {
+  const plan = planFence(bound);
+  const { fences, entry } = plan;
+  const cwd = workingFolder(bound.manifest, bound.binding);
+  checkPresence(bound, plan, cwd);
+
+  const env = { ...hostVariables(bound), ...variables };
+  if (entry) env[ENTRY_VARIABLE] = fileUrl(realPath(entry.path));
+  const launch = fences.includes("permissions")
+    ? hosted(bound, plan, { cwd, env, fences })
+    : { command: programOf(bound), args: bound.binding.handler.args, cwd, env, fences };
+  if (fences.includes("os")) return enclosed(bound, plan, launch, scratch);
+  return { ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } };
+}
+
+function checkPresence(bound: Bound, { entry }: FencePlan, cwd: string): void {
+  if (!infoOf(cwd)?.isDirectory) {
+    const help = "cwd is relative to the manifest";
+    throw refusal(bound, "ToolHandlerProcessError", "has a cwd that is not a folder", help, "handler", "cwd");
+  }
+  if (entry && !isFile(entry.path)) {
+    const message = `is ${relative(manifestFolder(bound.manifest), entry.path)}, and there is no such file`;
+    const help =
+      "mend the path, which is relative to the manifest or to cwd, or write the file with: touba handler stub";
+    const field = entry.argIndex < 0 ? ["command"] : ["args", entry.argIndex];
+    throw refusal(bound, "ToolHandlerProcessError", message, help, "handler", ...field);
+  }
+}
+
+function hostVariables(bound: Bound): Record<string, string> {
+  const names = [
+    ...bound.binding.handler.env,
+    ...holds(bound, "process") ? ["PATH"] : [],
+    // Windows opens no socket without it.
+    ...Deno.build.os === "windows" ? ["SystemRoot"] : [],
+  ];
+  return Object.fromEntries(names.filter((name) => Deno.env.has(name)).map((name) => [name, Deno.env.get(name)!]));
+}
+
+function programOf(bound: Bound): string {
+  const { command } = bound.binding.handler;
+  const program = /[\\/]/.test(command) ? resolve(manifestFolder(bound.manifest), command) : findProgram(command);
+  if (program !== undefined && exists(program)) return program;
+  const help = /\s/.test(command)
+    ? "no shell reads the command: put the program in command, and the rest in args"
+    : "install it, or give its path; touba doctor shows what this machine has";
+  throw refusal(bound, "ToolHandlerProcessError", `needs ${command}, which was not found`, help, "handler", "command");
+}
+
+function hosted(bound: Bound, { scopes, entry }: FencePlan, base: Omit<Launch, "command" | "args">): Launch {
+  // To Deno an empty list can mean everything, and a link is judged by where it sits.
+  const only = (list: string[] | true): string[] | boolean => list === true || (list.length > 0 && list);
+  const paths = (list: string[]): string[] | boolean => only([...new Set(list.flatMap((p) => [p, realPath(p)]))]);
+  const project = manifestFolder(bound.manifest);
+  const { commands } = scopes;
+  const job: HandlerJob = {
+    kind: "handler",
+    url: base.env[ENTRY_VARIABLE]!,
+    args: bound.binding.handler.args.slice(entry!.argIndex + 1),
+    variables: Object.keys(base.env),
+    permissions: {
+      read: paths([SDK_FOLDER, ...scopes.code, ...scopes.read]),
+      write: paths(scopes.write),
+      net: only(scopes.hosts),
+      run: only(commands === true || commands.map((name) => /[\\/]/.test(name) ? resolve(project, name) : name)),
+      // The environment holds only what this handler may see, and a scoped permission could not list it.
+      env: true,
+      sys: false,
+      ffi: false,
+      import: false,
+    },
+  };
+  const env = {
+    ...base.env,
+    DENO_DIR: base.fences.includes("os") ? ENCLOSED_CACHE : privateCacheFolder(),
+    DENO_NO_UPDATE_CHECK: "1",
+    [JOB_VARIABLE]: JSON.stringify(job),
+  };
+  return { ...base, ...hostCommand(), env };
+}
+
+function enclosed(bound: Bound, plan: FencePlan, launch: Launch, scratch: string[]): Launch {
+  const { scopes, entry, protections } = plan;
+  const isHosted = launch.fences.includes("permissions");
+  const runtime = [...runtimePaths(launch.command), ...isHosted ? [SDK_FOLDER, HOST_FOLDER] : []];
+  const exposing = runtime.find((path) => protections.againstReading(path));
+  if (exposing) {
+    const message = `cannot be sandboxed: it needs ${exposing} to run, and a protected file is in there`;
+    throw refusal(bound, "HandlerSandboxScopeUnsupported", message, "move the project or its secrets", "sandbox");
+  }
+  for (const path of scopes.write.filter((each) => !exists(each))) makeFolder(realPath(path));
+  // They say whether a .js file is a module, and which packages it may import.
+  const packageFiles = entry ? lineage(dirname(entry.path)).map((each) => join(each, "package.json")) : [];
+  const args = enclose({
+    readable: [...runtime, ...packageFiles.filter(isFile), ...scopes.code, ...scopes.read],
+    writable: scopes.write,
+    scratch: isHosted ? [...scratch, ENCLOSED_CACHE] : scratch,
+    network: scopes.hosts === true || scopes.hosts.length > 0,
+    cwd: launch.cwd,
+  });
+  const { path } = findBubblewrap() as { path: string };
+  return { ...launch, command: path, args: [...args, launch.command, ...launch.args] };
+}
+
+/** Only what exists can be mounted. */
+function makeFolder(path: string): void {
+  try {
+    Deno.mkdirSync(path, { recursive: true });
+  } catch (thrown) {
+    throw fileError(thrown, "write", path);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Launch } from "./plan_launch.ts";
+
+/** Between SIGTERM and SIGKILL: enough to abort a request, too little to hold up a run. */
+const GRACE_MS = 100;
+
+const living = new Set<ProcessGroup>();
+addEventListener("unload", () => living.forEach((group) => group.kill()));
+
+/** A process and all that it starts. They end together: when it exits, when told to, or when Touba exits. */
+export class ProcessGroup {
+  /** All three of its streams are pipes, and the caller drains them. */
+  readonly child: Deno.ChildProcess;
+  readonly exited: Promise<Deno.CommandStatus>;
+
+  /** Throws what the system says when the process cannot start. */
+  constructor({ command, args, cwd, env }: Launch) {
+    const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+    this.child = new Deno.Command(command, { args, cwd, env, clearEnv: true, detached: true, ...pipes }).spawn();
+    living.add(this);
+    this.exited = this.child.status.finally(() => {
+      this.kill();
+      // From here on the id may be another process's.
+      living.delete(this);
+    });
+  }
+
+  kill(): void {
+    this.#signal("SIGKILL");
+  }
+
+  /** Asks the group to end, and then makes it. */
+  async terminate(): Promise<void> {
+    this.#signal("SIGTERM");
+    const grace = setTimeout(() => this.kill(), GRACE_MS);
+    await this.exited;
+    clearTimeout(grace);
+  }
+
+  #signal(signal: Deno.Signal): void {
+    if (!living.has(this)) return;
+    try {
+      Deno.kill(Deno.build.os === "windows" ? this.child.pid : -this.child.pid, signal);
+    } catch {
+      // Every member has ended already.
+    }
+  }
+}

@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { parseManifest } from "../../src/authority/manifest.ts";
+import { type HandlerDiagnostic, ProcessHandlers } from "../../src/handlers/process_handlers.ts";
+import { Folder } from "../support/touba.ts";
+
+export const TOOL = "tool:demo/Work";
+export const SECRET = "tb_test_7Qx9Lm2Vw4";
+
+export interface Setup {
+  files?: Record<string, unknown>;
+  /** Fields of the binding. Its grants are also what the tool requires, unless `requires` says otherwise. */
+  binding: Record<string, unknown>;
+  requires?: string[];
+  otherBindings?: Record<string, unknown>;
+  unreadable?: string[];
+  unwritable?: string[];
+  reserved?: string[];
+}
+
+/** One bound tool in a folder of its own, called as the gate would call it. Declare it with `await using`. */
+export class Bench {
+  readonly folder;
+  readonly handlers;
+  readonly binding;
+  readonly tool;
+  readonly diagnostics: HandlerDiagnostic[] = [];
+
+  constructor({ files, binding, requires, otherBindings, unreadable = [], unwritable = [], reserved }: Setup) {
+    const bindings = { [TOOL]: { timeout_ms: 60_000, ...binding }, ...otherBindings };
+    this.folder = new Folder({ ...files, "touba.manifest.json": { manifest_version: "touba-manifest-v1", bindings } });
+    const manifest = parseManifest(this.folder.read("touba.manifest.json"), this.folder.path("touba.manifest.json"));
+    this.binding = manifest.value.bindings.get(TOOL)!;
+    this.tool = { ref: TOOL, requires: requires ?? this.binding.grants, secrets: this.binding.secrets, memories: [] };
+    this.handlers = new ProcessHandlers({
+      manifest,
+      protectedPaths: {
+        unreadable: unreadable.map((path) => this.folder.path(path)),
+        unwritable: unwritable.map((path) => this.folder.path(path)),
+      },
+      reservedVariables: new Set(reserved),
+      onDiagnostic: (diagnostic) => this.diagnostics.push(diagnostic),
+    });
+  }
+
+  admit() {
+    return this.handlers.admit(this.tool, this.binding);
+  }
+
+  call(input: unknown = null, { secrets = {}, signal = new AbortController().signal, fields = {} } = {}) {
+    const { tool, binding } = this;
+    const request = {
+      protocol: "touba-tool-handler-v1",
+      operation: "invoke",
+      tool_ref: TOOL,
+      call_id: "call:1",
+      execution_context: { run_id: "run:1", caller_ref: null, agent_ref: null, agent_invocation_id: null },
+      arguments: { input },
+      grants: binding.grants,
+      secret_handles: binding.secrets,
+      memory_accesses: [],
+      resource_bindings: [],
+      limits: { timeout_ms: binding.timeout_ms, max_payload_bytes: binding.max_payload_bytes },
+      ...fields,
+    };
+    return this.handlers.dispatch({ tool, binding, request, requestJson: JSON.stringify(request), secrets, signal });
+  }
+
+  async response(...call: Parameters<Bench["call"]>) {
+    const reply = await this.call(...call);
+    assert.equal(reply.kind, "answered", reply.error?.message);
+    return reply.response;
+  }
+
+  async value(...call: Parameters<Bench["call"]>) {
+    const response = await this.response(...call);
+    assert.ok(response.ok, JSON.stringify(response));
+    return response.value;
+  }
+
+  /** Checks how a call fails, and returns its error. */
+  async failure(kind: "lost" | "unsent", code: string, ...call: Parameters<Bench["call"]>) {
+    const reply = await this.call(...call);
+    assert.deepEqual([reply.kind, reply.error?.code], [kind, code], reply.error?.message ?? JSON.stringify(reply));
+    return reply.error;
+  }
+
+  async [Symbol.asyncDispose]() {
+    await this.handlers.close();
+    this.folder[Symbol.dispose]();
+  }
+}
+
+/** An SDK handler whose `run` has this body, and sees `request` and `context`. */
+export function sdkHandler(body: string, before = "") {
+  return `${before}
+import { createToolResult, defineTool, ToubaHandlerError } from "@touba/sdk";
+await defineTool({ toolRef: "${TOOL}", inputSignature: [{ name: "input", type_ref: "Text" }],
+  run: async ({ request, context }) => {
+${body}
+} });
+`;
+}
+
+export function handler(command: string, args: string[], more = {}) {
+  return { kind: "process", command, args, ...more };
+}
+
+/** A process that has ended and that nobody has waited for yet is not running. */
+export function isRunning(pid: number) {
+  try {
+    Deno.kill(pid, 0);
+    return Deno.build.os !== "linux" || !/\) Z /.test(Deno.readTextFileSync(`/proc/${pid}/stat`));
+  } catch {
+    return false;
+  }
+}
