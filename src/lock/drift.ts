@@ -1,8 +1,8 @@
-import { dirname, join } from "node:path";
 import { nameOf } from "../air/refs.ts";
 import type { Code } from "../errors/codes.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
-import { isFile } from "./file_digest.ts";
+import { isFile } from "../handlers/paths.ts";
+import { beside } from "../project/paths.ts";
 import type { LockContents, LockedCode, PinnedFile } from "./lock_file.ts";
 
 const RELOCK =
@@ -31,7 +31,7 @@ export function pinsOf({ path, digest, sdk, handler_package: pack }: LockedCode)
 
 /** The refusal for a pinned file that has changed or is gone. `lockPath` is the lock as the user named it. */
 export function fileDrift(lockPath: string, { path, code }: Pin, exists: boolean): Diagnostic {
-  const file = join(dirname(lockPath), path);
+  const file = beside(lockPath, path);
   if (exists) return drift(code, `${file} has changed since it was locked`, file);
   const help = code === "SdkChanged" ? "run: touba sdk install" : `restore it; or else, ${RELOCK}`;
   return {
@@ -70,7 +70,7 @@ function codeDrift(
   now: LockedCode,
 ): Diagnostic[] {
   if (!locked) return [drift("HandlerLockEntryMissing", `${lockPath} has no entry for ${owner}`, lockPath)];
-  const shown = (path: string): string => join(dirname(lockPath), path);
+  const shown = (path: string): string => beside(lockPath, path);
   if (locked.path !== null && locked.path !== now.path && !isFile(shown(locked.path))) {
     return [fileDrift(lockPath, { path: locked.path, digest: "", code: "HandlerChanged" }, false)];
   }

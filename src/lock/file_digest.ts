@@ -1,5 +1,6 @@
 import { sha256 } from "../digest.ts";
 import { fileError } from "../files/file_error.ts";
+import { isFile } from "../handlers/paths.ts";
 
 /** The SHA-256 of a file's bytes, or `undefined` when there is no such file. */
 export async function fileDigest(path: string): Promise<string | undefined> {
@@ -15,16 +16,7 @@ export function loadedDigest(path: string, text: string): Promise<string> {
   return sha256(bytes && new TextDecoder().decode(bytes) === text ? bytes : text);
 }
 
-/** Whatever keeps a path from being a regular file, a name too long included, the answer is no. */
-export function isFile(path: string): boolean {
-  try {
-    return Deno.statSync(path).isFile;
-  } catch {
-    return false;
-  }
-}
-
-function readBytes(path: string): Uint8Array {
+export function readBytes(path: string): Uint8Array {
   try {
     return Deno.readFileSync(path);
   } catch (thrown) {

@@ -1,12 +1,13 @@
-import { basename, dirname, join, resolve, sep } from "node:path";
-import type { Binding } from "../authority/manifest.ts";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import type { Binding, Manifest } from "../authority/manifest.ts";
 import type { Place } from "../errors/diagnostic.ts";
 import { readText } from "../files/read_text.ts";
 import { statIfPresent } from "../files/write_file.ts";
+import { handlerEntry, manifestFolder, workingFolder } from "../handlers/handler_entry.ts";
+import { isFile, isWithin, lineage, realPath } from "../handlers/paths.ts";
 import { isObject } from "../json/is_object.ts";
 import { parseJsonc } from "../json/jsonc.ts";
-import { isFile } from "./file_digest.ts";
-import { filesBelow, foldersAbove, realPathIfPresent } from "./folders.ts";
+import { canonical, filesBelow } from "./folders.ts";
 import { walkImports } from "./walk_imports.ts";
 import { moduleFiles } from "./python_imports.ts";
 import { installedPackage, packageCode, SCRIPT, SDK_NAME } from "./script_imports.ts";
@@ -31,6 +32,8 @@ export interface FoundCode {
   /** Touba's own copy, or the files of the installed one (none when it is missing). */
   sdk: "embedded" | string[] | undefined;
   unfollowed: Place[];
+  /** The manifest names it by an absolute path, so it stays where it is when the project moves. */
+  isAbsolute?: boolean;
 }
 
 interface Launch {
@@ -41,30 +44,37 @@ interface Launch {
   declared?: Binding["handler_package"];
 }
 
-/** `undefined` when the command names no local file. `base` is the manifest's folder. */
-export async function findHandlerCode(base: string, binding: Binding): Promise<FoundCode | undefined> {
-  const { command, args, cwd = "." } = binding.handler;
-  const folder = resolve(base, cwd);
+/** `undefined` when the command names no local file, or one that does not exist. */
+export async function findHandlerCode(manifest: Manifest, binding: Binding): Promise<FoundCode | undefined> {
+  const { kind, command, args } = binding.handler;
+  const [reachedBy, base] = [manifestFolder(manifest), realPath(manifestFolder(manifest))];
+  const settle = (path: string): string =>
+    isWithin(reachedBy, path) ? join(base, relative(reachedBy, path)) : canonical(path);
+  const cwd = realPath(workingFolder(manifest, binding));
+  const entry = handlerEntry(manifest, binding);
+  const written = entry && (args[entry.argIndex] ?? command);
   const module = /^python[\d.]*$/.test(basename(command)) && args[0] === "-m" ? args[1] : undefined;
-  const named = args.map((argument) => resolve(folder, argument.replace(/^--[\w-]+=/, "")));
-  const operand = args.find((argument) => !argument.startsWith("-"));
-  const scripts = module === undefined
-    ? named.filter((path) => CODE_ARGUMENT.test(path))
-    : moduleFiles(folder, `${module}.__main__`).reverse();
+
+  let started: string[] = [];
+  if (module !== undefined) started = moduleFiles(cwd, `${module}.__main__`).reverse();
+  // Touba finds a command, and the file of a `deno` handler. Another program finds its own, from its real folder.
+  else if (entry) started = [command === "deno" || entry.argIndex < 0 ? settle(entry.path) : resolve(cwd, written!)];
+  if (kind === "process" && !started.every(isFile)) return undefined;
+
+  const preloads = args.map((argument) => resolve(cwd, argument.replace(/^--[\w-]+=/, "")))
+    .filter((path) => CODE_ARGUMENT.test(path));
   // An absolute command belongs to the machine, and an environment's python is an installed package.
-  const program = /^[^/].*\//.test(command) && !/(^|\/)(\.?venv|node_modules)\//.test(command) ? [command] : [];
-  const others = [...program, ...scripts.length === 0 && operand ? [operand] : []].map((path) => resolve(folder, path));
-  const local = [...scripts, ...others].filter(isFile);
-  const declared = expand(base, binding.handler_package?.files ?? []);
-  if (local.length === 0 && (scripts.length > 0 && binding.handler.kind === "process" || declared.length === 0)) {
-    return undefined;
-  }
-  return await findCode(base, {
-    roots: [...local, ...declared],
+  const isOwnCommand = /^[^/].*\//.test(command) && !/(^|\/)(\.?venv|node_modules)\//.test(command);
+  const local = [...started, ...preloads, ...isOwnCommand ? [settle(resolve(reachedBy, command))] : []].filter(isFile);
+  const roots = [...local, ...expand(base, binding.handler_package?.files ?? [])];
+  if (roots.length === 0) return undefined;
+  const launch = {
+    roots,
     runsInTouba: command === "deno",
-    pythonRoot: module && folder,
+    pythonRoot: module && cwd,
     declared: binding.handler_package,
-  });
+  };
+  return { ...await findCode(base, launch), isAbsolute: written !== undefined && isAbsolute(written) };
 }
 
 export async function findProviderCode(base: string, file: string): Promise<FoundCode | undefined> {
@@ -95,14 +105,14 @@ async function findCode(base: string, { roots, runsInTouba, pythonRoot, declared
 }
 
 function installedSdk(entry: string): string[] {
-  const folder = installedPackage(realPathIfPresent(entry) ?? entry, SDK_NAME);
+  const folder = installedPackage(realPath(entry), SDK_NAME);
   return folder === undefined ? [] : packageCode(folder);
 }
 
 /** From the entry's folder up to the first that holds the manifest: what lies above would not move with a project. */
 function foldersUpTo(entry: string, base: string): string[] {
-  const folders = foldersAbove(entry);
-  const last = folders.findIndex((folder) => join(base, sep).startsWith(join(folder, sep)));
+  const folders = lineage(dirname(entry));
+  const last = folders.findIndex((folder) => isWithin(folder, base));
   return last < 0 ? [dirname(entry)] : folders.slice(0, last + 1);
 }
 

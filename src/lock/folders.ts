@@ -1,25 +1,10 @@
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileError } from "../files/file_error.ts";
-import { isFile } from "./file_digest.ts";
+import { isFile, realPath } from "../handlers/paths.ts";
 
 /** `path` with the links above it resolved, so that it is spelt alike however a project was reached. */
 export function canonical(path: string): string {
-  const absolute = resolve(path);
-  return join(realPathIfPresent(dirname(absolute)) ?? dirname(absolute), absolute.slice(dirname(absolute).length));
-}
-
-export function realPathIfPresent(path: string): string | undefined {
-  try {
-    return Deno.realPathSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
-/** The folders that hold `path`, nearest first. */
-export function foldersAbove(path: string): string[] {
-  const folder = dirname(path);
-  return folder === path ? [] : [folder, ...foldersAbove(folder)];
+  return join(realPath(dirname(resolve(path))), basename(path));
 }
 
 /** The files below a folder, less hidden ones, installed packages and Python's caches. */

@@ -3,7 +3,7 @@ import { nameOf } from "../air/refs.ts";
 import { placeInBinding } from "../authority/manifest.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { ToubaError } from "../errors/touba_error.ts";
-import { isFile } from "./file_digest.ts";
+import { isFile } from "../handlers/paths.ts";
 import type { FoundCode } from "./find_code.ts";
 import type { LockFile } from "./lock_file.ts";
 import { type LockSubject, survey } from "./survey.ts";

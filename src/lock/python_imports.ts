@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { isFile } from "./file_digest.ts";
+import { isFile } from "../handlers/paths.ts";
 import type { Imports } from "./script_imports.ts";
 
 const IMPORT = /(?:^|[;:])[ \t]*(?:from[ \t]+(\.*)([^\s.]\S*)?[ \t]+)?import\b[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n;#])*)/gm;

@@ -1,7 +1,7 @@
 import { dirname, join, resolve, sep } from "node:path";
 import { parse } from "es-module-lexer";
-import { isFile } from "./file_digest.ts";
-import { filesBelow, foldersAbove, realPathIfPresent } from "./folders.ts";
+import { exists, isFile, lineage, realPath } from "../handlers/paths.ts";
+import { filesBelow } from "./folders.ts";
 
 export const SCRIPT = /\.[cm]?[jt]sx?$/;
 export const SDK_NAME = "@touba/sdk";
@@ -33,7 +33,8 @@ export function scriptImports(file: string, text: string): Imports {
 
 /** Where Node would find a package from `file`, with links resolved. */
 export function installedPackage(file: string, name: string): string | undefined {
-  return foldersAbove(file).map((folder) => realPathIfPresent(join(folder, "node_modules", name))).find(Boolean);
+  const found = lineage(dirname(file)).map((folder) => join(folder, "node_modules", name)).find(exists);
+  return found && realPath(found);
 }
 
 export function packageCode(folder: string): string[] {

@@ -1,14 +1,15 @@
 import { dirname, resolve } from "node:path";
 import type { Ref } from "../air/model.ts";
 import type { Manifest } from "../authority/manifest.ts";
+import { sha256 } from "../digest.ts";
+import { isWithin } from "../handlers/paths.ts";
+import { sdkFiles } from "../handlers/sdk_files.ts";
 import { spellFrom } from "../project/paths.ts";
-import { embeddedSdkDigest } from "./embedded_sdk.ts";
 import { loadedDigest } from "./file_digest.ts";
 import { findHandlerCode, findProviderCode, type FoundCode } from "./find_code.ts";
 import { canonical } from "./folders.ts";
 import { HashedFiles } from "./hashed_files.ts";
 import { asDigest, LOCK_VERSION, type LockContents, type LockedCode, type PinnedFile } from "./lock_file.ts";
-import { sha256 } from "../digest.ts";
 
 /** What a lock at `path` is about. */
 export interface LockSubject {
@@ -32,39 +33,45 @@ const NO_CODE: LockedCode = { path: null, digest: null, sdk: null, handler_packa
 export async function survey({ path, air, manifest, manifestText, provider }: LockSubject): Promise<Survey> {
   const lockFolder = dirname(canonical(path));
   const base = dirname(canonical(manifest.file));
-  const spell = (file: string): string => spellFrom(lockFolder, file);
+  const spell = (file: string, code?: FoundCode): string =>
+    code?.isAbsolute && !isWithin(base, file) ? file : spellFrom(lockFolder, file);
   const hashed = new HashedFiles();
+  let ownSdk: Promise<string> | undefined;
   const found: Survey["found"] = new Map();
 
-  async function pin(files: string[]): Promise<PinnedFile[]> {
+  async function pin(files: string[], code: FoundCode): Promise<PinnedFile[]> {
     const pinned: PinnedFile[] = [];
     for (const file of [...files].sort()) {
       const digest = await hashed.digestOf(file);
-      if (digest !== undefined) pinned.push({ path: spell(file), digest: asDigest(digest) });
+      if (digest !== undefined) pinned.push({ path: spell(file, code), digest: asDigest(digest) });
     }
     return pinned;
   }
 
-  async function pinSdk(sdk: NonNullable<FoundCode["sdk"]>): Promise<LockedCode["sdk"]> {
-    if (sdk === "embedded") return { digest: asDigest(await embeddedSdkDigest()), files: [] };
-    const files = await pin(sdk);
+  async function pinSdk(code: FoundCode): Promise<LockedCode["sdk"]> {
+    if (code.sdk === undefined) return null;
+    if (code.sdk === "embedded") {
+      ownSdk ??= sha256(JSON.stringify(sdkFiles()));
+      return { digest: asDigest(await ownSdk), files: [] };
+    }
+    const files = await pin(code.sdk, code);
     return { digest: asDigest(await sha256(files.map(({ digest }) => digest.value).join())), files };
   }
 
   async function pinCode(owner: Ref, code: FoundCode | undefined): Promise<LockedCode> {
     found.set(owner, code);
-    const [entry] = await pin(code ? [code.entry] : []);
+    const [entry] = code ? await pin([code.entry], code) : [];
     if (!code || !entry) return NO_CODE;
     return {
       ...entry,
-      sdk: code.sdk ? await pinSdk(code.sdk) : null,
+      sdk: await pinSdk(code),
       handler_package: {
         name: code.name,
         version: code.version,
-        package_root: spell(code.root),
+        package_root: spell(code.root, code),
         entrypoint: spellFrom(code.root, code.entry),
-        files: await pin(code.files),
-        dependency_artifacts: await pin(code.artifacts),
+        files: await pin(code.files, code),
+        dependency_artifacts: await pin(code.artifacts, code),
       },
     };
   }
@@ -77,7 +84,7 @@ export async function survey({ path, air, manifest, manifestText, provider }: Lo
   const handlers: LockContents["handlers"] = [];
   for (const [tool_ref, binding] of manifest.value.bindings) {
     const { command, args, cwd = "." } = binding.handler;
-    const code = await pinCode(tool_ref, await findHandlerCode(base, binding));
+    const code = await pinCode(tool_ref, await findHandlerCode(manifest, binding));
     handlers.push({ tool_ref, command, args, cwd: spell(resolve(base, cwd)), ...code });
   }
   const contents: LockContents = {

@@ -1,9 +1,8 @@
 import { dirname, extname } from "node:path";
 import { init } from "es-module-lexer";
 import type { Place } from "../errors/diagnostic.ts";
-import { fileError } from "../files/file_error.ts";
-import { isFile } from "./file_digest.ts";
-import { realPathIfPresent } from "./folders.ts";
+import { isFile, realPath } from "../handlers/paths.ts";
+import { readBytes } from "./file_digest.ts";
 import { pythonImports } from "./python_imports.ts";
 import { type Imports, SCRIPT, scriptImports } from "./script_imports.ts";
 
@@ -26,14 +25,14 @@ export async function walkImports(roots: string[], pythonRoot?: string): Promise
   const graph: Graph = { files: [], usesSdk: false, unfollowed: [] };
   for (const file of files) {
     // Some runtimes resolve a linked file's imports beside the link, and others beside its target.
-    const target = realPathIfPresent(file);
-    if (target !== undefined) files.add(target);
+    files.add(realPath(file));
     const isPython = file.endsWith(".py");
     if (!isPython && !SCRIPT.test(file) && extname(file) !== "") continue;
-    const text = readCode(file);
+    // Runtimes load code that is not valid UTF-8, which `readText` would refuse.
+    const text = new TextDecoder().decode(readBytes(file));
     let imports: Imports;
     if (isPython || /^#!.*python/.test(text)) {
-      imports = pythonImports(file, text, pythonRoot ?? dirname(realPathIfPresent(roots[0]!) ?? file));
+      imports = pythonImports(file, text, pythonRoot ?? dirname(realPath(roots[0]!)));
     } else if (SCRIPT.test(file) || /^#!.*(node|deno)/.test(text)) imports = scriptImports(file, text);
     else continue;
     for (const each of imports.files) files.add(each);
@@ -41,15 +40,6 @@ export async function walkImports(roots: string[], pythonRoot?: string): Promise
     graph.unfollowed.push(...imports.unfollowed.map((offset) => ({ file, line: lineAt(text, offset) })));
   }
   return { ...graph, files: [...files] };
-}
-
-/** Runtimes load code that is not valid UTF-8, so this is more lenient than `readText`. */
-function readCode(file: string): string {
-  try {
-    return new TextDecoder().decode(Deno.readFileSync(file));
-  } catch (thrown) {
-    throw fileError(thrown, "read", file);
-  }
 }
 
 function lineAt(text: string, offset: number): number {

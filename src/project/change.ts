@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
-import { fileError } from "../files/file_error.ts";
 import { createFile, replaceFile } from "../files/write_file.ts";
+import { readBytes } from "../lock/file_digest.ts";
 
 /** A file that a command will write whole. */
 export interface Change {
@@ -14,11 +14,7 @@ export interface Change {
 
 /** The text of a file that is about to be extended, with its BOM. */
 export function readVerbatim(path: string): string {
-  try {
-    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(Deno.readFileSync(path));
-  } catch (thrown) {
-    throw fileError(thrown, "read", path);
-  }
+  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(readBytes(path));
 }
 
 /** Each file is written whole or not at all. Ctrl-C waits the few milliseconds that all of them take. */

@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { fileError } from "../files/file_error.ts";
-import type { HandlerDiagnostic } from "../handlers/handler_diagnostic.ts";
+import type { HandlerDiagnostic } from "../handlers/process_handlers.ts";
 import type { ResolvedPlan } from "./run_plan.ts";
 
 const MOST_EVENTS = 128;
@@ -35,6 +35,7 @@ export function openHandlerDiagnostics(
   return {
     record(diagnostic): void {
       const line = new TextEncoder().encode(`${JSON.stringify(diagnostic, FIELDS)}\n`);
+      if (diagnostic.incomplete) shortfall = "a handler's report was malformed, or longer than 4 KiB";
       if (events >= MOST_EVENTS) shortfall = `it is limited to ${MOST_EVENTS} events`;
       else if (bytes + line.length > MOST_BYTES) shortfall = `it is limited to ${MOST_BYTES / 1024} KiB`;
       else if (!writeWhole(output, line)) shortfall = "it could not be written";

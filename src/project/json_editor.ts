@@ -38,10 +38,10 @@ export class JsonEditor {
     const last = container.children?.at(-1);
     const lastEnd = last ? last.offset + last.length : end;
     const hasTrailingComma = firstToken(text.slice(lastEnd)) === ",";
-    const newline = text.includes("\r\n") ? "\r\n" : "\n";
+    const newline = text.match(/\r\n?|\n/)?.[0] ?? "\n";
     const unit = text.match(/^[ \t]+(?=")/m)?.[0] ?? "  ";
     const outer = indentAt(text, container.offset);
-    const isClosedBelow = text.slice(end, close).includes("\n");
+    const isClosedBelow = /[\r\n]/.test(text.slice(end, close));
 
     let addition: string;
     if (isClosedBelow || (!last && typeof value === "object")) {
@@ -60,5 +60,5 @@ function firstToken(text: string): string | undefined {
 }
 
 function indentAt(text: string, offset: number): string {
-  return text.slice(text.lastIndexOf("\n", offset) + 1).match(/^[ \t]*/)![0];
+  return text.slice(0, offset).split(/[\r\n]/).at(-1)!.match(/^[ \t]*/)![0];
 }

@@ -5,8 +5,10 @@ import { nameOf } from "../air/refs.ts";
 import { type Binding, type Manifest, parseManifest } from "../authority/manifest.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { prettyJson, statIfPresent } from "../files/write_file.ts";
+import { handlerEntry } from "../handlers/handler_entry.ts";
+import { isFile, isWithin } from "../handlers/paths.ts";
+import { fencesOf } from "../handlers/plan_fence.ts";
 import { loadManifest } from "../host/load_manifest.ts";
-import { isFile } from "../lock/file_digest.ts";
 import { readProfile, SECRETS_VERSION } from "../secrets/profile.ts";
 import { DEFAULT_STORE_PATH } from "../secrets/store.ts";
 import { buildPaths, builtFiles, type Compiled, planOf } from "./build.ts";
@@ -36,7 +38,9 @@ export async function prepare(project: Project, { grant }: { grant: boolean }): 
   const { change, manifest, withheld, leftover } = prepareManifest(project, program, grant);
   const bound = program.all("tool").map((tool) => [tool, manifest.value.bindings.get(tool.ref)!] as const);
   const handles = [...new Set([...bound.flatMap(([tool]) => tool.secrets), ...manifest.value.provider_secrets])];
-  const stubs = bound.flatMap(([tool, binding]) => missingStub(project, program, tool, binding));
+  const stubs = bound.flatMap(([tool, binding]) =>
+    missingStub(project, program, tool, handlerEntry(manifest, binding)?.path)
+  );
   const profiles = project.profiles.flatMap((profile) => prepareSecrets(project, profile, handles));
   // Bindings may share a handler, and run profiles a secrets profile.
   const reviewed = [...Map.groupBy([...stubs, ...profiles, ...change], ({ path }) => path).values()]
@@ -72,12 +76,9 @@ function prepareManifest(
 }
 
 /** Only a path that `handler stub` could have written gets a stub: any other handler is its author's to write. */
-function missingStub({ root }: Project, program: Program, tool: Tool, { handler }: Binding): Change[] {
-  const script = handler.args.find((argument) => /\.handler\.(ts|mjs)$/.test(argument));
-  if (handler.kind !== "process" || script === undefined) return [];
-  const inProject = spellFrom(root, resolve(root, handler.cwd ?? ".", script));
-  const path = join(root, inProject);
-  return inProject.startsWith("../") || statIfPresent(path) ? [] : stubChanges(program, tool, path);
+function missingStub({ root }: Project, program: Program, tool: Tool, entry: string | undefined): Change[] {
+  if (entry === undefined || !/\.handler\.(ts|mjs)$/.test(entry) || !isWithin(resolve(root), entry)) return [];
+  return statIfPresent(entry) ? [] : stubChanges(program, tool, join(root, spellFrom(root, entry)));
 }
 
 function prepareSecrets({ root }: Project, { name, secrets: path }: RunProfile, handles: string[]): Change[] {
@@ -110,9 +111,10 @@ async function prepareBuilds(project: Project, compiled: Compiled, reviewed: Cha
   return changes;
 }
 
-function remarksOn(tool: Tool, { handler, sandbox, grants, effect_contract }: Binding): string[] {
+function remarksOn(tool: Tool, binding: Binding): string[] {
+  const { grants, effect_contract } = binding;
   const name = nameOf(tool.ref);
-  const isFenced = sandbox.required || (handler.kind === "process" && handler.command === "deno");
+  const isFenced = fencesOf(binding).length > 0;
   const surplus = grants.filter((grant) => !tool.requires.includes(grant));
   return [
     !isFenced && `${name} has no fence: its handler can do all that this user can (see sandbox.required)`,

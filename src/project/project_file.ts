@@ -1,8 +1,9 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { nearest } from "../errors/nearest.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { readTextIfPresent } from "../files/read_text.ts";
+import { realPath } from "../handlers/paths.ts";
 import { parseJsonc } from "../json/jsonc.ts";
 import { checkShape, dictionary, nonEmptyText, object, oneOf } from "../json/shape.ts";
 import { beside } from "./paths.ts";
@@ -57,7 +58,10 @@ export interface Project {
 
 /** Reads the project in a folder. The path of its project file will do as well. */
 export function readProject(path: string): Project {
-  const file = basename(path) === PROJECT_FILE ? path : join(path, PROJECT_FILE);
+  const folder = basename(path) === PROJECT_FILE ? dirname(path) : path;
+  // Through a link, a path such as `../handlers` would lead beside the link and not beside the project.
+  const real = realPath(resolve(folder));
+  const file = join(real === resolve(folder) ? folder : real, PROJECT_FILE);
   const text = readTextIfPresent(file);
   if (text === undefined) {
     throw new ToubaError("ProjectNotFound", `${file} does not exist`, {

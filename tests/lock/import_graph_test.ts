@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { relative } from "node:path";
+import { walkImports } from "../../src/lock/walk_imports.ts";
+import { importGraph } from "../../src/project/import_graph.ts";
+import { Folder } from "../support/touba.ts";
+
+async function graphOf(folder: Folder, entry: string) {
+  return (await importGraph(folder.path(entry))).map((file) => relative(folder.root, file)).sort();
+}
+
+Deno.test("every kind of literal import is followed, through cycles, and nothing is run", async () => {
+  const reached = {
+    "main.ts": `\ufeffimport type { A } from "./types.ts";\r
+      export * from "./lib/a.ts";\r
+      import data from "./data.json" with { type: "json" };
+      import "node:fs"; import "installed"; import "./caf%C3%A9%20noir.js?v=1";
+      const later: Array<string> = await import(\`./later.mjs\`);
+      // import "./commented.ts";
+      Deno.writeTextFileSync("ran", "");`,
+    "types.ts": "",
+    "lib/a.ts": 'import "../main.ts"; import "./old.cjs";',
+    "lib/old.cjs": `require("./bare"); require ( './folder' ); require("./pack");`,
+    "lib/bare.js": "",
+    "lib/folder/index.js": "",
+    "lib/pack/package.json": { main: "start.js" },
+    "lib/pack/start.js": "",
+    "data.json": "1",
+    "café noir.js": "",
+    "later.mjs": "",
+  };
+  using folder = new Folder({ ...reached, "commented.ts": "", "node_modules/installed/index.js": "" });
+  assert.deepEqual(await graphOf(folder, "main.ts"), Object.keys(reached).sort());
+  assert.ok(!folder.exists("ran"));
+});
+
+Deno.test("a linked package and a linked file are the project's own code", async () => {
+  using folder = new Folder({
+    "main.mjs": 'import "@team/shared/x"; import "./link.mjs";',
+    "packages/shared/x.js": "",
+    "elsewhere/real.mjs": 'import "./beside.mjs";',
+    "elsewhere/beside.mjs": "",
+  });
+  Deno.mkdirSync(folder.path("node_modules/@team"), { recursive: true });
+  Deno.symlinkSync("../../packages/shared", folder.path("node_modules/@team/shared"));
+  Deno.symlinkSync("elsewhere/real.mjs", folder.path("link.mjs"));
+  assert.deepEqual(await graphOf(folder, "main.mjs"), [...folder.files().filter((file) => !file.startsWith("node_"))]);
+});
+
+Deno.test("Python's imports are followed from the script's folder", async () => {
+  const reached = {
+    "main.py": "import json, one as uno\r\nfrom pack.sub import (\n  two,  # first\n  name,\n)\nif True: import três\n",
+    "one.py": "",
+    "três.py": "",
+    "pack/__init__.py": "",
+    "pack/sub/two.py": "from .. import four\nfrom .five import x",
+    "pack/four.py": "",
+    "pack/sub/five.py": "",
+  };
+  using folder = new Folder({ ...reached, "unused.py": "" });
+  assert.deepEqual(await graphOf(folder, "main.py"), Object.keys(reached).sort());
+});
+
+Deno.test("an import that only running would resolve is reported with its line", async () => {
+  using folder = new Folder({
+    "main.js": 'await import(name);\nimport(`./p/${x}.js`);\nrequire("./a" + b);\nimport "#mapped";\nimport.meta.url;',
+    "main.py": "import importlib\nimportlib.import_module(name)",
+  });
+  const linesOf = async (file: string) => (await walkImports([folder.path(file)])).unfollowed.map(({ line }) => line);
+  assert.deepEqual((await linesOf("main.js")).sort(), [1, 2, 3, 4]);
+  assert.deepEqual(await linesOf("main.py"), [2]);
+});

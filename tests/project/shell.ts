@@ -1,0 +1,10 @@
+import { finish, type Folder, TOUBA } from "../support/touba.ts";
+
+const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Runs commands as a reader would type them, and stops at the first that fails. */
+export async function shell(folder: Folder, commands: string, cwd?: string) {
+  const script = `touba() { ${TOUBA.map(quote).join(" ")} "$@"; }\n${commands}`;
+  const { code, stdout, stderr } = await finish(folder.spawn(["bash", "-ec", script], { cwd, env: { NO_COLOR: "1" } }));
+  return { code, stdout, output: stdout + stderr };
+}
