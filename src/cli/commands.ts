@@ -12,6 +12,11 @@ export interface Listing {
 }
 
 export const COMMANDS: Record<string, Listing> = {
+  "compile": {
+    summary: "Compile a .tb file, with all that it imports, to AIR",
+    keeps: ["read", "write"],
+    load: () => import("./commands/compile.ts"),
+  },
   "init": {
     summary: "Start a project, with a program that runs",
     keeps: ["read", "write"],
@@ -52,6 +57,16 @@ export const COMMANDS: Record<string, Listing> = {
     keeps: ["read", "write"],
     load: () => import("./commands/handler_stub.ts"),
   },
+  "handler test": {
+    summary: "Run handlers' tests, where their real exceptions show",
+    keeps: ["read", "write", "env", "run", "sys"],
+    load: () => import("./commands/handler_test.ts"),
+  },
+  "sdk install": {
+    summary: "Give Node and editors @touba/sdk, with no network",
+    keeps: ["read", "write", "env"],
+    load: () => import("./commands/sdk_install.ts"),
+  },
   "supply-chain generate": {
     summary: "Lock the program, the manifest and the handlers' code",
     keeps: ["read", "write"],
@@ -66,6 +81,11 @@ export const COMMANDS: Record<string, Listing> = {
     summary: "List every drift from a lock",
     keeps: ["read", "write"],
     load: () => import("./commands/supply_chain_validate.ts"),
+  },
+  "doctor": {
+    summary: "Show which runtimes and fences this machine offers",
+    keeps: ["read", "write", "env", "run", "sys"],
+    load: () => import("./commands/doctor.ts"),
   },
   "version": {
     summary: "Print Touba's version",

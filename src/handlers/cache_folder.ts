@@ -20,6 +20,9 @@ export function privateCacheFolder(): string {
     throw refusal("cannot be made");
   }
   const { isDirectory, uid, mode } = Deno.lstatSync(folder);
-  if (Deno.build.os === "windows" || (isDirectory && uid === Deno.uid() && (mode! & 0o077) === 0)) return folder;
-  throw refusal("is not private to this user");
+  const isPrivate = Deno.build.os === "windows" || (isDirectory && uid === Deno.uid() && (mode! & 0o077) === 0);
+  if (!isPrivate) throw refusal("is not private to this user");
+  // `caches` writes under this name and asks for no permission. With a file in the way, it fails in every Worker.
+  Deno.writeTextFileSync(join(folder, "location_data"), "");
+  return folder;
 }

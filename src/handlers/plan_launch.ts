@@ -97,8 +97,8 @@ function hosted(bound: Bound, { scopes, entry }: FencePlan, base: Omit<Launch, "
       write: paths(scopes.write),
       net: only(scopes.hosts),
       run: only(commands === true || commands.map((name) => /[\\/]/.test(name) ? resolve(project, name) : name)),
-      // The environment holds only what this handler may see, and a scoped permission could not list it.
-      env: true,
+      // The host gives the handler a copy instead.
+      env: false,
       sys: false,
       ffi: false,
       import: false,

@@ -13,6 +13,11 @@ export interface HandlerJob {
   variables: string[];
 }
 
+/** What the host passes on to the handler's thread. */
+export interface WorkerJob extends Pick<HandlerJob, "url" | "args"> {
+  environment: Record<string, string>;
+}
+
 export interface TestJob {
   kind: "test";
   url: string;

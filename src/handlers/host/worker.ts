@@ -3,14 +3,14 @@
 import { denoPlatform } from "../../../sdk/deno_platform.ts";
 import { describeFault } from "../../../sdk/fault.ts";
 import { FRAME, MARKER_VARIABLE, writeFrame } from "../../../sdk/frames.ts";
-import type { HandlerJob } from "./job.ts";
-
-const IDLE_CHECK_MS = 2;
+import { copyOfEnvironment } from "./copy_of_environment.ts";
+import type { WorkerJob } from "./job.ts";
+import { whenIdle } from "./when_idle.ts";
 
 const scope = self as unknown as { name: string; postMessage(status: number): void; caches?: unknown };
-const job: HandlerJob = JSON.parse(scope.name);
-const { write, variable } = denoPlatform();
-const marker = variable(MARKER_VARIABLE)!;
+const job: WorkerJob = JSON.parse(scope.name);
+const { write } = denoPlatform();
+const marker = job.environment[MARKER_VARIABLE]!;
 const tellSupervisor = scope.postMessage.bind(scope);
 
 /** In a Worker, Deno's own `exit` ends only the thread and loses the status. */
@@ -24,13 +24,11 @@ function crash(thrown: unknown): never {
   return exit(1);
 }
 
-/** A script ends when it has nothing left to do, but a Worker waits for messages. Deno has no public way to ask. */
-function exitWhenIdle(): void {
-  const { core } = Reflect.get(Deno, Reflect.get(Deno, "internal"));
-  Deno.unrefTimer(setInterval(() => core.eventLoopHasMoreWork() || exit(), IDLE_CHECK_MS));
-}
-
-Object.defineProperties(Deno, { exit: { value: exit }, args: { value: job.args } });
+Object.defineProperties(Deno, {
+  exit: { value: exit },
+  args: { value: job.args },
+  env: { value: copyOfEnvironment(job.environment) },
+});
 // It writes to disk and asks for no permission.
 delete scope.caches;
 addEventListener("error", ({ error }) => crash(error));
@@ -38,4 +36,4 @@ addEventListener("unhandledrejection", ({ reason }) => crash(reason));
 
 writeFrame(write, marker, FRAME.started);
 // A static import would not be checked against this thread's permissions.
-import(job.url).then(exitWhenIdle, crash);
+import(job.url).then(() => whenIdle(exit), crash);
