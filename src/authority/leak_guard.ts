@@ -7,10 +7,7 @@ export const WELL_WATCHED_BYTES = 8;
 const REDACTED = "[redacted-secret]";
 
 /** Shorter strings are scanned together, since each scan has a fixed cost. No secret holds the NUL between them. */
-const BATCH_LENGTH = 16 * 1024;
-
-const encoder = new TextEncoder();
-const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+const LONGEST_BATCHED = 1024;
 
 /** Recognises the values of secrets, plain or encoded, wherever they are in other data. */
 export class LeakGuard {
@@ -22,19 +19,15 @@ export class LeakGuard {
 
   constructor(secrets: Iterable<[handle: string, value: string]>) {
     const needles: Needle[] = [];
-    let leastBytes = Infinity;
     for (const [handle, value] of secrets) {
       if (value === "") continue;
       // A handler that trims a stray newline off its key still gives the key away.
-      const secret = byteLength(value.trim()) >= WELL_WATCHED_BYTES ? value.trim() : value;
-      const bytes = byteLength(secret);
+      const secret = isWellWatched(value.trim()) ? value.trim() : value;
       this.#leastLength = Math.min(this.#leastLength, secret.length);
-      if (bytes >= WELL_WATCHED_BYTES) {
-        needles.push(...needlesOf(handle, secret));
-        leastBytes = Math.min(leastBytes, bytes);
-      } else if (!this.#shortHandles.has(secret)) this.#shortHandles.set(secret, handle);
+      if (isWellWatched(secret)) needles.push(...needlesOf(handle, secret));
+      else if (!this.#shortHandles.has(secret)) this.#shortHandles.set(secret, handle);
     }
-    if (needles.length > 0) this.#index = new NeedleIndex(needles, leastBytes);
+    if (needles.length > 0) this.#index = new NeedleIndex(needles);
     const longestFirst = [...this.#shortHandles.keys()].sort((a, b) => b.length - a.length);
     if (longestFirst.length > 0) this.#shortValues = new RegExp(longestFirst.map(RegExp.escape).join("|"));
   }
@@ -42,16 +35,13 @@ export class LeakGuard {
   /** The handle of a secret held by any string, key or number of `value`. */
   find(value: unknown): string | undefined {
     if (this.#leastLength === Infinity) return undefined;
-    let batch = "";
-    for (const text of textsOf(value, this.#leastLength)) {
-      if (batch.length + text.length > BATCH_LENGTH) {
-        const handle = this.#findInText(batch);
-        if (handle !== undefined) return handle;
-        batch = "";
-      }
-      batch = batch === "" ? text : `${batch}\0${text}`;
+    const texts = textsOf(value, this.#leastLength);
+    const batch = texts.filter((text) => text.length <= LONGEST_BATCHED).join("\0");
+    for (const text of [batch, ...texts.filter((text) => text.length > LONGEST_BATCHED)]) {
+      const handle = this.#findInText(text);
+      if (handle !== undefined) return handle;
     }
-    return this.#findInText(batch);
+    return undefined;
   }
 
   /** `text` with each secret masked. For diagnostics only: a business value is refused, never edited. */
@@ -63,20 +53,19 @@ export class LeakGuard {
 
   #findInText(text: string): string | undefined {
     if (text === "") return undefined;
-    const [sighting] = this.#index?.search(text, encoder.encode(text), 1) ?? [];
+    const [sighting] = this.#index?.search(text, 1) ?? [];
     return sighting?.handle ?? this.#shortHandles.get(this.#shortValues?.exec(text)?.[0] ?? "");
   }
 
   #splitAtSecrets(text: string): string[] {
     if (this.#index === undefined) return [text];
-    const bytes = encoder.encode(text);
     const pieces: string[] = [];
     let from = 0;
-    for (const { start, end } of this.#index.search(text, bytes, Infinity).sort((a, b) => a.start - b.start)) {
-      if (start >= from) pieces.push(decoder.decode(bytes.subarray(from, start)));
+    for (const { start, end } of this.#index.search(text, Infinity).sort((a, b) => a.start - b.start)) {
+      if (start >= from) pieces.push(text.slice(from, start));
       from = Math.max(from, end);
     }
-    return from === 0 ? [text] : [...pieces, decoder.decode(bytes.subarray(from))];
+    return [...pieces, text.slice(from)];
   }
 }
 
@@ -102,6 +91,6 @@ function textsOf(root: unknown, leastLength: number): string[] {
   return texts;
 }
 
-function byteLength(text: string): number {
-  return encoder.encode(text).length;
+export function isWellWatched(secret: string): boolean {
+  return new TextEncoder().encode(secret).length >= WELL_WATCHED_BYTES;
 }

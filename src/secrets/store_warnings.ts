@@ -1,9 +1,9 @@
 import { basename, dirname } from "node:path";
-import { WELL_WATCHED_BYTES } from "../authority/leak_guard.ts";
+import { isWellWatched, WELL_WATCHED_BYTES } from "../authority/leak_guard.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 
 export function warnIfShort(handle: string, value: string): Diagnostic[] {
-  if (new TextEncoder().encode(value).length >= WELL_WATCHED_BYTES) return [];
+  if (isWellWatched(value)) return [];
   return [{
     severity: "warning",
     code: "SecretValueTooShort",

@@ -37,7 +37,7 @@ const ENCODINGS = {
   "JSON with \\/": (text) => JSON.stringify(text).replaceAll("/", "\\/"),
   "JSON in ASCII": (text) => JSON.stringify(text).replace(/[^ -~]/g, unicode),
   "every character as \\u": unicode,
-  "some ASCII characters as \\u": (text, n) => every(n % 9 + 1, (each) => each < "\x80" ? unicode(each) : each)(text),
+  "some characters as \\u": (text, n) => every(n % 9 + 1, unicode)(text),
 };
 
 for (const [name, encode] of Object.entries(ENCODINGS)) {

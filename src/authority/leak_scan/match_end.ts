@@ -1,41 +1,38 @@
 import { escapeAt, skipLineBreak } from "./escapes.ts";
 import type { Needle } from "./needles.ts";
 
-/** Where `needle` ends if it starts at `start`, with each unit written as itself or as an escape. */
-export function matchEnd(needle: Needle, bytes: Uint8Array, start: number): number | undefined {
-  return matchFrom(needle, 0, bytes, start);
+/** Where `needle` ends if it starts at `start`, with each character written as itself or as an escape. */
+export function matchEnd(needle: Needle, text: string, start: number): number | undefined {
+  return matchFrom(needle, 0, text, start);
 }
 
-function matchFrom(
-  needle: Needle,
-  index: number,
-  bytes: Uint8Array,
-  at: number,
-  forks?: Set<number>,
-): number | undefined {
-  const { kind, units } = needle;
-  for (; index < units.length; index++) {
-    if (kind !== "text" && index > 0) at = skipLineBreak(bytes, at);
-    const isLiteral = isUnit(needle, index, bytes[at]);
-    const escape = escapeAt(bytes, at);
-    if (escape === undefined || !isUnit(needle, index, escape.unit)) {
-      if (!isLiteral) return undefined;
-      at++;
-    } else if (!isLiteral) {
-      at = escape.end;
-    } else {
+function matchFrom(needle: Needle, index: number, text: string, at: number, forks?: Set<number>): number | undefined {
+  while (index < needle.spelling.length) {
+    if (needle.kind !== "plain" && index > 0) at = skipLineBreak(text, at);
+    if (at >= text.length) return undefined;
+    const isLiteral = isNext(needle, index, text.charCodeAt(at));
+    const escape = escapeAt(text, at);
+    if (escape !== undefined && isNext(needle, index, escape.code)) {
+      if (!isLiteral) {
+        index += escape.code > 0xffff ? 2 : 1;
+        at = escape.end;
+        continue;
+      }
       // `%25` and `\\` read two ways. No fork is tried twice, or a run of them would take exponential time.
-      const fork = at * units.length + index;
+      const fork = at * needle.spelling.length + index;
       if (forks?.has(fork)) return undefined;
-      const end = matchFrom(needle, index + 1, bytes, escape.end, (forks ??= new Set()).add(fork));
+      const end = matchFrom(needle, index + 1, text, escape.end, (forks ??= new Set()).add(fork));
       if (end !== undefined) return end;
-      at++;
     }
+    if (!isLiteral) return undefined;
+    index++;
+    at++;
   }
   return at;
 }
 
-function isUnit({ kind, units }: Needle, index: number, unit: number | undefined): boolean {
-  const isCapitalHexDigit = kind === "hex" && unit !== undefined && unit >= 0x41 && unit <= 0x46;
-  return (isCapitalHexDigit ? unit + 0x20 : unit) === units[index];
+function isNext({ kind, spelling }: Needle, index: number, code: number): boolean {
+  if (code > 0xffff) return code === spelling.codePointAt(index);
+  const isCapitalHexDigit = kind === "hex" && code >= 0x41 && code <= 0x46;
+  return (isCapitalHexDigit ? code + 0x20 : code) === spelling.charCodeAt(index);
 }

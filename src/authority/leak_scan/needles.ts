@@ -1,24 +1,17 @@
-/** One spelling of a secret to look for. Any of its units may also be percent-encoded or JSON-escaped. */
+/** One spelling of a secret to look for. Any of its characters may also be percent-encoded or JSON-escaped. */
 export interface Needle {
   handle: string;
-  kind: "text" | "base64" | "hex";
-  /** UTF-8 bytes, or for the spelling in `\u` escapes, UTF-16 code units. */
-  units: ArrayLike<number>;
+  kind: "plain" | "base64" | "hex";
+  spelling: string;
 }
 
-const encoder = new TextEncoder();
-
 export function needlesOf(handle: string, secret: string): Needle[] {
-  const bytes = encoder.encode(secret);
-  const needles: Needle[] = [
-    { handle, kind: "text", units: bytes },
-    { handle, kind: "hex", units: encoder.encode(bytes.toHex()) },
-    ...[...base64Cores(bytes)].map((core): Needle => ({ handle, kind: "base64", units: encoder.encode(core) })),
+  const bytes = new TextEncoder().encode(secret);
+  return [
+    { handle, kind: "plain", spelling: secret },
+    { handle, kind: "hex", spelling: bytes.toHex() },
+    ...[...base64Cores(bytes)].map((spelling): Needle => ({ handle, kind: "base64", spelling })),
   ];
-  if (bytes.length !== secret.length) {
-    needles.push({ handle, kind: "text", units: secret.split("").map((unit) => unit.charCodeAt(0)) });
-  }
-  return needles;
 }
 
 /** For each alignment and alphabet, the characters that depend on these bytes alone, whatever surrounds them. */
