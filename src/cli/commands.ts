@@ -11,6 +11,9 @@ export interface Listing {
   load(): Promise<{ default: Command }>;
 }
 
+/** What a command that starts handlers or a provider needs. */
+const TO_RUN: readonly Permission[] = ["read", "write", "net", "env", "run", "sys"];
+
 export const COMMANDS: Record<string, Listing> = {
   "compile": {
     summary: "Compile a .tb file, with all that it imports, to AIR",
@@ -86,6 +89,51 @@ export const COMMANDS: Record<string, Listing> = {
     summary: "Show which runtimes and fences this machine offers",
     keeps: ["read", "write", "env", "run", "sys"],
     load: () => import("./commands/doctor.ts"),
+  },
+  "run": {
+    summary: "Run a program, as far as its manifest allows",
+    keeps: TO_RUN,
+    load: () => import("./commands/run.ts"),
+  },
+  "runs list": {
+    summary: "List the runs in a journal",
+    keeps: ["read", "write"],
+    load: () => import("./commands/runs_list.ts"),
+  },
+  "runs show": {
+    summary: "Show a run and what it waits for",
+    keeps: ["read", "write"],
+    load: () => import("./commands/runs_show.ts"),
+  },
+  "runs resume": {
+    summary: "Continue a run that was interrupted",
+    keeps: TO_RUN,
+    load: () => import("./commands/runs_resume.ts"),
+  },
+  "runs approve": {
+    summary: "Approve what a run waits for, and continue it",
+    keeps: TO_RUN,
+    load: () => import("./commands/runs_approve.ts"),
+  },
+  "runs reject": {
+    summary: "Reject what a run waits for, and continue it",
+    keeps: TO_RUN,
+    load: () => import("./commands/runs_reject.ts"),
+  },
+  "runs answer": {
+    summary: "Answer a run's question, and continue it",
+    keeps: TO_RUN,
+    load: () => import("./commands/runs_answer.ts"),
+  },
+  "runs resolve": {
+    summary: "Say whether an unknown effect happened, and continue the run",
+    keeps: TO_RUN,
+    load: () => import("./commands/runs_resolve.ts"),
+  },
+  "runs prune": {
+    summary: "Delete finished runs from a journal",
+    keeps: ["read", "write"],
+    load: () => import("./commands/runs_prune.ts"),
   },
   "version": {
     summary: "Print Touba's version",

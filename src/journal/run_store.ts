@@ -1,7 +1,7 @@
 import { ToubaError } from "../errors/touba_error.ts";
 import type { Durability } from "../runtime/ports/journal.ts";
 import type { Answer } from "../runtime/questions.ts";
-import type { RunResult } from "../runtime/result.ts";
+import { blankResult, type RunResult } from "../runtime/result.ts";
 import type { RunSpec } from "../runtime/run.ts";
 import type { TraceEvent } from "../runtime/trace.ts";
 import { Database } from "./database.ts";
@@ -30,6 +30,9 @@ export interface StoredRun extends RunSummary {
   /** The last attempt's result, with no events in its trace. `null` while an attempt is under way. */
   ending: RunResult | null;
 }
+
+/** A `RunResult`, or its shape for a run whose attempt has not ended. */
+export type RunReport = Omit<RunResult, "status" | "reason"> & Pick<RunSummary, "status" | "reason">;
 
 type Row<T> = { [Key in keyof T]: T[Key] extends object | null ? string : T[Key] } & { owner: string | null };
 
@@ -135,6 +138,25 @@ export class RunStore {
   /** The last attempt's result with its whole trace, if that attempt has ended. */
   result(run: StoredRun): RunResult | undefined {
     return run.ending ? { ...run.ending, trace: { ...run.ending.trace, events: this.events(run) } } : undefined;
+  }
+
+  /** As `result`, for a run in any state. */
+  report(run: StoredRun): RunReport {
+    const { run_id, air_digest, entry_ref, status } = run;
+    return this.result(run) ??
+      { ...blankResult({ run_id, air_digest, entry_ref, module_ref: null }, this.events(run)), status, reason: null };
+  }
+
+  /** What is known of each call that may have had an effect. */
+  receipts({ id, run_id }: StoredRun): { effect_id: string; outcome: string; receipt_ref?: string }[] {
+    const sql = `SELECT key, value ->> 'effect' AS outcome, value ->> 'receipt_ref' AS ref
+      FROM records WHERE run = ? AND key LIKE '%!' AND outcome IS NOT NULL`;
+    return this.database.all<{ key: string; outcome: string; ref: string | null }>(sql, id)
+      .map(({ key, outcome, ref }) => ({
+        effect_id: `${run_id}:${key.split("_")[0]}`,
+        outcome,
+        receipt_ref: ref ?? undefined,
+      }));
   }
 
   close(): void {

@@ -113,3 +113,8 @@ function lineAndColumn(text: string, offset: number): { line: number; column: nu
   const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
   return { line: lines.length, column: lines.at(-1)!.length + 1 };
 }
+
+/** A value that came from no text, so that its faults have a name for a place. */
+export function documentOf(file: string, value: unknown): JsonDocument {
+  return { file, value, placeOf: () => ({ file }) };
+}

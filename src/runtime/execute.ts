@@ -11,9 +11,9 @@ import { invoke } from "./invoke.ts";
 import type { Host } from "./ports/host.ts";
 import type { Journal } from "./ports/journal.ts";
 import type { People } from "./ports/people.ts";
-import { RESULT_VERSION, type RunResult, traceFailure } from "./result.ts";
+import { blankResult, type RunResult, traceFailure } from "./result.ts";
 import { leakGuard, type Run, type RunSpec } from "./run.ts";
-import { TRACE_VERSION, TraceLog } from "./trace.ts";
+import { TraceLog } from "./trace.ts";
 
 /** What belongs to one attempt at a run, and not to the run itself. */
 export interface Attempt extends Interruptions {
@@ -72,18 +72,15 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
 
   const waiting = ending.reason.endsWith("_pending") ? run.unanswered : [];
   return {
-    schema_version: RESULT_VERSION,
-    run_id,
+    ...blankResult(
+      { run_id, air_digest: host.airDigest, module_ref: program.air.module_ref, entry_ref },
+      run.trace.events,
+    ),
     ...ending,
     messages: run.messages,
     pending_interactions: waiting.filter((question) => question.kind === "interaction"),
     pending_approvals: waiting.filter((question) => question.kind === "approval"),
     unresolved_effects: run.unanswered.filter((question) => question.kind === "effect"),
-    trace: {
-      trace_protocol_version: TRACE_VERSION,
-      run: { run_id, air_digest: host.airDigest, module_ref: program.air.module_ref, entry_ref },
-      events: run.trace.events,
-    },
   };
 }
 

@@ -3,9 +3,9 @@ import type { Diagnostic } from "../errors/diagnostic.ts";
 import type { ToubaError } from "../errors/touba_error.ts";
 import { isSpentBudget } from "./budget.ts";
 import type { PendingApproval, PendingInteraction, UnresolvedEffect } from "./questions.ts";
-import { type Site, type Trace, TRACE_VERSION, TraceLog } from "./trace.ts";
+import { type Site, type Trace, TRACE_VERSION, type TraceEvent, TraceLog } from "./trace.ts";
 
-export const RESULT_VERSION = "touba-run-result-v1";
+const RESULT_VERSION = "touba-run-result-v1";
 
 export interface Message {
   interaction_ref: string;
@@ -35,22 +35,24 @@ export function refusedResult(error: ToubaError, run: Partial<Trace["run"]> = {}
   const log = new TraceLog();
   traceFailure(log, undefined, error);
   log.emit("run_completed", undefined, { status: "failure", reason: error.code });
+  const blank = blankResult({ run_id, air_digest, module_ref, entry_ref }, log.events);
+  return { ...blank, reason: error.code, errors: error.diagnostics };
+}
+
+/** A failure with nothing in it yet, which fixes the order of the keys. */
+export function blankResult(run: Trace["run"], events: TraceEvent[]): RunResult {
   return {
     schema_version: RESULT_VERSION,
-    run_id,
+    run_id: run.run_id,
     status: "failure",
-    reason: error.code,
+    reason: "InternalError",
     result: null,
-    errors: error.diagnostics,
+    errors: [],
     messages: [],
     pending_interactions: [],
     pending_approvals: [],
     unresolved_effects: [],
-    trace: {
-      trace_protocol_version: TRACE_VERSION,
-      run: { run_id, air_digest, module_ref, entry_ref },
-      events: log.events,
-    },
+    trace: { trace_protocol_version: TRACE_VERSION, run, events },
   };
 }
 

@@ -1,0 +1,7 @@
+/** A signal that aborts on Ctrl-C, on SIGTERM, and when the terminal goes away. */
+export function onInterrupt(): AbortSignal {
+  const interrupted = new AbortController();
+  const signals: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT", "SIGBREAK"] : ["SIGINT", "SIGTERM", "SIGHUP"];
+  for (const signal of signals) Deno.addSignalListener(signal, () => interrupted.abort());
+  return interrupted.signal;
+}
