@@ -1,0 +1,33 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { finish, Folder, REPOSITORY, TOUBA } from "../support/touba.ts";
+
+function demo(folder, env) {
+  const command = [Deno.execPath(), "run", "-A", join(REPOSITORY, "scripts/demo.ts")];
+  return finish(folder.spawn(command, { env: { CKAN_URL: "", TOUBA_BIN: folder.path("touba"), ...env } }));
+}
+
+/** A folder whose `touba` is this script. */
+function withTouba(script) {
+  const folder = new Folder({ touba: `#!/bin/sh\n${script}\n` });
+  Deno.chmodSync(folder.path("touba"), 0o755);
+  return folder;
+}
+
+Deno.test("the demo shows a search, its refusal and both traces, and leaves nothing behind", async () => {
+  using folder = new Folder();
+  const { code, stdout, stderr } = await demo(folder, { TOUBA_BIN: TOUBA.length === 1 ? TOUBA[0] : "" });
+  assert.equal(code, 0, stdout + stderr);
+  const [granted, refused] = stdout.split(/^2\. /m);
+  assert.match(granted, /Parks and gardens[^]*exit status 0[^]*tool_binding_authorized.*grants=network[^]*=success/);
+  assert.match(refused, /error\[ToolCapabilityNotGranted\][^]*exit status 1[^]*failure_detected[^]*=failure/);
+  assert.doesNotMatch(refused, /tool_binding_authorized|Parks and gardens/);
+  assert.deepEqual(folder.files(), []);
+});
+
+Deno.test("the demo runs TOUBA_BIN, and fails when a run does not end as it should", async () => {
+  using folder = withTouba(`CKAN_URL= exec ${TOUBA.map((word) => `'${word}'`).join(" ")} "$@"`);
+  const { code, stderr } = await demo(folder);
+  assert.equal(code, 1);
+  assert.match(stderr, /the first run ended with ToolHandlerReportedError/);
+});
