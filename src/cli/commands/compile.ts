@@ -1,0 +1,28 @@
+import { resolve } from "node:path";
+import { serializeAir } from "../../air/serialize.ts";
+import { printableLine } from "../../errors/printable.ts";
+import { replaceFile } from "../../files/write_file.ts";
+import { compileFile } from "../../project/compile_file.ts";
+import { defineCommand, usageError } from "../command.ts";
+import { note, report, write } from "../terminal.ts";
+
+export default defineCommand({
+  operands: ["FILE"],
+  flags: {
+    out: { value: "FILE", help: "Where to write the AIR (default: NAME.air.json, beside NAME.tb)" },
+    stdout: { help: "Print the AIR, and write no file" },
+  },
+  example: "touba compile search.tb --out search.air.json",
+  run([file], { out, stdout }) {
+    if (out !== undefined && stdout) throw usageError("--out and --stdout both say where the AIR goes", "keep one");
+    const target = out ?? `${file.replace(/\.tb$/i, "")}.air.json`;
+    if (/\.tb$/i.test(target) || resolve(target) === resolve(file)) {
+      throw usageError("--out names a source file, which the AIR would replace", "end its name with .air.json");
+    }
+    const { air, warnings } = compileFile(file);
+    report(warnings);
+    if (stdout) return write(Deno.stdout, serializeAir(air));
+    replaceFile(target, serializeAir(air));
+    note(`wrote ${printableLine(target)}`);
+  },
+});

@@ -1,0 +1,113 @@
+import type { Call, NamedExpression, Parallel, TypeRef } from "../../air/model.ts";
+import { listOf } from "../../air/refs.ts";
+import { PARALLEL_BOUNDS } from "../syntax/parse_details.ts";
+import type { Token } from "../syntax/scanner.ts";
+import type * as Tree from "../syntax/tree.ts";
+import { listed } from "../wording.ts";
+import type { Body } from "./body.ts";
+import { wholeNumber } from "./constants.ts";
+import { distinct } from "./distinct.ts";
+import { type CallableEntity, isDamaged } from "./entities.ts";
+import { checkCollection, checkExpression } from "./expressions.ts";
+import { checkMayCall } from "./permissions.ts";
+import { failed } from "./scope.ts";
+import { describe, fits, UNKNOWN, UNTYPED } from "./types.ts";
+
+type Written = Tree.Details & { target: Token };
+
+export function checkCall(call: Tree.StatementOf<"call">, body: Body): Call {
+  const callee = resolveCallee(call, body);
+  const isPlain = call.arguments.length === 0 && !call.into;
+  const isBare = isPlain && callee?.kind !== "agent" && callee?.kind !== "strategy";
+  if (isBare && callee) warnOfBareArguments(call.target, callee, body);
+  const args = isBare ? null : checkArguments(call, callee, body);
+  // What a call with neither `with` nor `into` leaves behind is checked when it runs, unless its type is declared.
+  body.produce(isPlain ? callee?.gives ?? UNKNOWN : resultOf(callee), call.span, call.into);
+  const at = body.namespace.at(call.span);
+  return { kind: "call", at, target_ref: callee?.ref ?? "", arguments: args, into: call.into?.text ?? null };
+}
+
+export function checkParallel(parallel: Tree.StatementOf<"parallel">, body: Body): Parallel {
+  const { span, each, into } = parallel;
+  const { report } = body;
+  if (body.owner.kind === "function") {
+    report.error(span, "FunctionNotPure", "a function cannot use parallel", "use a for loop, or make this a skill");
+  }
+  const bounds = new Map(parallel.bounds.map((bound) => [bound.name.text, bound]));
+  for (const clause of ["each", ...PARALLEL_BOUNDS]) {
+    if ((clause === "each" ? each : bounds.has(clause)) || isDamaged(body.owner)) continue;
+    const example = clause === "each" ? "each item in items" : `${clause} 10`;
+    report.error(span, "MissingParallelClause", `this parallel lacks ${clause}`, `add a line such as: ${example}`);
+  }
+  const [max_concurrency = 1, max_items = 1] = PARALLEL_BOUNDS.map((name) =>
+    bounds.has(name) ? wholeNumber(bounds.get(name)!, 1, "InvalidParallelLimit", report) : undefined
+  );
+  const callee = resolveCallee(parallel, body);
+  const { node: collection, item } = each ? checkCollection(each.collection, body) : { ...failed(span), item: UNKNOWN };
+  const args = body.block(() => {
+    if (each) body.define(each.variable, item);
+    return checkArguments(parallel, callee, body);
+  });
+  body.produce(listOf(resultOf(callee)), span, into);
+  return {
+    kind: "parallel",
+    at: body.namespace.at(span),
+    target_ref: callee?.ref ?? "",
+    variable: each?.variable.text ?? "",
+    collection,
+    arguments: args,
+    max_concurrency,
+    max_items,
+    into: into?.text ?? null,
+  };
+}
+
+function resultOf(callee: CallableEntity | undefined): TypeRef {
+  return callee ? callee.gives ?? UNTYPED : UNKNOWN;
+}
+
+function resolveCallee({ target, arguments: args, into }: Written, body: Body): CallableEntity | undefined {
+  const callee = body.namespace.callable(target);
+  if (!callee) return undefined;
+  body.report.charge(target, callee.ref.length + callee.takes.size + callee.memories.size);
+  checkMayCall(body.owner, callee, target, body.report);
+  if (callee.kind !== "agent" || callee.gives !== null || (args.length === 0 && !into)) return callee;
+  const message = `${target.text} has no gives, so a call to it has no with and no into`;
+  body.report.error(target, "EnrichedAgentCallBlocked", message, `declare what ${target.text} takes and gives`);
+  return undefined;
+}
+
+function checkArguments(
+  { target, arguments: written }: Written,
+  callee: CallableEntity | undefined,
+  body: Body,
+): NamedExpression[] {
+  const { report } = body;
+  const given = distinct(written, "DuplicateCallArgument", report);
+  const args = [...given].map(([name, argument]) => {
+    const wanted = callee?.takes.get(name);
+    if (callee && wanted === undefined && !callee.syntax.unread.has(name)) {
+      const help = report.suggest(name, callee.takes.keys()) ??
+        `it takes ${listed(callee.takes.keys(), "and") || "nothing"}`;
+      report.error(argument.name, "UnknownCallArgument", `${target.text} takes no ${name}`, help);
+    }
+    return { name, value: body.require(checkExpression(argument.value, body), wanted ?? UNKNOWN, `${name} is`) };
+  });
+  const missing = [...callee?.takes.keys() ?? []].filter((name) => !given.has(name) && !body.unread.has(name));
+  if (missing.length > 0) {
+    const message = `this call to ${target.text} lacks ${listed(missing, "and")}`;
+    report.error(target, "MissingExplicitCallArgument", message, `add under it: with ${missing[0]} as VALUE`);
+  }
+  return args;
+}
+
+/** The language leaves a bare call to be checked when it runs, so one that is sure to fail still compiles. */
+function warnOfBareArguments(target: Token, callee: CallableEntity, body: Body): void {
+  for (const [name, wanted] of callee.takes) {
+    const type = body.typeOf(name);
+    if (type === undefined ? body.unread.has(name) : type === UNTYPED || fits(type, wanted)) continue;
+    const found = type === undefined ? "there is no value of that name here" : `here it is ${describe(type)}`;
+    const message = `${target.text} takes ${name} as ${describe(wanted)}, and ${found}`;
+    return body.report.warn(target, "BareCallArgumentMismatch", message, `add under it: with ${name} as VALUE`);
+  }
+}

@@ -1,0 +1,100 @@
+import type { TypeRef } from "../../air/model.ts";
+import { APPROVAL, itemOf, optionalOf, presentOf, TEXT } from "../../air/refs.ts";
+import type { Span } from "../report.ts";
+import { CALL_HELP } from "../syntax/parse_expression.ts";
+import type { Token } from "../syntax/scanner.ts";
+import { VALUE_SLIPS } from "../syntax/slips.ts";
+import type * as Tree from "../syntax/tree.ts";
+import { listed, withArticle } from "../wording.ts";
+import { type Constant, type Entity, type EnumEntity, isCallable, nounFor } from "./entities.ts";
+import { failed, type Scope, type Typed } from "./scope.ts";
+import { describe, isUnknown, UNKNOWN, UNTYPED } from "./types.ts";
+
+/** Checks a part of the expression in hand. */
+export type CheckInner = (part: Tree.Expression) => Typed;
+
+const APPROVAL_FIELDS = new Map([["decision", TEXT], ["comment", optionalOf(TEXT)]]);
+
+/** A known value, written into the AIR where it is used. */
+export function inline({ value, type }: Constant, span: Span, scope: Scope): Typed {
+  if (typeof value === "string") scope.report.charge(span, value.length);
+  return { node: { kind: "literal", at: scope.namespace.at(span), value }, type, span };
+}
+
+export function checkName(name: Token, scope: Scope): Typed {
+  const { namespace, report } = scope;
+  const { text } = name;
+  const type = scope.typeOf(text);
+  if (type !== undefined) return { node: { kind: "name", at: namespace.at(name), name: text }, type, span: name };
+  const isCapitalised = /^[A-Z]/.test(text);
+  const entity = namespace.find(text);
+  if (entity?.kind === "define") return entity.constant ? inline(entity.constant, name, scope) : failed(name);
+  if (entity) {
+    const message = `${text} is ${withArticle(nounFor(entity))}, and not a value`;
+    report.error(name, scope.unknownNameCode, message, valueHelp(entity));
+  } else if (isCapitalised ? !namespace.excuses(text) : !scope.unread.has(text)) {
+    const help = VALUE_SLIPS.get(text) ?? report.suggest(text, scope.names()) ??
+      report.suggest(text, namespace.names(({ kind }) => kind === "define" || kind === "enum")) ??
+      (isCapitalised
+        ? "declare it with define, or import it"
+        : "name it above with takes, bind or into; a name lasts to the end of its block");
+    report.error(name, scope.unknownNameCode, `there is no value named ${text} here`, help);
+  }
+  return failed(name);
+}
+
+function valueHelp(entity: Entity): string {
+  const name = entity.syntax.name.text;
+  if (entity.kind === "type") return `build one: record ${name} { field as value }`;
+  if (entity.kind === "enum") return `choose a member: ${name}.${[...entity.members][0] ?? "member"}`;
+  return isCallable(entity) ? CALL_HELP : "use a parameter, a constant or the name of a result";
+}
+
+/** `value.field.field`, or `Enum.member`. */
+export function checkFields(
+  { target, path, span }: Tree.ExpressionOf<"field">,
+  scope: Scope,
+  inner: CheckInner,
+): Typed {
+  const owner = target.kind === "name" ? scope.namespace.find(target.name.text) : undefined;
+  if (owner?.kind === "enum") {
+    if (!checkMember(owner, path[0]!, scope)) return failed(span);
+    if (path[1]) fieldType(owner.ref, path[1], scope);
+    return path[1] ? failed(span) : inline({ value: path[0]!.text, type: owner.ref }, span, scope);
+  }
+  const start = inner(target);
+  const type = path.reduce((outer, name) => fieldType(outer, name, scope), start.type);
+  const names = path.map(({ text }) => text);
+  return { node: { kind: "field", at: scope.namespace.at(span), target: start.node, path: names }, type, span };
+}
+
+export function checkMember({ members, syntax }: EnumEntity, member: Token, { report }: Scope): boolean {
+  if (members.has(member.text)) return true;
+  if (!syntax.unread.has(member.text)) {
+    const help = report.suggest(member.text, members) ?? `its members are ${listed(members, "and")}`;
+    report.error(member, "UnknownEnumMember", `${syntax.name.text} has no member ${member.text}`, help);
+  }
+  return false;
+}
+
+function fieldType(outer: TypeRef, name: Token, { namespace, report }: Scope): TypeRef {
+  if (isUnknown(outer)) return UNKNOWN;
+  const entity = namespace.compilation.entities.get(outer);
+  const fields = entity?.kind === "type" ? entity.fields : undefined;
+  const type = outer === APPROVAL ? APPROVAL_FIELDS.get(name.text) : fields?.get(name.text)?.field.type_ref;
+  if (type !== undefined || entity?.syntax.unread.has(name.text)) return type ?? UNKNOWN;
+  const known = outer === APPROVAL ? APPROVAL_FIELDS : fields;
+  const help = known
+    ? report.suggest(name.text, known.keys()) ?? `its fields are ${listed(known.keys(), "and")}`
+    : fieldlessHelp(outer);
+  report.error(name, "UnknownExpressionField", `${describe(outer)} has no field ${name.text}`, help);
+  return UNKNOWN;
+}
+
+function fieldlessHelp(type: TypeRef): string {
+  if (presentOf(type)) return "open the Optional first: if present value as name";
+  if (itemOf(type)) {
+    return "go through the list: [item.field for item in items], or sum([1 for item in items]) to count";
+  }
+  return type === UNTYPED ? "add gives to the declaration that this comes from" : "only a record has fields";
+}

@@ -1,0 +1,121 @@
+import type { Ref, TypeRef } from "../../air/model.ts";
+import { listOf, optionalOf } from "../../air/refs.ts";
+import type { Code } from "../../errors/codes.ts";
+import type { Report, Span } from "../report.ts";
+import type { Token } from "../syntax/scanner.ts";
+import { TYPE_SLIPS } from "../syntax/slips.ts";
+import type * as Tree from "../syntax/tree.ts";
+import { withArticle } from "../wording.ts";
+import { type CallableEntity, type Entity, isCallable, isType, newEntity, nounFor } from "./entities.ts";
+import { UNKNOWN } from "./types.ts";
+
+const BUILTIN_TYPES = ["Text", "Int", "Float", "Boolean", "Date", "Approval"];
+
+/** No node of an AIR is written in fewer bytes than these, beside its position. */
+const NODE_BYTES = 30;
+
+export interface Compilation {
+  report: Report;
+  modules: Map<string, Namespace>;
+  entities: Map<Ref, Entity>;
+}
+
+/** What a name is expected to be where it is used. */
+interface Sought<Found extends Entity> {
+  noun: string;
+  code: Code;
+  is: (entity: Entity) => entity is Found;
+  /** Names that are also right here, and are not entities. */
+  builtins?: string[];
+  slips?: ReadonlyMap<string, string>;
+}
+
+/** One module, and the capitalised names that it can see. */
+export class Namespace {
+  readonly report: Report;
+  /** The file as the AIR spells it. */
+  readonly path: string;
+  /** In source order. A second declaration of a name is here too, so that its own faults are found. */
+  readonly entities: Entity[] = [];
+  readonly declared = new Map<string, Entity>();
+  /** `undefined` for an import that failed, whose uses are then left in peace. */
+  readonly imported = new Map<string, Entity | undefined>();
+
+  constructor(readonly name: string, readonly syntax: Tree.Module, readonly compilation: Compilation) {
+    this.report = compilation.report;
+    this.path = `${name.replaceAll(".", "/")}.tb`;
+    for (const declaration of syntax.declarations) this.#declare(newEntity(name, declaration));
+  }
+
+  /** The position of a new AIR node. */
+  at(span: Span): string {
+    const at = `${this.path}:${span.line}:${span.column}`;
+    this.report.charge(span, at.length + NODE_BYTES);
+    return at;
+  }
+
+  find(name: string): Entity | undefined {
+    return this.declared.get(name) ?? this.imported.get(name);
+  }
+
+  /** Whether a name that is not found has had its fault reported already. */
+  excuses(name: string): boolean {
+    return !this.find(name) && (this.imported.has(name) || this.syntax.unread.has(name));
+  }
+
+  *names(is: (entity: Entity) => boolean): Iterable<string> {
+    for (const table of [this.declared, this.imported]) {
+      for (const [name, entity] of table) if (entity && is(entity)) yield name;
+    }
+  }
+
+  /** The entity of this name and kind. If there is none, the fault is reported. */
+  resolve<Found extends Entity>(
+    name: Token,
+    { noun, code, is, builtins = [], slips }: Sought<Found>,
+  ): Found | undefined {
+    const entity = this.find(name.text);
+    if (entity && is(entity)) return entity;
+    if (this.excuses(name.text)) return undefined;
+    const message = entity
+      ? `${name.text} is ${withArticle(nounFor(entity))}, and not ${withArticle(noun)}`
+      : `there is no ${noun} named ${name.text}`;
+    const help = slips?.get(name.text) ?? this.report.suggest(name.text, builtins) ??
+      this.report.suggest(name.text, this.names(is)) ??
+      (entity ? `name ${withArticle(noun)} here` : "declare it in this module, or import it");
+    this.report.error(name, code, message, help);
+    return undefined;
+  }
+
+  callable(name: Token): CallableEntity | undefined {
+    const noun = "tool, skill, strategy, agent or function";
+    return this.resolve(name, { noun, code: "UnknownReference", is: isCallable });
+  }
+
+  type({ wrappers, name }: Tree.Type): TypeRef {
+    const sought = { noun: "type", code: "UnknownTypeReference", is: isType, slips: TYPE_SLIPS } as const;
+    const inner = BUILTIN_TYPES.includes(name.text)
+      ? `builtin:${name.text}`
+      : this.resolve(name, { ...sought, builtins: BUILTIN_TYPES })?.ref;
+    if (inner === undefined) return UNKNOWN;
+    return wrappers.reduceRight((type, wrapper) => wrapper === "List" ? listOf(type) : optionalOf(type), inner);
+  }
+
+  #declare(entity: Entity): void {
+    const { name } = entity.syntax;
+    const earlier = this.declared.get(name.text);
+    this.entities.push(entity);
+    if (earlier) {
+      const code = earlier.kind === "memory" && entity.kind === "memory"
+        ? "DuplicateMemoryDeclaration"
+        : "DuplicateDefinition";
+      const message = `${name.text} is already declared, on line ${earlier.syntax.name.line}`;
+      return this.report.error(name, code, message, "rename or remove one of the two");
+    }
+    if (isType(entity) && BUILTIN_TYPES.includes(name.text)) {
+      this.report.error(name, "DuplicateDefinition", `${name.text} is a built-in type`, "choose another name");
+    }
+    this.declared.set(name.text, entity);
+    this.compilation.entities.set(entity.ref, entity);
+  }
+}

@@ -1,0 +1,81 @@
+import type { BinaryOperator, Builtin, TypeRef } from "../../air/model.ts";
+import { BOOLEAN, DATE, FLOAT, INT, itemOf, listOf, optionalOf, presentOf, TEXT } from "../../air/refs.ts";
+import { fits, isNumber, NOTHING, unify, UNTYPED } from "./types.ts";
+
+/** What an operation works on, in words, and its result for these operands if it does work on them. */
+export interface Rule {
+  needs: string;
+  result(left: TypeRef, right: TypeRef): TypeRef | undefined;
+}
+
+const logic: Rule = { needs: "Booleans", result: (a, b) => a === BOOLEAN && b === BOOLEAN ? BOOLEAN : undefined };
+
+const equality: Rule = {
+  needs: "two values of one type, and never an Optional",
+  result: (a, b) => unify(a, b) && !presentOf(a) && a !== UNTYPED ? BOOLEAN : undefined,
+};
+
+const order: Rule = {
+  needs: "two numbers or two Dates",
+  result: (a, b) => (isNumber(a) && isNumber(b)) || (a === DATE && b === DATE) ? BOOLEAN : undefined,
+};
+
+const arithmetic: Rule = { needs: "numbers", result: (a, b) => isNumber(a) && isNumber(b) ? unify(a, b) : undefined };
+const whole: Rule = { needs: "Ints", result: (a, b) => a === INT && b === INT ? INT : undefined };
+
+export const BINARY_RULES: Record<BinaryOperator, Rule> = {
+  "or": logic,
+  "and": logic,
+  "==": equality,
+  "!=": equality,
+  "<": order,
+  "<=": order,
+  ">": order,
+  ">=": order,
+  "+": arithmetic,
+  "-": arithmetic,
+  "*": arithmetic,
+  "/": { needs: "numbers", result: (a, b) => isNumber(a) && isNumber(b) ? FLOAT : undefined },
+  "//": whole,
+  "%": whole,
+  "++": { needs: "Text", result: (a, b) => a === TEXT && b === TEXT ? TEXT : undefined },
+};
+
+export const UNARY_RULES: Record<"not" | "-", Rule> = {
+  "not": { needs: "a Boolean", result: (type) => type === BOOLEAN ? type : undefined },
+  "-": { needs: "a number", result: (type) => isNumber(type) ? type : undefined },
+};
+
+/** `text` also takes an enum, which only the caller can tell from a record. */
+export const BUILTIN_RULES: Record<Builtin, Rule> = {
+  text: {
+    needs: "a number, a Boolean, a Date, an enum or Text",
+    result: (type) => [TEXT, INT, FLOAT, BOOLEAN, DATE].includes(type) ? TEXT : undefined,
+  },
+  date: { needs: "Text", result: (type) => type === TEXT ? DATE : undefined },
+  some: { needs: "a value", result: optionalOf },
+  sum: { needs: "a list of numbers", result: (list) => [INT, FLOAT].find((type) => fits(list, listOf(type))) },
+  sort: {
+    needs: "a list of numbers or of Text",
+    result: (list) => [INT, FLOAT, TEXT, NOTHING].includes(itemOf(list) ?? "") ? list : undefined,
+  },
+  concat: { needs: "two lists of one type", result: (a, b) => itemOf(a) && itemOf(b) && unify(a, b) },
+  join: {
+    needs: "a List of Text and a Text",
+    result: (list, separator) => fits(list, listOf(TEXT)) && separator === TEXT ? TEXT : undefined,
+  },
+};
+
+/** The likeliest way to mend an operation that does not work on these types. */
+export function operandHelp(operation: string, types: TypeRef[]): string {
+  if (types.includes(UNTYPED)) return "add gives to the declaration that this comes from";
+  if (types.some(presentOf)) return "open the Optional first: if present value as name";
+  if ((operation === "+" || operation === "++") && types.every(itemOf)) return "join lists with concat(a, b)";
+  if (operation === "+" && types.includes(TEXT)) return "join Text with ++, and convert other values with text(value)";
+  if (operation === "++") return "convert it with text(value)";
+  if (operation === "join") return "convert the items: [text(item) for item in items]";
+  if (operation === "not") return "not applies to the value right after it: write not (a == b)";
+  if (operation === "//") return "/ divides any numbers";
+  if (operation === "text") return "convert one field or one item at a time";
+  return "change the operand; only Int converts by itself, to Float";
+}

@@ -1,0 +1,102 @@
+import type { Approval, Ask, Expression, Show, Statement } from "../../air/model.ts";
+import { APPROVAL, TEXT } from "../../air/refs.ts";
+import type { Fault, Span } from "../report.ts";
+import type * as Tree from "../syntax/tree.ts";
+import type { Body, CheckBlock } from "./body.ts";
+import { distinct } from "./distinct.ts";
+import { isDamaged } from "./entities.ts";
+import { checkExpression } from "./expressions.ts";
+import { checkPolicy } from "./policy.ts";
+import { failed } from "./scope.ts";
+
+export function checkShow(show: Tree.StatementOf<"show">, body: Body): Show {
+  const message = checkText(show, "message", body);
+  return { kind: "show", at: body.namespace.at(show.span), ref: body.statementRef("interaction"), message };
+}
+
+export function checkAsk(ask: Tree.StatementOf<"ask">, body: Body): Ask {
+  const { span, into } = ask;
+  const prompt = checkText(ask, "prompt", body);
+  if (!into) {
+    lacks(body, span, "MissingUserInteractionResultBinding", "the answer has no name", "add under it: into answer");
+  }
+  body.produce(TEXT, span, into);
+  return {
+    kind: "ask",
+    at: body.namespace.at(span),
+    ref: body.statementRef("interaction"),
+    prompt,
+    into: into?.text ?? "",
+  };
+}
+
+export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body, checkBlock: CheckBlock): Approval {
+  const { span, mode, into } = approval;
+  const { report } = body;
+  const ref = body.statementRef("approval");
+  if (body.owner.kind === "function") {
+    report.error(span, "HumanApprovalInFunction", "a function cannot wait for a person", "make this a skill");
+  }
+  const given = distinct(approval.arguments, "DuplicateCallArgument", report);
+  const written = given.get("context")?.value;
+  if (!written) {
+    const message = "the approver is shown nothing";
+    lacks(body, span, "MissingHumanApprovalContextArgument", message, "add under it: with context as VALUE");
+  }
+  if (!into) {
+    lacks(body, span, "MissingHumanApprovalDecisionBinding", "the decision has no name", "add under it: into approval");
+  }
+  const context = (written ? checkExpression(written, body) : failed(span)).node;
+  const policy = checkPolicy(given.values(), ["context"], report);
+  body.produce(APPROVAL, span, into);
+
+  const outcomes = new Map<Tree.Outcome | undefined, Statement[]>();
+  const inSourceOrder = [approval.rejected, approval.expired].filter((each) => each !== undefined)
+    .sort((a, b) => a.span.line - b.span.line);
+  for (const outcome of inSourceOrder) {
+    const { statements, flow } = checkBlock(outcome.body, body);
+    outcomes.set(outcome, statements);
+    if (flow === "gone") continue;
+    const message = "this block could go on to what was not approved";
+    lacks(body, outcome.span, "UnterminatedApprovalBranch", message, "end every path of it with give or stop");
+  }
+  return {
+    kind: "approval",
+    at: body.namespace.at(span),
+    mode,
+    ref,
+    context,
+    policy,
+    into: into?.text ?? "",
+    on_rejected: outcomes.get(approval.rejected) ?? null,
+    on_expired: outcomes.get(approval.expired) ?? null,
+  };
+}
+
+/** The one argument of `show` or `ask`. */
+function checkText(
+  { kind, span, arguments: args }: Tree.StatementOf<"show" | "ask">,
+  name: string,
+  body: Body,
+): Expression {
+  const { report } = body;
+  const usage = `with ${name} as TEXT`;
+  if (body.owner.kind === "function") {
+    report.error(span, "UserInteractionInFunction", `a function cannot ${kind} anything`, "make this a skill");
+  }
+  const given = distinct(args, "DuplicateCallArgument", report);
+  for (const [other, argument] of given) {
+    if (other === name) continue;
+    report.error(argument.name, "UnknownUserInteractionArgument", `${kind} takes no ${other}`, `write: ${usage}`);
+  }
+  const written = given.get(name)?.value;
+  if (written) return body.require(checkExpression(written, body), TEXT, `a ${name} is`);
+  if (given.size === 0) {
+    lacks(body, span, "MissingUserInteractionArgument", `${kind} lacks its ${name}`, `add under it: ${usage}`);
+  }
+  return failed(span).node;
+}
+
+function lacks(body: Body, span: Span, ...fault: Fault): void {
+  if (!isDamaged(body.owner)) body.report.error(span, ...fault);
+}

@@ -1,0 +1,92 @@
+import type { Expression, TypeRef } from "../../air/model.ts";
+import type { Code } from "../../errors/codes.ts";
+import { MAX_AIR_NESTING } from "../../limits.ts";
+import type { Report, Span } from "../report.ts";
+import type { Token } from "../syntax/scanner.ts";
+import { TOO_DEEP } from "../syntax/slips.ts";
+import type { Namespace } from "./namespace.ts";
+import { conversionHelp, describe, fits, UNKNOWN } from "./types.ts";
+
+/** A checked expression. */
+export interface Typed {
+  node: Expression;
+  type: TypeRef;
+  span: Span;
+}
+
+/** The levels of JSON around a body, and those that the innermost statement and expression may add. */
+const FIXED_NESTING = 16;
+
+/** The values in sight at one point of a declaration. */
+export class Scope {
+  readonly report: Report;
+  /** What an unknown name is called here, which depends on the statement that it is in. */
+  unknownNameCode: Code = "UnknownReference";
+  readonly #locals = new Map<string, TypeRef>();
+  #shadowed: [name: string, type: TypeRef | undefined][] = [];
+  #airNesting = FIXED_NESTING;
+
+  constructor(readonly namespace: Namespace, readonly unread: ReadonlySet<string>) {
+    this.report = namespace.report;
+  }
+
+  typeOf(name: string): TypeRef | undefined {
+    return this.#locals.get(name);
+  }
+
+  names(): Iterable<string> {
+    return this.#locals.keys();
+  }
+
+  /** Names a value until the end of the block, hiding any other of that name. */
+  shadow(name: string, type: TypeRef): void {
+    this.#shadowed.push([name, this.#locals.get(name)]);
+    this.#locals.set(name, type);
+  }
+
+  define(name: Token, type: TypeRef, code: Code = "DuplicateLocalBinding"): void {
+    if (!this.#locals.has(name.text)) return this.shadow(name.text, type);
+    this.report.error(name, code, `${name.text} already names a value`, "values never change: choose a new name");
+  }
+
+  /** Runs `work`, and then forgets the names that it defined. */
+  block<T>(work: () => T): T {
+    const outer = this.#shadowed;
+    this.#shadowed = [];
+    const result = work();
+    for (const [name, type] of this.#shadowed.reverse()) {
+      if (type === undefined) this.#locals.delete(name);
+      else this.#locals.set(name, type);
+    }
+    this.#shadowed = outer;
+    return result;
+  }
+
+  /** Builds nodes that sit `levels` of JSON further in. Operators nest without brackets, so the parser cannot count them. */
+  deeper<T>(levels: number, span: Span, work: () => T): T {
+    this.#airNesting += levels;
+    if (this.#airNesting > MAX_AIR_NESTING) this.report.abandon(span, ...TOO_DEEP);
+    const result = work();
+    this.#airNesting -= levels;
+    return result;
+  }
+
+  /** Reports a value that is not of the type wanted. `subject` ends in a verb: "count takes". */
+  require(
+    { node, type, span }: Typed,
+    wanted: TypeRef,
+    subject: string,
+    code: Code = "IncompatibleExpressionType",
+  ): Expression {
+    if (!fits(type, wanted)) {
+      const message = `${subject} ${describe(wanted)}, and this is ${describe(type)}`;
+      this.report.error(span, code, message, conversionHelp(type, wanted));
+    }
+    return node;
+  }
+}
+
+/** Stands for an expression whose fault has been reported. No AIR is made once there is a fault. */
+export function failed(span: Span): Typed {
+  return { node: { kind: "literal", at: "", value: null }, type: UNKNOWN, span };
+}

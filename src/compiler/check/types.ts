@@ -1,0 +1,60 @@
+import type { TypeRef } from "../../air/model.ts";
+import { FLOAT, INT, itemOf, listOf, optionalOf, presentOf, spellType, TEXT } from "../../air/refs.ts";
+
+/** The type of something whose fault has been reported. It fits anywhere, so that one fault is one message. */
+export const UNKNOWN = "unknown";
+
+/** The item type of `[]`. No value has it, so it fits any list, and that is how `[]` follows its context. */
+export const NOTHING = "nothing";
+
+/** The result of a declaration that has no `gives`. It can be passed on, and never looked into. */
+export const UNTYPED = "untyped";
+
+export function isUnknown(type: TypeRef): boolean {
+  return type.endsWith(UNKNOWN) && !type.includes("/");
+}
+
+export function isNumber(type: TypeRef): boolean {
+  return type === INT || type === FLOAT;
+}
+
+/** The narrowest type that holds the values of both, if there is one. */
+export function unify(a: TypeRef, b: TypeRef): TypeRef | undefined {
+  if (a === b || b === NOTHING) return a;
+  if (a === NOTHING) return b;
+  if (isUnknown(a) || isUnknown(b)) return UNKNOWN;
+  if (isNumber(a) && isNumber(b)) return FLOAT;
+  for (const [open, wrap] of [[itemOf, listOf], [presentOf, optionalOf]] as const) {
+    const [innerA, innerB] = [open(a), open(b)];
+    const inner = innerA && innerB && unify(innerA, innerB);
+    if (inner) return wrap(inner);
+  }
+  return undefined;
+}
+
+export function fits(given: TypeRef, wanted: TypeRef): boolean {
+  const both = unify(given, wanted);
+  return both === wanted || both === UNKNOWN;
+}
+
+/** A type that an AIR can hold. Where the checker's own types are left, no operation reads them. */
+export function storable(type: TypeRef): TypeRef {
+  return type.replace(/(?<=^|:)(nothing|untyped)$/, TEXT);
+}
+
+export function describe(type: TypeRef): string {
+  return spellType(type).replace(/List of nothing$/, "an empty list").replace(/\buntyped$/, "a result with no type");
+}
+
+/** How to get from one type to the other, where there is a way. */
+export function conversionHelp(given: TypeRef, wanted: TypeRef): string {
+  if (given === UNTYPED) return "add gives to the declaration that this comes from";
+  if (presentOf(given) && fits(presentOf(given)!, wanted)) return "open it first: if present value as name";
+  if (presentOf(wanted) && fits(given, presentOf(wanted)!)) return "wrap it: some(value)";
+  if (itemOf(wanted) && fits(given, itemOf(wanted)!)) return "put it in a list: [value]";
+  if (given === FLOAT && wanted === INT) return "a Float never narrows to an Int; // divides Ints to an Int";
+  if (wanted === TEXT && /^builtin:(?!Approval)/.test(given)) return "convert it: text(value)";
+  if (given === TEXT && wanted === "builtin:Date") return "convert it: date(value)";
+  if (describe(given) === describe(wanted)) return `${given} and ${wanted} are different types with one name`;
+  return `give a value of type ${describe(wanted)} here, or change the declared type`;
+}

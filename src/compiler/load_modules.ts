@@ -1,0 +1,70 @@
+import { ToubaError } from "../errors/touba_error.ts";
+import { type Compilation, Namespace } from "./check/namespace.ts";
+import type { Report, Source } from "./report.ts";
+import { outline } from "./syntax/outline.ts";
+import { parseModule } from "./syntax/parse_module.ts";
+import type { ModuleName } from "./syntax/tree.ts";
+
+/**
+ * The source of `module`, or nothing if there is none. `entry` names the module being compiled, from which the root
+ * follows. A ToubaError that it throws is reported at the import.
+ */
+export type LoadModule = (module: string, entry: string) => Source | undefined;
+
+const LONGEST_CYCLE_SHOWN = 8;
+
+/** Parses a file and all that it imports, each once: the file first, then its imports in the order they are met. */
+export function loadModules(entry: Source, loadModule: LoadModule, report: Report): Namespace[] {
+  const compilation: Compilation = { report, modules: new Map(), entities: new Map() };
+  // The walk keeps its own stack, since a chain of imports can be longer than the machine's is deep.
+  const trail: { name: string; pending: ModuleName[] }[] = [];
+  const placeInTrail = new Map<string, number>();
+
+  const enter = (source: Source, expected?: ModuleName): void => {
+    const syntax = parseModule(outline(source, report), report);
+    const name = expected?.text ?? syntax.name?.text ?? "";
+    if (syntax.name && syntax.name.text !== name) {
+      const message = `this file is imported as ${name}, and calls itself ${syntax.name.text}`;
+      report.error(syntax.name, "ImportModuleNameMismatch", message, `write module ${name}, or move the file`);
+    }
+    compilation.modules.set(name, new Namespace(name, syntax, compilation));
+    placeInTrail.set(name, trail.length);
+    trail.push({ name, pending: syntax.imports.map(({ from }) => from).reverse() });
+  };
+
+  for (enter(entry); trail.length > 0;) {
+    const wanted = trail.at(-1)!.pending.pop();
+    if (!wanted) placeInTrail.delete(trail.pop()!.name);
+    else if (placeInTrail.has(wanted.text)) {
+      const names = trail.slice(placeInTrail.get(wanted.text)).map(({ name }) => name);
+      if (names.length > LONGEST_CYCLE_SHOWN) {
+        names.splice(LONGEST_CYCLE_SHOWN - 1, names.length - LONGEST_CYCLE_SHOWN, "…");
+      }
+      const message = `modules import each other: ${[...names, wanted.text].join(" → ")}`;
+      report.error(wanted, "ImportCycleDetected", message, "move what they share to a module that imports neither");
+    } else if (!compilation.modules.has(wanted.text)) {
+      const source = load(wanted, (module) => loadModule(module, trail[0]!.name), report);
+      if (source) enter(source, wanted);
+    }
+  }
+  return [...compilation.modules.values()];
+}
+
+function load(
+  name: ModuleName,
+  loadModule: (module: string) => Source | undefined,
+  report: Report,
+): Source | undefined {
+  try {
+    const source = loadModule(name.text);
+    if (source) return source;
+    const help = `put it in ${
+      name.text.replaceAll(".", "/")
+    }.tb, under the folder where this file's module path starts`;
+    report.error(name, "ImportModuleNotFound", `there is no module ${name.text}`, help);
+  } catch (thrown) {
+    if (!(thrown instanceof ToubaError)) throw thrown;
+    report.error(name, thrown.code, thrown.message, thrown.help);
+  }
+  return undefined;
+}

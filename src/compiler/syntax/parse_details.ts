@@ -1,0 +1,68 @@
+import type { Span } from "../report.ts";
+import { listed } from "../wording.ts";
+import type { Cursor } from "./cursor.ts";
+import { parseIteration, parseLastExpression, parseNamed } from "./parse_expression.ts";
+import type { Details, Named, Statement, StatementOf } from "./tree.ts";
+
+export const PARALLEL_BOUNDS = ["max_concurrency", "max_items"] as const;
+export const WITH_HELP = "write: with name as value";
+
+/** The lines under a call, or under a statement shaped like one. `parseOther` reads those beyond `with` and `into`. */
+export function parseDetails(
+  header: Cursor,
+  keywords: readonly string[],
+  parseOther?: (cursor: Cursor) => void,
+): Details {
+  const details: Details = { arguments: [] };
+  header.maybeBlock((cursor) => {
+    const keyword = cursor.expectOneOf(keywords, listed(keywords.map((word) => `\`${word}\``)));
+    if (keyword === "with") {
+      details.arguments.push(parseNamed(cursor, WITH_HELP));
+    } else if (keyword === "into") {
+      const name = cursor.expectLocal("write: into name");
+      if (details.into) cursor.fail(name, "MultipleCallResultBindings", "a result has one name", "keep one into");
+      details.into = name;
+    } else parseOther?.(cursor);
+  });
+  return details;
+}
+
+export function parseParallel(header: Cursor, keyword: Span): Statement {
+  const target = header.expectCapitalised("the name of what to call", "write: parallel Name");
+  const span = header.since(keyword);
+  const bounds: Named[] = [];
+  let each: StatementOf<"parallel">["each"];
+  const refuseRepeat = singleClauses();
+  const details = parseDetails(header, ["each", "with", ...PARALLEL_BOUNDS, "into"], (cursor) => {
+    const name = cursor.previous;
+    refuseRepeat(cursor, name.text);
+    if (name.text === "each") each = parseIteration(cursor, "write: each item in list", parseLastExpression);
+    else if (cursor.sees("as")) cursor.unexpected("a number", `write: ${name.text} 4`);
+    else bounds.push({ name, value: parseLastExpression(cursor) });
+  });
+  return { kind: "parallel", target, each, bounds, ...details, span };
+}
+
+export function parseApproval(header: Cursor, keyword: Span, parseBody: (header: Cursor) => Statement[]): Statement {
+  header.expect(".", "write human.approve or human.review");
+  const mode = header.expectOneOf(["approve", "review"], "`approve` or `review`");
+  const span = header.since(keyword);
+  const outcomes: Pick<StatementOf<"approval">, "rejected" | "expired"> = {};
+  const refuseRepeat = singleClauses();
+  const details = parseDetails(header, ["with", "into", "on"], (cursor) => {
+    const on = cursor.previous;
+    const outcome = cursor.expectOneOf(["rejected", "expired"], "`rejected` or `expired`");
+    refuseRepeat(cursor, `on ${outcome}`);
+    outcomes[outcome] = { span: cursor.since(on), body: parseBody(cursor) };
+  });
+  return { kind: "approval", mode, ...details, ...outcomes, span };
+}
+
+/** A check that fails a line when the clause just read has been seen before. */
+export function singleClauses(): (cursor: Cursor, clause: string) => void {
+  const seen = new Set<string>();
+  return (cursor, clause) => {
+    if (seen.has(clause)) cursor.fail(cursor.previous, "DuplicateClause", `${clause} is given twice`, "keep only one");
+    seen.add(clause);
+  };
+}
