@@ -15,6 +15,16 @@ export interface Listing {
 const TO_RUN: readonly Permission[] = ["read", "write", "net", "env", "run", "sys"];
 
 export const COMMANDS: Record<string, Listing> = {
+  "check": {
+    summary: "Report every fault in .tb files or folders",
+    keeps: ["read"],
+    load: () => import("./commands/check.ts"),
+  },
+  "fmt": {
+    summary: "Format .tb files or folders",
+    keeps: ["read", "write"],
+    load: () => import("./commands/fmt.ts"),
+  },
   "compile": {
     summary: "Compile a .tb file, with all that it imports, to AIR",
     keeps: ["read", "write"],
