@@ -13,7 +13,11 @@ const LINE_BYTES = 64 * 1024;
 export function terminalPeople(): People {
   if (!Deno.stdin.isTerminal() || !Deno.stderr.isTerminal()) return {};
   let turn: Promise<unknown> = Promise.resolve();
-  const inTurn = <T>(converse: () => Promise<T>): Promise<T> => turn = turn.then(converse);
+  function inTurn<T>(converse: () => Promise<T>): Promise<T> {
+    const reply = turn.then(converse);
+    turn = reply;
+    return reply;
+  }
   return {
     approve: (approval) => inTurn(() => approve(approval)),
     ask: ({ prompt }) => inTurn(() => readLine(`${printable(prompt)}\n> `)),
