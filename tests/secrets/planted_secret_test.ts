@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { Folder } from "../support/touba.ts";
-import { assertNoPiece, profileOf, S, storeOf } from "./support.ts";
+import { assertNoPiece, profileOf, storeOf } from "./support.ts";
 
 const STORE = ".touba/secrets.local.json";
-const ENCODED = btoa(`u:${S}`);
+/** It spells no word, so none of its pieces can be in a cache of compiled code by chance. */
+const S = "Zq7Xk2Vw9Lm4Rj8Tn3";
+const ENCODED = btoa(`u:${S}`).slice(4, -4);
 
 const PROGRAM = `module planted
 
@@ -147,8 +149,8 @@ function project(binding) {
 }
 
 function assertClean(text, where) {
-  assertNoPiece(text, where);
-  assertNoPiece(text, `${where}, in base64`, ENCODED.slice(4, -4));
+  assertNoPiece(text, where, S);
+  assertNoPiece(text, `${where}, in base64`, ENCODED);
 }
 
 for (const [how, reason, { binding, flags = [], asInput, shows, thenResume } = {}] of CASES) {
@@ -173,7 +175,7 @@ for (const [how, reason, { binding, flags = [], asInput, shows, thenResume } = {
       assertClean(resumed.stdout + resumed.stderr, "the output of the resume");
     }
     if (!asInput) assert.ok(folder.exists(".touba/state/runs.sqlite"));
-    for (const file of folder.files().filter((file) => file !== STORE)) {
+    for (const file of folder.files().filter((file) => file !== STORE && Deno.lstatSync(folder.path(file)).isFile)) {
       assertClean(new TextDecoder("latin1").decode(Deno.readFileSync(folder.path(file))), file);
     }
   });

@@ -11,6 +11,7 @@ tool Call
 
 agent Researcher
     responsibility "Make the call"
+    callable_by strategy Delegate
     gives Int
     uses Call
 
