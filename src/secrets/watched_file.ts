@@ -18,9 +18,9 @@ export class WatchedFile<Content> {
   /** The same object for as long as the file is the same. */
   current(): Content {
     const info = statIfPresent(this.#path);
-    const changedAt = (info?.ctime ?? info?.mtime)?.getTime() ?? 0;
+    const changedAt = info?.mtime?.getTime() ?? 0;
     // A pipe, as in `--secrets <(…)`, can be read only once.
-    const stamp = info?.isFile ? `${info.ino} ${info.size} ${info.mtime?.getTime()} ${changedAt}` : `${!info}`;
+    const stamp = info?.isFile ? `${info.ino} ${info.size} ${changedAt} ${info.ctime?.getTime()}` : `${!info}`;
     if (this.#last?.stamp !== stamp) {
       const isSettled = !info?.isFile || Math.abs(Date.now() - changedAt) > SETTLING_MS;
       this.#last = { stamp: isSettled ? stamp : undefined, content: this.#read() };
