@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { assertResult, BoundProgram, payloads, WRITE } from "../support/bound_program.ts";
+
+const source = (policy = "") =>
+  `tool Work
+    takes n as Int
+    gives Int
+${policy}skill Main
+    takes all as List of Int
+    gives List of Int
+    uses Work
+    do
+        parallel Work
+            each n in all
+            with n as n
+            max_concurrency 2
+            max_items 5
+            into done
+        give done
+`;
+
+Deno.test("branches overlap up to the bound, and results keep the input's order", async () => {
+  // The first item cannot end until the last has started, so the others must pass it one at a time.
+  const answer = 'fs.writeFileSync(`${args.n}`, ""); if (args.n === 1) await untilExists("4"); return ok(args.n * 10)';
+  using program = new BoundProgram(source(), { Work: { answer } });
+  const result = await program.run({ inputs: { all: [1, 2, 3, 4] } });
+  assertResult(result, [10, 20, 30, 40]);
+  let running = 0;
+  const overlaps = result.trace.events.filter(({ air_ref }) => air_ref?.ref === "tool:t/Work")
+    .map(({ kind }) => running += { call_started: 1, call_completed: -1 }[kind as string] ?? 0);
+  assert.equal(Math.max(...overlaps), 2);
+});
+
+Deno.test("after a failure no branch starts, those under way finish, and the lowest index is reported", async () => {
+  const answer = `if (args.n === 1) { await untilExists("failed"); await sleep(300); return fail("First"); }
+    fs.writeFileSync("failed", ""); return fail("Second")`;
+  using program = new BoundProgram(source(), { Work: { answer } });
+  const result = await program.run({ inputs: { all: [1, 2, 3, 4] } });
+  assert.match(result.errors[0].message, /reported First/);
+  assert.deepEqual(program.calls.sort(), ["Work(1)", "Work(2)"]);
+});
+
+Deno.test("more than max_items is refused whole", async () => {
+  using program = new BoundProgram(source(), { Work: { answer: "return ok(1)" } });
+  const { reason } = await program.run({ inputs: { all: [1, 2, 3, 4, 5, 6] } });
+  assert.deepEqual([reason, program.calls], ["ParallelItemLimitExceeded", []]);
+});
+
+Deno.test("paused branches are approved in any order, and each runs once", async () => {
+  using program = new BoundProgram(source("    human.approve\n"), { Work: { answer: "return ok(-args.n)", ...WRITE } });
+  let result = await program.command("--inputs-json", '{"all":[1,2,3]}');
+  const waiting = () => result.pending_approvals.map(({ context }) => (context as { n: number }).n).sort();
+  const approve = async (n: number) => {
+    const { id } = result.pending_approvals.find(({ context }) => (context as { n: number }).n === n)!;
+    result = await program.report("runs", "approve", result.run_id, "--approval", id);
+  };
+  assert.deepEqual(waiting(), [1, 2]);
+  assert.equal((await program.report("runs", "approve", result.run_id)).reason, "RunQuestionAmbiguous");
+  await approve(2);
+  assert.deepEqual([waiting(), program.calls], [[1], ["Work(2)"]]);
+  await approve(1);
+  assert.deepEqual(waiting(), [3]);
+  await approve(3);
+  assertResult(result, [-1, -2, -3]);
+  assert.deepEqual(program.calls, ["Work(2)", "Work(1)", "Work(3)"]);
+  assert.equal(payloads(result, "tool_binding_authorized").length, 3, "a replay traces nothing twice");
+});
