@@ -50,13 +50,19 @@ export function findDrift(
   if (now.air.digest.value !== locked.air.digest.value) {
     drifts.push(drift("AirChanged", `${named.air} is not the program that was locked`, named.air));
   }
-  if (now.manifest.digest.value !== locked.manifest.digest.value) {
+  const isSameManifest = now.manifest.digest.value === locked.manifest.digest.value;
+  if (!isSameManifest) {
     drifts.push(drift("ManifestChanged", `${named.manifest} has changed since it was locked`, named.manifest));
   }
   const entries = new Map(locked.handlers.map((handler) => [handler.tool_ref, handler]));
   for (const handler of now.handlers) {
     const entry = entries.get(handler.tool_ref);
-    drifts.push(...codeDrift(named.lock, `the handler of ${nameOf(handler.tool_ref)}`, entry, handler));
+    const owner = `the handler of ${nameOf(handler.tool_ref)}`;
+    drifts.push(...codeDrift(named.lock, owner, entry, handler));
+    // The manifest's digest pins the command already, but a reviewer reads it here.
+    if (isSameManifest && entry && commandLine(entry) !== commandLine(handler)) {
+      drifts.push(drift("HandlerChanged", `${named.lock} shows another command for ${owner}`, named.lock));
+    }
   }
   if (now.provider) drifts.push(...codeDrift(named.lock, "the decision provider", locked.provider, now.provider));
   // A file that several handlers share is reported once.
@@ -100,13 +106,17 @@ function codeDrift(
       lockPath,
     );
     const help = isGone ? "run: touba sdk install" : `use the Touba that made the lock; or else, ${RELOCK}`;
-    drifts.push({ ...changed, help });
+    return [{ ...changed, help }];
   }
   const [was, is] = [locked, now].map(({ handler_package: pack }) => JSON.stringify([pack?.name, pack?.version]));
   if (was !== is || before.size !== after.size) {
     drifts.push(drift("HandlerPackageChanged", `the package of ${owner} is not the one that was locked`, lockPath));
   }
   return drifts;
+}
+
+function commandLine({ command, args }: LockContents["handlers"][number]): string {
+  return JSON.stringify([command, ...args]);
 }
 
 function drift(code: Code, message: string, file: string): Diagnostic {

@@ -1,7 +1,7 @@
 import { fileDigest } from "./file_digest.ts";
 
-/** File times advance in ticks, so a file written this recently could change again and keep its time. */
-const SETTLING_MS = 50;
+/** Deno gives the change time in whole seconds, so a file written this recently could change again and keep it. */
+const SETTLING_MS = 1100;
 
 /** Hashes each file once, and again only when its size or times have moved. */
 export class HashedFiles {

@@ -4,7 +4,7 @@ import type { Air } from "../air/model.ts";
 import { sha256 } from "../digest.ts";
 import { readJson } from "../files/read_json.ts";
 import { prettyJson } from "../files/write_file.ts";
-import { isFile } from "../handlers/paths.ts";
+import { infoOf, isFile } from "../handlers/paths.ts";
 import { fileDigest } from "../lock/file_digest.ts";
 import { VERSION } from "../version.ts";
 import { beside, spellFrom } from "./paths.ts";
@@ -19,7 +19,7 @@ const stampFile = v.object({
   touba_version: v.literal(VERSION),
   entry_ref: v.string(),
   air_digest: v.string(),
-  sources: v.array(v.object({ path: v.string(), digest: v.optional(v.string()) })),
+  sources: v.array(v.object({ path: v.string(), digest: v.nullable(v.string()) })),
 });
 
 /** What a plan needs to know of the compiled program. */
@@ -32,6 +32,8 @@ export interface Built {
 export interface Compiled extends Built {
   air: Air;
   airText: string;
+  /** When the sources began to be read. */
+  startedAt: Date;
 }
 
 export interface BuildPaths {
@@ -65,10 +67,12 @@ export async function freshBuild(paths: BuildPaths): Promise<Built | undefined> 
 
 /** The text of the AIR and of its stamp, by path. */
 export async function builtFiles(paths: BuildPaths, compiled: Compiled): Promise<Map<string, string>> {
-  const sources = compiled.sources.map(async (path) => ({
-    path: spellFrom(dirname(paths.stamp), path),
-    digest: await fileDigest(path),
-  }));
+  const sources = compiled.sources.map(async (path) => {
+    const digest = await fileDigest(path) ?? null;
+    // A source saved during the compilation may not be the one in the AIR, so the next run compiles again.
+    const wasSaved = (infoOf(path)?.mtime ?? compiled.startedAt) > compiled.startedAt;
+    return { path: spellFrom(dirname(paths.stamp), path), digest: wasSaved ? null : digest };
+  });
   const stamp: v.InferOutput<typeof stampFile> = {
     build_version: STAMP_VERSION,
     touba_version: VERSION,

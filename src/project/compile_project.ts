@@ -1,13 +1,26 @@
 import { Program } from "../air/program.ts";
 import { serializeAir } from "../air/serialize.ts";
+import { asToubaError } from "../errors/as_touba_error.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
+import { ToubaError } from "../errors/touba_error.ts";
 import { selectEntry } from "../runtime/entry.ts";
 import type { Compiled } from "./build.ts";
 import { compileFile } from "./compile_file.ts";
 import type { Project } from "./project_file.ts";
 
 export function compileProject(project: Project): Compiled & { warnings: Diagnostic[] } {
+  const startedAt = new Date();
   const { air, warnings, files } = compileFile(project.source);
-  const entry = selectEntry(new Program(air), project.entry).ref;
-  return { air, airText: serializeAir(air), entry, sources: [project.file, ...files], warnings };
+  const entry = entryOf(project, new Program(air));
+  return { air, airText: serializeAir(air), entry, sources: [project.file, ...files], warnings, startedAt };
+}
+
+function entryOf({ entry, file }: Project, program: Program): string {
+  try {
+    return selectEntry(program, entry).ref;
+  } catch (thrown) {
+    const error = asToubaError(thrown);
+    if (entry !== undefined) throw error.at({ file });
+    throw new ToubaError(error.code, error.message, { help: "add one, or name a tool in entry_ref", place: { file } });
+  }
 }

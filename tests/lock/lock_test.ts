@@ -76,7 +76,7 @@ Deno.test("one more byte in any locked file refuses the run before a handler sta
   assert.ok(folder.exists("started"));
 
   Deno.removeSync(folder.path("node_modules"), { recursive: true });
-  assert.match((await refused(folder, run, "SdkChanged")).stderr, /touba sdk install/);
+  assert.match((await refused(folder, run, "SdkChanged")).stderr, /touba sdk install\n$/);
 });
 
 Deno.test("a helper edited in the middle of a run refuses the next call, even with its size and time kept", async () => {
@@ -148,6 +148,9 @@ Deno.test("every drift is listed at once: changed, missing, and newly in use", a
   using folder = project({ [ENTRY]: 'import "./lib/near.mjs"; import "./later.mjs";' });
   const { lock } = await generate(folder);
   assert.deepEqual(await driftOf(folder), []);
+  folder.write(LOCK, { ...lock, handlers: [{ ...lock.handlers[0], command: "deno" }] });
+  assert.deepEqual(await driftOf(folder), [`HandlerChanged ${LOCK}`]);
+  folder.write(LOCK, lock);
   folder.write("src/main.tb", TWICE.replace("give second", "give first"));
   folder.write("handlers/later.mjs", "");
   Deno.removeSync(folder.path("handlers/lib/far.mjs"));

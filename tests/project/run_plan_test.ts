@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { buildPaths, builtFiles } from "../../src/project/build.ts";
+import { compileProject } from "../../src/project/compile_project.ts";
+import { readProject } from "../../src/project/project_file.ts";
 import { resolveRunPlan } from "../../src/project/run_plan.ts";
 import { Folder } from "../support/touba.ts";
 import { ok, PROJECT } from "./fixtures.ts";
@@ -39,6 +42,17 @@ Deno.test("a fresh build is left alone, and an edited or damaged one is made aga
     assert.equal(folder.read(file), built);
   }
   assert.deepEqual(await resolveRunPlan({ runPlan: folder.path(PLAN) }), plan);
+});
+
+Deno.test("a source that was saved during the compilation is compiled again", async () => {
+  using folder = new Folder(SOURCES);
+  const project = readProject(folder.root);
+  const paths = buildPaths(project, project.profiles[0]!);
+  const compiled = compileProject(project);
+  folder.write("src/words.tb", SOURCES["src/words.tb"].replace("one", "two"));
+  Deno.utimeSync(folder.path("src/words.tb"), new Date(), new Date(compiled.startedAt.getTime() + 5));
+  for (const [path, text] of await builtFiles(paths, compiled)) folder.write(path, text);
+  assert.equal(await result(folder, "--project ."), "two");
 });
 
 Deno.test("where nothing can be built, the source is run", async () => {
