@@ -45,6 +45,8 @@ class Session {
   async serve(): Promise<void> {
     const keepAlive = this.#platform.variable(KEEP_ALIVE_VARIABLE) === "1";
     this.#platform.onCrash((thrown) => this.#reportFault(thrown));
+    // It is for Touba to end the process. Leaving alone would hide a call that hangs, and could strand children.
+    if (this.#marker) setInterval(() => {}, 2 ** 30);
     this.#send(FRAME.ready);
     do {
       const line = await this.#readLine();

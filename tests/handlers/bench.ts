@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { parseManifest } from "../../src/authority/manifest.ts";
+import { sdkPackage } from "../../src/handlers/install_sdk.ts";
 import { type HandlerDiagnostic, ProcessHandlers } from "../../src/handlers/process_handlers.ts";
 import { Folder } from "../support/touba.ts";
 
@@ -113,4 +114,34 @@ export function isRunning(pid: number) {
   } catch {
     return false;
   }
+}
+
+/** A bench for one JavaScript file, `handlers/work.mjs`, with the SDK wherever the runtime finds it. */
+export function benchFor(command: "deno" | "node", source: string, { keepAlive = false, env = [], ...setup } = {}) {
+  const bench = new Bench({
+    ...setup,
+    files: { "handlers/work.mjs": source, ...setup.files },
+    binding: { handler: handler(command, ["handlers/work.mjs"], { keep_alive: keepAlive, env }), ...setup.binding },
+  });
+  if (command === "node") copySdk(bench.folder);
+  return bench;
+}
+
+let sdk: Record<string, string> | undefined;
+
+export function copySdk(folder: Folder) {
+  sdk ??= sdkPackage();
+  for (const [name, text] of Object.entries(sdk)) folder.write(`node_modules/@touba/sdk/${name}`, text);
+}
+
+/** A loopback server that counts what it hears. Declare it with `await using`. */
+export function listen(answer: (request: Request) => Response = () => new Response("heard")) {
+  const heard: string[] = [];
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
+    heard.push(request.url);
+    return answer(request);
+  });
+  const { port } = server.addr;
+  const host = `127.0.0.1:${port}`;
+  return { heard, port, host, url: `http://${host}/`, [Symbol.asyncDispose]: () => server.shutdown() };
 }
