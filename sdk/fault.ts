@@ -37,6 +37,8 @@ function denialIn(thrown: Error): string | undefined {
   for (let depth = 0; error instanceof Error && depth < DEEPEST_CAUSE; depth++, error = error.cause) {
     const message = String(error.message);
     if (message.includes("--no-remote is specified")) return "import";
+    // Only a handler with the process grant has a PATH, and Deno looks for the program before it checks.
+    if (message.includes("no path to search")) return "run";
     const permission = /Requires (\w+) access/.exec(message)?.[1];
     // The module loader reports a denial as a TypeError, where every other API throws NotCapable.
     if (permission) return permission === "read" && error instanceof TypeError ? "code" : permission;
