@@ -1,8 +1,8 @@
 import type { Tool } from "../air/model.ts";
+import { checkConstraints } from "../authority/constraints.ts";
 import { refuseLeak } from "../authority/leaks.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { judgeDecision } from "../runtime/approvals.ts";
-import { checkConstraints } from "../runtime/gate/admit.ts";
 import { checkResult } from "../runtime/gate/outcome.ts";
 import type { Host } from "../runtime/ports/host.ts";
 import type { Answer, HumanDecision, Question, Resolution, UnresolvedEffect } from "../runtime/questions.ts";

@@ -1,6 +1,5 @@
 import type { Agent, Callable, Tool } from "../air/model.ts";
 import { type Program, targetsOf } from "../air/program.ts";
-import { nameOf } from "../air/refs.ts";
 import {
   bindingOf,
   checkAgentScope,
@@ -8,8 +7,7 @@ import {
   missingAuthority,
   type Requester,
 } from "../authority/admission.ts";
-import { placeInBinding } from "../authority/manifest.ts";
-import { checkRulePaths } from "../authority/payload_constraints.ts";
+import { checkConstraintsFit } from "../authority/constraints.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { undescribedCapabilities } from "./agents/decide.ts";
@@ -55,13 +53,7 @@ function checkTool(
     collect(errors, () => secrets.current().resolve(handle, Date.now()));
     for (const requester of requesters) collect(errors, () => checkAgentScope(manifest, requester, handle));
   }
-  for (const [side, rules] of Object.entries(binding.payload_constraints ?? {})) {
-    const fault = checkRulePaths(program, rules, side === "input" ? tool.takes : tool.gives);
-    if (!fault) continue;
-    const place = placeInBinding(manifest, tool.ref, "payload_constraints", side, fault.path);
-    const message = `no ${side} of ${nameOf(tool.ref)} can meet its constraints: ${fault.message}`;
-    errors.push(new ToubaError("ToolPayloadConstraintViolation", message, { help: fault.help, place }));
-  }
+  collect(errors, () => checkConstraintsFit(program, manifest, tool, binding));
   return handlers.admit(tool, binding);
 }
 

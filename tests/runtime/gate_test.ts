@@ -33,6 +33,11 @@ const REFUSALS = [
     binding: { payload_constraints: { output: { $: { min_items: 2 } } } },
     starts: true,
   },
+  {
+    code: "ToolPayloadConstraintViolation",
+    family: "authority",
+    binding: { payload_constraints: { output: { misspelt: { non_empty: true } } } },
+  },
   { code: "ToolOutputSchemaInvalid", family: "handler", binding: { answer: "return ok([1])" }, starts: true },
   { code: "ToolHandlerInvalidResponse", family: "handler", binding: { answer: "return { value: [] }" }, starts: true },
   { code: "ToolHandlerReportedError", family: "handler", binding: { answer: "return fail()" }, starts: true },

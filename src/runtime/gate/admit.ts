@@ -3,10 +3,10 @@ import { checkArguments } from "../../air/check_value.ts";
 import type { Fields, Tool } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import { bindingOf, checkAgentScope, manifestMissing, missingAuthority } from "../../authority/admission.ts";
+import { checkConstraints, checkConstraintsFit } from "../../authority/constraints.ts";
 import type { LeakGuard } from "../../authority/leak_guard.ts";
 import { refuseLeak } from "../../authority/leaks.ts";
 import { type Binding, type Manifest, placeInBinding } from "../../authority/manifest.ts";
-import { checkPayload } from "../../authority/payload_constraints.ts";
 import { sha256 } from "../../digest.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import type { Frame } from "../frame.ts";
@@ -52,6 +52,7 @@ export async function admit(call: ToolCall, attemptIndex: number): Promise<Admit
     const message = `the arguments of ${nameOf(tool.ref)} do not fit its signature: ${fault.message}`;
     throw new ToubaError("ToolInputSchemaInvalid", message, { help: fault.help });
   }
+  checkConstraintsFit(host.program, manifest, tool, binding);
   checkConstraints(manifest, tool, binding, "input", args);
   refuseLeak(guard, args, "SecretValueInToolArguments", `the arguments of ${nameOf(tool.ref)}`);
 
@@ -61,23 +62,6 @@ export async function admit(call: ToolCall, attemptIndex: number): Promise<Admit
   // No character takes more than three bytes a code unit, so a short request needs no measuring.
   if (requestJson.length * 3 > binding.max_payload_bytes) checkSize(manifest, call, binding);
   return { tool, binding, request, requestJson, secrets, signal: clock.signal, manifest, handlers, fences, guard };
-}
-
-export function checkConstraints(
-  manifest: Manifest,
-  tool: Tool,
-  binding: Binding,
-  side: "input" | "output",
-  payload: unknown,
-): void {
-  const violation = binding.payload_constraints && checkPayload(binding.payload_constraints[side], payload);
-  if (!violation) return;
-  const message = `the ${side} of ${nameOf(tool.ref)} breaks a constraint of its binding: ${violation.message}`;
-  throw new ToubaError("ToolPayloadConstraintViolation", message, {
-    help: `keep the ${side} within it, or widen payload_constraints`,
-    place: placeInBinding(manifest, tool.ref, "payload_constraints", side, violation.path),
-    facts: { side, path: violation.path },
-  });
 }
 
 /** The same for every attempt at one call, and for no other call. */

@@ -3,6 +3,7 @@ import { checkValue } from "../../air/check_value.ts";
 import type { Tool, Value } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
 import { nameOf } from "../../air/refs.ts";
+import { checkConstraints } from "../../authority/constraints.ts";
 import type { LeakGuard } from "../../authority/leak_guard.ts";
 import { refuseLeak } from "../../authority/leaks.ts";
 import { placeInBinding } from "../../authority/manifest.ts";
@@ -11,7 +12,7 @@ import { isObject } from "../../json/is_object.ts";
 import { capped } from "../expressions/weigh.ts";
 import { type Failure, toFailure } from "../failure.ts";
 import type { Reply } from "../ports/handlers.ts";
-import { type Admitted, checkConstraints } from "./admit.ts";
+import type { Admitted } from "./admit.ts";
 
 /** What came of a dispatch, as the journal keeps it. */
 export type Outcome =
