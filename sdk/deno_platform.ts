@@ -2,15 +2,15 @@ import type { Platform } from "./platform.ts";
 
 export function denoPlatform(): Platform {
   const buffer = new Uint8Array(64 * 1024);
+  const filled = (count: number | null): Uint8Array | null => count === null ? null : buffer.subarray(0, count);
   return {
     variable: (name) => Deno.env.get(name),
     write(bytes): void {
       for (let written = 0; written < bytes.length;) written += Deno.stdout.writeSync(bytes.subarray(written));
     },
-    async read(): Promise<Uint8Array | null> {
-      const count = await Deno.stdin.read(buffer);
-      return count === null ? null : buffer.subarray(0, count);
-    },
+    read: () => Deno.stdin.read(buffer).then(filled),
+    // The other read goes by way of a second thread, which is a third of the cost of a warm call.
+    readBlocking: () => filled(Deno.stdin.readSync(buffer)),
     onTerminate(listener): void {
       if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", listener);
     },

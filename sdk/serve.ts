@@ -15,6 +15,7 @@ import { invoke } from "./invoke.ts";
 import { nodePlatform } from "./node_platform.ts";
 import type { Platform } from "./platform.ts";
 import { publicFailure } from "./public_failure.ts";
+import { RequestReader } from "./request_reader.ts";
 import type { ToolDefinition } from "./types.ts";
 import { HANDLER_PROTOCOL, type HandlerRequest } from "./wire.ts";
 
@@ -31,8 +32,6 @@ class Session {
   readonly #platform: Platform;
   /** Absent when someone runs the handler by hand. */
   readonly #marker: string | undefined;
-  readonly #decoder = new TextDecoder();
-  #unread = "";
   #call: AbortController | undefined;
   #hearsTerminate = false;
 
@@ -47,27 +46,14 @@ class Session {
     this.#platform.onCrash((thrown) => this.#reportFault(thrown));
     // It is for Touba to end the process. Leaving alone would hide a call that hangs, and could strand children.
     if (this.#marker) setInterval(() => {}, 2 ** 30);
+    if (keepAlive && this.#platform.readBlocking) this.#send(FRAME.blocks);
     this.#send(FRAME.ready);
+    const requests = new RequestReader(this.#platform);
     do {
-      const line = await this.#readLine();
+      const line = await requests.next();
       if (line === undefined) return;
       this.#send(FRAME.response, await this.#answer(line));
     } while (keepAlive);
-  }
-
-  async #readLine(): Promise<string | undefined> {
-    let line = "";
-    for (let text = this.#unread;;) {
-      const end = text.indexOf("\n");
-      if (end >= 0) {
-        this.#unread = text.slice(end + 1);
-        return line + text.slice(0, end);
-      }
-      line += text;
-      const bytes = await this.#platform.read();
-      if (bytes === null) return line || undefined;
-      text = this.#decoder.decode(bytes, { stream: true });
-    }
   }
 
   async #answer(line: string): Promise<string> {

@@ -21,6 +21,8 @@ const START_MS = 10_000;
 const NOISE_MS = 1000;
 /** How long after the exit a child that left the group may keep the pipes open. */
 const LINGER_MS = 500;
+/** How long a handler is left blocked on stdin, with its timers and sockets unattended. */
+const NUDGE_MS = 5;
 
 const SDK_MISSING = /Cannot find (package|module) '@touba\/sdk/;
 
@@ -43,6 +45,8 @@ export class HandlerProcess {
   #ending: Ending | undefined;
   #fault: CheckedFault | undefined;
   #hasSaidReady = false;
+  #blocks = false;
+  #nudge: ReturnType<typeof setTimeout> | undefined;
   #deadline: ReturnType<typeof setTimeout> | undefined;
   #noiseDeadline: ReturnType<typeof setTimeout> | undefined;
 
@@ -67,6 +71,7 @@ export class HandlerProcess {
     this.closed = this.#watch(
       new OutputReader(marker, max_payload_bytes, {
         started: () => this.#phase === "starting" && !this.#keepAlive && this.#settle(),
+        blocks: () => this.#blocks = true,
         ready: () => this.#onReady(),
         response: (bytes) => this.#onResponse(bytes),
         fault: (bytes) => this.#fault = readFault(bytes, Object.values(secrets)),
@@ -135,6 +140,12 @@ export class HandlerProcess {
     if (this.#phase !== "calling") return this.stop();
     if (!this.#keepAlive) return this.stop({ kind: "response", bytes });
     this.#settle({ kind: "response", bytes });
+    if (this.#blocks) this.#nudge ??= setTimeout(() => this.#unblock(), NUDGE_MS);
+  }
+
+  #unblock(): void {
+    this.#nudge = undefined;
+    if (this.#phase === "idle") this.#stdin.write(encoder.encode("\n")).catch(ignore);
   }
 
   #onPlainOverflow(): void {
@@ -164,8 +175,7 @@ export class HandlerProcess {
 
     if (sdkMissing) this.#fault = { sdk_missing: true };
     this.#ending ??= this.#endingOf(status, output.takePlain());
-    clearTimeout(linger);
-    clearTimeout(this.#noiseDeadline);
+    for (const timer of [linger, this.#noiseDeadline, this.#nudge]) clearTimeout(timer);
     this.#settle(this.#ending);
   }
 

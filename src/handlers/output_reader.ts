@@ -2,6 +2,7 @@ import { FRAME } from "../../sdk/frames.ts";
 
 export interface OutputListener {
   started(): void;
+  blocks(): void;
   ready(): void;
   response(bytes: Uint8Array): void;
   /** `undefined` for a report too long to keep. */
@@ -122,6 +123,7 @@ export class OutputReader {
     const kind = this.#kind;
     this.#kind = undefined;
     if (kind === FRAME.started) this.#listener.started();
+    else if (kind === FRAME.blocks) this.#listener.blocks();
     else if (kind === FRAME.fault) this.#listener.fault(this.#fault.take());
     else if (kind === FRAME.ready) {
       this.#plain = undefined;

@@ -146,6 +146,23 @@ for (const command of ["deno", "node"] as const) {
     });
   }
 
+  Deno.test(`${command}: a keep_alive handler's timers run between calls, and during a stream of them`, async () => {
+    const before = `import { writeFileSync } from "node:fs"; let fired = false;`;
+    const body = `if (request === "write later") setTimeout(() => writeFileSync("data/written", ""), 100);
+      if (request === "fire later") setTimeout(() => fired = true, 20);
+      return fired;`;
+    await using bench = benchFor(command, sdkHandler(body, before), {
+      keepAlive: true,
+      files: { "data/kept": "" },
+      binding: command === "deno" ? { grants: ["filesystem_write"], sandbox: { write_paths: ["data"] } } : {},
+    });
+    await bench.value("write later");
+    await until(() => bench.folder.exists("data/written"), "the timer fires while no call is made");
+    await bench.value("fire later");
+    let calls = 0;
+    while (!await bench.value()) assert.ok(++calls < 100_000);
+  });
+
   Deno.test(`${command}: a handler that has drifted from its tool does not run`, async () => {
     const source = `import { defineTool } from "@touba/sdk";
       await defineTool({
