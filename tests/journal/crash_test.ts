@@ -61,7 +61,7 @@ const binding = (name: string, retry_mode: string) => ({
   effect_contract: { kind: "external_write", retry_mode },
 });
 
-const POINTS = fc.sample(
+const POINTS = await fc.sample(
   fc.record({
     when: fc.constantFrom("starting", "before the effect", "after the effect", "after the reply"),
     request: fc.integer({ min: 1, max: 4 }),
