@@ -1,0 +1,37 @@
+import { cpSync, readdirSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { prettyJson } from "../../src/files/write_file.ts";
+import { HOST_FOLDER, SDK_EXPORTS, SDK_FOLDER } from "../../src/handlers/own_files.ts";
+import { REPOSITORY, runTool } from "./tools.ts";
+
+/** Two folders below the root, where own_files.ts expects to be. */
+export const ENTRY = "src/bundle/entry.js";
+
+/** Lets a provider, which is imported from the user's disk, find the SDK. */
+export const IMPORT_MAP = "imports.json";
+
+/** Shipped as source: a handler's process loads them, and a lock records the SDK's digest. */
+export const SOURCE_FOLDERS = [SDK_FOLDER, HOST_FOLDER].map((folder) => relative(REPOSITORY, folder));
+
+/** Lays out in `root` the program that every build ships, and returns its files in order of name. */
+export async function stageProgram(root: string): Promise<string[]> {
+  const outdir = join(root, dirname(ENTRY));
+  // Splitting keeps each command's code and packages out of the others' start.
+  await runTool(Deno.execPath(), ["bundle", "--code-splitting", "--outdir", outdir, "scripts/build/entry.ts"]);
+  for (const folder of SOURCE_FOLDERS) {
+    for (const file of filesIn(join(REPOSITORY, folder)).filter((name) => name.endsWith(".ts"))) {
+      cpSync(join(REPOSITORY, folder, file), join(root, folder, file));
+    }
+  }
+  const imports = Object.entries(SDK_EXPORTS).map(([name, file]) => [`@touba/sdk${name.slice(1)}`, `./sdk/${file}`]);
+  Deno.writeTextFileSync(join(root, IMPORT_MAP), prettyJson({ imports: Object.fromEntries(imports) }));
+  cpSync(join(REPOSITORY, "LICENSE"), join(root, "LICENSE"));
+  return filesIn(root);
+}
+
+function filesIn(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(folder, join(entry.parentPath, entry.name)).replaceAll("\\", "/"))
+    .sort();
+}

@@ -1,0 +1,58 @@
+/** Makes dist/touba with no download: a POSIX launcher, then an archive of this Deno and the staged program. */
+
+import { dirname, join, relative } from "node:path";
+import { VERSION } from "../src/version.ts";
+import { treeDigest, writeChecksum } from "./build/checksums.ts";
+import { DENO_FLAGS } from "./build/deno_flags.ts";
+import { ENTRY, IMPORT_MAP, stageProgram } from "./build/stage_program.ts";
+import { build, BuildError, REPOSITORY, runTool } from "./build/tools.ts";
+import { DROPPED_VARIABLES, SAVED_PREFIX, SAVED_VARIABLES, START_VARIABLES } from "./build/variables.ts";
+
+const OUTPUT = join(REPOSITORY, "dist/touba");
+
+await build(async (root) => {
+  if (Deno.build.os === "windows") throw new BuildError("pack makes a POSIX script; on Windows use deno task compile");
+  const files = [...await stageProgram(root), "deno"];
+  Deno.copyFileSync(Deno.execPath(), join(root, "deno"));
+  const archive = await runTool("tar", ["-czf", "-", "--format=ustar", "-C", root, ...files]);
+
+  // Renamed into place, so that a copy which is starting just now never reads half a file.
+  const draft = `${OUTPUT}.${Deno.pid}`;
+  Deno.mkdirSync(dirname(OUTPUT), { recursive: true });
+  Deno.writeTextFileSync(draft, await launcher(root, files), { mode: 0o755 });
+  Deno.writeFileSync(draft, archive, { append: true });
+  Deno.renameSync(draft, OUTPUT);
+  writeChecksum(OUTPUT);
+  console.log(`${relative(Deno.cwd(), OUTPUT)}: ${megabytes([OUTPUT])} MB, for ${Deno.build.target}`);
+});
+
+async function launcher(root: string, files: string[]): Promise<string> {
+  const patterns = new Set(files.map((file) => `"$1"/${file.replace(/\/[^/]+$/, "/*.*")}`));
+  const blanks: Record<string, string | number> = {
+    VERSION,
+    TARGET: Deno.build.target,
+    UNAME: new TextDecoder().decode(await runTool("uname", ["-sm"])).trim(),
+    BUILD: `${VERSION}-${treeDigest(root, files)}`,
+    FILE_PATTERNS: [...patterns].join(" "),
+    FILE_COUNT: files.length,
+    MEGABYTES: megabytes(files.map((file) => join(root, file))),
+    DROPPED_VARIABLES: [...DROPPED_VARIABLES, ...SAVED_VARIABLES.map((name) => SAVED_PREFIX + name)].join(" "),
+    SAVE_VARIABLES: SAVED_VARIABLES
+      .map((name) => `[ -z "\${${name}+set}" ] || { export ${SAVED_PREFIX}${name}="$${name}" && unset ${name}; }`)
+      .join("\n"),
+    START_VARIABLES: Object.entries(START_VARIABLES).map(([name, value]) => `${name}=${value}`).join(" "),
+    DENO_FLAGS: DENO_FLAGS.join(" "),
+    IMPORT_MAP,
+    ENTRY,
+    // As wide as its final value, so that filling it in moves nothing.
+    PAYLOAD_START: "00000",
+  };
+  const template = Deno.readTextFileSync(join(import.meta.dirname!, "build/launcher.sh"));
+  const fill = (): string => template.replace(/\{\{(\w+)\}\}/g, (_, name) => String(blanks[name]));
+  blanks.PAYLOAD_START = String(new TextEncoder().encode(fill()).length + 1).padEnd(5);
+  return fill();
+}
+
+function megabytes(paths: string[]): number {
+  return Math.ceil(paths.reduce((total, path) => total + Deno.statSync(path).size, 0) / 1e6);
+}
