@@ -1,4 +1,4 @@
-import { fanOutByKey } from "../runtime/fan_out.ts";
+import { fanOutByKey, startedBranches } from "../runtime/fan_out.ts";
 import type { Durability, FanOut, Heard, Journal } from "../runtime/ports/journal.ts";
 import type { Question } from "../runtime/questions.ts";
 import type { Database } from "./database.ts";
@@ -6,19 +6,12 @@ import type { Database } from "./database.ts";
 /** One run's records. They are read once, since nobody else writes them while this process owns the run. */
 export class SqliteJournal implements Journal {
   readonly #toReplay = new Map<string, string>();
-  /** How many branches each `parallel` had started. */
-  readonly #started = new Map<string, number>();
+  readonly #started: Map<string, number>;
 
   constructor(private readonly database: Database, private readonly run: number) {
     const rows = database.all<{ key: string; value: string }>("SELECT key, value FROM records WHERE run = ?", run);
-    for (const { key, value } of rows) {
-      this.#toReplay.set(key, value);
-      // The key of an answer starts with a word, and always has a sibling that does not.
-      for (const branch of /^\d/.test(key) ? key.matchAll(/-(\d+)\./g) : []) {
-        const fan = key.slice(0, branch.index);
-        this.#started.set(fan, Math.max(this.#started.get(fan) ?? 0, Number(branch[1]) + 1));
-      }
-    }
+    for (const { key, value } of rows) this.#toReplay.set(key, value);
+    this.#started = startedBranches(this.#toReplay.keys());
   }
 
   async once<T>(key: string, perform: () => T | Promise<T>, durability: Durability = "process"): Promise<T> {

@@ -18,6 +18,7 @@ import { requireApproval } from "../approvals.ts";
 import { type Failure, fromFailure, orFailure } from "../failure.ts";
 import { hear } from "../hear.ts";
 import type { Fence } from "../ports/handlers.ts";
+import { outcomeKey } from "../ports/journal.ts";
 import type { UnresolvedEffect } from "../questions.ts";
 import { admit, type Admitted, callId, type ToolCall } from "./admit.ts";
 import { judgeReply, type Outcome } from "./outcome.ts";
@@ -73,7 +74,7 @@ export async function callTool(call: ToolCall): Promise<Value> {
     const ours = verdict.dispatching === run.attempt ? admitted : undefined;
     const isIdempotent = verdict.contract === "idempotent_write" && current === "idempotent_write";
     const outcome = await frame.journal.once<Outcome | Abandoned>(
-      `${key}!`,
+      outcomeKey(key),
       () => ours ? dispatch(call, ours) : { abandoned: isIdempotent ? "send_again" : "ask_operator" },
       "machine",
     );
@@ -110,7 +111,7 @@ function settleEffect(
   if ("value" in outcome) return outcome.value;
 
   if (outcome.effect === "unknown") {
-    frame.journal.forget(`${key}!`);
+    frame.journal.forget(outcomeKey(key));
     if (contract !== "idempotent_write") run.unanswered.push(unresolved(call, key));
     run.clock.check();
   }

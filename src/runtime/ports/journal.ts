@@ -41,6 +41,15 @@ export interface FanOut<T> {
   branch(index: number, journal: Journal): Promise<T>;
 }
 
+/** The record that follows an announced dispatch. A journal that stops between the two leaves the effect unknown. */
+export function outcomeKey(key: string): string {
+  return `${key}!`;
+}
+
+export function isOutcomeKey(key: string): boolean {
+  return key.endsWith("!");
+}
+
 export function branchKey(key: string, index: number): string {
   return `${key}-${index}`;
 }
