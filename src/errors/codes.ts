@@ -1,6 +1,8 @@
+import { CLUSTER_CODES } from "./codes/cluster.ts";
 import { FILE_CODES } from "./codes/files.ts";
 import { HANDLER_CODES } from "./codes/handlers.ts";
 import { LANGUAGE_CODES } from "./codes/language.ts";
+import { MCP_CODES } from "./codes/mcp.ts";
 import { PROJECT_CODES } from "./codes/project.ts";
 import { RUN_CODES } from "./codes/run.ts";
 import { SECRET_CODES } from "./codes/secrets.ts";
@@ -16,6 +18,8 @@ export const CODES = {
   ...HANDLER_CODES,
   ...SECRET_CODES,
   ...PROJECT_CODES,
+  ...CLUSTER_CODES,
+  ...MCP_CODES,
 } as const;
 
 export type Code = keyof typeof CODES;

@@ -1,0 +1,9 @@
+import type { CodeTable } from "../family.ts";
+
+export const CLUSTER_CODES = {
+  WorkerIdentityRequired: "authority",
+  InvalidWorkerIdentityKey: "authority",
+  SecretValueInWorkflowRequest: "authority",
+  WorkerCannotListen: "business",
+  InvalidWorkflowRequest: "business",
+} as const satisfies CodeTable;
