@@ -89,7 +89,8 @@ export class Report {
 
   /** "did you mean X?" when a candidate is close to `word`. */
   suggest(word: string, candidates: Iterable<string>): string | undefined {
-    if (this.#comparisons > MAX_COMPARISONS) return undefined;
+    // Every single letter is one slip away from every other.
+    if (word.length < 2 || this.#comparisons > MAX_COMPARISONS) return undefined;
     const all = [...candidates];
     this.#comparisons += all.length;
     const near = nearest(word, all);

@@ -56,5 +56,5 @@ export function conversionHelp(given: TypeRef, wanted: TypeRef): string {
   if (wanted === TEXT && /^builtin:(?!Approval)/.test(given)) return "convert it: text(value)";
   if (given === TEXT && wanted === "builtin:Date") return "convert it: date(value)";
   if (describe(given) === describe(wanted)) return `${given} and ${wanted} are different types with one name`;
-  return `give a value of type ${describe(wanted)} here, or change the declared type`;
+  return `put a value of type ${describe(wanted)} here`;
 }

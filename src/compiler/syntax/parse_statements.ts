@@ -70,7 +70,9 @@ function parseStatement(cursor: Cursor): Statement {
 function helpForStatement(cursor: Cursor, { text, kind }: Token): string {
   const slip = STATEMENT_SLIPS.get(text) ?? (kind === "symbol" ? TOKEN_SLIPS.get(text) : undefined);
   if (slip) return slip;
-  if (cursor.sees("=", 1) || cursor.sees("+=", 1)) return `values never change; to name a new one, ${BIND_HELP}`;
+  if (cursor.sees("=", 1) || cursor.sees("+=", 1)) {
+    return "values never change; name a new one: bind name as Type = value";
+  }
   if (cursor.sees("(", 1)) return CALL_HELP;
   return cursor.reading.report.suggest(text, KEYWORDS) ??
     `a statement starts with the capitalised name of what it calls, or with one of ${KEYWORDS.join(", ")}`;
