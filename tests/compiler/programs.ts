@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 
 type Below = (count: number) => number;
 type Names = [name: string, type: string][];

@@ -30,7 +30,7 @@ export interface CallableEntity extends Of<Tree.Callable> {
   takes: Map<string, TypeRef>;
   gives: TypeRef | null;
   uses: Set<CallableEntity>;
-  /** Keyed as source spells them: `Notes read`, with the memory's full ref. */
+  /** By the memory's ref, a space, and the access. */
   memories: Map<string, MemoryAccess>;
   callers: Set<Ref>;
 }
