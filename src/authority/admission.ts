@@ -13,7 +13,7 @@ export interface Requester {
 
 export function manifestMissing(tool: Tool): ToubaError {
   return new ToubaError("ToolBindingManifestMissing", `${nameOf(tool.ref)} is a tool, and the run has no manifest`, {
-    help: "pass one with --manifest; touba manifest generate writes a template to review",
+    help: "pass one with --manifest; touba manifest generate, or touba prepare --mode write in a project, drafts one",
     place: placeOf(tool),
   });
 }
@@ -28,7 +28,12 @@ export function bindingOf(manifest: Manifest, tool: Tool): Binding {
 }
 
 /** All that a tool needs and its binding or its caller does not have, in the order that the gate reports it. */
-export function missingAuthority(manifest: Manifest, tool: Tool, binding: Binding, { caller }: Requester): ToubaError[] {
+export function missingAuthority(
+  manifest: Manifest,
+  tool: Tool,
+  binding: Binding,
+  { caller }: Requester,
+): ToubaError[] {
   const faults: ToubaError[] = [];
   const refuse = (code: Code, needs: string, field: string, help: string, facts: Record<string, string>): number =>
     faults.push(
@@ -57,7 +62,13 @@ export function missingAuthority(manifest: Manifest, tool: Tool, binding: Bindin
   for (const handle of tool.secrets) {
     if (binding.secrets.includes(handle)) continue;
     const facts = { secret_handle: handle, reason: "not_bound" };
-    refuse("SecretRequiredButNotBound", `the secret ${handle}`, "secrets", `if it should have it, add "${handle}" to its secrets`, facts);
+    refuse(
+      "SecretRequiredButNotBound",
+      `the secret ${handle}`,
+      "secrets",
+      `if it should have it, add "${handle}" to its secrets`,
+      facts,
+    );
   }
   return faults;
 }
