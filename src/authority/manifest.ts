@@ -40,6 +40,18 @@ const mcpHandler = object({
   /** The tool's name on its server, and the digest of its description and schemas when it was reviewed. */
   tool: nonEmptyText,
   tool_digest: object({ kind: oneOf(["sha256"]), value: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/, "a SHA-256")) }),
+  /** What the language cannot say of a field or an enum's member, under `Type.name`. */
+  wire: v.optional(
+    dictionary(
+      v.pipe(v.string(), v.regex(/^\w+\.\w+$/, 'a field or a member, such as "ReadFileRequest.path"')),
+      object({
+        name: v.optional(v.string()),
+        description: v.optional(v.string()),
+        none_is_null: v.optional(v.boolean()),
+      }),
+    ),
+    {},
+  ),
 });
 
 const payloadRule = object({
@@ -128,6 +140,7 @@ const manifest = object({
 /** What a person reviewed and granted, with defaults filled in. Paths in it are relative to `file`. */
 export type Manifest = JsonDocument<v.InferOutput<typeof manifest>>;
 export type Binding = v.InferOutput<typeof binding>;
+export type McpHandler = v.InferOutput<typeof mcpHandler>;
 export type PayloadRule = v.InferOutput<typeof payloadRule>;
 
 export function parseManifest(text: string, file: string): Manifest {

@@ -69,7 +69,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     : (await import("../project/handler_diagnostics.ts"))
       .openHandlerDiagnostics(options.handlerDiagnostics, plan, files.requireLock);
 
-  const handlers = read && new ProcessHandlers({
+  const site = read && {
     manifest: read.manifest,
     protectedPaths: {
       unreadable: absolute(...secrets.files, state, ...options.privateFiles ?? []),
@@ -79,13 +79,17 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
       ),
     },
     reservedVariables: secrets.variables,
-    onDiagnostic: diagnostics?.record,
-  });
+  };
+  const handlers = site && new ProcessHandlers({ ...site, onDiagnostic: diagnostics?.record });
+  const program = new Program(loaded.air);
+  const servers = handlers && [...site.manifest.value.bindings.values()].some(({ handler }) => handler.kind === "mcp")
+    ? new (await import("../mcp/govern/mcp_handlers.ts")).McpHandlers(program, site, handlers)
+    : undefined;
 
   return {
-    program: new Program(loaded.air),
+    program,
     airDigest: await sha256(serializeAir(loaded.air)),
-    bound: read && handlers && { manifest: read.manifest, handlers },
+    bound: read && handlers && { manifest: read.manifest, handlers: servers ?? handlers },
     secrets,
     lock,
     provider,
@@ -100,7 +104,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     requiresLock: files.requireLock,
     state,
     async close(): Promise<Diagnostic[]> {
-      await handlers?.close();
+      await Promise.all([handlers?.close(), servers?.close()]);
       return diagnostics?.close() ?? [];
     },
   };

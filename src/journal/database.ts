@@ -44,6 +44,11 @@ const MIGRATIONS = [`
     consumed INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (run, digest)
   ) WITHOUT ROWID;
+  CREATE TABLE mcp_calls (
+    run INTEGER PRIMARY KEY,
+    digest TEXT NOT NULL
+  );
+  CREATE INDEX mcp_calls_by_digest ON mcp_calls (digest);
 `];
 
 /** The journal's SQLite file: private, versioned, shared between processes. Any fault is `JournalUnavailable`. */

@@ -2,7 +2,7 @@ import { isPause } from "../runtime/halt.ts";
 import type { RunStore, StoredRun } from "./run_store.ts";
 
 /** Every table that holds rows of a run, under the column `run`. */
-const RUN_TABLES = ["records", "events", "checkpoints"];
+const RUN_TABLES = ["records", "events", "checkpoints", "mcp_calls"];
 
 /** Deletes the runs last touched before an instant, and gives how many. A live run is never deleted. */
 export function prune(store: RunStore, { before, unfinished }: { before: Date; unfinished: boolean }): number {
