@@ -6,6 +6,7 @@ import { MCP_CODES } from "./codes/mcp.ts";
 import { PROJECT_CODES } from "./codes/project.ts";
 import { RUN_CODES } from "./codes/run.ts";
 import { SECRET_CODES } from "./codes/secrets.ts";
+import { SERVER_CODES } from "./codes/server.ts";
 import { VALUE_CODES } from "./codes/values.ts";
 import type { FailureFamily } from "./family.ts";
 
@@ -18,6 +19,7 @@ export const CODES = {
   ...HANDLER_CODES,
   ...SECRET_CODES,
   ...PROJECT_CODES,
+  ...SERVER_CODES,
   ...CLUSTER_CODES,
   ...MCP_CODES,
 } as const;

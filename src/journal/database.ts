@@ -44,6 +44,27 @@ const MIGRATIONS = [`
     consumed INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (run, digest)
   ) WITHOUT ROWID;
+  CREATE TABLE served_runs (
+    run INTEGER PRIMARY KEY,
+    service TEXT NOT NULL,
+    key_digest TEXT UNIQUE,
+    request_digest TEXT,
+    trigger_ref TEXT,
+    timeout_ms INTEGER,
+    cancelling INTEGER NOT NULL DEFAULT 0
+  );
+  CREATE TABLE trigger_events (
+    digest TEXT PRIMARY KEY,
+    run_id TEXT NOT NULL,
+    keep_until TEXT NOT NULL
+  ) WITHOUT ROWID;
+  CREATE TABLE trigger_days (
+    service TEXT NOT NULL,
+    trigger_ref TEXT NOT NULL,
+    day TEXT NOT NULL,
+    runs INTEGER NOT NULL,
+    PRIMARY KEY (service, trigger_ref)
+  ) WITHOUT ROWID;
   CREATE TABLE mcp_calls (
     run INTEGER PRIMARY KEY,
     digest TEXT NOT NULL
