@@ -145,6 +145,26 @@ export const COMMANDS: Record<string, Listing> = {
     keeps: ["read", "write"],
     load: () => import("./commands/runs_prune.ts"),
   },
+  "worker": {
+    summary: "Serve entries as workflows to a Restate cluster",
+    keeps: TO_RUN,
+    load: () => import("./commands/worker.ts"),
+  },
+  "mcp serve": {
+    summary: "Offer a program's tools to an MCP client, over stdio",
+    keeps: TO_RUN,
+    load: () => import("./commands/mcp_serve.ts"),
+  },
+  "mcp import": {
+    summary: "Write a module and bindings for an MCP server's tools",
+    keeps: TO_RUN,
+    load: () => import("./commands/mcp_import.ts"),
+  },
+  "serve": {
+    summary: "Serve runs and triggers over HTTP",
+    keeps: TO_RUN,
+    load: () => import("./commands/serve.ts"),
+  },
   "version": {
     summary: "Print Touba's version",
     keeps: [],
