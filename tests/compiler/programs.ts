@@ -102,7 +102,8 @@ class Writer {
   }
 
   #value(wanted: string, names: Names, depth: number): string {
-    const type = this.#slips() ? this.#pick(TYPES) : wanted;
+    // A Float where an Int belongs is the slip that a checker most easily lets through.
+    const type = this.#slips() ? this.#pick([this.#pick(TYPES), wanted.replace("Int", "Float")]) : wanted;
     const of = (inner: string, added: Names = []) => this.#value(inner, [...names, ...added], depth - 1);
     const binary = (operand: string, ...signs: string[]) => () =>
       `(${of(operand)} ${this.#pick(signs)} ${of(operand)})`;

@@ -81,7 +81,7 @@ Deno.test("damaged source gives a valid AIR, or errors that point into the file"
 Deno.test("a program that compiles meets no type error, and gives what it declares", async () => {
   const tally = { refused: 0, succeeded: 0 };
   await fc.assert(
-    fc.asyncProperty(fc.oneof(programs(), programs(150)), async (source) => {
+    fc.asyncProperty(fc.oneof(programs(), programs(40), programs(150)), async (source) => {
       const { air } = compileText(source);
       if (!air) return void tally.refused++;
       const { reason, result } = await run({ program: air, entry: "R3", inputs: {}, state: "none" });
@@ -91,7 +91,7 @@ Deno.test("a program that compiles meets no type error, and gives what it declar
       assert.equal(checkValue(program, program.callable("skill:generated/R3").gives!, result), undefined);
       tally.succeeded++;
     }),
-    { seed: SEED, numRuns: 500 },
+    { seed: SEED, numRuns: 1500 },
   );
   assert.ok(tally.refused > 50 && tally.succeeded > 250, JSON.stringify(tally));
 });

@@ -2,9 +2,10 @@ import { resolve } from "node:path";
 import { serializeAir } from "../../air/serialize.ts";
 import { printableLine } from "../../errors/printable.ts";
 import { replaceFile } from "../../files/write_file.ts";
+import { write } from "../../files/write_stream.ts";
 import { compileFile } from "../../project/compile_file.ts";
 import { defineCommand, usageError } from "../command.ts";
-import { note, report, write } from "../terminal.ts";
+import { note, report } from "../terminal.ts";
 
 export default defineCommand({
   operands: ["FILE"],
