@@ -43,7 +43,7 @@ async function dispatch(args: string[]): Promise<number | void> {
   for (const permission of PERMISSIONS) {
     if (!keeps.includes(permission)) Deno.permissions.revokeSync({ name: permission });
   }
-  return await command.run(...parseCommandLine(name, command, rest));
+  return await command.run(...await parseCommandLine(name, command, rest));
 }
 
 function unknownCommand(word: string, names: string[]): Error {

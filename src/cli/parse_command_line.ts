@@ -1,11 +1,10 @@
-import { parseArgs } from "node:util";
 import { nearest } from "../errors/nearest.ts";
 import { type Command, type Flag, takesValue, usageError } from "./command.ts";
 
 type Arguments = Parameters<Command["run"]>;
 
 /** Reads what follows a command's name. No message repeats a value: it may be a secret typed in the wrong place. */
-export function parseCommandLine(name: string, command: Command, args: string[]): Arguments {
+export async function parseCommandLine(name: string, command: Command, args: string[]): Promise<Arguments> {
   const seeHelp = `see: touba ${name} --help`;
   const declared = new Map(Object.entries(command.flags));
   const options = Object.fromEntries(
@@ -15,7 +14,10 @@ export function parseCommandLine(name: string, command: Command, args: string[])
   const operands: string[] = [];
   let collecting = operands;
 
-  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
+  // Loading node:util would be a third of the time that `touba version` takes.
+  const parsed = args.length > 0 &&
+    (await import("node:util")).parseArgs({ args, options, strict: false, tokens: true });
+  for (const token of parsed ? parsed.tokens : []) {
     if (token.kind === "positional") collecting.push(token.value);
     else if (token.kind === "option-terminator") collecting = operands;
     else {

@@ -1,5 +1,8 @@
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { renderDiagnostic } from "../errors/render.ts";
+import { write } from "../files/write_stream.ts";
+
+export { write };
 
 /** Writes a line to stdout, as it is. Text that a user or a tool chose goes through `printable` first. */
 export function print(line: string): void {
@@ -14,16 +17,6 @@ export function note(line: string): void {
 export function report(diagnostics: readonly Diagnostic[]): void {
   const colour = Deno.stderr.isTerminal() && !Deno.noColor;
   if (diagnostics.length > 0) note(diagnostics.map((each) => renderDiagnostic(each, { colour })).join("\n\n"));
-}
-
-export function write(stream: Pick<Deno.FsFile, "writeSync">, text: string): void {
-  const bytes = new TextEncoder().encode(text);
-  try {
-    for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));
-  } catch (thrown) {
-    // A reader such as `head` may leave early, and that must not end a run halfway.
-    if (!(thrown instanceof Deno.errors.BrokenPipe)) throw thrown;
-  }
 }
 
 /** Lines whose columns line up. */

@@ -23,9 +23,13 @@ export function fileError(thrown: unknown, action: "read" | "write", path: strin
       help: "choose another path, or remove the file first",
     });
   }
+  const unusable = action === "read" ? "FileUnreadable" : "FileUnwritable";
+  if (thrown instanceof Deno.errors.NotCapable) {
+    return new ToubaError(unusable, `cannot ${action} ${path}: it is outside what this command may open`, {
+      help: "name an ordinary file; devices and the files of /proc and /sys are closed to Touba",
+    });
+  }
   const { code = "", name } = thrown as Error & { code?: string };
   const message = `cannot ${action} ${path}: ${CAUSES[code] ?? (code || name)}`;
-  return new ToubaError(action === "read" ? "FileUnreadable" : "FileUnwritable", message, {
-    help: `name a file that this user may ${action}`,
-  });
+  return new ToubaError(unusable, message, { help: `name a file that this user may ${action}` });
 }

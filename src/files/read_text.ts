@@ -7,6 +7,8 @@ const CHUNK_BYTES = 64 * 1024;
 /** Reads a UTF-8 file without its BOM, and stops as soon as it passes `maxBytes`. */
 export function readText(path: string, maxBytes: number = MAX_DOCUMENT_BYTES): string {
   try {
+    // Deno opens it by name only with every permission, which a built Touba never has.
+    if (path === "/dev/stdin") return readStdin(maxBytes);
     using file = Deno.openSync(path);
     return readAll(file, path, maxBytes);
   } catch (thrown) {

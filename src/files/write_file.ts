@@ -1,5 +1,9 @@
 import { basename, dirname, join } from "node:path";
 import { fileError } from "./file_error.ts";
+import { write } from "./write_stream.ts";
+
+/** Deno opens these by name only with every permission, which a built Touba never has. */
+const STREAMS = new Map([["/dev/stdout", Deno.stdout], ["/dev/stderr", Deno.stderr]]);
 
 export interface WriteOptions {
   /** Permission bits. By default a replaced file keeps its own. */
@@ -9,6 +13,8 @@ export interface WriteOptions {
 /** Writes a whole file or nothing: a reader, or a crash, sees the old text or the new. Missing folders are made. */
 export function replaceFile(path: string, text: string, { mode }: WriteOptions = {}): void {
   try {
+    const stream = STREAMS.get(path);
+    if (stream) return write(stream, text);
     const existing = statIfPresent(path);
     // A pipe or a device has no contents to replace, and renaming over it would destroy it.
     if (existing && !existing.isFile) return Deno.writeTextFileSync(path, text);

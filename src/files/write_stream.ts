@@ -1,0 +1,10 @@
+/** Writes all of `text` to an open file or a standard stream. */
+export function write(stream: Pick<Deno.FsFile, "writeSync">, text: string): void {
+  const bytes = new TextEncoder().encode(text);
+  try {
+    for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));
+  } catch (thrown) {
+    // A reader such as `head` may leave early, and that must not end a run halfway.
+    if (!(thrown instanceof Deno.errors.BrokenPipe)) throw thrown;
+  }
+}
