@@ -137,7 +137,11 @@ export class Body {
     if (ends.length === 0) return capped(outcomes.map((each) => (each as PromiseFulfilledResult<Value>).value), node);
     if (ends.some((end) => !(end instanceof ToubaError) || isSpentBudget(end))) frame.forbidFallback();
     // Nobody is asked to approve part of a list that has already failed.
-    throw ends.find((end) => !(end instanceof Halt && end.isPause)) ?? ends[0];
+    const first = ends.find((end) => !(end instanceof Halt && end.isPause)) ?? ends[0];
+    if (first instanceof ToubaError && run.retryable.has(first)) {
+      run.retryable.set(first, ends.flatMap((end) => end instanceof ToubaError && run.retryable.get(end) || []));
+    }
+    throw first;
   }
 
   async #if({ branches, otherwise }: Air.If, scope: Scope): Promise<Given> {

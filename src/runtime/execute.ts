@@ -94,8 +94,7 @@ function end(run: Run, { journal, cannotPause }: Attempt, thrown: unknown): Endi
     return { status: thrown.status, reason: thrown.reason, result: null, errors: [] };
   }
   const error = explain(run, thrown);
-  const key = run.retryable.get(error);
-  if (key !== undefined) journal.forget(key);
+  for (const key of run.retryable.get(error) ?? []) journal.forget(key);
   traceFailure(run.trace, undefined, error);
   return { status: "failure", reason: error.code, result: null, errors: error.diagnostics };
 }

@@ -18,7 +18,7 @@ export async function hear<Q extends Question>(
   const heard = await frame.journal.answered(question, () => orFailure(ask));
   if (!isRefusal(heard)) return heard;
   const error = fromFailure(heard.failure);
-  run.retryable.set(error, question.id);
+  run.retryable.set(error, [question.id]);
   throw error;
 }
 

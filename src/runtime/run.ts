@@ -37,7 +37,7 @@ export interface Run {
   readonly messages: Message[];
   readonly unanswered: Question[];
   /** Failures that are worth trying again, with their journal keys. The one that ends the run is forgotten. */
-  readonly retryable: WeakMap<ToubaError, string>;
+  readonly retryable: WeakMap<ToubaError, string[]>;
   /** Failures that came from the journal and did not happen in this attempt. */
   readonly replayed: WeakSet<ToubaError>;
 }

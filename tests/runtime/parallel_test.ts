@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { assertResult, BoundProgram, payloads, WRITE } from "../support/bound_program.ts";
+import { assertResult, BoundProgram, NO_EFFECT, payloads, WRITE } from "../support/bound_program.ts";
 
 const source = (policy = "") =>
   `tool Work
@@ -64,4 +64,13 @@ Deno.test("paused branches are approved in any order, and each runs once", async
   assertResult(result, [-1, -2, -3]);
   assert.deepEqual(program.calls, ["Work(2)", "Work(1)", "Work(3)"]);
   assert.equal(payloads(result, "tool_binding_authorized").length, 3, "a replay traces nothing twice");
+});
+
+Deno.test("one resume tries again every branch that was lost with no effect", async () => {
+  const answer = 'return fs.existsSync("mended") ? ok(args.n) : process.exit(1)';
+  using program = new BoundProgram(source(), { Work: { answer, ...NO_EFFECT } });
+  const { run_id, reason } = await program.run({ inputs: { all: [1, 2, 3] } });
+  assert.equal(reason, "ToolHandlerNonZeroExit");
+  program.write("mended", "");
+  assertResult(await program.report("runs", "resume", run_id), [1, 2, 3]);
 });

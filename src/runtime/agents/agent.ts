@@ -93,7 +93,7 @@ async function recordedDecision({ run, frame }: AgentCall, situation: Situation)
     }));
   if ("decision" in recorded) return recorded.decision;
   const error = fromFailure(recorded.failure);
-  if (!isSpentBudget(error)) run.retryable.set(error, key);
+  if (!isSpentBudget(error)) run.retryable.set(error, [key]);
   throw error;
 }
 

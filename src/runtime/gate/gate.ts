@@ -96,7 +96,7 @@ async function dispatch({ run }: ToolCall, admitted: Admitted): Promise<Outcome 
 function settleHarmless({ run }: ToolCall, key: string, outcome: Outcome, isReplay: boolean): Value {
   if ("value" in outcome) return outcome.value;
   const error = fromFailure(outcome.failure);
-  if (outcome.effect === "unknown") run.retryable.set(error, key);
+  if (outcome.effect === "unknown") run.retryable.set(error, [key]);
   if (isReplay) run.replayed.add(error);
   throw error;
 }
