@@ -3,10 +3,15 @@
 import { dirname, join, relative } from "node:path";
 import { VERSION } from "../src/version.ts";
 import { treeDigest, writeChecksum } from "./build/checksums.ts";
-import { DENO_FLAGS } from "./build/deno_flags.ts";
 import { ENTRY, IMPORT_MAP, stageProgram } from "./build/stage_program.ts";
 import { build, BuildError, REPOSITORY, runTool } from "./build/tools.ts";
-import { DROPPED_VARIABLES, SAVED_PREFIX, SAVED_VARIABLES, START_VARIABLES } from "./build/variables.ts";
+import {
+  DENO_FLAGS,
+  DROPPED_VARIABLES,
+  SAVED_PREFIX,
+  SAVED_VARIABLES,
+  START_VARIABLES,
+} from "../bin/deno_settings.mjs";
 
 const OUTPUT = join(REPOSITORY, "dist/touba");
 

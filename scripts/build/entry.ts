@@ -2,7 +2,7 @@
 
 import { main } from "../../src/cli/main.ts";
 import { HOST_ARGUMENT } from "../../src/handlers/host/job.ts";
-import { SAVED_PREFIX, SAVED_VARIABLES } from "./variables.ts";
+import { SAVED_PREFIX, SAVED_VARIABLES } from "../../bin/deno_settings.mjs";
 
 if (Deno.build.standalone && Deno.args[0] === HOST_ARGUMENT) {
   // A compiled executable has no other program to start, so it hosts `deno` handlers itself.
