@@ -11,20 +11,23 @@ export interface HandlerEntry {
 
 const SCRIPT = /\.([cm]?[jt]sx?|py|rb|sh|php|pl|lua|jar)$/;
 
-/** Flags whose value is a file, and is not the program. */
-const PRELOADS = ["--import", "--require", "-r", "--loader", "--env-file", "--config"];
+/** Flags whose value is not the program's file. */
+const TAKES_VALUE = ["--import", "--require", "-r", "--loader", "--env-file", "--config", "-c", "-e"];
 
 /** The file that a binding runs, when its command line names one. */
 export function handlerEntry(manifest: Manifest, binding: Binding): HandlerEntry | undefined {
   const { command, args } = binding.handler;
   const cwd = workingFolder(manifest, binding);
-  const argIndex = args.findIndex((arg, index) => {
-    if (arg.startsWith("-") || PRELOADS.includes(args[index - 1] ?? "")) return false;
-    if (command === "deno") return index > 0 || arg !== "run";
-    return (SCRIPT.test(arg) && !/^-[ce]$/.test(args[index - 1] ?? "")) || isFile(resolve(cwd, arg));
-  });
-  if (argIndex >= 0) return { path: resolve(cwd, args[argIndex]!), argIndex };
-  return /[\\/]/.test(command) ? { path: resolve(manifestFolder(manifest), command), argIndex: -1 } : undefined;
+  const operands = args
+    .map((arg, argIndex): HandlerEntry => ({ path: resolve(cwd, arg), argIndex }))
+    .filter(({ argIndex }) => !args[argIndex]!.startsWith("-") && !TAKES_VALUE.includes(args[argIndex - 1] ?? ""));
+  if (command === "deno") return operands[args[0] === "run" ? 1 : 0];
+
+  // A later operand that is not here may be elsewhere, as in `docker run image main.py`.
+  const script = operands.find(({ path }, index) => SCRIPT.test(path) && (index === 0 || isFile(path)));
+  if (script) return script;
+  if (/[\\/]/.test(command)) return { path: resolve(manifestFolder(manifest), command), argIndex: -1 };
+  return operands.slice(0, 1).find(({ path }) => isFile(path));
 }
 
 export function manifestFolder(manifest: Manifest): string {

@@ -31,7 +31,7 @@ export function sdkPackage(): Record<string, string> {
     const source = text.replace(/(from "\.[^"]*)\.ts"/g, '$1.js"');
     files[asJavaScript(name)] = stripTypeScriptTypes(source).replace(/ +$/gm, "");
     // The source serves as its own types, and is not for the project's compiler settings to judge.
-    files[`types/${name}`] = `// @ts-nocheck\n${source}`;
+    files[`types/${name}`] = `// @ts-nocheck\n${text}`;
   }
   const exports = Object.entries(SDK_EXPORTS).map(([name, file]) => [name, {
     types: `./types/${file}`,

@@ -1,0 +1,83 @@
+import assert from "node:assert/strict";
+import { listen, sdkHandler, SECRET } from "../handlers/bench.ts";
+import { OneTool } from "../handlers/one_tool.ts";
+import { finish, Folder, until } from "../support/touba.ts";
+
+const onLinux = { ignore: Deno.build.os !== "linux" };
+
+/** An environment whose PATH leads first to a `bwrap` that fails, as one does where namespaces are forbidden. */
+function withFailingSandbox(folder: Folder) {
+  folder.write("bin/bwrap", "#!/bin/sh\nexit 1\n");
+  Deno.chmodSync(folder.path("bin/bwrap"), 0o755);
+  return { env: { PATH: `${folder.path("bin")}:${Deno.env.get("PATH")}` } };
+}
+
+Deno.test("a handler with no grant cannot import the store", async () => {
+  const before = 'import store from "../.touba/secrets.local.json" with { type: "json" };';
+  using folder = new OneTool("deno", sdkHandler("return store.secrets.API_KEY;", before), {
+    files: { ".touba/secrets.local.json": { secrets: { API_KEY: SECRET } } },
+  });
+  const { code, reason, stdout, stderr } = await folder.run();
+  assert.deepEqual([code, reason], [1, "ToolHandlerSandboxAccessDenied"]);
+  assert.ok(!(stdout + stderr).includes(SECRET));
+});
+
+Deno.test("a redirect cannot leave the list of hosts", async () => {
+  await using other = listen();
+  await using listed = listen(() => Response.redirect(other.url));
+  using folder = new OneTool("deno", sdkHandler(`return await (await fetch("${listed.url}")).text();`), {
+    grants: ["network"],
+    sandbox: { network_hosts: [listed.host] },
+  });
+  const { reason, stderr } = await folder.run();
+  assert.equal(reason, "ToolHandlerSandboxAccessDenied");
+  assert.match(stderr, /sandbox\.network_hosts/);
+  assert.deepEqual([listed.heard.length, other.heard.length], [1, 0]);
+});
+
+Deno.test("the files that a run names are protected", async () => {
+  using folder = new OneTool("deno", sdkHandler("return request;"), {
+    grants: ["filesystem_read"],
+    sandbox: { read_paths: ["data"] },
+  });
+  assert.equal((await folder.run()).result, "go");
+  assert.equal((await folder.run({}, "--state", "data/runs.sqlite")).reason, "HandlerSandboxScopeUnsupported");
+});
+
+Deno.test("the trace names the fences, and a required sandbox that cannot be had refuses", onLinux, async () => {
+  const body = 'Deno.writeTextFileSync("out/ran", ""); return request;';
+  using folder = new OneTool("deno", sdkHandler(body), {
+    grants: ["filesystem_write"],
+    sandbox: { required: true, write_paths: ["out"] },
+  });
+  assert.equal((await folder.run(withFailingSandbox(folder))).reason, "HandlerSandboxUnavailable");
+  assert.ok(!folder.exists("out"));
+  const { trace, stderr } = await folder.run();
+  assert.ok(folder.exists("out/ran"), stderr);
+  const authorized = trace.events.find(({ kind }) => kind === "tool_binding_authorized");
+  assert.deepEqual(authorized.payload.fences, ["permissions", "os"]);
+});
+
+Deno.test("under the OS sandbox even a detached child ends when Touba is killed", onLinux, async () => {
+  // The child's id means nothing outside the sandbox, so it holds a lock for as long as it lives.
+  const script = "setsid flock out/lock sh -c 'touch out/locked; sleep 600' & sleep 600";
+  using folder = new OneTool("sh", script, {
+    grants: ["process", "filesystem_write"],
+    sandbox: { required: true, write_paths: ["out"] },
+  });
+  const isFree = async () => (await finish(folder.spawn(["flock", "--nonblock", "out/lock", "true"]))).code === 0;
+  const touba = folder.startRun();
+  await until(() => folder.exists("out/locked"), "the child has the lock");
+  assert.ok(!await isFree());
+  touba.kill("SIGKILL");
+  await finish(touba);
+  await until(isFree, "the child is gone");
+});
+
+Deno.test("doctor says what works, and how to get what does not", onLinux, async () => {
+  using folder = new Folder();
+  const { code, stdout } = await folder.touba(["doctor"]);
+  assert.equal(code, 0);
+  for (const subject of ["deno", "node", "OS sandbox"]) assert.match(stdout, new RegExp(`^ok +${subject} `, "m"));
+  assert.match((await folder.touba(["doctor"], withFailingSandbox(folder))).stdout, /missing +OS sandbox .*\n +help: /);
+});
