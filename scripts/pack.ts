@@ -1,10 +1,10 @@
 /** Makes dist/touba with no download: a POSIX launcher, then an archive of this Deno and the staged program. */
 
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { VERSION } from "../src/version.ts";
 import { treeDigest, writeChecksum } from "./build/checksums.ts";
 import { ENTRY, IMPORT_MAP, stageProgram } from "./build/stage_program.ts";
-import { build, BuildError, REPOSITORY, runTool } from "./build/tools.ts";
+import { build, BuildError, DIST, runTool } from "./build/tools.ts";
 import {
   DENO_FLAGS,
   DROPPED_VARIABLES,
@@ -13,7 +13,7 @@ import {
   START_VARIABLES,
 } from "../bin/deno_settings.mjs";
 
-const OUTPUT = join(REPOSITORY, "dist/touba");
+const OUTPUT = join(DIST, "touba");
 
 await build(async (root) => {
   if (Deno.build.os === "windows") throw new BuildError("pack makes a POSIX script; on Windows use deno task compile");
@@ -23,7 +23,7 @@ await build(async (root) => {
 
   // Renamed into place, so that a copy which is starting just now never reads half a file.
   const draft = `${OUTPUT}.${Deno.pid}`;
-  Deno.mkdirSync(dirname(OUTPUT), { recursive: true });
+  Deno.mkdirSync(DIST, { recursive: true });
   Deno.writeTextFileSync(draft, await launcher(root, files), { mode: 0o755 });
   Deno.writeFileSync(draft, archive, { append: true });
   Deno.renameSync(draft, OUTPUT);

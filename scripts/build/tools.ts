@@ -1,6 +1,7 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 
 export const REPOSITORY = resolve(import.meta.dirname!, "../..");
+export const DIST = join(REPOSITORY, "dist");
 
 /** A failed step of a build, whose message is all that the user needs. */
 export class BuildError extends Error {}
