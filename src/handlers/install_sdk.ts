@@ -31,7 +31,8 @@ export function sdkPackage(): Record<string, string> {
     const source = text.replace(/(from "\.[^"]*)\.ts"/g, '$1.js"');
     files[asJavaScript(name)] = stripTypeScriptTypes(source).replace(/ +$/gm, "");
     // The source serves as its own types, and is not for the project's compiler settings to judge.
-    files[`types/${name}`] = `// @ts-nocheck\n${text}`;
+    // A plain `node:` specifier would make Deno's checker demand @types/node of the project.
+    files[`types/${name}`] = `// @ts-nocheck\n${text.replace(/import\(("node:\w+")\)/g, "import($1 as string)")}`;
   }
   const exports = Object.entries(SDK_EXPORTS).map(([name, file]) => [name, {
     types: `./types/${file}`,

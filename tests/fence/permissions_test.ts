@@ -58,6 +58,29 @@ Deno.test("no kind of import reaches the store", async () => {
   }
 });
 
+Deno.test("APIs that open files by their own means are held too", async () => {
+  const body = `const sql = async (text) => new (await import("node:sqlite")).DatabaseSync(":memory:").exec(text);
+    return await ({
+      control: () => sql("select 1"),
+      attach: () => sql("attach 'made' as other; create table other.t (x)"),
+      vacuum: () => sql("vacuum into 'made'"),
+      dotenv: () => process.loadEnvFile(".env"),
+      text: () => import("../" + ".env", { with: { type: "text" } }),
+      fetch: () => fetch(new URL("../.env", import.meta.url)),
+      require: async () => (await import("node:module")).createRequire(import.meta.url)(Deno.cwd() + "/node_modules/../private.json"),
+      snapshot: async () => (await import("node:v8")).writeHeapSnapshot("made"),
+    })[request]();`;
+  await using bench = benchFor("deno", sdkHandler(body), {
+    keepAlive: true,
+    files: { ".env": `API_KEY=${SECRET}`, "private.json": "{}", "node_modules/kept": "" },
+  });
+  await bench.value("control");
+  for (const attempt of ["attach", "vacuum", "dotenv", "text", "fetch", "require", "snapshot"]) {
+    assert.ok(!(await bench.call(attempt)).response?.ok, attempt);
+  }
+  assert.ok(!bench.folder.exists("made"));
+});
+
 Deno.test("a Worker that the handler starts has no more than the handler", async () => {
   const files = {
     ".touba/secrets.local.json": { secrets: { API_KEY: SECRET } },
