@@ -1,0 +1,60 @@
+import type { Workbench } from "./workbench.ts";
+
+export interface Side {
+  label: string;
+  sample(): number | Promise<number>;
+}
+
+export interface Comparison {
+  work: string;
+  unit: string;
+  rounds: number;
+  touba: Side["sample"];
+  /** `atMost` is the target for Touba's median over this side's. Without one the ratio is only reported. */
+  beside: (Side & { atMost?: number })[];
+}
+
+/** What each name on the command line measures. */
+export type Rows = Record<string, (bench: Workbench) => Comparison[] | Promise<Comparison[]>>;
+
+export interface Finding {
+  cells: string[];
+  isMissed: boolean;
+}
+
+export const COLUMNS = ["Work", "Touba", "Beside", "Its figure", "Ratio", "Target"];
+
+/** Samples every side once a round, in an order that rotates, so that a busy moment falls on all of them alike. */
+export async function compare({ work, unit, rounds, touba, beside }: Comparison): Promise<Finding[]> {
+  const sides = [touba, ...beside.map(({ sample }) => sample)].map((sample) => ({ sample, figures: [] as number[] }));
+  // A round that does not count fills the file and code caches.
+  for (const { sample } of sides) await sample();
+  for (let round = 0; round < rounds; round++) {
+    for (let turn = 0; turn < sides.length; turn++) {
+      const { sample, figures } = sides[(round + turn) % sides.length]!;
+      figures.push(await sample());
+    }
+  }
+
+  const own = sides[0]!.figures;
+  return beside.map(({ label, atMost }, index) => {
+    const theirs = sides[index + 1]!.figures;
+    const ratio = quantile(own, 0.5) / quantile(theirs, 0.5);
+    // On a noisy machine a difference of two times can come out negative, and that meets nothing.
+    const isMissed = atMost !== undefined && !(ratio > 0 && ratio <= atMost);
+    const target = atMost === undefined ? "" : `≤ ${atMost}: ${isMissed ? "**missed**" : "met"}`;
+    return { cells: [work, summary(own, unit), label, summary(theirs, unit), ratio.toFixed(2), target], isMissed };
+  });
+}
+
+function summary(figures: number[], unit: string): string {
+  const [low, median, high] = [0.25, 0.5, 0.75].map((share) => Number(quantile(figures, share).toPrecision(3)));
+  return `${median} ${unit} (${low}–${high})`;
+}
+
+function quantile(figures: number[], share: number): number {
+  const sorted = figures.toSorted((a, b) => a - b);
+  const position = (sorted.length - 1) * share;
+  const [below, above] = [sorted[Math.floor(position)]!, sorted[Math.ceil(position)]!];
+  return below + (above - below) * (position % 1);
+}
