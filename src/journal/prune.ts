@@ -2,7 +2,7 @@ import { isPause } from "../runtime/halt.ts";
 import type { RunStore, StoredRun } from "./run_store.ts";
 
 /** Every table that holds rows of a run, under the column `run`. */
-const RUN_TABLES = ["records", "events", "checkpoints", "mcp_calls"];
+const RUN_TABLES = ["records", "events", "checkpoints", "served_runs", "mcp_calls"];
 
 /** Deletes the runs last touched before an instant, and gives how many. A live run is never deleted. */
 export function prune(store: RunStore, { before, unfinished }: { before: Date; unfinished: boolean }): number {
@@ -20,6 +20,9 @@ export function prune(store: RunStore, { before, unfinished }: { before: Date; u
       deleted += database.write("process", "DELETE FROM runs WHERE id = ?", run.id);
     });
   }
+  // An event's id outlives its run for a while, or pruning would let a replayed webhook run again.
+  const forgetEvents = "DELETE FROM trigger_events WHERE keep_until < ? AND run_id NOT IN (SELECT run_id FROM runs)";
+  database.write("process", forgetEvents, new Date().toISOString());
   database.all("PRAGMA wal_checkpoint(TRUNCATE)");
   return deleted;
 }
