@@ -20,6 +20,7 @@ interface Unsaved {
 
 /** Queues records for Restate, and lets no step go on until Restate has acknowledged its record. */
 export class RestateJournal implements Journal {
+  readonly earlierKeys: string[];
   readonly #started: Map<string, number>;
   readonly #queued: Unsaved[] = [];
   #sent: Unsaved[] = [];
@@ -30,7 +31,8 @@ export class RestateJournal implements Journal {
     private readonly signals: AttemptSignals,
     private readonly onChange: () => void,
   ) {
-    this.#started = startedBranches(records.keys());
+    this.earlierKeys = [...records.keys()];
+    this.#started = startedBranches(this.earlierKeys);
   }
 
   get hasQueued(): boolean {

@@ -5,13 +5,15 @@ import type { Database } from "./database.ts";
 
 /** One run's records. They are read once, since nobody else writes them while this process owns the run. */
 export class SqliteJournal implements Journal {
+  readonly earlierKeys: string[];
   readonly #toReplay = new Map<string, string>();
   readonly #started: Map<string, number>;
 
   constructor(private readonly database: Database, private readonly run: number) {
     const rows = database.all<{ key: string; value: string }>("SELECT key, value FROM records WHERE run = ?", run);
     for (const { key, value } of rows) this.#toReplay.set(key, value);
-    this.#started = startedBranches(this.#toReplay.keys());
+    this.earlierKeys = [...this.#toReplay.keys()];
+    this.#started = startedBranches(this.earlierKeys);
   }
 
   async once<T>(key: string, perform: () => T | Promise<T>, durability: Durability = "process"): Promise<T> {

@@ -12,7 +12,11 @@ const BUDGETS: Record<Limit, { code: Code; unit: string }> = {
   max_provider_calls: { code: "AgentDecisionProviderBudgetExceeded", unit: "provider calls" },
 };
 
-/** What a run may spend. A replay counts again what it replays, which is how the counts carry over a resume. */
+/** The first record of a tool call, and the record of a provider's decision. */
+const TOOL_CALL_KEY = /^\d.*_1$/;
+const PROVIDER_CALL_KEY = /@$/;
+
+/** What a run may spend. Steps and agent invocations carry over a resume because a replay counts them again. */
 export class Budget {
   readonly limits: RunLimits = {};
   readonly #spent = { max_steps: 0, max_tool_calls: 0, max_agent_invocations: 0, max_provider_calls: 0 };
@@ -22,6 +26,14 @@ export class Budget {
     for (const limit of RUN_LIMITS) {
       const values = sources.flatMap((source) => source?.[limit] ?? []);
       if (values.length > 0) this.limits[limit] = Math.min(...values);
+    }
+  }
+
+  /** Counts recorded calls before any is replayed, or one branch could spend what a slower replay has yet to claim. */
+  carryOver(recordedKeys: readonly string[]): void {
+    for (const key of recordedKeys) {
+      if (TOOL_CALL_KEY.test(key)) this.#spent.max_tool_calls++;
+      else if (PROVIDER_CALL_KEY.test(key)) this.#spent.max_provider_calls++;
     }
   }
 

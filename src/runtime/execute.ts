@@ -33,6 +33,7 @@ type Ending = Pick<RunResult, "status" | "reason" | "result" | "errors">;
 export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Promise<RunResult> {
   const { program, bound } = host;
   const budget = new Budget(program.air.limits, bound?.manifest.value.run_limits, spec.limits);
+  budget.carryOver(attempt.journal.earlierKeys);
   using clock = new Clock(budget, attempt);
   attempt.onClock?.(clock);
   const run: Run = {

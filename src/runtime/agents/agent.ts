@@ -84,10 +84,10 @@ async function followProvider(call: AgentCall, invoke: Invoke): Promise<Value> {
 /** Journaled, so that a resume does not ask the model again. A provider that failed is asked again. */
 async function recordedDecision({ run, frame }: AgentCall, situation: Situation): Promise<Decision> {
   await run.clock.breathe();
-  const key = frame.nextKey();
-  const overBudget = run.budget.charge("max_provider_calls");
+  const key = `${frame.nextKey()}@`;
   const recorded = await frame.journal.once(key, () =>
     orFailure(async () => {
+      const overBudget = run.budget.charge("max_provider_calls");
       if (overBudget) throw overBudget;
       return { decision: await decide(run, situation) };
     }));

@@ -38,7 +38,6 @@ interface Abandoned {
 
 export async function callTool(call: ToolCall): Promise<Value> {
   const { run, frame, site, tool } = call;
-  const overBudget = run.budget.charge("max_tool_calls");
   const current = contractOf(run.host.bound?.manifest.value.bindings.get(tool.ref));
   let approved: Policy | null = null;
   let dispatches = 0;
@@ -47,6 +46,7 @@ export async function callTool(call: ToolCall): Promise<Value> {
     const key = `${site.key}_${round}`;
     let admitted: Admitted | undefined;
     const judge = async (): Promise<Verdict> => {
+      const overBudget = round === 1 && run.budget.charge("max_tool_calls");
       if (overBudget) throw overBudget;
       admitted = await admit(call, dispatches);
       const policy = combinePolicies(tool.approval, admitted.binding.approval_policy);

@@ -8,6 +8,9 @@ import type { Answer, Question } from "../questions.ts";
  * Everything recorded is plain JSON and holds no secret.
  */
 export interface Journal {
+  /** The keys that earlier attempts left. */
+  readonly earlierKeys: readonly string[];
+
   /** What is recorded under `key`; or else `perform`s and records. Nothing is recorded if `perform` throws. */
   once<T>(key: string, perform: () => T | Promise<T>, durability?: Durability): Promise<T>;
 
