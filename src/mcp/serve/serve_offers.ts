@@ -1,3 +1,5 @@
+import { Console } from "node:console";
+import { stderr } from "node:process";
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
@@ -15,7 +17,7 @@ import type { Offer } from "./offers.ts";
 /** Serves one client on stdio until it leaves or `stop` aborts. Calls under way are then cancelled, and awaited. */
 export async function serveOffers(offers: Map<string, Offer>, calls: Calls, stop: AbortSignal): Promise<void> {
   // Standard output is the protocol, and a decision provider runs in this process.
-  console.log = console.info = console.debug = console.error;
+  Object.assign(globalThis, { console: new Console(stderr) });
   const underWay = new Set<Promise<unknown>>();
 
   function makeServer(): Server {

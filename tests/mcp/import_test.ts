@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import { edit, mustImport, object, run, SECRET, serverFolder, tool, tryImport, WITH_KEY } from "./support.ts";
+
+Deno.test("an import writes what the flags say, and believes nothing that a server says of its effects", async () => {
+  const annotations = { readOnlyHint: true, idempotentHint: true };
+  using folder = serverFolder(["echo", "peek", tool("count", { annotations })]);
+  await mustImport(folder, ["--only", "count", "--requires", "network", ...WITH_KEY]);
+  const declared = 'description "Does count"\n    gives Text\n    requires network, secret_read\n    secrets API_KEY\n';
+  assert.equal(folder.read("s.tb"), `module s\n\ntool Count\n    ${declared}`);
+  const { "tool:s/Count": { handler, ...binding }, ...others } = folder.json("s.manifest.json").bindings;
+  assert.deepEqual([others, handler.kind, handler.tool], [{}, "mcp", "count"]);
+  assert.deepEqual([binding.grants, binding.secrets], [["network", "secret_read"], ["API_KEY"]]);
+  assert.equal(binding.effect_contract, undefined);
+  // Manifests hold this digest, so the way to compute it must not drift.
+  const pinned = '["Does count",{"properties":{},"required":[],"type":"object"},null]';
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(pinned)));
+  assert.equal(handler.tool_digest.value, digest.toHex());
+});
+
+Deno.test("an import replaces nothing, and one into another folder runs from anywhere", async () => {
+  using folder = serverFolder(["count"]);
+  folder.write("s.manifest.json", "reviewed");
+  assert.match((await tryImport(folder)).stderr, /FileAlreadyExists/);
+  assert.deepEqual([folder.read("s.manifest.json"), folder.exists("s.tb")], ["reviewed", false]);
+  folder.write("start.sh", "#!/bin/sh\nexec node server.mjs\n");
+  Deno.chmodSync(folder.path("start.sh"), 0o755);
+  await mustImport(folder, ["--out", "à revoir"], ["./start.sh"]);
+  const { result, printed } = await run(folder, ["s.tb", "--manifest", "s.manifest.json"], { cwd: "à revoir" });
+  assert.equal(result, "1", printed);
+});
+
+Deno.test("an import that cannot be done says why, and writes nothing", async () => {
+  const odd = tool("odd", { inputSchema: object({ a: {} }) });
+  const cases = [
+    ["McpToolMissing.*\n.*did you mean count", {}, ["--only", "cuont"]],
+    ["McpToolMissing", { tools: [] }],
+    ["McpSchemaUnsupported[^]*input.a has no type", {}, ["--only", "odd", "count"]],
+    ["McpSchemaUnsupported", { tools: [odd] }],
+    ["McpProtocolError.*pages", { endless: true }],
+    ["McpProtocolError.*one name", { tools: [tool("odd"), odd] }],
+    ["McpProtocolError", { tools: [{ name: 1 }] }],
+    ["ToolHandlerNonZeroExit.*status 7", { dies: true }],
+    ["ToolHandlerProcessError.*not found", {}, [], ["no-such-server"]],
+    ["SecretValueInResult", { tools: [tool("count", { description: `Uses ${SECRET}` })] }, WITH_KEY],
+    ["SecretNotResolved", {}, ["--handles", "API_KEY"]],
+    ["InvalidToolBindingManifest", {}, [...WITH_KEY, "--env", "API_KEY"]],
+    ["InvalidCommandLine", {}, ["--handles", SECRET]],
+    ["InvalidCommandLine", {}, ["--read-paths", "docs"]],
+  ];
+  for (const [expected, settings, flags, command] of cases) {
+    using folder = serverFolder(["count", odd]);
+    edit(folder, "server.json", (own) => Object.assign(own, settings));
+    const before = folder.files();
+    const { code, stderr } = await tryImport(folder, flags, command);
+    assert.match(stderr, new RegExp(`^error\\[${expected}`));
+    assert.ok(code !== 0 && !stderr.includes(SECRET));
+    assert.deepEqual(folder.files(), before);
+  }
+});
