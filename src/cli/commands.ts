@@ -65,6 +65,11 @@ export const COMMANDS: Record<string, Listing> = {
     keeps: ["read", "write"],
     load: () => import("./commands/manifest_generate.ts"),
   },
+  "manifest diff": {
+    summary: "Say how authority changes between two manifests, and exit 1 if it widens",
+    keeps: ["read"],
+    load: () => import("./commands/manifest_diff.ts"),
+  },
   "handler stub": {
     summary: "Write a typed handler to finish, and its test",
     keeps: ["read", "write"],

@@ -1,0 +1,42 @@
+import { diffBinding, type Ground, may } from "./diff/diff_binding.ts";
+import { anyChange, bound, type Change, entries, fields, type Rule, toggle } from "./diff/rules.ts";
+import type { Manifest } from "./manifest.ts";
+
+type Contents = Manifest["value"];
+type Trigger = NonNullable<ReturnType<Contents["triggers"]["get"]>>;
+
+/** Every change in what two manifests allow. Order, comments and spelt-out defaults are no change. */
+export function manifestDiff(before: Manifest, after: Manifest, ground: Ground): Change[] {
+  return fields<Contents>({
+    manifest_version: anyChange("the version", "wider"),
+    bindings: entries(() => (old, now) => diffBinding(ground, old, now)),
+    agent_secret_scopes: entries(() => may("call tools that hold")),
+    provider_secrets: may("give the decision provider"),
+    run_limits: fields({
+      max_run_ms: bound("upper", "max_run_ms"),
+      max_steps: bound("upper", "max_steps"),
+      max_tool_calls: bound("upper", "max_tool_calls"),
+      max_agent_invocations: bound("upper", "max_agent_invocations"),
+      max_provider_calls: bound("upper", "max_provider_calls"),
+    }),
+    triggers: entries(() => trigger),
+  })(before.value, after.value);
+}
+
+const trigger: Rule<Trigger | undefined> = (before, after) => {
+  const changes = fields<Trigger>({
+    enabled: toggle(true, "is enabled, and starts runs by itself", "is disabled"),
+    source: fields({ kind: anyChange("the source", "wider") }),
+    limits: fields({
+      max_runs_per_day: bound("upper", "max_runs_per_day"),
+      timeout_ms: bound("upper", "timeout_ms"),
+    }),
+    payload: fields({
+      // With no figure the server has its own, which a first figure may exceed.
+      max_bytes: (old, now) => (old ? bound("upper", "max_bytes") : anyChange("max_bytes", "wider"))(old, now),
+    }),
+  })(before, after);
+  // The settings of a trigger matter while it is on, and turning it on is reported by itself.
+  if (before?.enabled && after?.enabled) return changes;
+  return changes.map((each) => each.path[0] === "enabled" ? each : { ...each, direction: "neutral" });
+};
