@@ -1,6 +1,7 @@
 import { CLUSTER_CODES } from "./codes/cluster.ts";
 import { FILE_CODES } from "./codes/files.ts";
 import { HANDLER_CODES } from "./codes/handlers.ts";
+import { INSPECT_CODES } from "./codes/inspect.ts";
 import { LANGUAGE_CODES } from "./codes/language.ts";
 import { MCP_CODES } from "./codes/mcp.ts";
 import { PROJECT_CODES } from "./codes/project.ts";
@@ -19,6 +20,7 @@ export const CODES = {
   ...HANDLER_CODES,
   ...SECRET_CODES,
   ...PROJECT_CODES,
+  ...INSPECT_CODES,
   ...SERVER_CODES,
   ...CLUSTER_CODES,
   ...MCP_CODES,

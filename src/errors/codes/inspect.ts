@@ -1,0 +1,6 @@
+import type { CodeTable } from "../family.ts";
+
+export const INSPECT_CODES = {
+  FileNotInspectable: "business",
+  InvalidTrace: "business",
+} as const satisfies CodeTable;
