@@ -100,6 +100,11 @@ export const COMMANDS: Record<string, Listing> = {
     keeps: ["read", "write"],
     load: () => import("./commands/supply_chain_validate.ts"),
   },
+  "inspect": {
+    summary: "Show who can reach what, what a lock pins, or what a run did",
+    keeps: ["read", "write"],
+    load: () => import("./commands/inspect.ts"),
+  },
   "doctor": {
     summary: "Show which runtimes and fences this machine offers",
     keeps: ["read", "write", "env", "run", "sys"],
