@@ -25,7 +25,7 @@ let lastLoad: Promise<unknown> = Promise.resolve();
  * Calls a handler inside the test's own process, with no fence, and returns its value. What it throws is thrown here.
  *
  * ```ts ignore
- * const greeting = await callHandler(new URL("./greet.handler.ts", import.meta.url), { arguments: { name: "Awa" } });
+ * const greeting = await callHandler(new URL("./greet.handler.ts", import.meta.url), { arguments: { name: "reader" } });
  * ```
  */
 // deno-lint-ignore no-explicit-any -- a test that names no type may look into the value freely

@@ -51,7 +51,10 @@ export function checkCanBeSigned({ policy, initiator, previous_signer }: Request
     throw conflict("the signer must differ from the initiator, and the run names none", "start the run with --as NAME");
   }
   if (policy.distinct_from?.includes("previous") && previous_signer === UNNAMED_SIGNER) {
-    throw conflict("the signer must differ from the previous one, who gave no name", "sign each approval with --as NAME");
+    throw conflict(
+      "the signer must differ from the previous one, who gave no name",
+      "sign each approval with --as NAME",
+    );
   }
 }
 
@@ -67,13 +70,15 @@ export function checkSigner({ policy, initiator, previous_signer }: Request, { s
   const is = (name: string | null): boolean => name !== null && folded(name) === folded(subject_ref);
   const another = "have someone else decide";
   if (policy.exclude_signers?.some(is)) throw conflict("the policy excludes this signer", another);
-  if (policy.distinct_from?.includes("initiator") && is(initiator)) throw conflict("the signer started the run", another);
+  if (policy.distinct_from?.includes("initiator") && is(initiator)) {
+    throw conflict("the signer started the run", another);
+  }
   if (policy.distinct_from?.includes("previous") && is(previous_signer)) {
     throw conflict("the signer gave the previous approval", another);
   }
 }
 
-/** `Awa` and `awa ` are one person. */
+/** Case and stray spaces do not make someone else. */
 function folded(name: string): string {
   return name.normalize("NFKC").trim().toLowerCase();
 }

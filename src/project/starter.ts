@@ -98,9 +98,9 @@ ${command === "node" ? 'import { test } from "node:test";\n' : ""}import { callH
 
 ${command === "deno" ? "Deno." : ""}test("Greet greets by name", async () => {
   const result = await callHandler(new URL("./greet.handler.${extension}", import.meta.url), {
-    arguments: { name: "Awa" },
+    arguments: { name: "reader" },
   });
-  assert.equal(result, "Hello, Awa!");
+  assert.equal(result, "Hello, reader!");
 });
 `;
 }

@@ -113,9 +113,9 @@ function bury(leaf, layers) {
   return layers.reduce((inner, [isList, other]) => isList ? [other, inner] : { other, inner }, leaf);
 }
 
-Deno.test("property: a secret is caught at any depth, offset and encoding", () => {
+Deno.test("property: a secret is caught at any depth, offset and encoding", async () => {
   const layers = fc.array(fc.tuple(fc.boolean(), fc.jsonValue({ maxDepth: 1 })), { maxLength: 8 });
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.tuple(text(0, 40), secrets, text(0, 40)),
       encodings,
@@ -132,9 +132,9 @@ Deno.test("property: a secret is caught at any depth, offset and encoding", () =
   );
 });
 
-Deno.test("property: innocent data is never caught, even one character away from a secret", () => {
+Deno.test("property: innocent data is never caught, even one character away from a secret", async () => {
   const key = fc.uint8Array({ minLength: 8, maxLength: 32 }).map((bytes) => `k-${bytes.toHex()}`);
-  fc.assert(
+  await fc.assert(
     fc.property(key, fc.jsonValue(), text(0, 80), encodings, widths, fc.nat(), (secret, data, other, name, n, at) => {
       const nearMiss = [...secret].with(1 + at % (secret.length - 2), "Z").join("");
       const innocent = ENCODINGS[name](other + nearMiss + other, n);

@@ -30,9 +30,9 @@ function dishevel(text: string, below: (count: number) => number) {
   return lines.join("\n");
 }
 
-Deno.test("formatting is idempotent, keeps every comment, and leaves the meaning alone", () => {
+Deno.test("formatting is idempotent, keeps every comment, and leaves the meaning alone", async () => {
   const notes = (text: string) => text.match(/# note \d+/g);
-  fc.assert(
+  await fc.assert(
     fc.property(sources, choices, (source, below) => {
       const untidy = dishevel(source, below);
       const { text, diagnostics } = format({ file: "main.tb", text: untidy });
@@ -57,9 +57,9 @@ function damage(text: string, below: (count: number) => number) {
   return pieces.slice(0, below(10) ? undefined : below(pieces.length)).join("");
 }
 
-Deno.test("damaged source gives a valid AIR, or errors that point into the file", () => {
+Deno.test("damaged source gives a valid AIR, or errors that point into the file", async () => {
   let compiled = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(sources, choices, (source, below) => {
       const text = damage(source, below);
       const { air, diagnostics } = compileText(text);

@@ -16,7 +16,7 @@ function read(bytes: Uint8Array, sizes: number[]) {
   return { responses, reader };
 }
 
-Deno.test("responses arrive whole through any cuts, with noise between any two writes", () => {
+Deno.test("responses arrive whole through any cuts, with noise between any two writes", async () => {
   const text = fc.tuple(fc.string({ unit: "binary" }), fc.nat(900)).map(([unit, n]) => JSON.stringify(unit.repeat(n)));
   const property = fc.property(fc.array(text, { maxLength: 3 }), noise, cuts, (texts, between, sizes) => {
     const pipe: number[] = [];
@@ -28,12 +28,12 @@ Deno.test("responses arrive whole through any cuts, with noise between any two w
     for (const each of texts) writeFrame(write, MARKER, FRAME.response, each);
     assert.deepEqual(read(Uint8Array.from(pipe), sizes).responses, texts);
   });
-  fc.assert(property, { seed: 1, numRuns: 150 });
+  await fc.assert(property, { seed: 1, numRuns: 150 });
 });
 
-Deno.test("output with no frame is kept byte for byte, even where it resembles the marker", () => {
+Deno.test("output with no frame is kept byte for byte, even where it resembles the marker", async () => {
   const property = fc.property(fc.array(noise), fc.integer({ min: 1, max: 9 }), (pieces, size) => {
     assert.equal(decode(read(encode(pieces.join("")), [size]).reader.takePlain()), pieces.join(""));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

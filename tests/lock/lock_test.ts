@@ -32,7 +32,7 @@ function project(files: Record<string, unknown> = {}) {
 
 async function approve(folder: Folder) {
   await ok(folder, "supply-chain generate --project .");
-  await ok(folder, "supply-chain approve --project . --by awa");
+  await ok(folder, "supply-chain approve --project . --by release-team");
 }
 
 async function generate(folder: Folder, provider?: string) {
@@ -104,7 +104,7 @@ Deno.test("a project still validates and runs when moved, or reached through a l
   for (const command of ["deno", "node"]) {
     using folder = new Folder();
     await ok(folder, `init first --handler-command ${command}`);
-    for (const line of ["prepare --mode write", "supply-chain generate", "supply-chain approve --by awa"]) {
+    for (const line of ["prepare --mode write", "supply-chain generate", "supply-chain approve --by release-team"]) {
       await ok(folder, line, { cwd: "first" });
     }
     const moved = "deeper/mon café #1 100%";
@@ -127,9 +127,9 @@ Deno.test("a strict run needs a lock, approved as it stands", async () => {
   await ok(folder, "supply-chain generate");
   await refused(folder, run, "SupplyChainReviewMissing");
   await ok(folder, `run --project . --supply-chain-lock ${LOCK}`);
-  await ok(folder, "supply-chain approve --by awa");
+  await ok(folder, "supply-chain approve --by release-team");
   const { review } = folder.json(LOCK);
-  assert.deepEqual([review.status, review.approved_by], ["approved", "awa"]);
+  assert.deepEqual([review.status, review.approved_by], ["approved", "release-team"]);
   await ok(folder, run);
 
   folder.write(ENTRY, handler('return "other";'));

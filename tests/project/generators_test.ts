@@ -55,7 +55,7 @@ for (const [command, extension] of [["deno", "ts"], ["node", "mjs"]]) {
     const locked = await shell(
       folder,
       `touba supply-chain generate --air search.air.json --manifest touba.manifest.json --out touba.lock.json >&2
-      touba supply-chain approve --lock touba.lock.json --by awa >&2
+      touba supply-chain approve --lock touba.lock.json --by release-team >&2
       touba supply-chain validate --lock touba.lock.json --air search.air.json --manifest touba.manifest.json >&2
       ${run} --supply-chain-lock touba.lock.json --require-supply-chain-lock --output result`,
     );

@@ -13,7 +13,7 @@ for (const command of ["deno", "node"]) {
     if (command === "deno") await ok(folder, "handler test");
     else assert.equal((await finish(folder.spawn(["node", "--test"]))).code, 0);
     await ok(folder, "supply-chain generate");
-    await ok(folder, "supply-chain approve --by awa");
+    await ok(folder, "supply-chain approve --by release-team");
     assert.equal((await ok(folder, "run --project . --profile prod")).stdout, "Hello, world!\n");
   });
 }

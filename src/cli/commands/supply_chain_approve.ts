@@ -13,7 +13,7 @@ export default defineCommand({
     by: { value: "NAME", required: true, help: "Who reviewed it" },
     ...PROJECT_FLAGS,
   },
-  example: "touba supply-chain approve --lock touba.lock.json --by awa",
+  example: "touba supply-chain approve --lock touba.lock.json --by release-team",
   async run(_operands, flags): Promise<void> {
     const by = flags.by.trim();
     if (by === "") throw usageError("--by is blank", "name the reviewer");
