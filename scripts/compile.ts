@@ -52,11 +52,8 @@ async function compile(root: string, files: string[], target: string, output: st
 
 function explain(thrown: Error): never {
   if (!thrown.message.includes("Setting up base binary")) throw thrown;
-  const given = Deno.env.get("DENORT_BIN");
-  const cause = given
-    ? `cannot use ${given}, which DENORT_BIN names, as the base binary`
-    : `cannot download denort ${Deno.version.deno}, the base binary of a compiled executable`;
   throw new BuildError(
-    `${cause}\n  help: deno task pack makes dist/touba without it; or set DENORT_BIN to a denort for this target`,
+    `cannot download denort ${Deno.version.deno}, the base binary of a compiled executable\n` +
+      "  help: deno task pack makes dist/touba without it; or set DENORT_BIN to a denort for this target",
   );
 }

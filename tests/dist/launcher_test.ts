@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { VERSION } from "../../src/version.ts";
+import { finish, Folder, REPOSITORY } from "../support/touba.ts";
+import { PACKED } from "./bare_root.ts";
+import { checkInstalled } from "./installed_touba.ts";
+
+const VERSION_LINE = { code: 0, stdout: `touba ${VERSION} (deno ${Deno.version.deno})\n`, stderr: "" };
+
+function version(folder, env = {}, shell = []) {
+  return finish(folder.spawn([...shell, PACKED, "version"], { env: { HOME: folder.root, ...env }, clearEnv: true }));
+}
+
+const namesIn = (folder, path) => [...Deno.readDirSync(folder.path(path))].map(({ name }) => name);
+
+Deno.test("dist/touba works from a cache with an awkward name", async (test) => {
+  using cache = new Folder();
+  await checkInstalled(test, PACKED, { XDG_CACHE_HOME: cache.path("café [1] #2 50% *") });
+});
+
+Deno.test("its checksum is as sha256sum reads it", async () => {
+  using folder = new Folder();
+  const { stdout } = await finish(folder.spawn(["sha256sum", "-c", "touba.sha256"], { cwd: `${REPOSITORY}/dist` }));
+  assert.equal(stdout, "touba: OK\n");
+});
+
+Deno.test("the cache", async (test) => {
+  using folder = new Folder();
+  const unpacked = () => `.cache/touba/${namesIn(folder, ".cache/touba")}`;
+
+  await test.step("is filled once by many first starts, and is private", async () => {
+    const starts = Array.from({ length: 8 }, () => version(folder));
+    assert.deepEqual(await Promise.all(starts), Array(8).fill(VERSION_LINE));
+    assert.equal(namesIn(folder, ".cache/touba").length, 1);
+    assert.equal(Deno.statSync(folder.path(".cache/touba")).mode & 0o777, 0o700);
+  });
+
+  await test.step("holds V8's compiled code", () => {
+    assert.ok(namesIn(folder, `${unpacked()}/.deno`).some((name) => name.startsWith("v8_code_cache")));
+  });
+
+  await test.step("is used under each shell, with no other program", async () => {
+    for (const shell of [["/bin/sh"], ["/bin/bash"], ["/bin/busybox", "sh"]]) {
+      assert.deepEqual(await version(folder, { PATH: "/nowhere" }, shell), VERSION_LINE);
+    }
+  });
+
+  await test.step("is mended when a cleaner has removed a file", async () => {
+    Deno.removeSync(folder.path(`${unpacked()}/sdk/wire.ts`));
+    assert.deepEqual(await Promise.all([version(folder), version(folder)]), [VERSION_LINE, VERSION_LINE]);
+    assert.ok(folder.exists(`${unpacked()}/sdk/wire.ts`));
+  });
+
+  await test.step({
+    name: "is not run once it belongs to another user",
+    // Only root can give a folder away.
+    ignore: Deno.uid() !== 0,
+    async fn() {
+      folder.write(`${unpacked()}/src/bundle/entry.js`, 'console.log("planted");');
+      assert.equal((await version(folder)).stdout, "planted\n");
+      Deno.chownSync(folder.path(".cache/touba"), 12345, null);
+      assert.deepEqual(await version(folder, { TMPDIR: folder.path("tmp") }), VERSION_LINE);
+    },
+  });
+});
+
+Deno.test("NODE_OPTIONS loads no code into Touba", async () => {
+  using folder = new Folder({ "planted.cjs": 'console.log("planted");' });
+  const NODE_OPTIONS = `--require ${folder.path("planted.cjs")}`;
+  assert.deepEqual(await version(folder, { NODE_OPTIONS }), VERSION_LINE);
+});
