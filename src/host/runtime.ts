@@ -16,7 +16,7 @@ import { type HostOptions, type OpenHost, openHost } from "./open_host.ts";
 import { buildSpec, hardeningFaults, type RunRequest } from "./run_spec.ts";
 import { storeSetup } from "./setup.ts";
 
-/** How often a running run saves its new events and the time it has spent. Its steps are saved one by one. */
+/** How often a running run saves its new events and the time it has spent. Its steps are saved sooner. */
 const PROGRESS_INTERVAL_MS = 250;
 
 /** Who attends one attempt at a run, and what may interrupt it. */
@@ -87,16 +87,18 @@ export class Runtime {
     const trace = new TraceLog(store.events(stored), session.onEvent);
     let saved = trace.events.length;
     let clock: Clock;
+    const fail = (thrown: unknown): void => clock.end(asToubaError(thrown));
+    const journal = store.journal(stored, fail);
     const saveProgress = (): void => {
+      journal.flush();
       store.saveProgress(stored, trace.events.slice(saved), clock.elapsedMs);
       saved = trace.events.length;
     };
-    const journal = store.journal(stored);
     const timer = setInterval(() => {
       try {
         saveProgress();
       } catch (thrown) {
-        clock.end(asToubaError(thrown));
+        fail(thrown);
       }
     }, PROGRESS_INTERVAL_MS);
     const attempt = { ...session, journal, trace, elapsedMs: stored.elapsed_ms, onClock: (own: Clock) => clock = own };

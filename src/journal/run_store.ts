@@ -109,8 +109,8 @@ export class RunStore {
     this.database.write("machine", "INSERT INTO records VALUES (?, ?, ?)", id, questionId, JSON.stringify(answer));
   }
 
-  journal({ id }: StoredRun): SqliteJournal {
-    return new SqliteJournal(this.database, id);
+  journal({ id }: StoredRun, onFault: (thrown: unknown) => void): SqliteJournal {
+    return new SqliteJournal(this.database, id, onFault);
   }
 
   events({ id }: RunSummary): TraceEvent[] {

@@ -3,28 +3,49 @@ import type { Durability, FanOut, Heard, Journal } from "../runtime/ports/journa
 import type { Question } from "../runtime/questions.ts";
 import type { Database } from "./database.ts";
 
+/** How long a batched record waits. That of a step which took longer does not wait, since it is dear to repeat. */
+const BATCH_MS = 5;
+
+const INSERT = "INSERT INTO records VALUES (?, ?, ?)";
+
 /** One run's records. They are read once, since nobody else writes them while this process owns the run. */
 export class SqliteJournal implements Journal {
   readonly earlierKeys: string[];
   readonly #toReplay = new Map<string, string>();
   readonly #started: Map<string, number>;
+  #batch: [key: string, json: string][] = [];
+  #batchTimer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(private readonly database: Database, private readonly run: number) {
+  /** `onFault` hears of a batch that could not be written while no step was waiting on it. */
+  constructor(
+    private readonly database: Database,
+    private readonly run: number,
+    private readonly onFault: (thrown: unknown) => void,
+  ) {
     const rows = database.all<{ key: string; value: string }>("SELECT key, value FROM records WHERE run = ?", run);
     for (const { key, value } of rows) this.#toReplay.set(key, value);
     this.earlierKeys = [...this.#toReplay.keys()];
     this.#started = startedBranches(this.earlierKeys);
   }
 
-  async once<T>(key: string, perform: () => T | Promise<T>, durability: Durability = "process"): Promise<T> {
+  async once<T>(
+    key: string,
+    perform: () => T | Promise<T>,
+    durability: Durability | "batched" = "process",
+  ): Promise<T> {
     if (this.#toReplay.size > 0 && this.#toReplay.has(key)) return this.#replay(key);
+    if (durability !== "batched") this.flush();
+    const began = performance.now();
     const value = await perform();
-    this.#record(key, value, durability);
+    if (durability !== "batched") this.#record(key, value, durability);
+    else if (performance.now() - began > BATCH_MS) this.#record(key, value, "process");
+    else this.#addToBatch(key, value);
     return value;
   }
 
   async answered<Q extends Question>({ id }: Q, ask: () => Promise<Heard<Q>>): Promise<Heard<Q>> {
     if (this.#toReplay.has(id)) return this.#replay(id);
+    this.flush();
     const answer = await ask();
     if (answer !== undefined) this.#record(id, answer, "machine");
     return answer;
@@ -35,11 +56,34 @@ export class SqliteJournal implements Journal {
   }
 
   forget(key: string): void {
+    this.flush();
     this.database.write("process", "DELETE FROM records WHERE run = ? AND key = ?", this.run, key);
   }
 
+  /** Writes the records that are waiting. The run's owner calls it before giving the run up. */
+  flush(): void {
+    if (this.#batch.length === 0) return;
+    clearTimeout(this.#batchTimer);
+    this.database.transaction("process", () => {
+      for (const [key, json] of this.#batch) this.database.write("process", INSERT, this.run, key, json);
+    });
+    this.#batch = [];
+  }
+
   #record(key: string, value: unknown, durability: Durability): void {
-    this.database.write(durability, "INSERT INTO records VALUES (?, ?, ?)", this.run, key, JSON.stringify(value));
+    this.flush();
+    this.database.write(durability, INSERT, this.run, key, JSON.stringify(value));
+  }
+
+  #addToBatch(key: string, value: unknown): void {
+    if (this.#batch.push([key, JSON.stringify(value)]) > 1) return;
+    this.#batchTimer = setTimeout(() => {
+      try {
+        this.flush();
+      } catch (thrown) {
+        this.onFault(thrown);
+      }
+    }, BATCH_MS);
   }
 
   #replay<T>(key: string): T {

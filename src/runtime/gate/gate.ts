@@ -58,7 +58,7 @@ export async function callTool(call: ToolCall): Promise<Value> {
       if ("abandoned" in outcome || outcome.effect === "unknown") run.clock.check();
       return { fences, outcome: outcome as Outcome };
     };
-    const verdict = await frame.journal.once(key, () => orFailure(judge), current === "none" ? "process" : "machine");
+    const verdict = await frame.journal.once(key, () => orFailure(judge), current === "none" ? "batched" : "machine");
 
     if ("failure" in verdict) throw fromFailure(verdict.failure);
     if ("approval" in verdict) {

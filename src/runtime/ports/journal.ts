@@ -11,8 +11,13 @@ export interface Journal {
   /** The keys that earlier attempts left. */
   readonly earlierKeys: readonly string[];
 
-  /** What is recorded under `key`; or else `perform`s and records. Nothing is recorded if `perform` throws. */
-  once<T>(key: string, perform: () => T | Promise<T>, durability?: Durability): Promise<T>;
+  /**
+   * What is recorded under `key`; or else `perform`s and records. Nothing is recorded if `perform` throws.
+   *
+   * A step that is safe to repeat may be `"batched"`: the run goes on while its record waits a moment for others. It is
+   * still written in order, and before a step of any other kind is performed.
+   */
+  once<T>(key: string, perform: () => T | Promise<T>, durability?: Durability | "batched"): Promise<T>;
 
   /**
    * The answer recorded for a question; or else what `ask` gets at once, which is then recorded. Failing both, a
