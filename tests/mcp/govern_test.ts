@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { REPOSITORY, until } from "../support/touba.ts";
 import {
+  denoFolder,
   edit,
   IMPORTED,
   isRunning,
@@ -202,11 +203,8 @@ Deno.test("a server that speaks only the revision without a handshake works", as
       return server;
     }, { legacy: "reject" });`,
   );
-  const { denoDir } = JSON.parse(
-    new TextDecoder().decode(new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync().stdout),
-  );
   const deno = [Deno.execPath(), "run", "-A", "--cached-only", `--config=${join(REPOSITORY, "deno.json")}`];
-  await mustImport(folder, [], ["env", `DENO_DIR=${denoDir}`, ...deno, "modern.mjs"]);
+  await mustImport(folder, [], ["env", `DENO_DIR=${denoFolder()}`, ...deno, "modern.mjs"]);
   const { result, printed } = await run(folder, IMPORTED);
   assert.equal(result, "hello", printed);
 });

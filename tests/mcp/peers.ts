@@ -5,7 +5,7 @@ import { finish } from "../support/touba.ts";
 /** Other people's clients and servers. They are no dependency of Touba, so they stay out of deno.json. */
 const PEERS = [
   "sdk@1.32.3",
-  "inspector-cli@1.0.5",
+  "inspector@2.12.0",
   "server-filesystem@2026.8.31",
   "server-everything@2026.8.31",
 ];

@@ -4,7 +4,7 @@ import { findBubblewrap } from "../../src/handlers/bubblewrap.ts";
 import { copyExample } from "../examples/copy_example.ts";
 import { finish, Folder, TOUBA } from "../support/touba.ts";
 import { installPeers, peerFile } from "./peers.ts";
-import { IMPORTED, mustImport, run, serve } from "./support.ts";
+import { denoFolder, IMPORTED, mustImport, run, serve } from "./support.ts";
 
 const SERVE_SEARCH = [
   ...TOUBA,
@@ -46,13 +46,15 @@ Deno.test("the official client on Node lists and calls the search example", asyn
 Deno.test("the Inspector's command line lists and calls the search example", async () => {
   using example = copyExample("search");
   await using catalogue = serveCatalogue(0);
-  const cli = await peerFile("inspector-cli/build/cli.js");
+  const cli = await peerFile("inspector/clients/launcher/build/index.js");
   const [command, ...args] = SERVE_SEARCH;
-  const env = { CKAN_URL: `http://127.0.0.1:${catalogue.addr.port}` };
+  const env = { CKAN_URL: `http://127.0.0.1:${catalogue.addr.port}`, DENO_DIR: denoFolder() };
   example.write("examples/search/client.json", { mcpServers: { search: { command, args, env } } });
   async function inspect(...words) {
     const line = ["node", cli, "--cli", "--config", "client.json", "--server", "search", "--method", ...words];
-    const { stdout, stderr } = await finish(example.spawn(line, { cwd: "examples/search" }));
+    const { stdout, stderr } = await finish(
+      example.spawn(line, { cwd: "examples/search", env: { HOME: example.root } }),
+    );
     return JSON.parse(stdout || assert.fail(stderr));
   }
   assert.deepEqual((await inspect("tools/list")).tools.map(({ name }) => name), ["SearchDatasets", "FindDatasets"]);

@@ -81,3 +81,9 @@ export function isRunning(pid) {
   const { stdout } = new Deno.Command("ps", { args: ["-o", "stat=", "-p", pid] }).outputSync();
   return /^\s*[^Z\s]/.test(new TextDecoder().decode(stdout));
 }
+
+/** Where Deno keeps its packages, for a process that has another HOME. */
+export function denoFolder() {
+  const { stdout } = new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync();
+  return JSON.parse(new TextDecoder().decode(stdout)).denoDir;
+}

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { checkArguments } from "../../src/air/check_value.ts";
 import { Program } from "../../src/air/program.ts";
 import { compile } from "../../src/compiler/compile.ts";
