@@ -42,7 +42,7 @@ const EVENT_MEMORY_MS = 24 * 60 * 60 * 1000;
 
 const COLUMNS =
   "runs.id, run_id, entry_ref, status, reason, created_at, updated_at, trigger_ref, timeout_ms, cancelling";
-const RUNS = "runs CROSS JOIN served_runs ON run = runs.id";
+const RUNS = "runs JOIN served_runs ON run = runs.id";
 const IN_SCOPE = "service = ?1 AND entry_ref IN (SELECT value FROM json_each(?2))";
 const APPROVALS = `${RUNS}, json_each(ending, '$.pending_approvals') AS approval
   WHERE ${IN_SCOPE} AND air_digest = ?3

@@ -1,0 +1,120 @@
+import assert from "node:assert/strict";
+import { until } from "../support/touba.ts";
+import { TOKEN } from "./running_server.ts";
+import { API_KEY, AWA, effects, MOUSSA, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
+
+Deno.test("people", async (t) => {
+  using folder = shop();
+  await using server = await serveShop(folder);
+  const decide = ({ run_id }, body: object, token = TOKEN) =>
+    server.post(`/runs/${run_id}/decisions?wait=true`, { decision: "approved", ...body }, { token });
+
+  await t.step("a decision is signed by its token, and one that is refused leaves the run paused", async () => {
+    const paused = await run(server, "Pay", { label: "invoice" }, { token: AWA });
+    const [{ id, initiator, approval_ref }] = paused.pending_approvals;
+    assert.deepEqual([paused.reason, initiator], ["human_approval_pending", "awa"]);
+    const [listed] = (await server.get("/approvals")).approvals;
+    assert.deepEqual([listed.run_id, listed.id, listed.context], [paused.run_id, id, "invoice"]);
+
+    const refusals = [
+      [403, "HumanApprovalRoleRequired", { id }, TOKEN],
+      [403, "HumanApprovalSignerConflict", { id }, AWA],
+      [400, "InvalidRequest", { id, subject_ref: "moussa", roles: ["finance"] }, TOKEN],
+      [400, "InvalidRequest", { id, decision: "approve" }, MOUSSA],
+      [409, "RunNotWaiting", { id: approval_ref }, MOUSSA],
+      [422, "SecretValueInUserInteraction", { id, comment: API_KEY }, MOUSSA],
+    ] as const;
+    for (const [status, code, body, token] of refusals) {
+      const answer = await decide(paused, body, token);
+      assert.deepEqual([answer.status, answer.code], [status, code]);
+      assert.doesNotMatch(answer.text, /--as/);
+    }
+    assert.deepEqual(await server.get(`/runs/${paused.run_id}`), paused);
+
+    const answers = await Promise.all([decide(paused, { id }, MOUSSA), decide(paused, { id }, MOUSSA)]);
+    assert.deepEqual(answers.map(({ status }) => status).sort(), [200, 409]);
+    const { result, trace } = answers.find(({ status }) => status === 200).json;
+    assert.deepEqual([result, effects(folder)], ["invoice", ["invoice"]]);
+    assert.equal(trace.events.find(({ kind }) => kind === "human_approval_decided").payload.subject_ref, "moussa");
+    assert.deepEqual((await server.get("/approvals")).approvals, []);
+  });
+
+  await t.step("a rejection stops the run", async () => {
+    const paused = await run(server, "Pay", { label: "doubtful" }, { token: AWA });
+    const { json } = await decide(paused, { id: paused.pending_approvals[0].id, decision: "rejected" }, MOUSSA);
+    assert.deepEqual([json.reason, effects(folder)], ["human_approval_rejected", ["invoice"]]);
+  });
+
+  await t.step("the server's own token names nobody, so it cannot start what needs an initiator", async () => {
+    assert.equal((await run(server, "Pay", { label: "x" })).reason, "HumanApprovalSignerConflict");
+  });
+
+  await t.step("approvals are paged, and those of one run can be decided at the same time", async () => {
+    const first = await run(server, "CheckAll", { labels: ["a", "b", "c"] });
+    const second = await run(server, "CheckAll", { labels: ["d", "e"] });
+    const all = [];
+    for (let cursor = ""; cursor !== null;) {
+      const page = await server.get(`/approvals?limit=2&cursor=${cursor}`);
+      all.push(...page.approvals);
+      cursor = page.next_cursor;
+    }
+    assert.deepEqual(all.map(({ context }) => context), ["a", "b", "c", "d", "e"]);
+    const answers = await Promise.all(all.map((approval) => decide(approval, { id: approval.id })));
+    assert.ok(answers.every(({ status }) => status < 300));
+    assert.deepEqual((await reaches(server, first.run_id, "success")).result, ["a", "b", "c"]);
+    assert.deepEqual((await reaches(server, second.run_id, "success")).result, ["d", "e"]);
+  });
+
+  await t.step("an answer sent twice does not answer the next question", async () => {
+    const { run_id, pending_interactions: [{ id }] } = await run(server, "Greet");
+    const answer = (id: string, text: string) => server.post(`/runs/${run_id}/answers?wait=true`, { id, text });
+    assert.equal((await decide({ run_id }, { id })).code, "RunNotWaiting");
+    const [next] = (await answer(id, "Aïda")).json.pending_interactions;
+    assert.equal((await answer(id, "Aïda")).code, "RunNotWaiting");
+    assert.equal((await answer(next.id, "Ndiaye")).json.result, "Aïda Ndiaye");
+  });
+
+  await t.step("an approval expires with nobody calling", async () => {
+    const paused = await run(server, "Hurry");
+    assert.equal((await reaches(server, paused.run_id, "success")).result, "too late");
+  });
+
+  await t.step("a token stops working once it is rotated or revoked", async () => {
+    const status = async (token: string) => (await server.ask("GET", "/runs", { token })).status;
+    folder.write("keys.env", folder.read("keys.env").replace(AWA, `${AWA}-new`));
+    const profile = folder.json("secrets.json");
+    profile.secrets.MOUSSA_TOKEN.status = "revoked";
+    folder.write("secrets.json", profile);
+    assert.deepEqual(await Promise.all([AWA, `${AWA}-new`, MOUSSA].map(status)), [401, 200, 401]);
+  });
+});
+
+Deno.test("pauses outlive the server, and a deadline that passed meanwhile is met at start", async () => {
+  using folder = shop();
+  await using first = await serveShop(folder);
+  const { run_id, pending_approvals: [{ id }] } = await run(first, "CheckAll", { labels: ["a"] });
+  const hurried = await run(first, "Hurry");
+  await first.stop("SIGKILL");
+  await until(() => Date.now() > Date.parse(hurried.pending_approvals[0].expires_at), "the deadline has passed");
+
+  await using second = await serveShop(folder);
+  assert.equal((await reaches(second, hurried.run_id, "success")).result, "too late");
+  const { json } = await second.post(`/runs/${run_id}/decisions?wait=true`, { id, decision: "approved" });
+  assert.deepEqual(json.result, ["a"]);
+});
+
+Deno.test("after the program changes, its old runs can be read and cancelled, and not continued", async () => {
+  using folder = shop();
+  await using first = await serveShop(folder);
+  const paused = await run(first, "CheckAll", { labels: ["a"] });
+  const path = `/runs/${paused.run_id}`;
+  await first.stop("SIGTERM");
+  folder.write("shop.tb", PROGRAM.replace("n * 2", "n * 3"));
+
+  await using second = await serveShop(folder);
+  assert.deepEqual(await second.get(path), paused);
+  assert.deepEqual((await second.get("/approvals")).approvals, []);
+  const refused = await second.post(`${path}/decisions`, { id: paused.pending_approvals[0].id, decision: "approved" });
+  assert.deepEqual([refused.status, refused.code], [409, "RunAirMismatch"]);
+  assert.equal((await second.post(`${path}/cancel`)).json.status, "cancelled");
+});
