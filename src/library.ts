@@ -1,9 +1,13 @@
+import * as v from "valibot";
 import type { DecisionProvider } from "../sdk/wire.ts";
 import type { Air, RunLimits } from "./air/model.ts";
+import { runLimits } from "./authority/manifest.ts";
+import { asToubaError } from "./errors/as_touba_error.ts";
 import { runOnce } from "./host/run_once.ts";
 import { documentOf, type JsonDocument } from "./json/jsonc.ts";
+import { checkShape, object, wholeNumber } from "./json/shape.ts";
 import { compileFile } from "./project/compile_file.ts";
-import type { RunResult } from "./runtime/result.ts";
+import { refusedResult, type RunResult } from "./runtime/result.ts";
 
 /** What `touba run` takes as flags. Paths are relative to the current folder. */
 export interface RunOptions {
@@ -37,6 +41,10 @@ export interface RunOptions {
   onShow?(text: string): void;
 }
 
+/** A misspelt or unreadable bound must not pass for no bound. */
+const count = v.optional(wholeNumber(0));
+const bounds = object({ limits: runLimits, maxLoopIterations: count, maxAgentSteps: count, timeoutMs: count });
+
 /**
  * Compiles a `.tb` file, with all that it imports. Throws a `ToubaError` whose `diagnostics` list every fault.
  *
@@ -63,8 +71,17 @@ export async function run(options: RunOptions): Promise<RunResult> {
   const given = (name: "inputs" | "humanDecisions" | "userInputs" | "agentDecisions"): JsonDocument | undefined =>
     options[name] && documentOf(name, options[name]);
   const { entry, initiator, limits, maxLoopIterations, maxAgentSteps, timeoutMs, signal, onShow } = options;
+  try {
+    checkShape(
+      documentOf("options", { limits, maxLoopIterations, maxAgentSteps, timeoutMs }),
+      bounds,
+      "InvalidRunOptions",
+    );
+  } catch (thrown) {
+    return refusedResult(asToubaError(thrown));
+  }
   const { result } = await runOnce(
-    options,
+    { ...options, isEmbedded: true },
     {
       entry,
       initiator,

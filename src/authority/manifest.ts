@@ -119,21 +119,23 @@ const trigger = object({
   payload: v.optional(object({ max_bytes: v.optional(wholeNumber(1, MAX_DOCUMENT_BYTES)) })),
 });
 
+export const runLimits = v.optional(
+  object({
+    max_run_ms: count,
+    max_steps: count,
+    max_tool_calls: count,
+    max_agent_invocations: count,
+    max_provider_calls: count,
+  }),
+  {},
+);
+
 const manifest = object({
   manifest_version: oneOf([MANIFEST_VERSION]),
   bindings: v.optional(dictionary(ref("tool"), binding), {}),
   agent_secret_scopes: v.optional(dictionary(ref("agent"), handles), {}),
   provider_secrets: v.optional(handles, () => []),
-  run_limits: v.optional(
-    object({
-      max_run_ms: count,
-      max_steps: count,
-      max_tool_calls: count,
-      max_agent_invocations: count,
-      max_provider_calls: count,
-    }),
-    {},
-  ),
+  run_limits: runLimits,
   triggers: v.optional(dictionary(ref("trigger"), trigger), {}),
 });
 

@@ -1,3 +1,5 @@
+import { fileError } from "./file_error.ts";
+
 /** Writes all of `text` to an open file or a standard stream. */
 export function write(stream: Pick<Deno.FsFile, "writeSync">, text: string): void {
   const bytes = new TextEncoder().encode(text);
@@ -5,6 +7,6 @@ export function write(stream: Pick<Deno.FsFile, "writeSync">, text: string): voi
     for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));
   } catch (thrown) {
     // A reader such as `head` may leave early, and that must not end a run halfway.
-    if (!(thrown instanceof Deno.errors.BrokenPipe)) throw thrown;
+    if (!(thrown instanceof Deno.errors.BrokenPipe)) throw fileError(thrown, "write", "the output");
   }
 }

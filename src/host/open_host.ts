@@ -11,6 +11,7 @@ import { ProcessHandlers } from "../handlers/process_handlers.ts";
 import type { Lock } from "../lock/open_lock.ts";
 import type { ResolvedPlan } from "../project/run_plan.ts";
 import type { Host } from "../runtime/ports/host.ts";
+import type { Secrets } from "../runtime/ports/secrets.ts";
 import { openSecrets } from "../secrets/open_secrets.ts";
 import { loadManifest } from "./load_manifest.ts";
 import { type LoadedProgram, loadProgram } from "./load_program.ts";
@@ -25,6 +26,8 @@ export interface HostOptions extends Omit<Setup, "program" | "provider"> {
   handlerDiagnostics?: string;
   /** Further files that no handler may read, such as checkpoints. */
   privateFiles?: string[];
+  /** Set when the process belongs to another program, whose console is then left alone. */
+  isEmbedded?: boolean;
   /** Hears which profile a project runs with, before anything else happens. */
   onProfile?(profile: string): void;
   /** Takes a lock's refusal in place of throwing it, for a dry run that lists every fault. */
@@ -61,7 +64,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     options.onLockFault(thrown);
   }
   const provider = typeof files.provider === "string"
-    ? (await import("./load_provider.ts")).lazyProvider(files.provider)
+    ? await openProvider(files.provider, options.isEmbedded ? undefined : secrets)
     : files.provider;
   const providerCode = providerFile ? await (await import("../project/import_graph.ts")).importGraph(providerFile) : [];
   const diagnostics = options.handlerDiagnostics === undefined
@@ -98,6 +101,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
       ...options,
       program: typeof options.program === "string" ? options.program : undefined,
       provider: typeof options.provider === "string" ? options.provider : undefined,
+      requireSupplyChainLock: files.requireLock,
       profile: options.project === undefined ? undefined : plan?.profile,
     },
     plan,
@@ -143,6 +147,12 @@ function chooseFiles(options: HostOptions, plan: ResolvedPlan | undefined): File
     requireLock: Boolean(plan?.requireLock || options.requireSupplyChainLock),
     provider: options.provider ?? plan?.provider,
   };
+}
+
+async function openProvider(path: string, containWith: Secrets | undefined): Promise<DecisionProvider> {
+  const { containProvider, lazyProvider } = await import("./load_provider.ts");
+  if (containWith) containProvider(containWith);
+  return lazyProvider(path);
 }
 
 function load(program: string | Air): LoadedProgram {

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { checkArguments } from "../air/check_value.ts";
 import type { Callable, Fields, RunLimits } from "../air/model.ts";
 import { nameOf, spellType } from "../air/refs.ts";
+import { refuseLeak } from "../authority/leaks.ts";
 import { placeInBinding } from "../authority/manifest.ts";
 import { nearest } from "../errors/nearest.ts";
 import { ToubaError } from "../errors/touba_error.ts";
@@ -26,6 +27,9 @@ export interface RunRequest {
   agentDecisions?: JsonDocument;
 }
 
+/** A request whose entry is still a name, if it has one at all. */
+export type Start = Omit<RunRequest, "entry"> & { entry?: string };
+
 export function chooseEntry({ program, plan, requiresLock }: OpenHost, wanted: string | undefined): Callable {
   const entry = selectEntry(program, wanted ?? plan?.entry);
   if (!plan || !requiresLock || entry === selectEntry(program, plan.entry)) return entry;
@@ -38,6 +42,7 @@ export function chooseEntry({ program, plan, requiresLock }: OpenHost, wanted: s
 export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
   const [unhardened] = hardeningFaults(host, request.limits);
   if (unhardened) throw unhardened;
+  refuseLeak(host.secrets.current().guard, request.initiator, "SecretValueInUserInteraction", "the initiator's name");
   return {
     run_id: request.runId ?? crypto.randomUUID(),
     entry_ref: request.entry.ref,
@@ -46,6 +51,7 @@ export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
     limits: request.limits,
     max_loop_iterations: request.maxLoopIterations,
     max_agent_steps: request.maxAgentSteps,
+    has_provider: host.provider !== undefined,
     agent_decisions: request.agentDecisions && checkAgentDecisions(host, request.agentDecisions),
   };
 }

@@ -4,11 +4,12 @@ import type { Diagnostic } from "../errors/diagnostic.ts";
 import { asToubaError } from "../errors/as_touba_error.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { RunStore, type StoredRun } from "../journal/run_store.ts";
+import { providerMissing } from "../runtime/agents/decide.ts";
 import type { Clock } from "../runtime/clock.ts";
 import { type Attempt, execute } from "../runtime/execute.ts";
 import { NO_JOURNAL } from "../runtime/no_journal.ts";
 import type { Durability } from "../runtime/ports/journal.ts";
-import type { RunResult } from "../runtime/result.ts";
+import { isOver, type RunResult } from "../runtime/result.ts";
 import type { RunSpec } from "../runtime/run.ts";
 import { type TraceEvent, TraceLog } from "../runtime/trace.ts";
 import { type GivenAnswer, judgeAnswer } from "./answer.ts";
@@ -128,7 +129,10 @@ export class Runtime {
     );
   }
 
-  #checkResumable({ air_digest, spec }: StoredRun): void {
+  #checkResumable({ air_digest, spec, ending }: StoredRun): void {
+    if (ending && isOver(ending)) {
+      throw new ToubaError("RunNotWaiting", `the run is over: ${ending.reason}`, { help: "start a new run" });
+    }
     if (air_digest !== this.host.airDigest) {
       throw new ToubaError("RunAirMismatch", "the program has changed since this run started", {
         help: "restore the program that it started with, or start a new run",
@@ -139,6 +143,7 @@ export class Runtime {
         help: "start a new run, with the secret behind a handle",
       });
     }
+    if (spec.has_provider && !this.host.provider) throw providerMissing();
     const [unhardened] = hardeningFaults(this.host, spec.limits);
     if (unhardened) throw unhardened;
   }

@@ -26,12 +26,13 @@ const MIGRATIONS = [`
     ending TEXT
   );
   CREATE INDEX runs_by_status ON runs (status, reason);
+  -- It has a rowid to keep values out of the index, where each large one would slow every later search.
   CREATE TABLE records (
     run INTEGER NOT NULL,
     key TEXT NOT NULL,
     value TEXT NOT NULL,
     PRIMARY KEY (run, key)
-  ) WITHOUT ROWID;
+  );
   CREATE TABLE events (
     run INTEGER NOT NULL,
     first_index INTEGER NOT NULL,
@@ -133,8 +134,9 @@ export class Database {
 
   fault(thrown: unknown): ToubaError {
     if (thrown instanceof ToubaError) return thrown;
-    const { errstr, code, name } = thrown as Error & { errstr?: string; code?: string };
-    return new ToubaError("JournalUnavailable", `cannot use the journal ${this.path}: ${errstr ?? code ?? name}`, {
+    // Neither SQLite nor the system quotes stored data in its message.
+    const { message } = thrown as Error;
+    return new ToubaError("JournalUnavailable", `cannot use the journal ${this.path}: ${message}`, {
       help: "name a writable journal with --state FILE, or run without one with --state none",
     });
   }

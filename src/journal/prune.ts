@@ -1,4 +1,4 @@
-import { isPause } from "../runtime/halt.ts";
+import { effectsOf } from "./effects.ts";
 import type { RunStore, StoredRun } from "./run_store.ts";
 
 /** Every table that holds rows of a run, under the column `run`. */
@@ -15,7 +15,7 @@ export function prune(store: RunStore, { before, unfinished }: { before: Date; u
     database.transaction("process", () => {
       if (!database.get("SELECT 1 FROM runs WHERE run_id = ?", run_id)) return;
       const run = store.get(run_id);
-      if (run.status === "running" || (!unfinished && isUnfinished(run))) return;
+      if (run.status === "running" || (!unfinished && isUnfinished(store, run))) return;
       for (const table of RUN_TABLES) database.write("process", `DELETE FROM ${table} WHERE run = ?`, run.id);
       deleted += database.write("process", "DELETE FROM runs WHERE id = ?", run.id);
     });
@@ -27,6 +27,8 @@ export function prune(store: RunStore, { before, unfinished }: { before: Date; u
   return deleted;
 }
 
-function isUnfinished({ status, reason, ending }: StoredRun): boolean {
-  return status === "interrupted" || isPause(reason ?? "") || (ending?.unresolved_effects.length ?? 0) > 0;
+function isUnfinished(store: RunStore, run: StoredRun): boolean {
+  if (!run.ending) return true;
+  const isAsking = run.ending.pending_approvals.length + run.ending.pending_interactions.length > 0;
+  return isAsking || effectsOf(store, run).some(({ outcome }) => outcome === "unknown");
 }

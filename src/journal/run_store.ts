@@ -147,18 +147,6 @@ export class RunStore {
       { ...blankResult({ run_id, air_digest, entry_ref, module_ref: null }, this.events(run)), status, reason: null };
   }
 
-  /** What is known of each call that may have had an effect. */
-  receipts({ id, run_id }: StoredRun): { effect_id: string; outcome: string; receipt_ref?: string }[] {
-    const sql = `SELECT key, value ->> 'effect' AS outcome, value ->> 'receipt_ref' AS ref
-      FROM records WHERE run = ? AND key LIKE '%!' AND outcome IS NOT NULL`;
-    return this.database.all<{ key: string; outcome: string; ref: string | null }>(sql, id)
-      .map(({ key, outcome, ref }) => ({
-        effect_id: `${run_id}:${key.split("_")[0]}`,
-        outcome,
-        receipt_ref: ref ?? undefined,
-      }));
-  }
-
   close(): void {
     this.database.close();
     this.#owner?.close();

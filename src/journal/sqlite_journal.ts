@@ -13,6 +13,7 @@ export class SqliteJournal implements Journal {
   readonly earlierKeys: string[];
   readonly #toReplay = new Map<string, string>();
   readonly #started: Map<string, number>;
+  #caughtUp: Promise<void> | undefined;
   #batch: [key: string, json: string][] = [];
   #batchTimer: ReturnType<typeof setTimeout> | undefined;
 
@@ -34,6 +35,7 @@ export class SqliteJournal implements Journal {
     durability: Durability | "batched" = "process",
   ): Promise<T> {
     if (this.#toReplay.size > 0 && this.#toReplay.has(key)) return this.#replay(key);
+    if (this.#toReplay.size > 0) await (this.#caughtUp ??= this.#letBranchesReplay());
     if (durability !== "batched") this.flush();
     const began = performance.now();
     const value = await perform();
@@ -84,6 +86,14 @@ export class SqliteJournal implements Journal {
         this.onFault(thrown);
       }
     }, BATCH_MS);
+  }
+
+  /** New work waits while other branches replay, so that it is judged with all that they have spent. */
+  async #letBranchesReplay(): Promise<void> {
+    for (let before = Infinity; this.#toReplay.size < before;) {
+      before = this.#toReplay.size;
+      await new Promise((resume) => setTimeout(resume));
+    }
   }
 
   #replay<T>(key: string): T {

@@ -5,6 +5,7 @@ import type { Code } from "../errors/codes.ts";
 import { nearest } from "../errors/nearest.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { isObject } from "../json/is_object.ts";
+import { isSame } from "../json/is_same.ts";
 import type { JsonDocument } from "../json/jsonc.ts";
 import { checkShape, dictionary, nonEmptyText, object, oneOf } from "../json/shape.ts";
 import type { HumanDecision, PendingApproval, PendingInteraction } from "./questions.ts";
@@ -34,13 +35,16 @@ export class AnswersAhead {
     this.#inputs = read(inputs, v.string(), "InvalidUserInputs", () => refsOf(program, "ask"));
   }
 
-  answer({ interaction_ref }: PendingInteraction): string | undefined {
-    return this.#inputs.get(interaction_ref)?.shift();
+  answer({ id, interaction_ref }: PendingInteraction): string | undefined {
+    const waiting = this.#inputs.get(interaction_ref) ?? [];
+    checkOrderIsKnown(id, waiting, "InvalidUserInputs");
+    return waiting.shift();
   }
 
-  decide({ approval_ref, context }: PendingApproval): HumanDecision | undefined {
+  decide({ id, approval_ref, context }: PendingApproval): HumanDecision | undefined {
     const waiting = this.#decisions.get(approval_ref) ?? [];
     if (waiting.length === 0) return undefined;
+    checkOrderIsKnown(id, waiting.filter((each) => each.arguments === undefined), "InvalidHumanDecisions");
     const isForTool = approval_ref.startsWith("approval:tool:");
     const index = waiting.findIndex((each) =>
       each.arguments === undefined ? !isForTool || each.decision === "rejected" : isSame(each.arguments, context)
@@ -53,6 +57,15 @@ export class AnswersAhead {
     const { arguments: _, ...chosen } = waiting.splice(index, 1)[0]!;
     return chosen;
   }
+}
+
+/** Branches of `parallel` ask in no set order, so a list of unlike answers would be dealt out by chance. */
+function checkOrderIsKnown(questionId: string, answers: unknown[], code: Code): void {
+  const isInBranch = /\d-\d+\./.test(questionId);
+  if (!isInBranch || answers.every((answer) => isSame(answer, answers[0]))) return;
+  throw new ToubaError(code, "a list of different answers cannot be matched to the branches of a parallel", {
+    help: 'answer after the pause, or give each decision the "arguments" (the context) that it is for',
+  });
 }
 
 function read<T>(
@@ -82,11 +95,4 @@ function refsOf(program: Program, kind: "approval" | "ask"): string[] {
     const canWait = kind === "approval" && (declaration.kind === "tool" || declaration.kind === "agent");
     return canWait ? `approval:${declaration.ref}` : [];
   });
-}
-
-function isSame(a: unknown, b: unknown): boolean {
-  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((each, i) => isSame(each, b[i]));
-  if (!isObject(a) || !isObject(b)) return a === b;
-  const keys = Object.keys(a);
-  return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && isSame(a[key], b[key]));
 }

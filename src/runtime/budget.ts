@@ -12,6 +12,8 @@ const BUDGETS: Record<Limit, { code: Code; unit: string }> = {
   max_provider_calls: { code: "AgentDecisionProviderBudgetExceeded", unit: "provider calls" },
 };
 
+const RECOUNTED = ["max_steps", "max_agent_invocations"] as const;
+
 /** The first record of a tool call, and the record of a provider's decision. */
 const TOOL_CALL_KEY = /^\d.*_1$/;
 const PROVIDER_CALL_KEY = /@$/;
@@ -42,11 +44,18 @@ export class Budget {
     return ++this.#spent[limit] > (this.limits[limit] ?? Infinity) ? this.refusal(limit) : undefined;
   }
 
+  /** What a replay counts again may turn out, in another branch, to have left nothing for a new call. */
+  overdrawn(): ToubaError | undefined {
+    const limit = RECOUNTED.find((each) => this.#spent[each] > (this.limits[each] ?? Infinity));
+    return limit && this.refusal(limit);
+  }
+
   refusal(limit: Limit): ToubaError {
     const { code, unit } = BUDGETS[limit];
     const allowed = this.limits[limit]!;
     return new ToubaError(code, `the run has spent its budget of ${allowed} ${unit}`, {
-      help: `raise ${limit} in each place that sets it: limits run, the manifest's run_limits, or the flag`,
+      help:
+        `raise ${limit} in each place that sets it: limits run, the manifest's run_limits, or the flag; then start a new run`,
       facts: { limit, allowed },
     });
   }

@@ -6,11 +6,12 @@ import { AnswersAhead } from "./answers_ahead.ts";
 import { Budget } from "./budget.ts";
 import { Clock, type Interruptions } from "./clock.ts";
 import { Frame } from "./frame.ts";
-import { Halt } from "./halt.ts";
+import { Halt, isPause } from "./halt.ts";
 import { invoke } from "./invoke.ts";
 import type { Host } from "./ports/host.ts";
 import type { Journal } from "./ports/journal.ts";
 import type { People } from "./ports/people.ts";
+import type { Question } from "./questions.ts";
 import { blankResult, type RunResult, traceFailure } from "./result.ts";
 import { leakGuard, type Run, type RunSpec } from "./run.ts";
 import { TraceLog } from "./trace.ts";
@@ -48,6 +49,7 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
     messages: [],
     unanswered: [],
     retryable: new WeakMap(),
+    refusedAnswers: new WeakMap(),
     replayed: new WeakSet(),
   };
   const { run_id, entry_ref } = spec;
@@ -58,6 +60,7 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
   run.trace.emit("run_started", site, { entry_ref, resumed: position > 0, ...budget.limits }, position);
 
   let ending: Ending;
+  let refused: Question | undefined;
   try {
     clock.check();
     const result = await invoke(run, Frame.outermost(attempt.journal), {
@@ -68,10 +71,11 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
     ending = succeed(run, entry.kind === "tool", result);
   } catch (thrown) {
     ending = end(run, attempt, thrown);
+    if (thrown instanceof ToubaError && !attempt.cannotPause) refused = run.refusedAnswers.get(thrown);
   }
   run.trace.emit("run_completed", site, { status: ending.status, reason: ending.reason }, position);
 
-  const waiting = ending.reason.endsWith("_pending") ? run.unanswered : [];
+  const waiting = isPause(ending.reason) ? run.unanswered : refused ? [refused] : [];
   return {
     ...blankResult(
       { run_id, air_digest: host.airDigest, module_ref: program.air.module_ref, entry_ref },

@@ -19,6 +19,7 @@ export async function hear<Q extends Question>(
   if (!isRefusal(heard)) return heard;
   const error = fromFailure(heard.failure);
   run.retryable.set(error, [question.id]);
+  run.refusedAnswers.set(error, question);
   throw error;
 }
 

@@ -2,6 +2,7 @@ import type { Value } from "../air/model.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import type { ToubaError } from "../errors/touba_error.ts";
 import { isSpentBudget } from "./budget.ts";
+import { isPause } from "./halt.ts";
 import type { PendingApproval, PendingInteraction, UnresolvedEffect } from "./questions.ts";
 import { type Site, type Trace, TRACE_VERSION, type TraceEvent, TraceLog } from "./trace.ts";
 
@@ -27,6 +28,11 @@ export interface RunResult {
   pending_approvals: PendingApproval[];
   unresolved_effects: UnresolvedEffect[];
   trace: Trace;
+}
+
+/** Whether a run has succeeded or been stopped for good. A rejection is final, whatever other branches were asking. */
+export function isOver({ status, reason, unresolved_effects }: RunResult): boolean {
+  return status === "success" || (status === "stopped" && !isPause(reason) && unresolved_effects.length === 0);
 }
 
 /** A refusal before a run could start, in the shape of any other result. */

@@ -19,6 +19,8 @@ export interface RunSpec {
   limits?: RunLimits;
   max_loop_iterations?: number;
   max_agent_steps?: number;
+  /** Agents go on as they began: the two ways of deciding leave different records. */
+  has_provider: boolean;
   /** What each agent calls when there is no provider, by agent ref. */
   agent_decisions?: Record<Ref, { target_ref: Ref; arguments?: Fields }>;
 }
@@ -38,6 +40,8 @@ export interface Run {
   readonly unanswered: Question[];
   /** Failures that are worth trying again, with their journal keys. The one that ends the run is forgotten. */
   readonly retryable: WeakMap<ToubaError, string[]>;
+  /** If the refusal of an answer ends the run, its question is still open. */
+  readonly refusedAnswers: WeakMap<ToubaError, Question>;
   /** Failures that came from the journal and did not happen in this attempt. */
   readonly replayed: WeakSet<ToubaError>;
 }

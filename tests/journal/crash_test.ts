@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { effectsOf } from "../../src/journal/effects.ts";
 import { RunStore } from "../../src/journal/run_store.ts";
 import { finish, Folder } from "../support/touba.ts";
 
@@ -91,7 +92,9 @@ Deno.test(`killed at ${KILLS} points, a run applies each effect once and loses n
     if (!folder.exists(JOURNAL)) return undefined;
     const store = new RunStore(folder.path(JOURNAL));
     const [run] = store.list({ limit: 2 }).map(({ run_id }) => store.get(run_id));
-    const receipts = new Set(run ? store.receipts(run).map(({ effect_id }) => effect_id) : []);
+    const receipts = new Set(
+      run ? effectsOf(store, run).filter(({ outcome }) => outcome === "applied").map(({ effect_id }) => effect_id) : [],
+    );
     store.close();
     assert.deepEqual([...recorded.difference(receipts)], [], "a recorded outcome was lost");
     for (const id of receipts) recorded.add(id);

@@ -238,3 +238,14 @@ Deno.test("list and show tell where runs stand, and prune spares those that wait
   assert.deepEqual(await left("--unfinished"), []);
   assert.ok(!program.read(JOURNAL).includes("spare"), "pruned data is overwritten");
 });
+
+Deno.test("an unknown idempotent write is shown, and prune spares its run", async () => {
+  using program = new BoundProgram(PAY, {
+    Pay: { answer: 'return { ...ok("paid?"), ...receipt("unknown") }', ...IDEMPOTENT_WRITE },
+  });
+  const { run_id, reason, stderr } = await program.command();
+  assert.equal(reason, "EffectOutcomeUnknown");
+  assert.ok(stderr.includes(`touba runs resume ${run_id}`));
+  await program.touba(["runs", "prune"]);
+  assert.match((await program.touba(["runs", "show", run_id])).stdout, /effect +\S+ unknown/);
+});

@@ -153,3 +153,34 @@ export function decideAgentCapability({ step_index }) {
   assertResult(await program.report("runs", "resume", run_id), "checked");
   assert.deepEqual([program.read("asked"), program.calls], ["0122", ["Find(B2)"]]);
 });
+
+Deno.test("a run that started with a provider does not go on without it", async () => {
+  using program = new BoundProgram(SOURCE, BINDINGS, scoped());
+  const provider = createScriptedDecisionProvider([FIND, { action: "request_human_review", review_prompt: "Sure?" }]);
+  const { reason } = await program.report("runs", "approve", (await program.run({ inputs, provider })).run_id);
+  assert.deepEqual([reason, program.calls], ["AgentDecisionProviderUnavailable", ["Find(B2)"]]);
+});
+
+Deno.test("a provider's logs and stray exceptions reach neither stdout nor anyone with a secret", async () => {
+  using program = new BoundProgram(SOURCE, BINDINGS, scoped("Clerk", { provider_secrets: ["API_KEY"] }));
+  program.write(
+    "provider.mjs",
+    `export default async (_, { secrets }) => {
+  console.log("using", secrets);
+  Promise.reject(new Error(secrets.API_KEY));
+  await new Promise((wake) => setTimeout(wake, 20));
+  return { action: "answer_directly", result: "fine" };
+}`,
+  );
+  const result = await program.command("--inputs-json", '{"id":"A1"}', "--agent-decision-provider", "provider.mjs");
+  assertResult(result, "fine");
+  assert.match(result.stderr, /using .*\[redacted-secret\][^]*unhandled/);
+  assert.ok(!result.stderr.includes(SECRET));
+});
+
+Deno.test("a misspelt or unreadable bound is refused", async () => {
+  using program = new BoundProgram(SOURCE, BINDINGS, scoped());
+  for (const limits of [{ maxToolCalls: 0 }, { max_tool_calls: NaN }]) {
+    assert.equal((await program.run({ inputs, limits })).reason, "InvalidRunOptions");
+  }
+});

@@ -74,3 +74,85 @@ Deno.test("one resume tries again every branch that was lost with no effect", as
   program.write("mended", "");
   assertResult(await program.report("runs", "resume", run_id), [1, 2, 3]);
 });
+
+Deno.test("a replay starts no branch that a failure had kept from starting", async () => {
+  using program = new BoundProgram(
+    `tool Work
+    takes day as Date
+skill Main
+    uses Try
+    do
+        Try
+        human.approve
+            with context as "go on"
+            into decision
+        give "done"
+skill Try
+    uses Work
+    uses Spare
+    do
+        parallel Work
+            each day in ["2024-01-01", "no day", "2024-01-03"]
+            with day as date(day)
+            max_concurrency 2
+            max_items 3
+            into all
+    on failure business
+        fallback Spare
+skill Spare
+    do
+        give 0
+`,
+    { Work: { answer: "return ok(null)" } },
+  );
+  assertResult(await program.report("runs", "approve", (await program.run()).run_id), "done");
+  assert.deepEqual(program.calls, ["Work(2024-01-01)"]);
+});
+
+Deno.test("a rejection is final, whatever other branches were waiting for", async () => {
+  using program = new BoundProgram(source("    human.approve\n"), { Work: { answer: "return ok(1)" } });
+  const { run_id, pending_approvals: [{ id }] } = await program.run({ inputs: { all: [1, 2] } });
+  await program.report("runs", "reject", run_id, "--approval", id);
+  const decisions = JSON.stringify({ "approval:tool:t/Work": { decision: "approved", arguments: { n: 2 } } });
+  const { code } = await program.report("runs", "resume", run_id, "--human-decisions-json", decisions);
+  assert.deepEqual([code, program.calls], [4, []]);
+});
+
+const WAITS = `tool Work
+skill Main
+    uses Branch
+    do
+        parallel Branch
+            each n in [1, 2]
+            with n as n
+            max_concurrency 2
+            max_items 2
+            into all
+skill Branch
+    takes n as Int
+    uses Work
+    do
+        if n == 1
+            ask
+                with prompt as "?"
+                into answer
+            Work
+        else
+            for turn in [1, 2, 3, 4, 5, 6, 7, 8]
+                show
+                    with message as "step"
+`;
+
+Deno.test("a resumed branch cannot spend the steps that another has yet to replay", async () => {
+  using program = new BoundProgram(WAITS, { Work: { answer: "return ok(null)" } });
+  const paused = await program.run({ limits: { max_steps: 13 } });
+  assert.equal(paused.reason, "user_input_pending");
+  const { reason } = await program.report("runs", "answer", paused.run_id, "yes");
+  assert.deepEqual([reason, program.calls], ["StepBudgetExceeded", []]);
+});
+
+Deno.test("unlike answers are not dealt to branches by chance", async () => {
+  using program = new BoundProgram(WAITS, { Work: { answer: "return ok(null)" } });
+  const userInputs = { "interaction:graph:skill:t/Branch:node:graph:skill:t/Branch:2": ["yes", "no"] };
+  assert.equal((await program.run({ userInputs })).reason, "InvalidUserInputs");
+});

@@ -202,3 +202,40 @@ Deno.test("a checkpoint is private, serves once, and needs its journal", async (
   assertResult(done, "done");
   assert.deepEqual([program.calls, payloads(done, "human_approval_decided").length], [["Append(a)", "Append(b)"], 2]);
 });
+
+Deno.test("a checkpoint keeps its run's lock and inputs, whatever the command leaves out", async () => {
+  using program = new BoundProgram(`${TOOL}    human.approve\n`, APPEND);
+  await program.touba(["supply-chain", "generate", "--air", "t.tb", "--manifest", "m.json", "--out", "l.json"]);
+  await program.command(
+    "--inputs-json",
+    '{"line":"a"}',
+    "--supply-chain-lock",
+    "l.json",
+    "--human-checkpoint-out",
+    "c.json",
+  );
+  const decisions = JSON.stringify({ "approval:tool:t/Append": { decision: "approved", arguments: { line: "a" } } });
+  const resume = (...flags: string[]) =>
+    program.report("run", "t.tb", "--human-resume-checkpoint", "c.json", "--human-decisions-json", decisions, ...flags);
+
+  const handler = program.read("handlers/Append.mjs");
+  program.write("handlers/Append.mjs", `${handler}// edited`);
+  assert.equal((await resume()).reason, "HandlerChanged");
+  program.write("handlers/Append.mjs", handler);
+  assert.equal((await resume("--inputs-json", '{"line":"b"}')).reason, "InvalidRunOptions");
+  assert.equal((await resume("--max-tool-calls", "0")).reason, "InvalidRunOptions");
+  assertResult(await resume("--inputs-json", '{"line":"a"}'), "a");
+});
+
+Deno.test("a decision given ahead and refused leaves its approval open", async () => {
+  using program = new BoundProgram(approval('role as "finance"'));
+  const { run_id, reason } = await program.run({ humanDecisions: { [node("approval", 1)]: "approved" } });
+  assert.equal(reason, "HumanApprovalRoleRequired");
+  assert.equal((await program.report("runs", "approve", run_id, "--role", "finance")).reason, "completed");
+});
+
+Deno.test("a secret is no initiator's name", async () => {
+  using program = new BoundProgram(approval());
+  const result = await program.run({ initiator: SECRET });
+  assert.deepEqual([result.reason, JSON.stringify(result).includes(SECRET)], ["SecretValueInUserInteraction", false]);
+});

@@ -29,7 +29,8 @@ export default defineCommand({
     }
     return await attend(flags, () => ({
       options: { ...options, handlerDiagnostics: flags["handler-diagnostics"] },
-      beginning: checkpoint !== undefined ? { checkpoint } : {
+      beginning: {
+        checkpoint,
         entry: flags.entry,
         inputs: jsonFlag(flags, "inputs", "EntryInputSchemaInvalid"),
         agentDecisions: jsonFlag(flags, "agent-decisions", "InvalidAgentDecisions"),

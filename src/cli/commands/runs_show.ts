@@ -1,5 +1,6 @@
 import { printable } from "../../errors/printable.ts";
 import { renderDiagnostic } from "../../errors/render.ts";
+import { effectsOf } from "../../journal/effects.ts";
 import type { RunStore, StoredRun } from "../../journal/run_store.ts";
 import { defineCommand } from "../command.ts";
 import { describeNextSteps } from "../running/describe_questions.ts";
@@ -34,7 +35,7 @@ function summarize(store: RunStore, run: StoredRun): string {
     ["status", run.reason ? `${run.status} (${run.reason})` : run.status],
     ["started", run.created_at],
     ["updated", run.updated_at],
-    ...store.receipts(run).map((
+    ...effectsOf(store, run).map((
       { effect_id, outcome, receipt_ref = "" },
     ) => ["effect", `${effect_id} ${outcome} ${receipt_ref}`]),
     ...report.messages.map(({ text }) => ["shown", JSON.stringify(text)]),

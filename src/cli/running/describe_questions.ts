@@ -16,7 +16,7 @@ export function describeApproval({ approval_ref, context, policy, expires_at }: 
 
 /** What a run waits for, each with the command that takes it further. */
 export function describeNextSteps(result: RunReport, state: string | undefined): string[] {
-  if (state === undefined) return [];
+  if (state === undefined || result.trace.events[0]?.kind === "failure_detected") return [];
   const where = state === DEFAULT_STATE ? [] : ["--state", shellWord(state)];
   const command = (verb: string, ...words: string[]): string =>
     `  ${["touba runs", verb, result.run_id, ...words, ...where].join(" ")}`;
@@ -43,10 +43,11 @@ export function describeNextSteps(result: RunReport, state: string | undefined):
   return steps.length === 0 && isWorthResuming(result) ? [`to go on from here, run:\n${command("resume")}`] : steps;
 }
 
-function isWorthResuming({ status, trace }: RunReport): boolean {
-  const failure = trace.events.findLast(({ kind }) => kind === "failure_detected")?.payload;
-  return status === "cancelled" || status === "interrupted" ||
-    (status === "failure" && failure?.effect_outcome === "unknown");
+function isWorthResuming({ status, reason, trace: { events } }: RunReport): boolean {
+  if (status !== "failure") return status === "cancelled" || status === "interrupted";
+  const thisAttempt = events.slice(events.findLastIndex(({ kind }) => kind === "run_started"));
+  return /^AgentDecisionProvider(Timeout|Unavailable)$/.test(reason!) ||
+    thisAttempt.some(({ payload }) => payload.effect_outcome === "unknown");
 }
 
 function visibleJson(value: unknown): string {

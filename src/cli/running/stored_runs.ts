@@ -5,6 +5,7 @@ import type { GivenAnswer } from "../../host/answer.ts";
 import { DEFAULT_STATE, restoreSetup } from "../../host/setup.ts";
 import { RunStore } from "../../journal/run_store.ts";
 import type { HumanDecision } from "../../runtime/questions.ts";
+import { isOver } from "../../runtime/result.ts";
 import { type Command, defineCommand, type Flags, type FlagValues } from "../command.ts";
 import { attend, ATTEND_FLAGS } from "./attend.ts";
 
@@ -47,7 +48,7 @@ export function continueRun(
     return withStore(flags, (store) => {
       const run = store.get(runId);
       const state = store.database.path;
-      if (run.status === "success" && !answer) return { result: store.result(run)!, warnings: [], state };
+      if (run.ending && isOver(run.ending) && !answer) return { result: store.result(run)!, warnings: [], state };
       return { options: { ...restoreSetup(run.setup, state), state }, beginning: { resume: runId, answer } };
     });
   });

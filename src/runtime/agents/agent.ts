@@ -32,7 +32,7 @@ export async function runAgent(call: AgentCall, invoke: Invoke): Promise<Value> 
   const agent_invocation_id = `${run.spec.run_id}:${site.key}`;
   run.trace.emit("agent_invocation_authorized", site, { agent_ref: agent.ref, agent_invocation_id });
 
-  const result = run.host.provider ? await followProvider(call, invoke) : await followPreset(call, invoke);
+  const result = run.spec.has_provider ? await followProvider(call, invoke) : await followPreset(call, invoke);
   const fault = agent.gives === null ? undefined : checkValue(run.host.program, agent.gives, result);
   if (!fault) return result;
   const message = `the result of ${nameOf(agent.ref)} is not what it gives: ${fault.message}`;

@@ -31,6 +31,7 @@ export interface Situation {
 /** Asks the provider once. What comes back is well formed and holds no secret, and is not yet judged. */
 export async function decide(run: Run, situation: Situation): Promise<Decision> {
   const { host, clock } = run;
+  if (!host.provider) throw providerMissing();
   const view = host.secrets.current();
   const request = buildRequest(run, situation);
   refuseLeak(view.guard, request, "SecretValueInAgentRequest", `what ${request.agent_name} would send to its provider`);
@@ -44,7 +45,7 @@ export async function decide(run: Run, situation: Situation): Promise<Decision> 
   let reply: unknown;
   try {
     // A copy, so that a provider cannot change the values that the run goes on with.
-    reply = await unlessAborted(signal, Promise.resolve(host.provider!(structuredClone(request), { signal, secrets })));
+    reply = await unlessAborted(signal, Promise.resolve(host.provider(structuredClone(request), { signal, secrets })));
   } catch (thrown) {
     clock.check();
     throw deadline.signal.aborted ? timedOut(timeoutMs) : unavailable(run, thrown);
@@ -141,6 +142,12 @@ function violation(flaw: string): ToubaError {
   return new ToubaError("AgentDecisionProviderSchemaViolation", `the provider's reply ${flaw}`, {
     help:
       "reply { target_ref, arguments }, or with the action answer_directly, request_human_review or cannot_complete",
+  });
+}
+
+export function providerMissing(): ToubaError {
+  return new ToubaError("AgentDecisionProviderUnavailable", "this run started with a provider, and has none now", {
+    help: "continue it where that provider is given; one that was passed as a function cannot be found again",
   });
 }
 

@@ -10,10 +10,8 @@
  *     effect-K_N    what an operator found had become of a lost dispatch
  */
 import type { Value } from "../../air/model.ts";
-import { nameOf } from "../../air/refs.ts";
 import { combinePolicies, type Policy } from "../../authority/approval_policy.ts";
 import type { Binding } from "../../authority/manifest.ts";
-import { ToubaError } from "../../errors/touba_error.ts";
 import { requireApproval } from "../approvals.ts";
 import { type Failure, fromFailure, orFailure } from "../failure.ts";
 import { hear } from "../hear.ts";
@@ -21,7 +19,7 @@ import type { Fence } from "../ports/handlers.ts";
 import { outcomeKey } from "../ports/journal.ts";
 import type { UnresolvedEffect } from "../questions.ts";
 import { admit, type Admitted, callId, type ToolCall } from "./admit.ts";
-import { judgeReply, type Outcome } from "./outcome.ts";
+import { judgeReply, type Outcome, outcomeUnknown } from "./outcome.ts";
 
 type Contract = "none" | "idempotent_write" | "write" | "undeclared";
 
@@ -45,8 +43,10 @@ export async function callTool(call: ToolCall): Promise<Value> {
   for (let round = 1;; round++) {
     const key = `${site.key}_${round}`;
     let admitted: Admitted | undefined;
+    let isFresh = false;
     const judge = async (): Promise<Verdict> => {
-      const overBudget = round === 1 && run.budget.charge("max_tool_calls");
+      isFresh = true;
+      const overBudget = (round === 1 && run.budget.charge("max_tool_calls")) || run.budget.overdrawn();
       if (overBudget) throw overBudget;
       admitted = await admit(call, dispatches);
       const policy = combinePolicies(tool.approval, admitted.binding.approval_policy);
@@ -60,7 +60,7 @@ export async function callTool(call: ToolCall): Promise<Value> {
     };
     const verdict = await frame.journal.once(key, () => orFailure(judge), current === "none" ? "batched" : "machine");
 
-    if ("failure" in verdict) throw fromFailure(verdict.failure);
+    if ("failure" in verdict) throw fromFailure(isFresh ? verdict.failure : recalled(verdict.failure));
     if ("approval" in verdict) {
       const request = { ref: `approval:${tool.ref}`, context: call.args, policy: verdict.approval };
       await requireApproval(run, frame, { ...site, key }, request);
@@ -85,6 +85,10 @@ export async function callTool(call: ToolCall): Promise<Value> {
     const resolved = await resolveByOperator(call, key);
     if (resolved) return settleEffect(call, effect, resolved);
   }
+}
+
+function recalled(refusal: Failure): Failure {
+  return { ...refusal, help: `this refusal is from the journal, and stands. For a new run: ${refusal.help}` };
 }
 
 async function dispatch({ run }: ToolCall, admitted: Admitted): Promise<Outcome | Abandoned> {
@@ -129,14 +133,7 @@ async function resolveByOperator(call: ToolCall, key: string): Promise<Outcome |
   if (resolution) return resolution.outcome === "applied" ? { effect: "applied", value: resolution.result } : undefined;
   call.frame.forbidFallback();
   call.run.unanswered.push(question);
-  throw new ToubaError(
-    "EffectOutcomeUnknown",
-    `${nameOf(call.tool.ref)} was dispatched, and may or may not have acted`,
-    {
-      help: "find out from the system that it writes to, then say which with touba runs resolve",
-      facts: { effect_id: question.effect_id, effect_outcome: "unknown" },
-    },
-  );
+  throw outcomeUnknown(call.tool);
 }
 
 function unresolved(call: ToolCall, key: string): UnresolvedEffect {

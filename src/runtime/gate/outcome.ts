@@ -40,6 +40,7 @@ export function judgeReply(program: Program, call: Admitted, reply: Reply): Outc
   const effect = receipt?.outcome ?? (response.ok ? "applied" : request.effect ? "unknown" : "not_applied");
   const kept = receipt?.receipt_ref ? { receipt_ref: publicText(guard, receipt.receipt_ref) } : {};
   if (!response.ok) return { effect, ...kept, ...failed(reportedError(call, response.error)) };
+  if (effect === "unknown") return { effect, ...kept, ...failed(outcomeUnknown(tool)) };
   try {
     const value = checkResult(program, tool, guard, response.value ?? null);
     checkConstraints(manifest, tool, binding, "output", value);
@@ -57,7 +58,7 @@ export function checkResult(program: Program, tool: Tool, guard: LeakGuard, resu
   const fault = checkValue(program, tool.gives, result);
   if (!fault) return result as Value;
   const message = `the result of ${nameOf(tool.ref)} is not what it gives: ${fault.message}`;
-  throw new ToubaError("ToolOutputSchemaInvalid", message, { help: fault.help });
+  throw new ToubaError("ToolOutputSchemaInvalid", message, { help: `mend the result where it is made: ${fault.help}` });
 }
 
 /** Text from outside, made fit for a diagnostic. It is cut only after masking, or half a secret could stay. */
@@ -83,6 +84,13 @@ function findFlaw(response: unknown, tool: Tool, effect: Effect | undefined): st
   }
   const isOwn = receipt.effect_id === effect.effect_id && receipt.request_digest === effect.request_digest;
   return isOwn ? undefined : "has the effect_receipt of another effect";
+}
+
+export function outcomeUnknown(tool: Tool): ToubaError {
+  return new ToubaError("EffectOutcomeUnknown", `${nameOf(tool.ref)} was dispatched, and may or may not have acted`, {
+    help: "find out from the system that it writes to, then say which with touba runs resolve",
+    facts: { effect_outcome: "unknown" },
+  });
 }
 
 function invalidResponse(tool: Tool, flaw: string): ToubaError {

@@ -1,0 +1,79 @@
+import { join } from "node:path";
+import { ToubaError } from "../errors/touba_error.ts";
+import { statIfPresent } from "../files/write_file.ts";
+import { type Checkpoint, checkUnspent, journalMissing, readCheckpoint } from "../journal/checkpoint.ts";
+import { RunStore, type StoredRun } from "../journal/run_store.ts";
+import { isSame } from "../json/is_same.ts";
+import type { HostOptions } from "./open_host.ts";
+import { chooseEntry, type Start } from "./run_spec.ts";
+import type { OwnedRun, Runtime } from "./runtime.ts";
+import { DEFAULT_STATE, restoreSetup, type Setup } from "./setup.ts";
+
+export interface CheckpointResume {
+  options: HostOptions;
+  /** Spends the checkpoint, and takes its run over. */
+  claim(runtime: Runtime): OwnedRun;
+}
+
+/** Prepares to go on from a checkpoint. The command may name files anew, since a second CI job has its own folder. */
+export async function fromCheckpoint(file: string, given: HostOptions, start: Start): Promise<CheckpointResume> {
+  const checkpoint = await readCheckpoint(file);
+  const state = given.state ?? join(given.project ?? ".", DEFAULT_STATE);
+  const stored = findRun(checkpoint, state);
+  return {
+    options: { ...inherit(given, restoreSetup(stored.setup, state)), state },
+    claim: (runtime) =>
+      runtime.claim(checkpoint.runId, undefined, (run) => {
+        checkUnspent(runtime.store, run, checkpoint);
+        checkSameStart(runtime, run, start);
+      }),
+  };
+}
+
+function findRun(checkpoint: Checkpoint, state: string): StoredRun {
+  if (state === "none" || !statIfPresent(state)) throw journalMissing(checkpoint);
+  const store = new RunStore(state);
+  try {
+    const run = store.get(checkpoint.runId);
+    // Checked here as well, so that the loser of a race hears that the checkpoint has served.
+    checkUnspent(store, run, checkpoint);
+    return run;
+  } catch (thrown) {
+    throw thrown instanceof ToubaError && thrown.code === "RunNotFound" ? journalMissing(checkpoint) : thrown;
+  } finally {
+    store.close();
+  }
+}
+
+/** What the command leaves out is as the run started, so that forgetting a flag drops no lock. */
+function inherit(given: HostOptions, started: Setup): HostOptions {
+  const requireSupplyChainLock = given.requireSupplyChainLock || started.requireSupplyChainLock;
+  const source = (["program", "project", "runPlan"] as const).find((key) => given[key] !== undefined);
+  if (source !== undefined && started[source] === undefined) return { ...given, requireSupplyChainLock };
+  const named = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...started, ...Object.fromEntries(named), requireSupplyChainLock };
+}
+
+/** The first command may be repeated whole. A start that differs would be silently ignored, so it is refused. */
+function checkSameStart({ host }: Runtime, { spec }: StoredRun, start: Start): void {
+  const pairs: [given: unknown, started: unknown][] = [
+    [start.entry && chooseEntry(host, start.entry).ref, spec?.entry_ref],
+    [start.inputs?.value, spec?.inputs],
+    [start.initiator, spec?.initiator],
+    [start.maxAgentSteps, spec?.max_agent_steps],
+    [start.maxLoopIterations, spec?.max_loop_iterations],
+    [start.agentDecisions?.value, spec?.agent_decisions],
+    ...Object.entries(start.limits ?? {}).map(([limit, value]): [unknown, unknown] => [
+      value,
+      (spec?.limits as Record<string, number> | undefined)?.[limit],
+    ]),
+  ];
+  if (spec === null || pairs.every(([given, started]) => given === undefined || isSame(given, started))) return;
+  throw new ToubaError(
+    "InvalidRunOptions",
+    "a run keeps the entry, inputs, initiator and budgets that it started with",
+    {
+      help: "leave those flags out; a signer's name goes in the decision, as subject_ref",
+    },
+  );
+}
