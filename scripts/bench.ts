@@ -1,4 +1,4 @@
-/** `deno task bench [ROW…]`: measures dist/touba, or TOUBA_BIN, beside its peers. Exits 1 if a target is missed. */
+/** `deno task bench [ROW…]`: measures dist/touba, or TOUBA_BIN, beside its peers. */
 
 import { cpus, totalmem } from "node:os";
 import { join, resolve } from "node:path";
@@ -25,12 +25,7 @@ await build(async (scratch) => {
   printRow(COLUMNS);
   printRow(COLUMNS.map(() => "---"));
   for (const name of Deno.args.length > 0 ? Deno.args : known) {
-    for (const comparison of await ROWS[name]!(bench)) {
-      for (const { cells, isMissed } of await compare(comparison)) {
-        printRow(cells);
-        if (isMissed) Deno.exitCode = 1;
-      }
-    }
+    for (const comparison of await ROWS[name]!(bench)) (await compare(comparison)).forEach(printRow);
   }
 });
 

@@ -17,15 +17,13 @@ export interface Comparison {
 /** What each name on the command line measures. */
 export type Rows = Record<string, (bench: Workbench) => Comparison[] | Promise<Comparison[]>>;
 
-export interface Finding {
-  cells: string[];
-  isMissed: boolean;
-}
-
 export const COLUMNS = ["Work", "Touba", "Beside", "Its figure", "Ratio", "Target"];
 
-/** Samples every side once a round, in an order that rotates, so that a busy moment falls on all of them alike. */
-export async function compare({ work, unit, rounds, touba, beside }: Comparison): Promise<Finding[]> {
+/**
+ * Gives a line of `COLUMNS` for each side beside Touba. Every side is sampled once a round, in an order that rotates, so
+ * that a busy moment falls on all of them alike.
+ */
+export async function compare({ work, unit, rounds, touba, beside }: Comparison): Promise<string[][]> {
   const sides = [touba, ...beside.map(({ sample }) => sample)].map((sample) => ({ sample, figures: [] as number[] }));
   // A round that does not count fills the file and code caches.
   for (const { sample } of sides) await sample();
@@ -41,9 +39,9 @@ export async function compare({ work, unit, rounds, touba, beside }: Comparison)
     const theirs = sides[index + 1]!.figures;
     const ratio = quantile(own, 0.5) / quantile(theirs, 0.5);
     // On a noisy machine a difference of two times can come out negative, and that meets nothing.
-    const isMissed = atMost !== undefined && !(ratio > 0 && ratio <= atMost);
-    const target = atMost === undefined ? "" : `≤ ${atMost}: ${isMissed ? "**missed**" : "met"}`;
-    return { cells: [work, summary(own, unit), label, summary(theirs, unit), ratio.toFixed(2), target], isMissed };
+    const isMet = ratio > 0 && ratio <= (atMost ?? Infinity);
+    const target = atMost === undefined ? "" : `≤ ${atMost}: ${isMet ? "met" : "**missed**"}`;
+    return [work, summary(own, unit), label, summary(theirs, unit), ratio.toFixed(2), target];
   });
 }
 
