@@ -21,7 +21,7 @@ export function handlerEntry(manifest: Manifest, binding: Binding): HandlerEntry
   const operands = args
     .map((arg, argIndex): HandlerEntry => ({ path: resolve(cwd, arg), argIndex }))
     .filter(({ argIndex }) => !args[argIndex]!.startsWith("-") && !TAKES_VALUE.includes(args[argIndex - 1] ?? ""));
-  if (command === "deno") return operands[args[0] === "run" ? 1 : 0];
+  if (command === "deno" && binding.handler.kind === "process") return operands[args[0] === "run" ? 1 : 0];
 
   // A later operand that is not here may be elsewhere, as in `docker run image main.py`.
   const script = operands.find(({ path }, index) => SCRIPT.test(path) && (index === 0 || isFile(path)));

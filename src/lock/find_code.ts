@@ -70,7 +70,7 @@ export async function findHandlerCode(manifest: Manifest, binding: Binding): Pro
   if (roots.length === 0) return undefined;
   const launch = {
     roots,
-    runsInTouba: command === "deno",
+    runsInTouba: command === "deno" && kind === "process",
     pythonRoot: module && cwd,
     declared: binding.handler_package,
   };
