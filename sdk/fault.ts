@@ -6,14 +6,25 @@ export interface Fault {
   column?: number;
   /** The Deno permission that was lacking, or `code` when an import was refused. */
   denied?: string;
+  /** An import names a file or a package that is not there. */
+  import_missing?: true;
 }
 
 /** Libraries wrap a denial in their own errors, and a chain of causes can loop. */
 const DEEPEST_CAUSE = 8;
 
+/** How Deno and Node say it, of a file and of a package. */
+export const IMPORT_MISSING =
+  /Module not found "|" not a dependency|(Cannot|Could not) find (a matching )?(package|module) /;
+
 export function describeFault(thrown: unknown, handlerUrl: string | undefined): Fault {
   if (!(thrown instanceof Error)) return { error_class: typeof thrown };
-  return { error_class: classOf(thrown), ...positionIn(handlerUrl, thrown), denied: denialIn(thrown) };
+  return {
+    error_class: classOf(thrown),
+    ...positionIn(handlerUrl, thrown),
+    denied: denialIn(thrown),
+    ...IMPORT_MISSING.test(String(thrown.message)) && { import_missing: true },
+  };
 }
 
 function classOf(error: Error): string {

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import type { ToubaError } from "../errors/touba_error.ts";
 import { handlerEntry } from "./handler_entry.ts";
 import type { Ending } from "./handler_process.ts";
+import { isFile } from "./paths.ts";
 import { type Bound, fencesOf, holds, refusal } from "./plan_fence.ts";
 import type { Capability } from "../air/model.ts";
 
@@ -75,8 +76,9 @@ export function explainDenial(bound: Bound, { fault }: Ending): ToubaError | und
 
 export function invalidJson(bound: Bound, isEmpty: boolean): ToubaError {
   const message = isEmpty ? "ended without a response" : "wrote something that is not one JSON value in UTF-8";
+  const trap = fencesOf(bound.binding).includes("permissions") ? "; import.meta.main is false in a deno handler" : "";
   const help = isEmpty
-    ? 'it must await defineTool as it loads, or write {"ok":true,"value":…} to stdout'
+    ? `it must await defineTool as it loads, or write {"ok":true,"value":…} to stdout${trap}`
     : 'stdout must hold only {"ok":true,"value":…}; write logs to stderr, or use @touba/sdk';
   return refusal(bound, "ToolHandlerInvalidJson", message, help, "handler");
 }
@@ -84,7 +86,7 @@ export function invalidJson(bound: Bound, isEmpty: boolean): ToubaError {
 /** What the system says may quote the environment, so only its kind is shown. */
 export function cannotStart(bound: Bound, thrown: unknown): ToubaError {
   const { code, name } = thrown as Error & { code?: string };
-  const help = "check that the command is executable, and that no secret is very large or holds a NUL character";
+  const help = "check the command and its #! line, and that no secret is very large or holds a NUL character";
   return refusal(
     bound,
     "ToolHandlerProcessError",
@@ -100,6 +102,11 @@ function explainExit(bound: Bound, { status, fault }: Ending & { kind: "exited" 
     const help = "in the project's folder, run: touba sdk install";
     return refusal(bound, "ToolHandlerSdkMissing", "imports @touba/sdk, which is not installed", help, "handler");
   }
+  if (fault?.import_missing && !status.success) {
+    const message = "imports a file or a package that cannot be found";
+    const help = `write a file's path with its extension, and install packages with npm; ${debuggingHint(bound)}`;
+    return refusal(bound, "ToolHandlerNonZeroExit", message, help, "handler");
+  }
   const { handler } = bound.binding;
   const when = wasSent ? "before it answered" : "before it was ready";
   const mayNotSpeak = !wasSent && !fault && handler.kind === "process" && handler.keep_alive;
@@ -114,6 +121,15 @@ function debuggingHint({ manifest, binding }: Bound): string {
   const entry = relative(Deno.cwd(), handlerEntry(manifest, binding)?.path ?? "");
   const test = entry.replace(/\.([cm]?[jt]s)$/, ".test.$1");
   if (test === entry) return "Touba never shows a handler's stderr: run its command by hand, with a request on stdin";
-  const runner = binding.handler.command === "deno" ? "touba handler test" : "node --test";
-  return `to see the exception, run: ${runner} ${test}; in a dev project, --handler-diagnostics FILE records its line`;
+  const isHosted = binding.handler.command === "deno";
+  const diagnose = "in a dev project, --handler-diagnostics FILE records its line";
+  if (isFile(test)) {
+    return `to see the exception, run: ${isHosted ? "touba handler test" : "node --test"} ${quoted(test)}; ${diagnose}`;
+  }
+  const load = isHosted ? `touba handler test ${quoted(entry)}` : `node ${quoted(entry)} < /dev/null`;
+  return `to see the exception, load it with: ${load}, or test it with @touba/sdk/testing; ${diagnose}`;
+}
+
+function quoted(path: string): string {
+  return /\s/.test(path) ? `"${path}"` : path;
 }

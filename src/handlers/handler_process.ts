@@ -1,3 +1,4 @@
+import { IMPORT_MISSING } from "../../sdk/fault.ts";
 import { KEEP_ALIVE_VARIABLE, MARKER_VARIABLE } from "../../sdk/frames.ts";
 import { OutputReader } from "./output_reader.ts";
 import type { Bound } from "./plan_fence.ts";
@@ -155,14 +156,15 @@ export class HandlerProcess {
   async #watch(output: OutputReader): Promise<void> {
     const stdout = this.#group.child.stdout.getReader();
     const stderr = this.#group.child.stderr.getReader();
-    let sdkMissing = false;
+    let loadFault: CheckedFault | undefined;
     let recent = "";
     const drained = Promise.all([
       drain(stdout, (chunk) => output.push(chunk)),
       drain(stderr, (chunk) => {
-        if (this.#hasSaidReady || sdkMissing) return;
+        if (this.#hasSaidReady || loadFault?.sdk_missing) return;
         recent = recent.slice(-64) + new TextDecoder().decode(chunk);
-        sdkMissing = SDK_MISSING.test(recent);
+        if (SDK_MISSING.test(recent)) loadFault = { sdk_missing: true };
+        else if (IMPORT_MISSING.test(recent)) loadFault = { import_missing: true };
       }),
     ]);
 
@@ -173,7 +175,8 @@ export class HandlerProcess {
     await drained;
     this.#stdin.abort().catch(ignore);
 
-    if (sdkMissing) this.#fault = { sdk_missing: true };
+    // A handler that went on to succeed, or to get ready, did without the import.
+    if (!status.success && !this.#hasSaidReady) this.#fault ??= loadFault;
     this.#ending ??= this.#endingOf(status, output.takePlain());
     for (const timer of [linger, this.#noiseDeadline, this.#nudge]) clearTimeout(timer);
     this.#settle(this.#ending);

@@ -9,6 +9,7 @@ import { findBubblewrap } from "./bubblewrap.ts";
 import { type HandlerEntry, handlerEntry, manifestFolder } from "./handler_entry.ts";
 import { exists, lineage } from "./paths.ts";
 import { installedSdks, type ProtectedPaths, Protections } from "./protections.ts";
+import { startObstacle } from "./start_obstacle.ts";
 
 /** What is the same for every handler of a run. */
 export interface Site {
@@ -48,7 +49,8 @@ const ENFORCED_BY = {
   code_paths: ["permissions", "os"],
 } as const satisfies Record<string, Fence[]>;
 
-const HOST = /^(\[[\da-f:.]+\]|[\p{L}\p{N}_-]+(\.[\p{L}\p{N}_-]+)*)(:(?<port>\d{1,5}))?$/iu;
+const HOST = /^(\[[\da-f:.]+\]|[\w-]+(\.[\w-]+)*)(:\d+)?$/i;
+const SHELL_SYNTAX = /^~([\\/]|$)|\*/;
 
 /** The fences that a binding asks for, whether or not this machine has them. */
 export function fencesOf({ handler, sandbox }: Binding): Fence[] {
@@ -56,7 +58,7 @@ export function fencesOf({ handler, sandbox }: Binding): Fence[] {
   return [...isHosted ? ["permissions" as const] : [], ...sandbox.required ? ["os" as const] : []];
 }
 
-/** Decides what a binding's handler may touch, and refuses a binding that cannot be held to what it says. */
+/** Decides what a binding's handler may touch, and refuses a binding that cannot start or be held to what it says. */
 export function planFence(bound: Bound): FencePlan {
   const { manifest, binding, protectedPaths } = bound;
   const fences = fencesOf(binding);
@@ -72,6 +74,11 @@ export function planFence(bound: Bound): FencePlan {
       const message = `requires the OS sandbox, and ${found.lack}`;
       throw refusal(bound, "HandlerSandboxUnavailable", message, found.help, "sandbox", "required");
     }
+  }
+  const obstacle = startObstacle(manifest, binding, entry, fences.includes("permissions"));
+  if (obstacle) {
+    const [message, help, ...field] = obstacle;
+    throw refusal(bound, "ToolHandlerProcessError", message, help, "handler", ...field);
   }
   return { fences, scopes, entry, protections };
 }
@@ -121,9 +128,11 @@ function checkLists(bound: Bound, fences: Fence[]): void {
     throw refusal(bound, "HandlerSandboxScopeUnsupported", message, `${means}, or remove the list`, "sandbox", list);
   }
   sandbox.network_hosts?.forEach((host, index) => {
-    const match = HOST.exec(host);
-    if (match && Number(match.groups!.port ?? 0) < 2 ** 16) return;
-    const help = 'write "api.example.com" or "api.example.com:443", with no scheme, path or wildcard';
+    const url = URL.parse(`http://${host}`);
+    if (url && HOST.test(host)) return;
+    const help = url && /\P{ASCII}/u.test(host)
+      ? `write its name in ASCII: ${url.hostname}`
+      : 'write "api.example.com" or "api.example.com:443", with no scheme, path or wildcard';
     const message = "has an entry in sandbox.network_hosts that is not a host";
     throw refusal(bound, "HandlerSandboxScopeUnsupported", message, help, "sandbox", "network_hosts", index);
   });
@@ -141,6 +150,11 @@ function scopesOf(bound: Bound, protections: Protections, entry: HandlerEntry | 
 
   const listed = (list: "code_paths" | "read_paths" | "write_paths"): string[] =>
     (sandbox[list] ?? []).map((written, index) => {
+      if (SHELL_SYNTAX.test(written)) {
+        const message = `has an entry in sandbox.${list} with ~ or *, which Touba does not expand`;
+        const help = "write a whole path, or one from the manifest; a folder stands for all that is below it";
+        throw refusal(bound, "HandlerSandboxScopeUnsupported", message, help, "sandbox", list, index);
+      }
       const path = resolve(project, written);
       const reached = list === "write_paths" ? protections.againstWriting(path) : protections.againstReading(path);
       const help = 'list only the subfolders that it needs, such as "data"';

@@ -1,16 +1,16 @@
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { ENTRY_VARIABLE, PARENT_VARIABLE } from "../../sdk/frames.ts";
 import { fileError } from "../files/file_error.ts";
 import type { Fence } from "../runtime/ports/handlers.ts";
 import { enclose, findBubblewrap, runtimePaths } from "./bubblewrap.ts";
 import { privateCacheFolder } from "./cache_folder.ts";
 import { fileUrl } from "./file_url.ts";
-import { findProgram } from "./find_program.ts";
 import { manifestFolder, workingFolder } from "./handler_entry.ts";
 import { type HandlerJob, JOB_VARIABLE } from "./host/job.ts";
 import { HOST_FOLDER, hostCommand, SDK_FOLDER } from "./own_files.ts";
-import { exists, infoOf, isFile, lineage, realPath } from "./paths.ts";
+import { exists, isFile, lineage, realPath } from "./paths.ts";
 import { type Bound, type FencePlan, holds, planFence, refusal } from "./plan_fence.ts";
+import { programOf } from "./start_obstacle.ts";
 
 /** A process to start. `env` is its whole environment. */
 export interface Launch {
@@ -36,29 +36,14 @@ export function planLaunch(bound: Bound, { variables, scratch = [] }: LaunchOpti
   const plan = planFence(bound);
   const { fences, entry } = plan;
   const cwd = workingFolder(bound.manifest, bound.binding);
-  checkPresence(bound, plan, cwd);
 
   const env = { ...hostVariables(bound), ...variables };
   if (entry) env[ENTRY_VARIABLE] = fileUrl(realPath(entry.path));
   const launch = fences.includes("permissions")
     ? hosted(bound, plan, { cwd, env, fences })
-    : { command: programOf(bound), args: bound.binding.handler.args, cwd, env, fences };
+    : { command: programOf(bound.manifest, bound.binding)!, args: bound.binding.handler.args, cwd, env, fences };
   if (fences.includes("os")) return enclosed(bound, plan, launch, scratch);
   return { ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } };
-}
-
-function checkPresence(bound: Bound, { entry }: FencePlan, cwd: string): void {
-  if (!infoOf(cwd)?.isDirectory) {
-    const help = "cwd is relative to the manifest";
-    throw refusal(bound, "ToolHandlerProcessError", "has a cwd that is not a folder", help, "handler", "cwd");
-  }
-  if (entry && !isFile(entry.path)) {
-    const message = `is ${relative(manifestFolder(bound.manifest), entry.path)}, and there is no such file`;
-    const help =
-      "mend the path, which is relative to the manifest or to cwd, or write the file with: touba handler stub";
-    const field = entry.argIndex < 0 ? ["command"] : ["args", entry.argIndex];
-    throw refusal(bound, "ToolHandlerProcessError", message, help, "handler", ...field);
-  }
 }
 
 function hostVariables(bound: Bound): Record<string, string> {
@@ -69,16 +54,6 @@ function hostVariables(bound: Bound): Record<string, string> {
     ...Deno.build.os === "windows" ? ["SystemRoot"] : [],
   ];
   return Object.fromEntries(names.filter((name) => Deno.env.has(name)).map((name) => [name, Deno.env.get(name)!]));
-}
-
-function programOf(bound: Bound): string {
-  const { command } = bound.binding.handler;
-  const program = /[\\/]/.test(command) ? resolve(manifestFolder(bound.manifest), command) : findProgram(command);
-  if (program !== undefined && exists(program)) return program;
-  const help = /\s/.test(command)
-    ? "no shell reads the command: put the program in command, and the rest in args"
-    : "install it, or give its path; touba doctor shows what this machine has";
-  throw refusal(bound, "ToolHandlerProcessError", `needs ${command}, which was not found`, help, "handler", "command");
 }
 
 function hosted(bound: Bound, { scopes, entry }: FencePlan, base: Omit<Launch, "command" | "args">): Launch {

@@ -42,6 +42,7 @@ export class ProcessHandlers implements Handlers {
     this.#options = options;
   }
 
+  /** A refusal is not remembered, since a missing file may be there for the next call. Each start checks again. */
   admit(tool: Tool, binding: Binding): Fence[] {
     if (!this.#admitted.has(binding)) this.#admitted.set(binding, planFence(this.#bind(tool, binding)).fences);
     return this.#admitted.get(binding)!;

@@ -11,6 +11,7 @@ const CHECKS = new Map<string, (value: unknown) => boolean>([
   ["line", isPosition],
   ["column", isPosition],
   ["denied", (value) => typeof value === "string" && /^[a-z]{1,8}$/.test(value)],
+  ["import_missing", (value) => value === true],
 ]);
 
 /** The handler wrote these bytes, so only fields of a known and narrow shape are kept. */

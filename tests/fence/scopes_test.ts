@@ -73,9 +73,20 @@ Deno.test("a host is a name or an address, with or without a port", async () => 
     sandbox: { network_hosts: ["example.com", "a-b.example:443", "[::1]:80", "10.0.0.1"] },
   });
   good.admit();
-  for (const host of ["https://example.com", "example.com/v1", "*", "a.example, b.example", "example.com:70000"]) {
+  for (
+    const host of ["https://example.com", "example.com/v1", "*", "a.example, b.example", "example.com:70000", "[1]"]
+  ) {
     await using bad = project({ sandbox: { network_hosts: [host] } });
     assert.throws(() => bad.admit(), { code: UNSUPPORTED, help: /no scheme/ });
+  }
+  await using accented = project({ sandbox: { network_hosts: ["café.example"] } });
+  assert.throws(() => accented.admit(), { code: UNSUPPORTED, help: /xn--caf-dma\.example/ });
+});
+
+Deno.test("a path that counts on a shell to expand it is refused", async () => {
+  for (const path of ["~", "~/data", "data/*", "data/**/*.csv"]) {
+    await using bench = project({ sandbox: { read_paths: [path] } });
+    assert.throws(() => bench.admit(), { code: UNSUPPORTED, message: /does not expand/ });
   }
 });
 

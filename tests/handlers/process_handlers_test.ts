@@ -81,14 +81,44 @@ Deno.test("a handler that cannot start was never sent the call, and the error sa
       [handler("deno", ["handlers/gone.ts"]), /handlers\/gone.ts, and there is no such file/],
       [handler("node", ["gone.mjs"]), /gone.mjs, and there is no such file/],
       [handler("sh", [], { cwd: "nowhere" }), /cwd/],
-      [handler("./not_executable", []), /could not be started/],
+      [handler("./not_executable", []), /not executable.*chmod/],
+      [handler("./crlf", []), /ends with CRLF/],
+      [handler("./bom", []), /has a BOM/],
     ]
   ) {
-    await using bench = new Bench({ files: { not_executable: "" }, binding: { handler: launch } });
+    const files = { not_executable: "", crlf: "#!/usr/bin/env sh\r\n", bom: "\uFEFF#!/bin/sh\n" };
+    await using bench = new Bench({ files, binding: { handler: launch } });
+    for (const script of ["crlf", "bom"]) Deno.chmodSync(bench.folder.path(script), 0o755);
+    assert.throws(() => bench.admit(), { code: "ToolHandlerProcessError" });
     const { message, help } = await bench.failure("unsent", "ToolHandlerProcessError");
     assert.match(`${message} ${help}`, expected);
   }
 });
+
+Deno.test("a handler that was missing is admitted once it is there", async () => {
+  await using bench = new Bench({ binding: { handler: handler("sh", ["late.sh"]) } });
+  assert.throws(() => bench.admit(), { code: "ToolHandlerProcessError" });
+  bench.folder.write("late.sh", ANSWER);
+  assert.deepEqual(bench.admit(), []);
+});
+
+for (
+  const [command, load] of [["deno", /with: touba handler test \S*work.mjs,/], ["node", /with: node \S*work.mjs /]]
+) {
+  Deno.test(`${command}: an import that is not there is named as the cause, with a command that exists`, async () => {
+    for (const specifier of ["./gone.mjs", "not-installed", ...command === "deno" ? ["npm:not-installed"] : []]) {
+      await using bench = new Bench({
+        files: { "handlers/work.mjs": `import "${specifier}";` },
+        binding: { handler: handler(command, ["handlers/work.mjs"]) },
+      });
+      const { message, help } = await bench.failure("lost", "ToolHandlerNonZeroExit");
+      assert.match(message, /imports a file or a package that cannot be found/, specifier);
+      assert.match(help, load);
+      bench.folder.write("handlers/work.test.mjs", "");
+      assert.match((await bench.failure("lost", "ToolHandlerNonZeroExit")).help, /run: .*test \S*work.test.mjs;/);
+    }
+  });
+}
 
 Deno.test("a Node handler with no SDK installed is told how to get it", async () => {
   for (const keep_alive of [false, true]) {

@@ -131,3 +131,14 @@ Deno.test("a cache that others could have filled is not used", async () => {
   assert.equal(reason, "ToolHandlerProcessError");
   assert.match(stderr, /not private/);
 });
+
+Deno.test("a dry run reports a handler's file or command that is missing", async () => {
+  using noFile = new OneTool("deno", "");
+  Deno.removeSync(noFile.path("handlers/work.mjs"));
+  using noCommand = new OneTool("no-such-program", "");
+  for (const [folder, cause] of [[noFile, /no such file/], [noCommand, /was not found/]]) {
+    const { code, errors, tools } = await folder.run({}, "--dry-run");
+    assert.deepEqual([code, errors[0].code, tools[0].allowed], [1, "ToolHandlerProcessError", false]);
+    assert.match(errors[0].message, cause);
+  }
+});
