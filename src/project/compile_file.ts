@@ -3,9 +3,10 @@ import type { Air } from "../air/model.ts";
 import { compile, type Compiled } from "../compiler/compile.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { ToubaError } from "../errors/touba_error.ts";
-import { readText, readTextIfPresent } from "../files/read_text.ts";
+import { readTextIfPresent } from "../files/read_text.ts";
 import { statIfPresent } from "../files/write_file.ts";
 import { MAX_SOURCE_BYTES } from "../limits.ts";
+import { readSource } from "./read_source.ts";
 
 /** Compiles a `.tb` file and its imports. `files` is every source read. Throws one error that holds all the faults. */
 export function compileFile(path: string): { air: Air; warnings: Diagnostic[]; files: string[] } {
@@ -19,7 +20,7 @@ export function compileFile(path: string): { air: Air; warnings: Diagnostic[]; f
 export function diagnoseFile(path: string): Compiled & { files: string[] } {
   const files = [path];
   let root: string | undefined;
-  const compiled = compile({ file: path, text: readText(path, MAX_SOURCE_BYTES) }, (module, entry) => {
+  const compiled = compile({ file: path, text: readSource(path) }, (module, entry) => {
     root ??= moduleRoot(path, entry);
     const file = `${join(root, ...module.split("."))}.tb`;
     const text = readTextIfPresent(file, MAX_SOURCE_BYTES);

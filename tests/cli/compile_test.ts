@@ -65,3 +65,25 @@ Deno.test("a file that is missing, too large or not UTF-8 is refused under its o
   const place = { file: folder.path("shop/main.tb"), line: 2, column: 26 };
   assert.throws(() => compileFile(place.file), { code: "InvalidTextEncoding", place });
 });
+
+Deno.test("--out replaces an earlier AIR, and no other file", async () => {
+  const kept = '{"manifest_version":"touba-manifest-v1"}';
+  using folder = new Folder({ "m.tb": LIB, "kept.json": kept, "old.json": { air_version: "x" }, "m.air.json": "torn" });
+  const compileTo = (out: string) => folder.touba(["compile", "m.tb", "--out", out]);
+  assert.match((await compileTo("kept.json")).stderr, /FileAlreadyExists/);
+  assert.equal(folder.read("kept.json"), kept);
+  for (const out of ["old.json", "m.air.json"]) {
+    await compileTo(out);
+    assert.equal(folder.json(out).module_ref, "module:shop.lib");
+  }
+});
+
+Deno.test("a file that is no source is never quoted", async () => {
+  using folder = new Folder({ ".env": "API_KEY=tb_test_7Qx9Lm2Vw4\n" });
+  for (const command of ["compile", "check", "fmt"]) {
+    const { code, stdout, stderr } = await folder.touba([command, ".env"]);
+    assert.equal(code, 1);
+    assert.match(stderr, /\.env is not a Touba source/);
+    assert.doesNotMatch(stdout + stderr, /7Qx9/);
+  }
+});

@@ -1,8 +1,10 @@
 import { resolve } from "node:path";
 import { serializeAir } from "../../air/serialize.ts";
 import { printableLine } from "../../errors/printable.ts";
-import { replaceFile } from "../../files/write_file.ts";
+import { readText } from "../../files/read_text.ts";
+import { createFile, replaceFile } from "../../files/write_file.ts";
 import { write } from "../../files/write_stream.ts";
+import { isFile } from "../../handlers/paths.ts";
 import { compileFile } from "../../project/compile_file.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { note, report } from "../terminal.ts";
@@ -23,7 +25,12 @@ export default defineCommand({
     const { air, warnings } = compileFile(file);
     report(warnings);
     if (stdout) return write(Deno.stdout, serializeAir(air));
-    replaceFile(target, serializeAir(air));
+    (holdsSomethingElse(target) ? createFile : replaceFile)(target, serializeAir(air));
     note(`wrote ${printableLine(target)}`);
   },
 });
+
+/** A slip in --out must not replace a manifest, a profile or anything else that no command can make again. */
+function holdsSomethingElse(target: string): boolean {
+  return !/\.air\.json$/i.test(target) && isFile(target) && !/^\s*$|"air_version"/.test(readText(target));
+}

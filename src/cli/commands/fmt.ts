@@ -1,10 +1,9 @@
 import { format } from "../../compiler/format.ts";
 import { printableLine } from "../../errors/printable.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
-import { readText } from "../../files/read_text.ts";
 import { replaceFile } from "../../files/write_file.ts";
-import { MAX_SOURCE_BYTES } from "../../limits.ts";
 import { findSources } from "../../project/find_sources.ts";
+import { readSource } from "../../project/read_source.ts";
 import { defineCommand } from "../command.ts";
 import { note, print, report } from "../terminal.ts";
 
@@ -22,7 +21,7 @@ export default defineCommand({
 /** Prints the name of a file that changes, or would. A file that fails is left as it is, and stops no other. */
 function formatFile(file: string, isCheck: boolean): "formatted" | "unformatted" | "failed" {
   try {
-    const written = readText(file, MAX_SOURCE_BYTES);
+    const written = readSource(file);
     const { text, diagnostics } = format({ file, text: written });
     if (text === undefined) throw ToubaError.of(diagnostics[0]!, diagnostics.slice(1));
     if (text === written) return "formatted";
