@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { ToubaError } from "../errors/touba_error.ts";
 import { fileError } from "../files/file_error.ts";
 import { isObject } from "../json/is_object.ts";
 import { type JsonDocument, parseJsonc } from "../json/jsonc.ts";
@@ -14,11 +15,15 @@ const expiry = v.pipe(v.string(INSTANT), v.transform(parseInstant), v.number(INS
 
 const lifecycle = { status: v.optional(oneOf(["active", "revoked"]), "active"), expires_at: v.optional(expiry) };
 const variable = v.pipe(v.string(), v.regex(/^[^\s=\0]+$/, 'the name of a variable, such as "API_KEY"'));
+const path = v.pipe(
+  nonEmptyText,
+  v.regex(/^(?!~[\\/])/, "a whole path or one from the profile, since ~ is not expanded"),
+);
 
 const SOURCES = {
-  touba_store: object({ source: oneOf(["touba_store"]), path: nonEmptyText, name: handleKey, ...lifecycle }),
+  touba_store: object({ source: oneOf(["touba_store"]), path, name: handleKey, ...lifecycle }),
   env: object({ source: oneOf(["env"]), name: variable, ...lifecycle }),
-  dotenv: object({ source: oneOf(["dotenv"]), path: nonEmptyText, name: variable, ...lifecycle }),
+  dotenv: object({ source: oneOf(["dotenv"]), path, name: variable, ...lifecycle }),
 };
 
 type Source = keyof typeof SOURCES;
@@ -49,7 +54,20 @@ export function readProfile(file: string): Profile {
   const code = "InvalidSecretsFile";
   const text = readSecretsText(file);
   if (text === undefined) throw fileError(new Deno.errors.NotFound(), "read", file);
+  refuseValues(file, text);
   return checkShape(parseJsonc(text, { file, code }), PROFILE, code);
+}
+
+/** `--secrets .env` is a natural slip, and "not valid JSON" would not tell what to do about it. */
+function refuseValues(file: string, text: string): void {
+  const isDotenv = /^\s*(#|(export )?\w+ *=)/.test(text) || (text.trim() === "" && file.endsWith(".env"));
+  if (!isDotenv && !/^\s*\{\s*"store_version"/.test(text)) return;
+  const [what, source] = isDotenv ? ["a dotenv file", "dotenv"] : ["a store", "touba_store"];
+  const example = { secrets_version: SECRETS_VERSION, secrets: { API_KEY: { source, path: file, name: "API_KEY" } } };
+  throw new ToubaError("InvalidSecretsFile", `${file} looks like ${what}, and not like a secrets profile`, {
+    help: `a profile is JSON that says where each value is: ${JSON.stringify(example)}`,
+    place: { file, line: 1, column: 1 },
+  });
 }
 
 function parseInstant(text: string): number | undefined {

@@ -55,7 +55,11 @@ Deno.test("a misshapen profile is refused with the cause, and never quoted", () 
     [profileOf({ API_KEY: S }), /must be an object/],
     [profileOf({ [S]: ENTRY }), /never a value/],
     [{ secrets_version: "touba-secrets-v2", secrets: {} }, /"touba-secrets-v1"/],
-    [`API_KEY=${S}`, /not valid JSON/],
+    [`API_KEY=${S}`, /looks like a dotenv file.*"source":"dotenv"/],
+    [`# keys\r\nexport API_KEY=${S}`, /looks like a dotenv file/],
+    [{ store_version: "touba-secret-store-local-v1", secrets: { API_KEY: S } }, /looks like a store/],
+    [profileOf({ API_KEY: { ...ENTRY, source: "dotenv", path: "~/.env" } }), /~ is not expanded/],
+    [S, /not valid JSON/],
     ["", /is empty/],
   ];
   for (const [content, cause] of faults) {
