@@ -86,10 +86,11 @@ async function findCode(base: string, { roots, runsInTouba, pythonRoot, declared
   const graph = await walkImports(roots, pythonRoot);
   const known = SCRIPT.test(entry) ? SCRIPT_ARTIFACTS : entry.endsWith(".py") ? PYTHON_ARTIFACTS : [];
   const artifactsIn = (folder: string): string[] => known.map((name) => join(folder, name)).filter(isFile);
-  const folders = declared.package_root === undefined
-    ? foldersUpTo(entry, base)
-    : [resolve(base, declared.package_root)];
-  const root = folders.find((folder) => artifactsIn(folder).length > 0) ?? folders.at(-1)!;
+  const above = foldersUpTo(entry, base);
+  const root = declared.package_root === undefined
+    ? above.find((folder) => artifactsIn(folder).length > 0) ?? above.at(-1)!
+    : resolve(base, declared.package_root);
+  const folders = [...new Set([root, ...above])];
   const identity = identityOf(artifactsIn(root).find((file) => PACKAGE_FILES.includes(basename(file))));
   return {
     entry,

@@ -3,7 +3,7 @@ import { nameOf } from "../air/refs.ts";
 import { placeInBinding } from "../authority/manifest.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { ToubaError } from "../errors/touba_error.ts";
-import { isFile } from "../handlers/paths.ts";
+import { exists, isFile } from "../handlers/paths.ts";
 import type { FoundCode } from "./find_code.ts";
 import type { LockFile } from "./lock_file.ts";
 import { type LockSubject, survey } from "./survey.ts";
@@ -33,10 +33,11 @@ function gapsOf({ manifest, provider }: LockSubject, owner: string, code: FoundC
     const help = binding ? `write the file that its command starts, or ${LIST_IT}` : "check its path";
     return [{ severity: "error", code: "HandlerMissing", message: `${name} has no file to lock`, help, place }];
   }
-  const gaps = [...code.files, ...code.artifacts].filter((file) => !isFile(file)).map((file): Diagnostic => ({
+  const absent = [...code.files, ...code.artifacts].filter((file) => !isFile(file));
+  const gaps = [...absent, ...exists(code.root) ? [] : [code.root]].map((file): Diagnostic => ({
     severity: "error",
     code: "HandlerMissing",
-    message: `${name} lists ${relative(".", file)}, which is not a file`,
+    message: `${name} lists ${relative(".", file)}, which ${exists(file) ? "is not a file" : "does not exist"}`,
     help: "correct handler_package; its paths are relative to the manifest",
     place: placeInBinding(manifest, owner, "handler_package"),
   }));

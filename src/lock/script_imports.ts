@@ -16,6 +16,7 @@ export interface Imports {
 
 /** A match inside a comment or a string can only lock one file too many. */
 const REQUIRE = /(?<![.\w$])require\s*\(\s*(?:(["'`])([^"'`\n$]+)\1\s*\)|[^\s)])/g;
+const LOOKS_LIKE_IMPORT = /\b(?:from|import)\s*(["'])([^"'\n]+)\1|\bimport\s*\((?:\s*(["'`])([^"'`\n$]+)\3\s*[,)])?/g;
 
 /** How CommonJS completes a name. Every candidate that exists is taken, whichever a runtime would prefer. */
 const COMPLETIONS = ["", ".js", ".json", ".node", ".ts", "/package.json", "/index.js", "/index.json", "/index.ts"];
@@ -50,7 +51,10 @@ function* specifiersIn(text: string): Generator<{ specifier: string | undefined;
       yield { specifier: isComputed ? undefined : found.specifier, offset: found.start };
     }
   } catch {
-    yield { specifier: undefined, offset: 0 };
+    // The lexer gives up on JSX, and on code that is being edited.
+    for (const match of text.matchAll(LOOKS_LIKE_IMPORT)) {
+      yield { specifier: match[2] ?? match[4], offset: match.index };
+    }
   }
 }
 

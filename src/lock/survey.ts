@@ -31,7 +31,8 @@ const NO_CODE: LockedCode = { path: null, digest: null, sdk: null, handler_packa
 
 /** Making a lock and checking one both start here, so a file that newly joins an import graph is a drift too. */
 export async function survey({ path, air, manifest, manifestText, provider }: LockSubject): Promise<Survey> {
-  const lockFolder = dirname(canonical(path));
+  const lockFile = canonical(path);
+  const lockFolder = dirname(lockFile);
   const base = dirname(canonical(manifest.file));
   const spell = (file: string, code?: FoundCode): string =>
     code?.isAbsolute && !isWithin(base, file) ? file : spellFrom(lockFolder, file);
@@ -41,7 +42,8 @@ export async function survey({ path, air, manifest, manifestText, provider }: Lo
 
   async function pin(files: string[], code: FoundCode): Promise<PinnedFile[]> {
     const pinned: PinnedFile[] = [];
-    for (const file of [...files].sort()) {
+    // A listed folder may hold the lock, which cannot hold its own digest.
+    for (const file of files.filter((each) => each !== lockFile).sort()) {
       const digest = await hashed.digestOf(file);
       if (digest !== undefined) pinned.push({ path: spell(file, code), digest: asDigest(digest) });
     }

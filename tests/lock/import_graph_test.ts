@@ -69,3 +69,16 @@ Deno.test("an import that only running would resolve is reported with its line",
   assert.deepEqual((await linesOf("main.js")).sort(), [1, 2, 3, 4]);
   assert.deepEqual(await linesOf("main.py"), [2]);
 });
+
+Deno.test("imports are found in a file with JSX", async () => {
+  const reached = {
+    "view.tsx":
+      `import "./a.ts";\nimport { b } from './b.ts';\nconst view = <p>it's </p>;\nimport("./c.ts");\nimport(name);`,
+    "a.ts": "",
+    "b.ts": "",
+    "c.ts": "",
+  };
+  using folder = new Folder(reached);
+  assert.deepEqual(await graphOf(folder, "view.tsx"), Object.keys(reached).sort());
+  assert.deepEqual((await walkImports([folder.path("view.tsx")])).unfollowed.map(({ line }) => line), [5]);
+});

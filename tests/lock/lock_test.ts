@@ -207,6 +207,7 @@ Deno.test("generate refuses a handler that it cannot pin, and warns of what it p
       { handler_package: { dependency_artifacts: ["gone.lock"] } },
       "HandlerMissing",
     ],
+    [{ command: "deno", args: [ENTRY] }, { handler_package: { package_root: "gone" } }, "HandlerMissing"],
     [{ command: "node", args: [ENTRY] }, {}, "ToolHandlerSdkMissing"],
   ];
   for (const [launch, rest, code] of refusals) {
@@ -220,4 +221,20 @@ Deno.test("generate refuses a handler that it cannot pin, and warns of what it p
     assert.deepEqual((await generate(folder)).warnings.map(({ code }) => code), ["CodeNotLocked"]);
     assert.deepEqual(await driftOf(folder), []);
   }
+});
+
+Deno.test("a package may hold the lock, and naming its root does not unlock the dependencies above it", async () => {
+  const handler_package = { package_root: "handlers", files: ["."] };
+  using folder = project({ "touba.manifest.json": manifest({ command: "deno", args: [ENTRY] }, { handler_package }) });
+  await generate(folder);
+  assert.deepEqual(await driftOf(folder), []);
+  folder.write("package-lock.json", "{ }");
+  assert.deepEqual(await driftOf(folder), ["DependencyArtifactChanged package-lock.json"]);
+});
+
+Deno.test("outside a project, a lock named alone is told what goes with it", async () => {
+  using folder = new Folder();
+  const { code, stderr } = await folder.touba(["supply-chain", "validate", "--lock", LOCK]);
+  assert.equal(code, 2);
+  assert.match(stderr, /--air, --manifest and --lock go together/);
 });

@@ -1,4 +1,6 @@
+import { isFile } from "../../handlers/paths.ts";
 import type { LockChoice } from "../../project/lock_subject.ts";
+import { PROJECT_FILE } from "../../project/project_file.ts";
 import { type FlagValues, usageError } from "../command.ts";
 
 /** The flags that every `supply-chain` command has. */
@@ -20,7 +22,8 @@ export function readLockChoice(
   lock: string | undefined,
 ): LockChoice {
   const { project, profile, air, manifest, "agent-decision-provider": provider } = flags;
-  const namesFiles = project === undefined && (air ?? manifest) !== undefined;
+  const namesFiles = project === undefined &&
+    ((air ?? manifest) !== undefined || (lock !== undefined && !isFile(PROJECT_FILE)));
   if (namesFiles && [air, manifest, lock].includes(undefined)) {
     throw usageError(`--air, --manifest and --${lockFlag} go together`, "give all three, or --project");
   }
