@@ -110,7 +110,7 @@ function explainExit(bound: Bound, { status, fault }: Ending & { kind: "exited" 
   const { handler } = bound.binding;
   const when = wasSent ? "before it answered" : "before it was ready";
   const mayNotSpeak = !wasSent && !fault && handler.kind === "process" && handler.keep_alive;
-  const help = mayNotSpeak ? `${KEEP_ALIVE_HINT}; otherwise, ${debuggingHint(bound)}` : debuggingHint(bound);
+  const help = mayNotSpeak ? `${debuggingHint(bound)}; ${KEEP_ALIVE_HINT}` : debuggingHint(bound);
   if (status.success) return refusal(bound, "ToolHandlerProcessError", `exited ${when}`, help, "handler");
   const how = status.signal ? `was killed by ${status.signal}` : `exited with status ${status.code}`;
   const cause = fault?.error_class ? `, on an uncaught ${fault.error_class}` : "";

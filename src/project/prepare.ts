@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import type { Tool } from "../air/model.ts";
+import type { Capability, Tool } from "../air/model.ts";
 import { Program } from "../air/program.ts";
 import { nameOf } from "../air/refs.ts";
 import { type Binding, type Manifest, parseManifest } from "../authority/manifest.ts";
@@ -45,12 +45,17 @@ export async function prepare(project: Project, { grant }: { grant: boolean }): 
   // Bindings may share a handler, and run profiles a secrets profile.
   const reviewed = [...Map.groupBy([...stubs, ...profiles, ...change], ({ path }) => path).values()]
     .map(([first]) => first!);
+  const unwritten = bound.flatMap(([tool, binding]) => {
+    const entry = handlerEntry(manifest, binding)?.path;
+    if (entry === undefined || isFile(entry) || stubs.some(({ path }) => resolve(path) === entry)) return [];
+    return `${nameOf(tool.ref)} is bound to ${spellFrom(project.root, entry)}, and there is no such file`;
+  });
   return {
     reviewed,
     derived: await prepareBuilds(project, compiled, reviewed),
     withheld,
     leftover,
-    remarks: bound.flatMap(([tool, binding]) => remarksOn(tool, binding)),
+    remarks: bound.flatMap(([tool, binding]) => remarksOn(tool, binding)).concat(unwritten),
     warnings: compiled.warnings,
   };
 }
@@ -116,7 +121,12 @@ function remarksOn(tool: Tool, binding: Binding): string[] {
   const name = nameOf(tool.ref);
   const isFenced = fencesOf(binding).length > 0;
   const surplus = grants.filter((grant) => !tool.requires.includes(grant));
+  const unopened = (list: "read_paths" | "write_paths", capability: Capability): string | false =>
+    isFenced && tool.requires.includes(capability) && binding.sandbox[list] === undefined &&
+    `${name} requires ${capability}, which opens nothing until its binding has sandbox.${list}`;
   return [
+    unopened("read_paths", "filesystem_read"),
+    unopened("write_paths", "filesystem_write"),
     !isFenced && `${name} has no fence: its handler can do all that this user can (see sandbox.required)`,
     surplus.length > 0 && `${name} is granted ${surplus.join(", ")}, which it does not require`,
     effect_contract?.kind === "none" && !isWithoutEffect(tool.requires) &&

@@ -171,3 +171,16 @@ for (const signal of ["SIGKILL", "SIGINT"] as const) {
     assert.deepEqual(snapshot(folder), snapshot(whole));
   });
 }
+
+Deno.test("a handler that is missing and a file grant with no paths are noted, and a new stub is not", async () => {
+  const source = "module main\ntool Read\n    gives Text\n    requires filesystem_read\n";
+  using folder = new Folder({ "touba.project.json": PROJECT, "src/main.tb": source });
+  assert.doesNotMatch((await ok(folder, "prepare --mode write")).stdout, /note/);
+  const manifest = folder.json("touba.manifest.json");
+  manifest.bindings["tool:main/Read"].handler.args = ["handlers/raed.ts"];
+  delete manifest.bindings["tool:main/Read"].sandbox;
+  folder.write("touba.manifest.json", manifest);
+  const { stdout } = await ok(folder, "prepare --mode check");
+  assert.match(stdout, /note +Read is bound to handlers\/raed.ts, and there is no such file/);
+  assert.match(stdout, /note +Read requires filesystem_read, which opens nothing .* sandbox.read_paths/);
+});

@@ -140,3 +140,10 @@ Deno.test("check --secrets judges the source, the status and the expiry", async 
     assertNoPiece(stdout + stderr);
   }
 });
+
+Deno.test("set says so when it is run below a project, whose store it does not reach", async () => {
+  using folder = new Folder({ "touba.project.json": {}, "src/main.tb": "" });
+  const setIn = (cwd: string) => folder.touba(["secret", "set", "API_KEY", "--value-stdin"], { stdin: S, cwd });
+  assert.match((await setIn("src")).stderr, /has a store of its own/);
+  assert.equal((await setIn(".")).stderr, "");
+});

@@ -1,10 +1,13 @@
+import { join } from "node:path";
 import { printableLine } from "../../errors/printable.ts";
+import { isFile, lineage } from "../../handlers/paths.ts";
+import { PROJECT_FILE } from "../../project/project_file.ts";
 import { readSecretValue } from "../../secrets/read_secret_value.ts";
 import { DEFAULT_STORE_PATH } from "../../secrets/store.ts";
 import { warnIfGitWouldCommit, warnIfShort } from "../../secrets/store_warnings.ts";
 import { updateStore } from "../../secrets/update_store.ts";
 import { defineCommand, usageError } from "../command.ts";
-import { print, report, write } from "../terminal.ts";
+import { note, print, report, write } from "../terminal.ts";
 import { checkHandle, STORE_FLAG } from "./secret_arguments.ts";
 
 export default defineCommand({
@@ -27,5 +30,13 @@ export default defineCommand({
     });
     print(`${verb} ${handle} in ${printableLine(store)}`);
     report([...warnIfShort(handle, value), ...warnIfGitWouldCommit(store)]);
+    if (store === DEFAULT_STORE_PATH) noteProjectAbove();
   },
 });
+
+/** The default store is the current folder's, which is not the one that a project further up reads. */
+function noteProjectAbove(): void {
+  const root = lineage(Deno.cwd()).find((folder) => isFile(join(folder, PROJECT_FILE)));
+  if (root === undefined || root === Deno.cwd()) return;
+  note(`The project in ${printableLine(root)} has a store of its own: to set the value for it, run this there.`);
+}
