@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { crashUnderLoad, measureLoad } from "../../scripts/load_server.ts";
 import { until } from "../support/touba.ts";
 import type { RunningServer } from "./running_server.ts";
-import { AWA, begin, dispatched, effects, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
+import { AWA, begin, dispatched, effects, inJournal, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
 
 function isDraining(server: RunningServer) {
   return until(() => server.log.includes("draining"), "the server drains");
@@ -52,6 +52,16 @@ Deno.test("a queued, running or paused run can be cancelled, and stays so after 
   await using again = await serveShop(folder);
   const statuses = (await again.get("/runs")).runs.map(({ status }) => status);
   assert.deepEqual([statuses, effects(folder)], [["cancelled", "cancelled", "cancelled", "success"], ["hold"]]);
+});
+
+Deno.test("a crash in the middle of a cancellation does not bring the run back", async () => {
+  using folder = shop();
+  await using server = await serveShop(folder);
+  const runId = await begin(server, "Once", { label: "hold" });
+  await server.stop("SIGKILL");
+  inJournal(folder, "UPDATE served_runs SET cancelling = 1");
+  await using again = await serveShop(folder);
+  assert.equal((await again.get(`/runs/${runId}`)).status, "cancelled");
 });
 
 Deno.test("SIGTERM lets a running run finish, and leaves a queued one to the next server", async () => {

@@ -79,6 +79,15 @@ Deno.test("people", async (t) => {
     assert.equal((await reaches(server, paused.run_id, "success")).result, "too late");
   });
 
+  await t.step("a decision just after the deadline is refused", async () => {
+    const paused = await run(server, "Hurry");
+    const [{ id, expires_at }] = paused.pending_approvals;
+    await until(() => Date.now() > Date.parse(expires_at), "the deadline has passed");
+    // Which of the two depends on whether the server has already moved the run on.
+    assert.match((await decide(paused, { id })).code, /^(HumanApprovalExpired|RunNotWaiting)$/);
+    assert.equal((await reaches(server, paused.run_id, "success")).result, "too late");
+  });
+
   await t.step("a token stops working once it is rotated or revoked", async () => {
     const status = async (token: string) => (await server.ask("GET", "/runs", { token })).status;
     folder.write("keys.env", folder.read("keys.env").replace(AWA, `${AWA}-new`));

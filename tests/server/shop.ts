@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
+import { DatabaseSync } from "node:sqlite";
 import { Folder, until } from "../support/touba.ts";
 import { type Ask, RunningServer } from "./running_server.ts";
 
@@ -212,6 +213,11 @@ export function serveShop(folder: Folder, ...flags: string[]) {
 
 export function effects(folder: Folder) {
   return folder.read("data/effects.log").split("\n").filter(Boolean);
+}
+
+export function inJournal(folder: Folder, sql: string) {
+  using journal = new DatabaseSync(folder.path(".touba/state/runs.sqlite"));
+  return journal.prepare(sql).all().map((row) => ({ ...row }));
 }
 
 export function dispatched(folder: Folder, label: string) {

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
-import { DatabaseSync } from "node:sqlite";
 import { parseSchedule } from "../../src/server/triggers/parse_schedule.ts";
 import { type Folder, until } from "../support/touba.ts";
 import { RunningServer } from "./running_server.ts";
-import { effects, ENV, FLAGS, reaches, serveShop, shop, signed } from "./shop.ts";
+import { effects, ENV, FLAGS, inJournal, reaches, serveShop, shop, signed } from "./shop.ts";
 
 const ORDER = "/hooks/order";
 
@@ -18,11 +17,6 @@ function deliver(server: RunningServer, id: string, label: unknown) {
 async function pruneAll(folder: Folder) {
   const { code, stderr } = await folder.touba(["runs", "prune", "--older-than", "0s"]);
   assert.equal(code, 0, stderr);
-}
-
-function inJournal(folder: Folder, sql: string) {
-  using journal = new DatabaseSync(folder.path(".touba/state/runs.sqlite"));
-  return journal.prepare(sql).all().map((row) => ({ ...row }));
 }
 
 Deno.test("webhooks", async (t) => {
