@@ -33,7 +33,7 @@ export function checkName(name: Token, scope: Scope): Typed {
     const message = `${text} is ${withArticle(nounFor(entity))}, and not a value`;
     report.error(name, scope.unknownNameCode, message, valueHelp(entity));
   } else if (isCapitalised ? !namespace.excuses(text) : !scope.unread.has(text)) {
-    const help = VALUE_SLIPS.get(text) ?? report.suggest(text, scope.names()) ??
+    const help = VALUE_SLIPS.get(text) ?? memberHelp(text, scope) ?? report.suggest(text, scope.names()) ??
       report.suggest(text, namespace.names(({ kind }) => kind === "define" || kind === "enum")) ??
       (isCapitalised
         ? "declare it with define, or import it"
@@ -41,6 +41,11 @@ export function checkName(name: Token, scope: Scope): Typed {
     report.error(name, scope.unknownNameCode, `there is no value named ${text} here`, help);
   }
   return failed(name);
+}
+
+function memberHelp(member: string, { namespace }: Scope): string | undefined {
+  const [owner] = namespace.names((entity) => entity.kind === "enum" && entity.members.has(member));
+  return owner && `a member goes with its enum: ${owner}.${member}`;
 }
 
 function valueHelp(entity: Entity): string {

@@ -5,6 +5,8 @@ import type { Line } from "./outline.ts";
 import type { Token } from "./scanner.ts";
 import { TOKEN_SLIPS, TOO_DEEP } from "./slips.ts";
 
+const TWO_OF_A_KIND = /^([a-z]\w* [a-z]|[A-Z]\w* [A-Z])/;
+
 export interface Reading {
   report: Report;
   /** The words on lines that could not be parsed. The checker does not call them unknown or missing. */
@@ -105,6 +107,8 @@ export class Cursor {
   commaSeparated<T>(parse: () => T): T[] {
     const items = [parse()];
     while (this.maybe(",")) items.push(parse());
+    const pair = `${this.previous.text} ${this.peek()?.text ?? ""}`;
+    if (TWO_OF_A_KIND.test(pair)) this.unexpected("`,`", "separate them with commas");
     return items;
   }
 

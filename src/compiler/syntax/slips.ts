@@ -24,6 +24,7 @@ export const TOKEN_SLIPS = table({
   "-> =>": "a result's type goes on a line of its own: gives Text",
   "// /*": "a comment starts with #",
   "?": "a value that may be absent is an Optional of T, read with: if present value as name",
+  ",": "remove the comma, and write one on each line",
   "[": "a list has no index: go through it with for, or with [x for x in items if condition]",
   "{": "a block is the indented lines below, with no braces",
   "then": "a block is the indented lines below, with no then",
