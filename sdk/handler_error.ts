@@ -14,7 +14,8 @@ export class ToubaHandlerError extends Error {
   readonly effectReceipt: EffectReceipt | undefined;
 
   constructor(code: string, message: string, options: { effectReceipt?: EffectReceipt; cause?: unknown } = {}) {
-    super(message, options);
+    // In plain JavaScript it is easy to pass the message alone, as to any other Error.
+    super(message ?? code, options);
     this.code = code;
     this.effectReceipt = options.effectReceipt;
   }

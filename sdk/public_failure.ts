@@ -12,8 +12,12 @@ export function publicFailure(
   const spellings = Object.values(secrets)
     .flatMap((value) => [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)])
     .sort((a, b) => b.length - a.length);
-  const shown = (text: unknown, longest: number): string =>
-    spellings.reduce((rest, secret) => rest.replaceAll(secret, "[redacted-secret]"), String(text)).slice(0, longest);
+  const shown = (text: unknown, longest: number): string => {
+    const masked = spellings.reduce((rest, secret) => rest.replaceAll(secret, "[redacted-secret]"), String(text));
+    if (masked.length <= longest || spellings.length === 0) return masked.slice(0, longest);
+    // Touba masks other encodings too, but only whole ones, so the word that the cut would split is dropped.
+    return masked.slice(0, longest + 1).replace(/[\s",]?[^\s",]*$/, "");
+  };
   return {
     ok: false,
     error: { code: shown(code, LONGEST_CODE), message: shown(message, LONGEST_MESSAGE) },

@@ -12,7 +12,8 @@ switch (request) {
   case "throw": throw new RangeError("GET /v1?key=" + context.env.API_KEY);
   case "throw text": throw context.env.API_KEY;
   case "report": throw new ToubaHandlerError("Refused", "key " + context.env.API_KEY + " is wrong");
-  case "report at length": throw new ToubaHandlerError("Refused", "x".repeat(990) + context.env.API_KEY.repeat(999));
+  case "report at length": throw new ToubaHandlerError("Refused", "x".repeat(980) + " " + btoa(context.env.API_KEY));
+  case "report with no code": throw new ToubaHandlerError("out of stock");
   case "context": return { ...context, aborted: context.signal.aborted, signal: undefined };
   case "receipt": return createToolResult(1, { effectReceipt: receipt("applied") });
   case "decline": throw new ToubaHandlerError("Declined", "no", { effectReceipt: receipt("not_applied") });
@@ -72,7 +73,8 @@ for (const command of ["deno", "node"] as const) {
       }]);
       assert.deepEqual(await errorOf("throw text"), unhandled("string"));
       assert.deepEqual(await errorOf("big integer"), unhandled("TypeError"));
-      assert.equal((await errorOf("report at length")).message, `${"x".repeat(990)}[redacted-`);
+      assert.equal((await errorOf("report at length")).message, "x".repeat(980));
+      assert.equal((await errorOf("report with no code")).message, "out of stock");
     });
 
     test("logging cannot corrupt or forge a response", async () => {
@@ -110,7 +112,7 @@ for (const command of ["deno", "node"] as const) {
       assert.match((await bench.failure("lost", "ToolHandlerNonZeroExit", "exit")).message, /status 7/);
       const crash = await bench.failure("lost", "ToolHandlerNonZeroExit", "crash");
       assert.match(crash.message, /uncaught URIError$/);
-      assert.match(crash.help, /work\.test\.mjs.*--handler-diagnostics/);
+      assert.match(crash.help, /work\.mjs.*@touba\/sdk\/testing.*--handler-diagnostics/);
       assert.equal(bench.diagnostics.at(-1).line, 6);
       assert.equal(await bench.value("well"), "well");
     });
