@@ -32,7 +32,7 @@ const program = new Program(compile({ file: "shop.tb", text }).air);
 function runAgainst({ baseUrl }) {
   const provider = createOllamaDecisionProvider({ model: "m", baseUrl });
   const host = { program, airDigest: "", secrets: openSecrets(undefined), provider };
-  const spec = { run_id: "r", entry_ref: "strategy:shop/Main", inputs: {}, max_agent_steps: 1 };
+  const spec = { run_id: "r", entry_ref: "strategy:shop/Main", inputs: {}, max_agent_steps: 1, has_provider: true };
   return execute(host, spec, { journal: NO_JOURNAL });
 }
 
