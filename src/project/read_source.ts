@@ -6,6 +6,6 @@ import { MAX_SOURCE_BYTES } from "../limits.ts";
 export function readSource(path: string): string {
   if (/\.tb$/i.test(path) || path === "/dev/stdin") return readText(path, MAX_SOURCE_BYTES);
   throw new ToubaError("FileUnreadable", `${path} is not a Touba source`, {
-    help: "name a file that ends with .tb, or /dev/stdin",
+    help: "name a file that ends with .tb",
   });
 }
