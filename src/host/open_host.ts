@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { DecisionProvider } from "../../sdk/wire.ts";
 import { checkAir } from "../air/load_air.ts";
 import type { Air } from "../air/model.ts";
@@ -7,6 +7,7 @@ import { serializeAir } from "../air/serialize.ts";
 import { sha256 } from "../digest.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { ToubaError } from "../errors/touba_error.ts";
+import { absolutePath } from "../files/absolute_path.ts";
 import { ProcessHandlers } from "../handlers/process_handlers.ts";
 import type { Lock } from "../lock/open_lock.ts";
 import type { ResolvedPlan } from "../project/run_plan.ts";
@@ -187,7 +188,7 @@ async function checkLock(
 }
 
 function absolute(...paths: (string | undefined)[]): string[] {
-  return paths.flatMap((path) => path === undefined ? [] : resolve(path));
+  return paths.flatMap((path) => path === undefined ? [] : absolutePath(path));
 }
 
 function wrongOptions(message: string, help: string): ToubaError {

@@ -118,8 +118,10 @@ export class Runtime {
 
   /** Ends every handler and closes the journal. Gives what there is to warn of. */
   async close(): Promise<Diagnostic[]> {
+    // The handlers end while the journal is being synced.
+    const closing = this.host.close();
     this.#store?.close();
-    return await this.host.close();
+    return await closing;
   }
 
   /** A run that only computes has nothing to resume, and leaves no file behind. */

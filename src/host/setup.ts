@@ -1,4 +1,5 @@
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { absolutePath } from "../files/absolute_path.ts";
 
 export const DEFAULT_STATE = join(".touba", "state", "runs.sqlite");
 
@@ -25,8 +26,8 @@ const PATHS = ["program", "manifest", "secrets", "supplyChainLock", "provider", 
 export function storeSetup(setup: Setup, state: string): Record<string, unknown> {
   const root = projectOf(state);
   return mapPaths(setup, (path) => {
-    const inside = root === undefined ? ".." : relative(root, path);
-    return inside.startsWith("..") || isAbsolute(inside) ? resolve(path) : inside || ".";
+    const inside = root === undefined ? ".." : relative(root, absolutePath(path));
+    return inside.startsWith("..") || isAbsolute(inside) ? absolutePath(path) : inside || ".";
   });
 }
 
@@ -35,7 +36,7 @@ export function restoreSetup(stored: Record<string, unknown>, state: string): Se
 }
 
 function projectOf(state: string): string | undefined {
-  const path = resolve(state);
+  const path = absolutePath(state);
   return path.endsWith(DEFAULT_STATE) ? path.slice(0, -DEFAULT_STATE.length) : undefined;
 }
 

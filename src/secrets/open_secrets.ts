@@ -1,6 +1,7 @@
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { LeakGuard } from "../authority/leak_guard.ts";
 import { ToubaError } from "../errors/touba_error.ts";
+import { absolutePath } from "../files/absolute_path.ts";
 import type { Secrets, SecretsView } from "../runtime/ports/secrets.ts";
 import { type DotenvValues, readDotenv } from "./dotenv.ts";
 import { type Profile, type ProfileEntry, readProfile } from "./profile.ts";
@@ -78,7 +79,7 @@ class LiveSecrets implements ProfileSecrets {
   }
 
   #sourceFile(kind: "touba_store" | "dotenv", file: string): SourceFile {
-    const path = resolve(file);
+    const path = absolutePath(file);
     if (!this.files.includes(path)) this.files.push(path);
     const key = `${kind} ${path}`;
     if (!this.#sources.has(key)) {

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { absolutePath } from "../files/absolute_path.ts";
 import { statIfPresent } from "../files/write_file.ts";
 
 /** File times are coarse, so two writes this close together can leave the same size and the same times. */
@@ -11,8 +11,8 @@ export class WatchedFile<Content> {
   #last: { stamp: string | undefined; content: Content } | undefined;
 
   constructor(path: string, read: (path: string) => Content) {
-    this.#path = resolve(path);
-    this.#read = () => read(resolve(path) === this.#path ? path : this.#path);
+    this.#path = absolutePath(path);
+    this.#read = () => read(absolutePath(path) === this.#path ? path : this.#path);
   }
 
   /** The same object for as long as the file is the same. */
