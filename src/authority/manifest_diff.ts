@@ -31,10 +31,7 @@ const trigger: Rule<Trigger | undefined> = (before, after) => {
       max_runs_per_day: bound("upper", "max_runs_per_day"),
       timeout_ms: bound("upper", "timeout_ms"),
     }),
-    payload: fields({
-      // With no figure the server has its own, which a first figure may exceed.
-      max_bytes: (old, now) => (old ? bound("upper", "max_bytes") : anyChange("max_bytes", "wider"))(old, now),
-    }),
+    payload: fields({ max_bytes: bound("upper", "max_bytes") }),
   })(before, after);
   // The settings of a trigger matter while it is on, and turning it on is reported by itself.
   if (before?.enabled && after?.enabled) return changes;

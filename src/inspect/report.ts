@@ -35,6 +35,8 @@ export interface GraphNode {
   caption: string;
   label: string;
   tone: Tone;
+  /** Tools that edges lead to from here, and that this caller is refused all the same. */
+  barred?: string[];
 }
 
 export interface GraphEdge {

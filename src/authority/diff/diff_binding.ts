@@ -76,8 +76,10 @@ function binding(ground: Ground, before: Binding, after: Binding): Change[] {
       name: anyChange("the package's name", "neutral"),
       version: anyChange("the package's version", "neutral"),
       package_root: anyChange("the package that the lock pins", "wider"),
-      files: pinned("files"),
-      dependency_artifacts: pinned("dependency_artifacts"),
+      files: pinned,
+      // A list replaces the files that the lock would find by itself, so it may pin less than no list does.
+      dependency_artifacts: (old, now) =>
+        (old && now ? pinned : anyChange("the locked dependency_artifacts", "wider"))(old, now),
     }),
   })(before, after);
 }
@@ -181,9 +183,4 @@ const effectContract: Rule<Binding["effect_contract"]> = (before, after) => {
   return anyChange("the effect contract", direction)(spell(before), spell(after));
 };
 
-/** With no list the lock finds its own, so the first list may pin less than none did. */
-function pinned(list: string): Rule<string[] | undefined> {
-  const listed = demands({ added: (file) => `locks ${file}`, removed: (file) => `no longer locks ${file}` });
-  return (before, after) =>
-    before && after ? listed(before, after) : anyChange(`the locked ${list}`, "wider")(before, after);
-}
+const pinned = demands<string>({ added: (file) => `locks ${file}`, removed: (file) => `no longer locks ${file}` });

@@ -25,7 +25,7 @@ export function under(key: string, changes: Change[]): Change[] {
 }
 
 /** An object, where an absent one has no field set. */
-export function fields<T extends object>(rules: Rules<T>): Rule<T | undefined> {
+export function fields<T extends object>(rules: NoInfer<Rules<T>>): Rule<T | undefined> {
   const known = new Map(Object.entries(rules as Record<string, Rule<unknown>>));
   return (...sides) => {
     const [before = {}, after = {}] = sides as Record<string, unknown>[];

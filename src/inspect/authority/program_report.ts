@@ -125,16 +125,12 @@ function asksApproval(declaration: Caller["declaration"]): boolean {
 
 function graphOf(survey: Survey): Graph {
   const { callers, tools, name } = survey;
-  const nodes = callers.map(({ declaration, isOff }): GraphNode => {
+  const nodes = callers.map(({ declaration, routes, isOff }): GraphNode => {
     const mark = isOff ? " · disabled" : asksApproval(declaration) ? " · approval step" : "";
     const tone = isOff ? "muted" : mark ? "guarded" : "plain";
-    return {
-      id: declaration.ref,
-      band: "caller",
-      caption: declaration.kind + mark,
-      label: name(declaration.ref),
-      tone,
-    };
+    const barred = routes.filter(({ refusal }) => refusal).map(({ tool }) => tool);
+    const { ref, kind } = declaration;
+    return { id: ref, band: "caller", caption: kind + mark, label: name(ref), tone, barred };
   });
   const below = toolGraph([...tools.values()], name);
   return {

@@ -25,13 +25,17 @@ export function drawGraph(graph: Graph): { figure: Markup; rules: string } {
     return { figure, rules: "" };
   }
   const { width, height, boxes, paths } = layOut(graph, widthOf);
-  const families = nodes.map(({ id }) => ({ below: closure(edges, id, "from"), above: closure(edges, id, "to") }));
-  const litBy = (from: string, to: string): string =>
-    families.flatMap(({ above, below }, index) => below.has(from) || above.has(to) ? [`r${index}`] : []).join(" ");
+  const next = Map.groupBy(edges.filter(({ kind }) => kind !== "refused"), ({ from }) => from);
+  const below = nodes.map((node) => reachOf(node, next));
+  const above = nodes.map(({ id }) => new Set(nodes.filter((_, other) => below[other]!.has(id)).map(({ id }) => id)));
+  const litBy = (...ends: string[]): string =>
+    nodes.flatMap((_, index) =>
+      [below[index]!, above[index]!].some((family) => ends.every((end) => family.has(end))) ? [`r${index}`] : []
+    ).join(" ");
   const figure = markup`<div class="scroll"><svg class="graph ${width > WIDEST_FIT ? "" : "fit"}" role="img"
     aria-label="Who can reach what" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">
     ${paths.map((path) => drawEdge(path, litBy(path.edge.from, path.edge.to)))}
-    ${boxes.map((box, index) => drawBox(box, index, litBy(box.node.id, box.node.id)))}
+    ${boxes.map((box, index) => drawBox(box, index, litBy(box.node.id)))}
     </svg></div>
     <p class="legend"><span class="open">wide open</span> <span class="refused">refused</span>
     <span class="guarded">waits for a person</span> <span class="key">may call or reach</span>
@@ -41,11 +45,10 @@ export function drawGraph(graph: Graph): { figure: Markup; rules: string } {
   return { figure, rules: `${dimmed.join(",")}{opacity:.12}` };
 }
 
-/** `start` and all that it leads to, or all that leads to it. */
-function closure(edges: GraphEdge[], start: string, side: "from" | "to"): Set<string> {
-  const next = Map.groupBy(edges.filter(({ kind }) => kind !== "refused"), (edge) => edge[side]);
-  const reached = new Set([start]);
-  for (const id of reached) for (const edge of next.get(id) ?? []) reached.add(side === "from" ? edge.to : edge.from);
+/** A node and all that it gets through to. */
+function reachOf({ id, barred }: GraphNode, next: Map<string, GraphEdge[]>): Set<string> {
+  const reached = new Set([id]);
+  for (const from of reached) for (const { to } of next.get(from) ?? []) if (!barred?.includes(to)) reached.add(to);
   return reached;
 }
 

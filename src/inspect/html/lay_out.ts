@@ -4,7 +4,10 @@ import type { Graph, GraphEdge, GraphNode } from "../report.ts";
 export const BOX_HEIGHT = 40;
 const LANE_HEIGHT = 4;
 const ROW_GAP = 12;
-const COLUMN_GAP = 64;
+/** Columns spread out to about this width, since a wider gap tells steep edges apart. */
+const PAGE_WIDTH = 1300;
+const NARROWEST_GAP = 64;
+const WIDEST_GAP = 200;
 const MARGIN = 20;
 const SWEEPS = 4;
 
@@ -86,13 +89,15 @@ function assignColumns({ nodes, edges }: Graph): Map<string, number> {
 }
 
 function placeAcross(columns: Slot[][], widthOf: (node: GraphNode) => number): number {
+  const widths = columns.map((column) => Math.max(...column.map(({ node }) => node ? widthOf(node) : 0)));
+  const spare = widths.reduce((left, width) => left - width, PAGE_WIDTH);
+  const gap = Math.min(Math.max(Math.floor(spare / (columns.length - 1)), NARROWEST_GAP), WIDEST_GAP);
   let x = MARGIN;
-  for (const column of columns) {
-    const width = column.reduce((most, { node }) => Math.max(most, node ? widthOf(node) : 0), 0);
-    for (const slot of column) Object.assign(slot, { x, width });
-    x += width + COLUMN_GAP;
-  }
-  return x - COLUMN_GAP + MARGIN;
+  columns.forEach((column, index) => {
+    for (const slot of column) Object.assign(slot, { x, width: widths[index] });
+    x += widths[index]! + gap;
+  });
+  return x - gap + MARGIN;
 }
 
 /** Pulls each slot towards its neighbours, from one side and then the other, which also undoes most crossings. */
@@ -100,9 +105,11 @@ function placeDown(columns: Slot[][]): number {
   for (const column of columns) stack(column, () => 0);
   const towards = (side: "left" | "right") => (slot: Slot): number =>
     slot[side].length > 0 ? slot[side].reduce((sum, { y }) => sum + y, 0) / slot[side].length : slot.y;
+  // Tools stay beside their callers: a resource that many share would scatter them.
+  const movable = columns.filter((column, index) => index === 0 || column.some(({ node }) => node?.band === "caller"));
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
     for (const column of columns) stack(column, towards("left"));
-    for (const column of columns.toReversed()) stack(column, towards("right"));
+    for (const column of movable.toReversed()) stack(column, towards("right"));
   }
   stack(columns.at(-1)!, towards("left"));
 

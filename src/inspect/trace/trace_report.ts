@@ -1,5 +1,5 @@
 import { nameOf } from "../../air/refs.ts";
-import { counted, type Phrase, type Report, spellDuration, type TimelineRow, toned } from "../report.ts";
+import { type Phrase, type Report, spellDuration, type TimelineRow, toned } from "../report.ts";
 import { callTree, errorCodeOf, factOf, type Moment, type Span } from "./call_tree.ts";
 import type { StoredTrace } from "./check_trace.ts";
 
@@ -13,7 +13,7 @@ export function traceReport(trace: StoredTrace): Report {
   const { run } = trace;
   const root = callTree(trace);
   const resumes = root.events.filter(({ waited }) => waited !== undefined);
-  const rows = [...rowsUnder(root, 0)];
+  const rows = rowsOf(root);
   const length = root.last.elapsed;
   const attempts = resumes.length > 0 ? `, over ${resumes.length + 1} attempts` : "";
   return {
@@ -24,7 +24,7 @@ export function traceReport(trace: StoredTrace): Report {
       ["outcome", outcomeOf(root)],
       ["started", new Date(root.first.time).toISOString()],
       ["ran for", spellDuration(length) + attempts],
-      ["made", counted(rows.filter(({ caption }) => caption === "tool").length, "tool call")],
+      ["tool calls", `${rows.filter(({ caption }) => caption === "tool").length}`],
       ...run.air_digest ? [["program", `${run.module_ref} ${run.air_digest.slice(0, 12)}`] as [string, string]] : [],
     ],
     timeline: { length, resumes: resumes.map(({ elapsed }) => elapsed), rows },
@@ -32,18 +32,34 @@ export function traceReport(trace: StoredTrace): Report {
   };
 }
 
-function* rowsUnder({ events, children, failure }: Span, depth: number): Generator<TimelineRow> {
-  const told = events.filter((event) => !FOLDED.test(event.kind) && (event !== failure || depth === 0));
-  const indexOf = (item: Span | Moment): number => "first" in item ? item.first.index : item.index;
-  for (const item of [...told, ...children].sort((a, b) => indexOf(a) - indexOf(b))) {
-    if ("first" in item) {
-      yield callRow(item, depth);
-      yield* rowsUnder(item, Math.min(depth + 1, DEEPEST_INDENT));
-    } else {
-      const [label, ...details] = describe(item);
-      yield { depth, label: label!, start: item.elapsed, details: details.filter(({ text }) => text !== "") };
+/** The run's own events fall between the rows of its calls, so that a pause shows where it happened. */
+function rowsOf(root: Span): TimelineRow[] {
+  const rows: TimelineRow[] = [];
+  const ofRun = root.events.toReversed();
+  function catchUp(index: number): void {
+    while (ofRun.length > 0 && ofRun.at(-1)!.index < index) rows.push(eventRow(ofRun.pop()!, 0));
+  }
+  function add(item: Span | Moment, depth: number): void {
+    catchUp(indexOf(item));
+    if (!("first" in item)) return void rows.push(eventRow(item, depth));
+    rows.push(callRow(item, depth));
+    const told = item.events.filter((event) => !FOLDED.test(event.kind) && event !== item.failure);
+    for (const inner of [...told, ...item.children].sort((a, b) => indexOf(a) - indexOf(b))) {
+      add(inner, Math.min(depth + 1, DEEPEST_INDENT));
     }
   }
+  for (const call of root.children) add(call, 0);
+  catchUp(Infinity);
+  return rows;
+}
+
+function indexOf(item: Span | Moment): number {
+  return "first" in item ? item.first.index : item.index;
+}
+
+function eventRow(event: Moment, depth: number): TimelineRow {
+  const [label, ...details] = describe(event);
+  return { depth, label: label!, start: event.elapsed, details: details.filter(({ text }) => text !== "") };
 }
 
 function callRow(span: Span, depth: number): TimelineRow {
@@ -108,7 +124,7 @@ function describe(event: Moment): Phrase[] {
       return [toned("muted", fact("interaction") === "ask" ? "asked a question" : "showed a message")];
     case "fallback_selected":
       return [
-        toned("guarded", `fallback: ${nameOf(fact("fallback_ref")) || "stop"}`),
+        toned("plain", `fallback: ${nameOf(fact("fallback_ref")) || "stop"}`),
         prefixed("after", "runtime_error_code"),
       ];
     case "failure_detected":
