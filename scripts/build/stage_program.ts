@@ -2,7 +2,10 @@ import { cpSync, readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { prettyJson } from "../../src/files/write_file.ts";
 import { HOST_FOLDER, SDK_EXPORTS, SDK_FOLDER } from "../../src/handlers/own_files.ts";
+import { notices } from "./notices.ts";
 import { REPOSITORY, runTool } from "./tools.ts";
+
+const ENTRY_SOURCE = "scripts/build/entry.ts";
 
 /** Two folders below the root, where own_files.ts expects to be. */
 export const ENTRY = "src/bundle/entry.js";
@@ -11,13 +14,13 @@ export const ENTRY = "src/bundle/entry.js";
 export const IMPORT_MAP = "imports.json";
 
 /** Shipped as source: a handler's process loads them, and a lock records the SDK's digest. */
-export const SOURCE_FOLDERS = [SDK_FOLDER, HOST_FOLDER].map((folder) => relative(REPOSITORY, folder));
+const SOURCE_FOLDERS = [SDK_FOLDER, HOST_FOLDER].map((folder) => relative(REPOSITORY, folder));
 
 /** Lays out in `root` the program that every build ships, and returns its files in order of name. */
 export async function stageProgram(root: string): Promise<string[]> {
   const outdir = join(root, dirname(ENTRY));
   // Splitting keeps each command's code and packages out of the others' start.
-  await runTool(Deno.execPath(), ["bundle", "--code-splitting", "--outdir", outdir, "scripts/build/entry.ts"]);
+  await runTool(Deno.execPath(), ["bundle", "--code-splitting", "--outdir", outdir, ENTRY_SOURCE]);
   for (const folder of SOURCE_FOLDERS) {
     for (const file of filesIn(join(REPOSITORY, folder)).filter((name) => name.endsWith(".ts"))) {
       cpSync(join(REPOSITORY, folder, file), join(root, folder, file));
@@ -26,6 +29,7 @@ export async function stageProgram(root: string): Promise<string[]> {
   const imports = Object.entries(SDK_EXPORTS).map(([name, file]) => [`@touba/sdk${name.slice(1)}`, `./sdk/${file}`]);
   Deno.writeTextFileSync(join(root, IMPORT_MAP), prettyJson({ imports: Object.fromEntries(imports) }));
   cpSync(join(REPOSITORY, "LICENSE"), join(root, "LICENSE"));
+  Deno.writeTextFileSync(join(root, "NOTICES"), await notices(ENTRY_SOURCE));
   return filesIn(root);
 }
 

@@ -2,10 +2,16 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { finish, Folder, REPOSITORY } from "../support/touba.ts";
 
-/** With no network, and with a dist/ of its own, so that nothing is downloaded and no real build is replaced. */
-function compile(folder, args, env) {
-  const isolated = ["bwrap", "--unshare-net", "--dev-bind", "/", "/", "--bind", folder.root, join(REPOSITORY, "dist")];
-  return finish(folder.spawn([...isolated, Deno.execPath(), "task", "compile", ...args], { env, cwd: REPOSITORY }));
+/** With no network, no base binary from an earlier download, and a dist/ of its own, so that no build is replaced. */
+async function compile(folder, args, env) {
+  const { denoDir } = JSON.parse((await finish(folder.spawn([Deno.execPath(), "info", "--json"]))).stdout);
+  const isolated = [
+    ...["bwrap", "--unshare-net", "--dev-bind", "/", "/", "--tmpfs", join(denoDir, "dl/release")],
+    ...["--bind", folder.root, join(REPOSITORY, "dist")],
+  ];
+  return await finish(
+    folder.spawn([...isolated, Deno.execPath(), "task", "compile", ...args], { env, cwd: REPOSITORY }),
+  );
 }
 
 Deno.test("compile embeds the SDK, the host and the fence in DENORT_BIN, and writes a checksum", async () => {
@@ -27,8 +33,7 @@ Deno.test("compile embeds the SDK, the host and the fence in DENORT_BIN, and wri
 
 Deno.test("when compile cannot download its base binary, it points to pack", async () => {
   using folder = new Folder();
-  // A target that no one has built on this machine, so that its base binary is in no cache.
-  const { code, stderr } = await compile(folder, ["x86_64-apple-darwin"]);
+  const { code, stderr } = await compile(folder, ["aarch64-apple-darwin"]);
   assert.equal(code, 1);
   assert.match(stderr, /error: cannot download denort.*\n {2}help: deno task pack/);
   assert.deepEqual(folder.files(), []);

@@ -100,6 +100,6 @@ export async function checkInstalled(test, touba, env) {
     const child = start(["run", "ask.tb", "--agent-decision-provider", "slow.ts"], { cwd: "agent" });
     await until(() => folder.exists("agent/asked"), "the provider is asked");
     child.kill("SIGTERM");
-    assert.match((await finish(child)).stderr, /RunCancelled/);
+    assert.match((await finish(child)).stderr, /^run \S+ cancelled/);
   });
 }
