@@ -44,6 +44,11 @@ export class Worker {
     return this;
   }
 
+  /** Whether the handler process that made `call` is one of this worker's. */
+  made(call: { pid: number }) {
+    return Deno.readTextFileSync(`/proc/${call.pid}/status`).includes(`\nPPid:\t${this.#child?.pid}\n`);
+  }
+
   signal(signal: Deno.Signal) {
     this.#child?.kill(signal);
   }
