@@ -20,6 +20,9 @@ export type Change = [key: string, json?: string];
 
 export type Ending = Omit<RunResult, "trace">;
 
+/** What each tool of an unresolved effect gives, since the worker that hears the operator may run a newer program. */
+export type ResultTypes = Record<string, string | null>;
+
 export interface Batch {
   changes: Change[];
   events: TraceEvent[];
@@ -27,6 +30,7 @@ export interface Batch {
   elapsed_ms: number;
   /** Present once the interpreter has gone as far as it can. */
   ending?: Ending;
+  result_types?: ResultTypes;
 }
 
 /** All that the batches so far add up to. */

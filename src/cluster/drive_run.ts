@@ -12,7 +12,7 @@ import { type Batch, BATCH_VERSION, type Ending, History, MAX_EVENTS } from "./b
 import { Leg, type LegSignals } from "./leg.ts";
 import { readStart } from "./requests.ts";
 import { handOver, retryLater } from "./restate_errors.ts";
-import { firstAnswer, WAITING, type Waiting, waitingOf } from "./waiting.ts";
+import { firstAnswer, WAITING, type Waiting, waitingOf, waits } from "./waiting.ts";
 
 /** What all runs of one workflow share on one worker. */
 export interface Exposed {
@@ -54,15 +54,14 @@ class RunDriver {
     if (start.version !== BATCH_VERSION) throw retryLater(unknownVersion());
 
     for (let before: Waiting | undefined;;) {
-      const ending = await this.#runLeg(start);
-      const waiting = waitingOf(this.exposed.host.program, ending);
-      if (!waiting) {
+      const { ending, result_types = {} } = await this.#runLeg(start);
+      if (!waits(ending)) {
         if (before) this.context.clear(WAITING);
         return this.#result(start, ending, before);
       }
-      before = waiting;
-      this.context.set(WAITING, waiting);
-      await this.#hearAnswer(waiting);
+      before = waitingOf(ending, result_types);
+      this.context.set(WAITING, before);
+      await this.#hearAnswer(before);
     }
   }
 
@@ -84,13 +83,13 @@ class RunDriver {
   }
 
   /** Reads back the stored batches. Where they run out, Restate calls the closure, and the interpreter starts. */
-  async #runLeg(start: Start): Promise<Ending> {
+  async #runLeg(start: Start): Promise<Batch & { ending: Ending }> {
     let leg: Leg | undefined;
     while (true) {
       const batch: Batch = await this.#store("steps", () => (leg ??= this.#startLeg(start)).nextBatch());
       this.#history.add(batch);
       leg?.acknowledge();
-      if (batch.ending) return batch.ending;
+      if (batch.ending) return { ...batch, ending: batch.ending };
     }
   }
 

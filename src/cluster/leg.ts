@@ -9,6 +9,7 @@ import { TraceLog } from "../runtime/trace.ts";
 import { type Batch, bytesOf, type Ending, type History, MAX_EVENTS, MAX_RECORD_BYTES, tooLarge } from "./batch.ts";
 import { handOver } from "./restate_errors.ts";
 import { type AttemptSignals, RestateJournal } from "./restate_journal.ts";
+import { resultTypes } from "./waiting.ts";
 
 /** A batch goes out at least this often, so that Restate never takes a slow handler for a dead worker. */
 const HEARTBEAT_MS = 5_000;
@@ -25,7 +26,12 @@ export class Leg {
   #ending: Ending | undefined;
   #wake = (): void => {};
 
-  constructor(host: Host, spec: RunSpec, private readonly history: History, private readonly signals: LegSignals) {
+  constructor(
+    private readonly host: Host,
+    spec: RunSpec,
+    private readonly history: History,
+    private readonly signals: LegSignals,
+  ) {
     this.#journal = new RestateJournal(history.records, signals, () => this.#wake());
     this.#trace = new TraceLog(history.events);
     execute(host, spec, {
@@ -65,7 +71,9 @@ export class Leg {
     const saved = this.history.events.length;
     const events = this.#trace.events.slice(saved, saved + MAX_EVENTS);
     const isLast = !journal.hasQueued && saved + events.length === this.#trace.events.length;
-    return { changes, events, elapsed_ms: Math.round(this.#clock!.elapsedMs), ...(isLast && { ending: this.#ending }) };
+    const batch = { changes, events, elapsed_ms: Math.round(this.#clock!.elapsedMs) };
+    const ending = isLast ? this.#ending : undefined;
+    return ending ? { ...batch, ending, result_types: resultTypes(this.host.program, ending) } : batch;
   }
 
   acknowledge(): void {

@@ -8,7 +8,7 @@ import { type GivenAnswer, judgeAnswer } from "../host/answer.ts";
 import { type Failure, toFailure } from "../runtime/failure.ts";
 import type { Host } from "../runtime/ports/host.ts";
 import type { Answer, PendingApproval, Question } from "../runtime/questions.ts";
-import type { Ending } from "./batch.ts";
+import type { Ending, ResultTypes } from "./batch.ts";
 import { refusal, wasFirst } from "./restate_errors.ts";
 
 /** The workflow's one piece of state. It is there from a run's first pause to its end. */
@@ -18,8 +18,7 @@ type Pending = Pick<Ending, "messages" | "pending_approvals" | "pending_interact
 
 export interface Waiting extends Pending {
   run_id: string;
-  /** What each tool of an unresolved effect gives, since the worker that hears the operator may run a newer program. */
-  result_types: Record<Ref, string | null>;
+  result_types: ResultTypes;
 }
 
 interface Answered {
@@ -27,15 +26,18 @@ interface Answered {
   answer: Answer;
 }
 
-/** What a run that has got this far waits for, if anything could take it further. */
-export function waitingOf(program: Program, ending: Ending): Waiting | undefined {
-  const { run_id, status, reason, messages, pending_approvals, pending_interactions, unresolved_effects } = ending;
-  if (status === "cancelled" || reason === "RunTimeBudgetExceeded" || questionsOf(ending).length === 0) {
-    return undefined;
-  }
-  const types = unresolved_effects.map(({ tool_ref }) => [tool_ref, resultType(program, tool_ref)]);
-  const result_types = Object.fromEntries(types);
+/** Whether an answer could take a run further than this. */
+export function waits(ending: Ending): boolean {
+  return ending.status !== "cancelled" && ending.reason !== "RunTimeBudgetExceeded" && questionsOf(ending).length > 0;
+}
+
+export function waitingOf(ending: Ending, result_types: ResultTypes): Waiting {
+  const { run_id, messages, pending_approvals, pending_interactions, unresolved_effects } = ending;
   return { run_id, messages, pending_approvals, pending_interactions, unresolved_effects, result_types };
+}
+
+export function resultTypes(program: Program, { unresolved_effects }: Ending): ResultTypes {
+  return Object.fromEntries(unresolved_effects.map(({ tool_ref }) => [tool_ref, resultType(program, tool_ref)]));
 }
 
 /** Waits on a durable promise for each question, and gives the first answer. It needs no worker meanwhile. */

@@ -42,11 +42,12 @@ async function stopOneMidway(signal: Deno.Signal) {
   await using pair = await deployPair();
   const { shop } = pair;
   const plans = twoHundredRuns();
-  const held = plans[43].paid[0];
+  const held = plans[3].paid[0];
   shop.hold(held);
   const began = performance.now();
   const runs = await Promise.all(plans.map(({ entry, inputs }) => Workflow.start(restate, entry, { inputs })));
   await shop.reached(held);
+  await until(() => shop.calls().length >= 400, "half of the calls had been made");
 
   const victim = pair.workerOf(held);
   const callsBefore = shop.calls().length;

@@ -98,7 +98,12 @@ export class Restate {
 async function send(method: string, url: string, content?: unknown) {
   const isRaw = content === undefined || typeof content === "string" || content instanceof Uint8Array;
   const headers = { accept: "application/json", ...content !== undefined && { "content-type": "application/json" } };
-  const response = await fetch(url, { method, headers, body: isRaw ? content as BodyInit : JSON.stringify(content) });
+  const response = await fetch(url, {
+    method,
+    headers,
+    signal: AbortSignal.timeout(120_000),
+    body: isRaw ? content as BodyInit : JSON.stringify(content),
+  });
   const text = await response.text();
   return { status: response.status, body: text === "" ? undefined : JSON.parse(text) };
 }

@@ -7,10 +7,13 @@ import { Workflow } from "./workflow.ts";
 
 const restate = Restate.forThisFile();
 
-/** Whether any file of the server's, its log included, or any entry as it reports it, holds this text. */
-async function restateHolds(text: string) {
-  const { folder } = restate;
-  if (folder.files().some((file) => Buffer.from(Deno.readFileSync(folder.path(file))).includes(text))) return true;
+/** Searches the server's data and its log. Its folder holds sockets too. */
+function isOnDisk(text: string) {
+  const files = restate.folder.files().filter((file) => !file.endsWith(".sock"));
+  return files.some((file) => Buffer.from(Deno.readFileSync(restate.folder.path(file))).includes(text));
+}
+
+async function isInTables(text: string) {
   const tables = await Promise.all(
     ["sys_journal", "sys_invocation"].map((name) => restate.query(`SELECT * FROM ${name}`)),
   );
@@ -33,11 +36,9 @@ Deno.test("no secret that a handler gives, throws or prints reaches Restate or t
       assert.equal((await (await Workflow.start(restate, entry, { inputs: { item } })).result()).reason, reason);
     }
   }
-  const onDisk = restate.folder.files("data").map((file) => Buffer.from(Deno.readFileSync(restate.folder.path(file))));
-  assert.ok(onDisk.some((bytes) => bytes.includes("did leak-log")), "the search can see what a handler gave");
+  assert.ok(isOnDisk("did leak-log") && await isInTables("did leak-log"), "both searches see what a handler gave");
   for (const form of [SECRET, btoa(`u:${SECRET}`)]) {
-    assert.equal(await restateHolds(form), false);
-    assert.ok(!worker.output.includes(form));
+    assert.deepEqual([isOnDisk(form), await isInTables(form), worker.output.includes(form)], [false, false, false]);
   }
 });
 
@@ -48,7 +49,7 @@ Deno.test("a secret that the caller sends is in Restate already, and the refusal
   assert.equal(result.reason, "SecretValueInWorkflowRequest");
   assert.ok(!JSON.stringify(result).includes(SECRET));
   assert.deepEqual(shop.items(), []);
-  assert.equal(await restateHolds(SECRET), true);
+  assert.ok(isOnDisk(SECRET));
 
   const run = await Workflow.start(restate, "Greet", {});
   await run.settled();
