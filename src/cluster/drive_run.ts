@@ -53,7 +53,8 @@ class RunDriver {
     if ("refused" in start) return start.refused;
     if (start.version !== BATCH_VERSION) throw retryLater(unknownVersion());
 
-    for (let before: Waiting | undefined;;) {
+    let before: Waiting | undefined;
+    while (true) {
       const { ending, result_types = {} } = await this.#runLeg(start);
       if (!waits(ending)) {
         if (before) this.context.clear(WAITING);
