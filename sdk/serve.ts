@@ -45,7 +45,8 @@ class Session {
     const keepAlive = this.#platform.variable(KEEP_ALIVE_VARIABLE) === "1";
     this.#platform.onCrash((thrown) => this.#reportFault(thrown));
     // It is for Touba to end the process. Leaving alone would hide a call that hangs, and could strand children.
-    if (this.#marker) setInterval(() => {}, 2 ** 30);
+    // A timer would hold it open too, but Deno takes 7 ms to set its first.
+    if (this.#marker) new MessageChannel().port1.onmessage = () => {};
     if (keepAlive && this.#platform.readBlocking) this.#send(FRAME.blocks);
     this.#send(FRAME.ready);
     const requests = new RequestReader(this.#platform);

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Binding, Manifest } from "../authority/manifest.ts";
+import { absolutePath } from "../files/absolute_path.ts";
 import { isFile } from "./paths.ts";
 
 export interface HandlerEntry {
@@ -31,7 +32,7 @@ export function handlerEntry(manifest: Manifest, binding: Binding): HandlerEntry
 }
 
 export function manifestFolder(manifest: Manifest): string {
-  return dirname(resolve(manifest.file));
+  return dirname(absolutePath(manifest.file));
 }
 
 export function workingFolder(manifest: Manifest, { handler }: Binding): string {

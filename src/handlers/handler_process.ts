@@ -25,6 +25,8 @@ const LINGER_MS = 500;
 /** How long a handler is left blocked on stdin, with its timers and sockets unattended. */
 const NUDGE_MS = 5;
 
+const PIPE_BYTES = 64 * 1024;
+
 const SDK_MISSING = /Cannot find (package|module) '@touba\/sdk/;
 
 const encoder = new TextEncoder();
@@ -154,8 +156,8 @@ export class HandlerProcess {
   }
 
   async #watch(output: OutputReader): Promise<void> {
-    const stdout = this.#group.child.stdout.getReader();
-    const stderr = this.#group.child.stderr.getReader();
+    const stdout = this.#group.child.stdout.getReader({ mode: "byob" });
+    const stderr = this.#group.child.stderr.getReader({ mode: "byob" });
     let loadFault: CheckedFault | undefined;
     let recent = "";
     const drained = Promise.all([
@@ -189,8 +191,14 @@ export class HandlerProcess {
   }
 }
 
-async function drain(pipe: ReadableStreamDefaultReader<Uint8Array>, take: (chunk: Uint8Array) => void): Promise<void> {
-  for (let next = await pipe.read(); !next.done; next = await pipe.read()) take(next.value);
+/** A default reader allocates a whole buffer for each read, and the collector then runs every few hundred calls. */
+async function drain(pipe: ReadableStreamBYOBReader, take: (chunk: Uint8Array) => void): Promise<void> {
+  for (let buffer = new ArrayBuffer(PIPE_BYTES);;) {
+    const { done, value } = await pipe.read(new Uint8Array(buffer));
+    if (done) return;
+    take(value.slice());
+    buffer = value.buffer;
+  }
 }
 
 function ignore(): void {}

@@ -1,5 +1,6 @@
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import type { Binding, Manifest } from "../authority/manifest.ts";
+import { absolutePath } from "../files/absolute_path.ts";
 import { cacheFolder } from "./cache_folder.ts";
 import { handlerEntry, manifestFolder } from "./handler_entry.ts";
 import { HOST_FOLDER, SDK_FOLDER } from "./own_files.ts";
@@ -39,7 +40,7 @@ export class Protections {
       ...this.#given.unwritable,
       ...this.#inProject(UNWRITABLE_NAMES),
       ...[...this.#manifest.value.bindings.values()].flatMap((binding) => this.#codeOf(binding)),
-      ...[resolve(this.#manifest.file), SDK_FOLDER, HOST_FOLDER, Deno.execPath(), cacheFolder()],
+      ...[absolutePath(this.#manifest.file), SDK_FOLDER, HOST_FOLDER, Deno.execPath(), cacheFolder()],
     ]);
     return this.againstReading(scope) ?? overlap(scope, this.#unwritable, UNWRITABLE_NAMES);
   }
