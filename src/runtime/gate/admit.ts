@@ -29,6 +29,8 @@ export interface Admitted extends Dispatch {
   handlers: Handlers;
   fences: Fence[];
   guard: LeakGuard;
+  /** For an external write. Its digest is computed while the verdict goes to disk, and `withEffect` then adds it. */
+  effect: Promise<Effect> | undefined;
 }
 
 /** Judges a call by the manifest, the secrets and the lock as they stand now. Throws the first refusal. */
@@ -57,11 +59,17 @@ export async function admit(call: ToolCall, attemptIndex: number): Promise<Admit
   refuseLeak(guard, args, "SecretValueInToolArguments", `the arguments of ${nameOf(tool.ref)}`);
 
   const request = buildRequest(call, binding);
-  if (binding.effect_contract?.kind === "external_write") request.effect = await describeEffect(call, attemptIndex);
   const requestJson = JSON.stringify(request);
   // No character takes more than three bytes a code unit, so a short request needs no measuring.
   if (requestJson.length * 3 > binding.max_payload_bytes) checkSize(manifest, call, binding);
-  return { tool, binding, request, requestJson, secrets, signal: clock.signal, manifest, handlers, fences, guard };
+  const effect = binding.effect_contract?.kind === "external_write" ? describeEffect(call, attemptIndex) : undefined;
+  const { signal } = clock;
+  return { tool, binding, request, requestJson, secrets, signal, manifest, handlers, fences, guard, effect };
+}
+
+export function withEffect(admitted: Admitted, effect: Effect): Admitted {
+  const request = { ...admitted.request, effect };
+  return { ...admitted, request, requestJson: JSON.stringify(request) };
 }
 
 /** The same for every attempt at one call, and for no other call. */

@@ -18,7 +18,7 @@ import { hear } from "../hear.ts";
 import type { Fence } from "../ports/handlers.ts";
 import { outcomeKey } from "../ports/journal.ts";
 import type { UnresolvedEffect } from "../questions.ts";
-import { admit, type Admitted, callId, type ToolCall } from "./admit.ts";
+import { admit, type Admitted, callId, type ToolCall, withEffect } from "./admit.ts";
 import { judgeReply, type Outcome, outcomeUnknown } from "./outcome.ts";
 
 type Contract = "none" | "idempotent_write" | "write" | "undeclared";
@@ -92,6 +92,7 @@ function recalled(refusal: Failure): Failure {
 }
 
 async function dispatch({ run }: ToolCall, admitted: Admitted): Promise<Outcome | Abandoned> {
+  if (admitted.effect) admitted = withEffect(admitted, await admitted.effect);
   const reply = admitted.signal.aborted ? undefined : await admitted.handlers.dispatch(admitted);
   if (!reply || (reply.kind === "unsent" && admitted.signal.aborted)) return { abandoned: "send_again" };
   return judgeReply(run.host.program, admitted, reply);
