@@ -40,9 +40,11 @@ export function startWorker(host: OpenHost, options: WorkerOptions): Worker {
   const entries = exposedEntries(host, options.expose);
   const services = entries.map((entry) => defineWorkflow({ host, entry, budgets, draining: draining.signal }));
   const handle = createHandler(services, options);
-  const server = listen(options, (request) =>
+  const server = listen(options, (request, { completed }) => {
     // Restate sends no Origin. A web page does, and loopback is within its reach.
-    request.headers.has("origin") ? new Response(null, { status: 403 }) : handle(request));
+    if (request.headers.has("origin")) return new Response(null, { status: 403 });
+    return handle(abortedWhen(completed, request));
+  });
   return {
     url: `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${server.addr.port}`,
     workflows: services.map(({ name }) => name),
@@ -91,4 +93,12 @@ function listen({ hostname, port }: WorkerOptions, handler: Deno.ServeHandler): 
       help: "choose another --host or --port",
     });
   }
+}
+
+/** The SDK ends an attempt on the request's signal, and Deno prints a warning about anyone who reads its own. */
+function abortedWhen(completed: Promise<void>, { url, method, headers, body }: Request): Request {
+  const ended = new AbortController();
+  const end = (): void => ended.abort();
+  completed.then(end, end);
+  return new Request(url, { method, headers, body, signal: ended.signal });
 }

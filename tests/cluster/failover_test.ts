@@ -58,6 +58,7 @@ async function stopOneMidway(signal: Deno.Signal) {
   else await stopped;
   shop.release(held);
   const status = await stopped;
+  assert.deepEqual(victim.output.split("\n").filter((line) => !/^(serving|finishing|$)/.test(line)), []);
   await until(() => !itsHandlers.some(({ pid }) => isAlive(pid)), "its handlers had ended");
   assert.ok(itsHandlers.length < handlers.length, "both workers had runs");
 
