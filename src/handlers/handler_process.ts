@@ -50,7 +50,8 @@ export class HandlerProcess {
   #hasSaidReady = false;
   #blocks = false;
   #nudge: ReturnType<typeof setTimeout> | undefined;
-  #deadline: ReturnType<typeof setTimeout> | undefined;
+  #startDeadline: ReturnType<typeof setTimeout> | undefined;
+  #callDeadline: ReturnType<typeof setTimeout> | undefined;
   #noiseDeadline: ReturnType<typeof setTimeout> | undefined;
 
   /** Throws when nothing can be started. */
@@ -68,7 +69,7 @@ export class HandlerProcess {
     const waitedMs = Math.max(START_MS, timeout_ms);
     // Of any other process nothing is expected before its request.
     if (this.#keepAlive || launch.fences.includes("permissions")) {
-      this.#allow(waitedMs, { kind: "never_ready", waitedMs });
+      this.#startDeadline = setTimeout(() => this.#expire({ kind: "never_ready", waitedMs }), waitedMs);
     } else this.#settle();
 
     this.closed = this.#watch(
@@ -102,7 +103,7 @@ export class HandlerProcess {
       // A handler may exit without reading. How it exits is what counts.
       this.#stdin.write(encoder.encode(`${requestJson}\n`)).catch(ignore);
       if (!this.#keepAlive) this.#stdin.close().catch(ignore);
-      this.#allow(this.#timeoutMs, { kind: "timeout" });
+      this.#timeCall();
     });
   }
 
@@ -113,13 +114,21 @@ export class HandlerProcess {
     else this.#group.kill();
   }
 
-  #allow(milliseconds: number, ending: Ending): void {
-    clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.stop(this.#noiseDeadline ? { kind: "too_large" } : ending), milliseconds);
+  /** One timer serves every call, since winding it again costs far less than setting another. */
+  #timeCall(): void {
+    this.#callDeadline ??= setTimeout(
+      () => this.#phase === "calling" && this.#expire({ kind: "timeout" }),
+      this.#timeoutMs,
+    );
+    this.#callDeadline.refresh();
+  }
+
+  #expire(ending: Ending): void {
+    this.stop(this.#noiseDeadline ? { kind: "too_large" } : ending);
   }
 
   #settle(ending?: Ending): void {
-    clearTimeout(this.#deadline);
+    clearTimeout(this.#startDeadline);
     const waiter = this.#waiter;
     this.#waiter = undefined;
     this.#phase = "idle";
@@ -134,7 +143,7 @@ export class HandlerProcess {
     this.#noiseDeadline = undefined;
     if (this.#phase === "starting") this.#settle();
     // The time so far went to loading the handler, and the call gets its own.
-    else if (this.#phase === "calling") this.#allow(this.#timeoutMs, { kind: "timeout" });
+    else if (this.#phase === "calling") this.#timeCall();
   }
 
   #onResponse(bytes: Uint8Array): void {
@@ -171,7 +180,7 @@ export class HandlerProcess {
     ]);
 
     const status = await this.#group.exited;
-    clearTimeout(this.#deadline);
+    for (const timer of [this.#startDeadline, this.#callDeadline]) clearTimeout(timer);
     if (this.#phase === "idle" && this.#keepAlive) this.#ending ??= { kind: "exited", status };
     const linger = setTimeout(() => [stdout, stderr].forEach((pipe) => pipe.cancel().catch(ignore)), LINGER_MS);
     await drained;
@@ -180,7 +189,7 @@ export class HandlerProcess {
     // A handler that went on to succeed, or to get ready, did without the import.
     if (!status.success && !this.#hasSaidReady) this.#fault ??= loadFault;
     this.#ending ??= this.#endingOf(status, output.takePlain());
-    for (const timer of [linger, this.#noiseDeadline, this.#nudge]) clearTimeout(timer);
+    for (const timer of [linger, this.#callDeadline, this.#noiseDeadline, this.#nudge]) clearTimeout(timer);
     this.#settle(this.#ending);
   }
 

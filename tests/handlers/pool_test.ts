@@ -64,6 +64,14 @@ Deno.test("a slow start is not a slow call, and one call's timeout touches no ot
   assert.equal(lines(bench, "starts").map(Number).filter(isRunning).length, 1);
 });
 
+Deno.test("a process outlives its timeout while idle, and its next call still has one", async () => {
+  await using bench = pooled({ timeout_ms: 1000 });
+  const [pid] = await bench.value();
+  await new Promise((wake) => setTimeout(wake, 1200));
+  assert.equal((await bench.value())[0], pid);
+  await bench.failure("lost", "ToolHandlerTimeout", "hang");
+});
+
 Deno.test("a process is replaced when its secrets change", async () => {
   await using bench = pooled({ secrets: ["API_KEY"] });
   const [first, before] = await bench.value(null, { secrets: { API_KEY: "old" } });
