@@ -3,8 +3,10 @@ import type { Durability, FanOut, Heard, Journal } from "../runtime/ports/journa
 import type { Question } from "../runtime/questions.ts";
 import type { Database } from "./database.ts";
 
-/** How long a batched record waits. That of a step which took longer does not wait, since it is dear to repeat. */
-const BATCH_MS = 5;
+/** How long a batched record waits for others. */
+const BATCH_MS = 20;
+/** The record of a step that took longer does not wait, since that step is dear to repeat. */
+const QUICK_STEP_MS = 5;
 
 const INSERT = "INSERT INTO records VALUES (?, ?, ?)";
 
@@ -40,7 +42,7 @@ export class SqliteJournal implements Journal {
     const began = performance.now();
     const value = await perform();
     if (durability !== "batched") this.#record(key, value, durability);
-    else if (performance.now() - began > BATCH_MS) this.#record(key, value, "process");
+    else if (performance.now() - began > QUICK_STEP_MS) this.#record(key, value, "process");
     else this.#addToBatch(key, value);
     return value;
   }
