@@ -21,6 +21,7 @@ export const PEER_ROWS: Rows = {
       beside: [
         { label: "MCP SDK", atMost: 1, sample: perCall(await peer("mcp_client.mjs", series), series) },
         { label: "A bare JSON line over a pipe", sample: perCall(floor(bench, series), series) },
+        { label: "Itself with `--trace-out`", sample: toubaPerCall(bench, series, "--trace-out", "trace.json").touba },
       ],
     }];
   },
@@ -28,7 +29,7 @@ export const PEER_ROWS: Rows = {
   async cold(bench): Promise<Comparison[]> {
     const mcp = await peer("mcp_client.mjs", ONE_CALL);
     return [["an AIR", "bench.air.json"], ["source", "bench.tb"]].map(([what, program]) => {
-      const run = bench.run(ONE_CALL, program);
+      const run = bench.run(ONE_CALL, { program });
       return {
         work: `A cold run of ${what}, one call`,
         unit: "ms",
@@ -95,9 +96,14 @@ export const PEER_ROWS: Rows = {
 };
 
 /** Timed from outside, so that all that Touba writes as a run ends is counted too. */
-function toubaPerCall(bench: Workbench, series: Series): Pick<Comparison, "unit" | "rounds" | "touba"> {
+function toubaPerCall(
+  bench: Workbench,
+  series: Series,
+  ...flags: string[]
+): Pick<Comparison, "unit" | "rounds" | "touba"> {
   const { warmUp, calls } = series;
-  const [whole, start] = [bench.run({ ...series, calls: warmUp + calls }), bench.run({ ...series, calls: warmUp })];
+  const run = (calls: number): Launch => bench.run({ ...series, calls }, { flags });
+  const [whole, start] = [run(warmUp + calls), run(warmUp)];
   return { unit: "µs", rounds: 7, touba: async () => await netTime(whole, start) * 1000 / calls };
 }
 

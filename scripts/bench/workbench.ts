@@ -11,6 +11,12 @@ export interface Workload {
   secrets?: number;
 }
 
+interface RunOptions {
+  program?: string;
+  entry?: string;
+  flags?: string[];
+}
+
 const ENTRIES = { Echo: "Echoes", Write: "Writes", LongText: "LongTexts", Items: "ItemLists" };
 const PAUSED = 3;
 
@@ -47,19 +53,20 @@ export class Workbench {
     return { program: this.executable, args, cwd: this.folder };
   }
 
-  run({ tool, calls, bytes, secrets = 1 }: Workload, program = "bench.air.json", entry = ENTRIES[tool]): Launch {
+  run({ tool, calls, bytes, secrets = 1 }: Workload, options: RunOptions = {}): Launch {
+    const { program = "bench.air.json", entry = ENTRIES[tool], flags = [] } = options;
     const turns = Array.from({ length: calls }, (_, turn) => turn);
-    const inputs = this.#writeJson(`inputs-${calls}-${bytes}.json`, { turns, bytes });
+    const inputs = this.#writeJson(`inputs-${calls}-${bytes ?? 0}.json`, { turns, bytes });
     return this.touba(
       ...["run", program, "--entry", entry, "--inputs", inputs],
-      ...["--manifest", "manifest.json", "--secrets", this.#profile(secrets), "--trace-out", "trace.json"],
+      ...["--manifest", "manifest.json", "--secrets", this.#profile(secrets), ...flags],
     );
   }
 
   /** Records a run of `calls` steps that then waits for an answer, and gives the command that resumes it. */
   async resume(calls: number): Promise<Launch> {
-    const run = this.run({ tool: "Echo", calls }, undefined, "EchoesThenPause");
-    const { run_id } = JSON.parse(await output({ ...run, args: [...run.args, "--output", "json"], status: PAUSED }));
+    const run = this.run({ tool: "Echo", calls }, { entry: "EchoesThenPause", flags: ["--output", "json"] });
+    const { run_id } = JSON.parse(await output({ ...run, status: PAUSED }));
     return { ...this.touba("runs", "resume", run_id), status: PAUSED };
   }
 
