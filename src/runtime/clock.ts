@@ -61,9 +61,14 @@ export class Clock implements Disposable {
   async breathe(): Promise<void> {
     if (performance.now() > this.#turnEnds) {
       await new Promise((resume) => setTimeout(resume));
-      this.#turnEnds = performance.now() + LONGEST_TURN_MS;
+      this.beginTurn();
     }
     this.check();
+  }
+
+  /** After a real wait, in which all else had its turn. It spares the run a breath, which takes a millisecond. */
+  beginTurn(): void {
+    this.#turnEnds = performance.now() + LONGEST_TURN_MS;
   }
 
   /** Waits for a person. Their time is not the run's. */

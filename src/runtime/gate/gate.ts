@@ -95,6 +95,7 @@ async function dispatch({ run }: ToolCall, admitted: Admitted): Promise<Outcome 
   if (admitted.effect) admitted = withEffect(admitted, await admitted.effect);
   const reply = admitted.signal.aborted ? undefined : await admitted.handlers.dispatch(admitted);
   if (!reply || (reply.kind === "unsent" && admitted.signal.aborted)) return { abandoned: "send_again" };
+  if (reply.kind === "answered") run.clock.beginTurn();
   return judgeReply(run.host.program, admitted, reply);
 }
 
