@@ -107,7 +107,11 @@ export class ProcessHandlers implements Handlers {
     const bound = (): Bound => this.#bind(call.tool, call.binding);
     const denial = ending.fault && explainDenial(bound(), ending);
     if (denial) return this.#fail(call, "lost", denial, ending);
-    if (ending.kind !== "response") return this.#fail(call, "lost", explainEnding(bound(), ending, true), ending);
+    if (ending.kind !== "response") {
+      const error = explainEnding(bound(), ending, true);
+      // A module whose import is missing never begins to run.
+      return this.#fail(call, error.code === "ToolHandlerSdkMissing" ? "unsent" : "lost", error, ending);
+    }
     let response: unknown;
     try {
       response = JSON.parse(decoder.decode(ending.bytes));

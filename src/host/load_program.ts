@@ -1,7 +1,9 @@
 import { loadAir } from "../air/load_air.ts";
 import type { Air } from "../air/model.ts";
 import { serializeAir } from "../air/serialize.ts";
+import { ToubaError } from "../errors/touba_error.ts";
 import { readText } from "../files/read_text.ts";
+import { statIfPresent } from "../files/write_file.ts";
 import { compileFile } from "../project/compile_file.ts";
 
 export interface LoadedProgram {
@@ -17,6 +19,11 @@ export function loadProgram(path: string): LoadedProgram {
   if (path.toLowerCase().endsWith(".tb")) {
     const { air, files } = compileFile(path);
     return { air, text: serializeAir(air), files };
+  }
+  if (statIfPresent(path)?.isDirectory) {
+    throw new ToubaError("FileUnreadable", `${path} is a folder, and a program is an AIR or a .tb file`, {
+      help: "for a project, name its folder with --project",
+    });
   }
   const text = readText(path);
   return { air: loadAir(text, path), text, files: [path] };

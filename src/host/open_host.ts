@@ -39,6 +39,8 @@ export interface OpenHost extends Host {
   /** What a later resume needs to open the same files. */
   setup: Setup;
   plan: ResolvedPlan | undefined;
+  /** The `.tb` files that the program came from, the entry first, if they are known. */
+  sources: string[];
   requiresLock: boolean;
   /** The journal's file, unless there is none. */
   state: string | undefined;
@@ -106,6 +108,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
       profile: options.project === undefined ? undefined : plan?.profile,
     },
     plan,
+    sources: [...loaded.files, ...plan?.protectedFiles ?? []].filter((file) => file.endsWith(".tb")),
     requiresLock: files.requireLock,
     state,
     async close(): Promise<Diagnostic[]> {

@@ -6,6 +6,7 @@ import { isPause } from "../runtime/halt.ts";
 import { refusedResult, type RunResult } from "../runtime/result.ts";
 import type { Trace } from "../runtime/trace.ts";
 import type { GivenAnswer } from "./answer.ts";
+import { locateSources } from "./locate_sources.ts";
 import type { HostOptions } from "./open_host.ts";
 import { chooseEntry, type Start } from "./run_spec.ts";
 import { Runtime, type Session } from "./runtime.ts";
@@ -54,6 +55,7 @@ export async function runOnce(options: HostOptions, beginning: Beginning, attend
       Object.assign(known, { run_id: request.runId, entry_ref: request.entry.ref });
       result = await runtime.run(request, session);
     }
+    result.errors = locateSources(runtime.host, result.errors);
     if (attendance.checkpointOut !== undefined && isPause(result.reason)) {
       result = await withCheckpoint(runtime, attendance.checkpointOut, result);
     }

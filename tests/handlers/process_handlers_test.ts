@@ -126,7 +126,7 @@ Deno.test("a Node handler with no SDK installed is told how to get it", async ()
       files: { "work.mjs": sdkHandler("") },
       binding: { handler: handler("node", ["work.mjs"], { keep_alive }) },
     });
-    assert.match((await bench.failure(keep_alive ? "unsent" : "lost", "ToolHandlerSdkMissing")).help, /sdk install/);
+    assert.match((await bench.failure("unsent", "ToolHandlerSdkMissing")).help, /sdk install/);
   }
 });
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { relative } from "node:path";
 import { compile } from "../../mod.ts";
 import { assertResult, BoundProgram, payloads } from "../support/bound_program.ts";
 
@@ -176,7 +177,7 @@ Deno.test("loops and recursion end at their limits", async () => {
   using program = new BoundProgram(LOOPS);
   const spin = await program.run({ entry: "Spin", inputs: { n: 1 } });
   assert.deepEqual([spin.reason, spin.messages.length], ["LoopIterationLimitExceeded", 100]);
-  assert.deepEqual(spin.errors[0].place, { file: "t.tb", line: 6, column: 9 });
+  assert.deepEqual(spin.errors[0].place, { file: relative(".", program.path("t.tb")), line: 6, column: 9 });
   assert.equal((await program.run({ entry: "Each", maxLoopIterations: 3 })).reason, "completed");
   assert.equal((await program.run({ entry: "Each", maxLoopIterations: 2 })).reason, "LoopIterationLimitExceeded");
   const deep = await program.run({ entry: "Deep" });

@@ -47,7 +47,6 @@ export async function admit(call: ToolCall, attemptIndex: number): Promise<Admit
   for (const handle of tool.secrets) checkAgentScope(manifest, requester, handle);
   const drift = host.lock?.check(tool.ref);
   if (drift) await drift;
-  const fences = handlers.admit(tool, binding);
 
   const fault = checkArguments(host.program, tool.takes, args);
   if (fault) {
@@ -62,6 +61,7 @@ export async function admit(call: ToolCall, attemptIndex: number): Promise<Admit
   const requestJson = JSON.stringify(request);
   // No character takes more than three bytes a code unit, so a short request needs no measuring.
   if (requestJson.length * 3 > binding.max_payload_bytes) checkSize(manifest, call, binding);
+  const fences = handlers.admit(tool, binding);
   const effect = binding.effect_contract?.kind === "external_write" ? describeEffect(call, attemptIndex) : undefined;
   const { signal } = clock;
   return { tool, binding, request, requestJson, secrets, signal, manifest, handlers, fences, guard, effect };
