@@ -17,7 +17,7 @@ export interface Credential {
 const IDENTITIES = object({
   identities_version: oneOf(["touba-identities-v1"]),
   identities: dictionary(
-    v.pipe(v.string(), v.regex(SECRET_HANDLE, 'a handle such as "AWA_TOKEN", never the token itself')),
+    v.pipe(v.string(), v.regex(SECRET_HANDLE, 'a handle such as "FINANCE_TOKEN", never the token itself')),
     object({ name: nonEmptyText, roles: v.optional(v.array(nonEmptyText), () => []) }),
   ),
 });

@@ -125,6 +125,6 @@ Deno.test("a call may outlast Restate's timeouts, while a run that waits is susp
   const waiting = await Workflow.start(restate, "Greet", {});
   assert.equal((await slow.result()).result, "did sleep33000");
   assert.equal((await waiting.row()).status, "suspended");
-  assert.equal((await waiting.give("answer", { text: "Awa" })).result, "hello Awa");
+  assert.equal((await waiting.give("answer", { text: "Accounts" })).result, "hello Accounts");
   assert.deepEqual(pair.shop.items(), ["sleep33000"]);
 });

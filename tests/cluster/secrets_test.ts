@@ -54,5 +54,5 @@ Deno.test("a secret that the caller sends is in Restate already, and the refusal
   const run = await Workflow.start(restate, "Greet", {});
   await run.settled();
   assert.equal((await run.give("answer", { text: SECRET })).reason, "SecretValueInUserInteraction");
-  assert.equal((await run.give("answer", { text: "Awa" })).result, "hello Awa");
+  assert.equal((await run.give("answer", { text: "Accounts" })).result, "hello Accounts");
 });

@@ -106,8 +106,8 @@ Deno.test("a lock shows its files, and whether its approval still holds", async 
     assert.equal((await folder.touba(args, { cwd: "app" })).code, 0);
   }
   assert.match(await inspect(), /review +! pending[^]*[0-9a-f]{12} handlers\/.*\.handler\.ts/);
-  await folder.touba(["supply-chain", "approve", "--project", ".", "--by", "awa"], { cwd: "app" });
-  assert.match(await inspect(), /review +approved by awa/);
+  await folder.touba(["supply-chain", "approve", "--project", ".", "--by", "accounts"], { cwd: "app" });
+  assert.match(await inspect(), /review +approved by accounts/);
   const lock = folder.json("app/touba.lock.json");
   lock.manifest.digest.value = "0".repeat(64);
   folder.write("app/touba.lock.json", lock);

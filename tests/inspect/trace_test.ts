@@ -22,7 +22,7 @@ const attribute = (span: any, key: string) => span.attributes.find((each: any) =
 Deno.test("a run that branches, falls back, pauses and resumes", async (t) => {
   using program = new BoundProgram(ERRAND, ERRAND_BINDINGS);
   const paused = await program.command();
-  const done = await program.report("runs", "approve", paused.run_id, "--as", "awa");
+  const done = await program.report("runs", "approve", paused.run_id, "--as", "accounts");
   const middle = [" Fetch [0]", " Fetch [1]", " Fetch [2]", " Scout", "  Look"]
     .concat("   Flaky: failed: ToolHandlerReportedError", "   Spare");
 

@@ -29,7 +29,7 @@ export interface Deployment extends AsyncDisposable {
   start(entry: string, inputs?: unknown, initiator?: string): Promise<DrivenRun>;
 }
 
-const FINANCE = { subject_ref: "awa", roles: ["finance"] };
+const FINANCE = { subject_ref: "accounts", roles: ["finance"] };
 const sleep = (ms: number) => new Promise((wake) => setTimeout(wake, ms));
 
 export function journalSuite(journal: string, deploy: (shop: Shop, flags: string[]) => Promise<Deployment>) {
@@ -103,7 +103,7 @@ export function journalSuite(journal: string, deploy: (shop: Shop, flags: string
     const run = await start("Signed", { item: "a" });
     assert.deepEqual((await run.settled()).pending_approvals.map(({ context }) => context), ["a"]);
     await run.crash();
-    assert.equal((await run.give("approve", { subject_ref: "moussa" })).reason, "HumanApprovalRoleRequired");
+    assert.equal((await run.give("approve", { subject_ref: "treasury" })).reason, "HumanApprovalRoleRequired");
     assert.equal((await run.give("answer", { text: "yes" })).reason, "RunNotWaiting");
     assert.deepEqual(shop.items(), ["a-deposit"]);
     assert.equal((await run.give("approve", FINANCE)).result, "did a");
@@ -112,10 +112,10 @@ export function journalSuite(journal: string, deploy: (shop: Shop, flags: string
   });
 
   test("the initiator cannot sign, and a rejection stops the run", async (_, start) => {
-    const run = await start("Countersigned", { item: "a" }, "awa");
+    const run = await start("Countersigned", { item: "a" }, "accounts");
     await run.settled();
-    assert.equal((await run.give("approve", { subject_ref: "Awa" })).reason, "HumanApprovalSignerConflict");
-    const { status, reason } = await run.give("reject", { subject_ref: "moussa" });
+    assert.equal((await run.give("approve", { subject_ref: "Accounts" })).reason, "HumanApprovalSignerConflict");
+    const { status, reason } = await run.give("reject", { subject_ref: "treasury" });
     assert.deepEqual([status, reason], ["stopped", "human_approval_rejected"]);
   });
 
@@ -189,7 +189,7 @@ export function journalSuite(journal: string, deploy: (shop: Shop, flags: string
     const run = await start("Greet");
     await run.settled();
     await sleep(2100);
-    assert.equal((await run.give("answer", { text: "Awa" })).result, "hello Awa");
+    assert.equal((await run.give("answer", { text: "Accounts" })).result, "hello Accounts");
   }, ["--max-run-ms", "2000"]);
 
   test("time spent before a pause and a crash still counts", async (_, start) => {

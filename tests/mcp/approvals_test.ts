@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { until } from "../support/touba.ts";
 import { shop } from "./shop.ts";
 
-const AWA = { payee: "awa", cents: 120 };
+const ACCOUNTS = { payee: "accounts", cents: 120 };
 const YES = { action: "accept", content: { approve: true } };
 const MODERN = { pin: "2026-07-28" };
 
@@ -16,41 +16,41 @@ Deno.test("a paused call is repeated for its state, then once for its result, ac
   let runId;
   {
     await using touba = await folder.serve();
-    const paused = await touba.call("Pay", AWA);
+    const paused = await touba.call("Pay", ACCOUNTS);
     runId = paused.runId;
     assert.deepEqual([paused.isError, paused.content.length], [true, 1]);
     assert.match(paused.text, new RegExp(`^human_approval_pending: run ${runId} `));
-    assert.doesNotMatch(JSON.stringify(paused), /touba runs|approval-|awa/);
+    assert.doesNotMatch(JSON.stringify(paused), /touba runs|approval-|accounts/);
     await until(() => touba.stderr.includes(`touba runs approve ${runId}`), "the command is on stderr");
     assert.ok(touba.stderr.includes(`--state ${folder.path(".touba/state/runs.sqlite")}`));
-    assert.equal((await touba.call("Pay", { cents: 120, payee: "awa" })).runId, runId);
-    assert.notEqual((await touba.call("Pay", { ...AWA, cents: 121 })).runId, runId);
+    assert.equal((await touba.call("Pay", { cents: 120, payee: "accounts" })).runId, runId);
+    assert.notEqual((await touba.call("Pay", { ...ACCOUNTS, cents: 121 })).runId, runId);
   }
   await using touba = await folder.serve();
-  assert.equal((await touba.call("Pay", AWA)).runId, runId);
+  assert.equal((await touba.call("Pay", ACCOUNTS)).runId, runId);
   assert.deepEqual(folder.ledger(), []);
 
   await operate(folder, "approve", runId);
-  const repeats = await Promise.all([touba.call("Pay", AWA), touba.call("Pay", AWA)]);
+  const repeats = await Promise.all([touba.call("Pay", ACCOUNTS), touba.call("Pay", ACCOUNTS)]);
   const [done, again] = repeats[0].runId === runId ? repeats : repeats.toReversed();
   assert.deepEqual([done.runId, done.structuredContent], [runId, { result: 120 }]);
   assert.match(again.text, /^human_approval_pending/);
-  assert.deepEqual(folder.ledger(), ["awa"]);
+  assert.deepEqual(folder.ledger(), ["accounts"]);
 
   await operate(folder, "reject", again.runId);
-  assert.match((await touba.call("Pay", AWA)).text, /^human_approval_rejected/);
-  assert.deepEqual(folder.ledger(), ["awa"]);
+  assert.match((await touba.call("Pay", ACCOUNTS)).text, /^human_approval_rejected/);
+  assert.deepEqual(folder.ledger(), ["accounts"]);
 });
 
 Deno.test("a call does not inherit a run that was pruned, or one made under other files", async () => {
   using folder = shop();
   await using touba = await folder.serve();
-  const { runId } = await touba.call("Pay", AWA);
+  const { runId } = await touba.call("Pay", ACCOUNTS);
   await using other = await folder.serve({}, ["--expose", "Pay", "--as", "someone"]);
-  assert.notEqual((await other.call("Pay", AWA)).runId, runId);
+  assert.notEqual((await other.call("Pay", ACCOUNTS)).runId, runId);
   await operate(folder, "approve", runId);
   await operate(folder, "prune", "--older-than", "0d");
-  const after = await touba.call("Pay", AWA);
+  const after = await touba.call("Pay", ACCOUNTS);
   assert.match(after.text, /^human_approval_pending/);
   assert.notEqual(after.runId, runId);
 });
@@ -74,14 +74,14 @@ for (const mode of ["legacy", MODERN]) {
     const runs = [];
     for (const [given, expected] of outcomes) {
       reply = given;
-      const { text, runId } = await touba.call("Pay", AWA);
+      const { text, runId } = await touba.call("Pay", ACCOUNTS);
       assert.match(text, expected);
       runs.push(runId);
     }
     assert.deepEqual(runs.map((id) => runs.indexOf(id)), [0, 1, 2, 2, 2, 5]);
     assert.equal(forms.length, outcomes.length);
-    assert.match(forms[0].message, /"payee": "awa",\s+"cents": 120/);
-    assert.deepEqual(folder.ledger(), ["awa", "awa"]);
+    assert.match(forms[0].message, /"payee": "accounts",\s+"cents": 120/);
+    assert.deepEqual(folder.ledger(), ["accounts", "accounts"]);
   });
 
   Deno.test(`ask is a form too, and an approval that needs a role is not (${revision})`, async () => {
@@ -93,11 +93,11 @@ for (const mode of ["legacy", MODERN]) {
     }
     await using touba = await folder.serve({ mode, onForm });
     assert.deepEqual((await touba.call("PayWhom")).structuredContent, { result: 5 });
-    const { text, runId } = await touba.call("Wire", AWA);
+    const { text, runId } = await touba.call("Wire", ACCOUNTS);
     assert.match(text, /^human_approval_pending/);
     assert.deepEqual([asked, folder.ledger()], [["Whom?", "PayWhom"], ["bo"]]);
     await operate(folder, "approve", runId, "--as", "chidi", "--role", "finance");
-    assert.deepEqual((await touba.call("Wire", AWA)).structuredContent, { result: 120 });
+    assert.deepEqual((await touba.call("Wire", ACCOUNTS)).structuredContent, { result: 120 });
   });
 }
 
@@ -106,13 +106,13 @@ Deno.test("a call cannot bring a yes that nobody asked for, or one given for oth
   await using touba = await folder.serve({ mode: MODERN, onForm: () => assert.fail("forms are returned by hand") });
   const send = (args, rest) =>
     touba.client.callTool({ name: "Pay", arguments: args, ...rest }, { allowInputRequired: true });
-  const { requestState, inputRequests } = await send(AWA);
+  const { requestState, inputRequests } = await send(ACCOUNTS);
   const inputResponses = { [Object.keys(inputRequests)[0]]: YES };
-  await send(AWA, { inputResponses });
-  await send(AWA, { inputResponses, requestState: crypto.randomUUID() });
-  const { requestState: ticket } = await send({ ...AWA, payee: "eve" }, { inputResponses, requestState });
+  await send(ACCOUNTS, { inputResponses });
+  await send(ACCOUNTS, { inputResponses, requestState: crypto.randomUUID() });
+  const { requestState: ticket } = await send({ ...ACCOUNTS, payee: "eve" }, { inputResponses, requestState });
   assert.deepEqual(folder.ledger(), []);
-  for (let use = 0; use < 2; use++) await send({ ...AWA, payee: "eve" }, { inputResponses, requestState: ticket });
+  for (let use = 0; use < 2; use++) await send({ ...ACCOUNTS, payee: "eve" }, { inputResponses, requestState: ticket });
   assert.deepEqual(folder.ledger(), ["eve"]);
 });
 

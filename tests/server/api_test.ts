@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { RunningServer, TOKEN } from "./running_server.ts";
-import { API_KEY, AWA, begin, effects, FILES, HOOK_KEY, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
+import { ACCOUNTS, API_KEY, begin, effects, FILES, HOOK_KEY, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
 
 Deno.test("the API", async (t) => {
   using folder = shop();
@@ -42,7 +42,7 @@ Deno.test("the API", async (t) => {
       [400, "InvalidRequest", "POST /runs", { body: "{" }],
       [400, "InvalidRequest", "POST /runs", { body: [] }],
       [400, "InvalidRequest", "POST /runs", { body: new Uint8Array([0xff, 0xfe]) }],
-      [400, "InvalidRequest", "POST /runs", { body: { ...double, initiator: "awa" } }],
+      [400, "InvalidRequest", "POST /runs", { body: { ...double, initiator: "accounts" } }],
       [400, "InvalidRequest", "POST /runs?wait=yes", { body: double }],
       [400, "InvalidRequest", "POST /runs?wiat=true", { body: double }],
       [400, "InvalidRequest", "POST /runs", { body: double, headers: { "idempotency-key": "k".repeat(256) } }],
@@ -85,7 +85,7 @@ Deno.test("the API", async (t) => {
 
     const other = await server.post("/runs", { entry: "Twice", inputs: { ...inputs, first: "k3" } }, { headers });
     assert.deepEqual([other.status, other.code], [409, "IdempotencyKeyConflict"]);
-    assert.notEqual(await begin(server, "Double", { n: 1 }, { headers, token: AWA }), ids[0]);
+    assert.notEqual(await begin(server, "Double", { n: 1 }, { headers, token: ACCOUNTS }), ids[0]);
   });
 
   await t.step("pages through its runs, newest first, while more arrive", async () => {

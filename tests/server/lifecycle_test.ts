@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { crashUnderLoad, measureLoad } from "../../scripts/load_server.ts";
 import { until } from "../support/touba.ts";
 import type { RunningServer } from "./running_server.ts";
-import { AWA, begin, dispatched, effects, inJournal, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
+import { ACCOUNTS, begin, dispatched, effects, inJournal, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
 
 function isDraining(server: RunningServer) {
   return until(() => server.log.includes("draining"), "the server drains");
@@ -32,7 +32,7 @@ Deno.test("a queued, running or paused run can be cancelled, and stays so after 
   await using server = await serveShop(folder, "--max-concurrency", "1");
   const cancel = (runId: string) => server.post(`/runs/${runId}/cancel`);
   const finished = await run(server, "Double", { n: 1 });
-  const paused = await run(server, "Pay", { label: "paused" }, { token: AWA });
+  const paused = await run(server, "Pay", { label: "paused" }, { token: ACCOUNTS });
   const running = await begin(server, "Twice", { first: "hold", second: "after" });
   const queued = await begin(server, "Once", { label: "queued" });
   await dispatched(folder, "hold");

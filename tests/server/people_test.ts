@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { until } from "../support/touba.ts";
 import { TOKEN } from "./running_server.ts";
-import { API_KEY, AWA, effects, MOUSSA, PROGRAM, reaches, run, serveShop, shop } from "./shop.ts";
+import { ACCOUNTS, API_KEY, effects, PROGRAM, reaches, run, serveShop, shop, TREASURY } from "./shop.ts";
 
 Deno.test("people", async (t) => {
   using folder = shop();
@@ -10,19 +10,19 @@ Deno.test("people", async (t) => {
     server.post(`/runs/${run_id}/decisions?wait=true`, { decision: "approved", ...body }, { token });
 
   await t.step("a decision is signed by its token, and one that is refused leaves the run paused", async () => {
-    const paused = await run(server, "Pay", { label: "invoice" }, { token: AWA });
+    const paused = await run(server, "Pay", { label: "invoice" }, { token: ACCOUNTS });
     const [{ id, initiator, approval_ref }] = paused.pending_approvals;
-    assert.deepEqual([paused.reason, initiator], ["human_approval_pending", "awa"]);
+    assert.deepEqual([paused.reason, initiator], ["human_approval_pending", "accounts"]);
     const [listed] = (await server.get("/approvals")).approvals;
     assert.deepEqual([listed.run_id, listed.id, listed.context], [paused.run_id, id, "invoice"]);
 
     const refusals = [
       [403, "HumanApprovalRoleRequired", { id }, TOKEN],
-      [403, "HumanApprovalSignerConflict", { id }, AWA],
-      [400, "InvalidRequest", { id, subject_ref: "moussa", roles: ["finance"] }, TOKEN],
-      [400, "InvalidRequest", { id, decision: "approve" }, MOUSSA],
-      [409, "RunNotWaiting", { id: approval_ref }, MOUSSA],
-      [422, "SecretValueInUserInteraction", { id, comment: API_KEY }, MOUSSA],
+      [403, "HumanApprovalSignerConflict", { id }, ACCOUNTS],
+      [400, "InvalidRequest", { id, subject_ref: "treasury", roles: ["finance"] }, TOKEN],
+      [400, "InvalidRequest", { id, decision: "approve" }, TREASURY],
+      [409, "RunNotWaiting", { id: approval_ref }, TREASURY],
+      [422, "SecretValueInUserInteraction", { id, comment: API_KEY }, TREASURY],
     ] as const;
     for (const [status, code, body, token] of refusals) {
       const answer = await decide(paused, body, token);
@@ -31,17 +31,17 @@ Deno.test("people", async (t) => {
     }
     assert.deepEqual(await server.get(`/runs/${paused.run_id}`), paused);
 
-    const answers = await Promise.all([decide(paused, { id }, MOUSSA), decide(paused, { id }, MOUSSA)]);
+    const answers = await Promise.all([decide(paused, { id }, TREASURY), decide(paused, { id }, TREASURY)]);
     assert.deepEqual(answers.map(({ status }) => status).sort(), [200, 409]);
     const { result, trace } = answers.find(({ status }) => status === 200).json;
     assert.deepEqual([result, effects(folder)], ["invoice", ["invoice"]]);
-    assert.equal(trace.events.find(({ kind }) => kind === "human_approval_decided").payload.subject_ref, "moussa");
+    assert.equal(trace.events.find(({ kind }) => kind === "human_approval_decided").payload.subject_ref, "treasury");
     assert.deepEqual((await server.get("/approvals")).approvals, []);
   });
 
   await t.step("a rejection stops the run", async () => {
-    const paused = await run(server, "Pay", { label: "doubtful" }, { token: AWA });
-    const { json } = await decide(paused, { id: paused.pending_approvals[0].id, decision: "rejected" }, MOUSSA);
+    const paused = await run(server, "Pay", { label: "doubtful" }, { token: ACCOUNTS });
+    const { json } = await decide(paused, { id: paused.pending_approvals[0].id, decision: "rejected" }, TREASURY);
     assert.deepEqual([json.reason, effects(folder)], ["human_approval_rejected", ["invoice"]]);
   });
 
@@ -90,11 +90,11 @@ Deno.test("people", async (t) => {
 
   await t.step("a token stops working once it is rotated or revoked", async () => {
     const status = async (token: string) => (await server.ask("GET", "/runs", { token })).status;
-    folder.write("keys.env", folder.read("keys.env").replace(AWA, `${AWA}-new`));
+    folder.write("keys.env", folder.read("keys.env").replace(ACCOUNTS, `${ACCOUNTS}-new`));
     const profile = folder.json("secrets.json");
-    profile.secrets.MOUSSA_TOKEN.status = "revoked";
+    profile.secrets.TREASURY_TOKEN.status = "revoked";
     folder.write("secrets.json", profile);
-    assert.deepEqual(await Promise.all([AWA, `${AWA}-new`, MOUSSA].map(status)), [401, 200, 401]);
+    assert.deepEqual(await Promise.all([ACCOUNTS, `${ACCOUNTS}-new`, TREASURY].map(status)), [401, 200, 401]);
   });
 });
 

@@ -4,8 +4,8 @@ import { DatabaseSync } from "node:sqlite";
 import { Folder, until } from "../support/touba.ts";
 import { type Ask, RunningServer } from "./running_server.ts";
 
-export const AWA = "tb_awa_token_3Kd7Wp";
-export const MOUSSA = "tb_moussa_token_9Fj2Xc";
+export const ACCOUNTS = "tb_awa_token_3Kd7Wp";
+export const TREASURY = "tb_moussa_token_9Fj2Xc";
 export const HOOK_KEY = "tb_hook_key_6Bn4Ty";
 export const API_KEY = "tb_test_7Qx9Lm2Vw4";
 export const ENV = { HOOK_KEY, NO_COLOR: "1" };
@@ -178,16 +178,16 @@ export function shop(triggers: Record<string, object> = {}) {
     "shop.tb": PROGRAM,
     "handlers/work.ts": HANDLER,
     "data/effects.log": "",
-    "keys.env": `AWA_TOKEN=${AWA}\nMOUSSA_TOKEN=${MOUSSA}\nAPI_KEY=${API_KEY}\n`,
+    "keys.env": `FINANCE_TOKEN=${ACCOUNTS}\nTREASURY_TOKEN=${TREASURY}\nAPI_KEY=${API_KEY}\n`,
     "secrets.json": {
       secrets_version: "touba-secrets-v1",
-      secrets: Object.fromEntries(["AWA_TOKEN", "MOUSSA_TOKEN", "API_KEY"].map(fromDotenv)),
+      secrets: Object.fromEntries(["FINANCE_TOKEN", "TREASURY_TOKEN", "API_KEY"].map(fromDotenv)),
     },
     "identities.json": {
       identities_version: "touba-identities-v1",
       identities: {
-        AWA_TOKEN: { name: "awa", roles: ["finance"] },
-        MOUSSA_TOKEN: { name: "moussa", roles: ["finance"] },
+        FINANCE_TOKEN: { name: "accounts", roles: ["finance"] },
+        TREASURY_TOKEN: { name: "treasury", roles: ["finance"] },
       },
     },
     "manifest.json": {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import type { Folder } from "../support/touba.ts";
 import { RunningServer, TOKEN } from "./running_server.ts";
-import { API_KEY, AWA, ENV, FILES, FLAGS, HOOK_KEY, PROGRAM, run, serveShop, shop } from "./shop.ts";
+import { ACCOUNTS, API_KEY, ENV, FILES, FLAGS, HOOK_KEY, PROGRAM, run, serveShop, shop } from "./shop.ts";
 
-const SECRETS = [TOKEN, AWA, HOOK_KEY, API_KEY];
+const SECRETS = [TOKEN, ACCOUNTS, HOOK_KEY, API_KEY];
 const USUAL = [...FLAGS, "--expose", "Once"];
 
 function edit(file: string, change: (json) => unknown) {
@@ -27,7 +27,7 @@ const REFUSALS = {
     "an empty token": { env: { SERVER_TOKEN: "" } },
     "a short token": { env: { SERVER_TOKEN: "abc" } },
     "a token in place of its variable": { variable: TOKEN },
-    "one token for two": { env: { SERVER_TOKEN: AWA } },
+    "one token for two": { env: { SERVER_TOKEN: ACCOUNTS } },
     "a webhook key that is a token": { env: { HOOK_KEY: TOKEN } },
     "a webhook with no key": { triggers: { Ordered: {} }, args: FILES },
   },
@@ -37,11 +37,11 @@ const REFUSALS = {
       env: { COPY: HOOK_KEY },
       change: editWork(({ handler }) => handler.env = ["COPY"]),
     },
-    "an identity's handle on a binding": { change: editWork((binding) => binding.secrets = ["AWA_TOKEN"]) },
+    "an identity's handle on a binding": { change: editWork((binding) => binding.secrets = ["FINANCE_TOKEN"]) },
   },
   InvalidIdentitiesFile: {
     "a token in place of its handle": {
-      change: edit("identities.json", (file) => file.identities[AWA] = { name: "a" }),
+      change: edit("identities.json", (file) => file.identities[ACCOUNTS] = { name: "a" }),
     },
   },
   SecretNotResolved: {
