@@ -79,7 +79,8 @@ const receipt = (outcome) => ({
   effect_receipt: { effect_id: request.effect.effect_id, request_digest: request.effect.request_digest, outcome, receipt_ref: "r-1" },
 });
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
-const untilExists = async (file) => { while (!fs.existsSync(file)) await sleep(10); };
+// A handler that outlives a killed Touba ends when its test's folder is removed.
+const untilExists = async (file) => { while (!fs.existsSync(file) && fs.existsSync("calls.jsonl")) await sleep(10); };
 console.log(JSON.stringify(await (async () => { ${answer} })()));
 `;
 }
