@@ -12,6 +12,7 @@ export const LEAK_ROWS: Rows = {
     scan("records", items(MIB)),
     scan("one text", longText(MIB)),
     scan("percent-encoded text", encodeURIComponent(longText(MIB)).slice(0, MIB)),
+    scan("every byte escaped", new TextEncoder().encode(longText(MIB / 3)).toHex().replace(/../g, "%$&")),
   ],
 };
 

@@ -54,6 +54,10 @@ for (const [name, encode] of Object.entries(ENCODINGS)) {
   });
 }
 
+Deno.test("an escaped capital in hex is found, though no spelling of the secret has that letter", () => {
+  assert.equal(new LeakGuard([["KEY", "z".repeat(12)]]).find("7%41".repeat(12)), "KEY");
+});
+
 Deno.test("keys, numbers and short values are watched", () => {
   assert.equal(guard.find({ a: [{ [S]: 1 }] }), "API_KEY");
   assert.equal(guard.find(JSON.parse(`{"__proto__":"${S}"}`)), "API_KEY");

@@ -24,6 +24,12 @@ export function escapeAt(text: string, at: number): Escape | undefined {
   return code < 0 ? undefined : { code, end: at + (isUnicode ? 6 : 2) };
 }
 
+/** A pattern for the `%XX` that may begin an escape of one of these characters. */
+export function percentEscapesOf(characters: string): RegExp {
+  const byteOf = (code: number): string => code < 0x80 ? code.toString(16).padStart(2, "0") : "[c-f].";
+  return new RegExp(`%(?:${[...new Set([...new Set(characters)].map(codeOf).map(byteOf))].join("|")})`, "gi");
+}
+
 /** The offset past one line break, escaped or not, and the indentation after it; `at` itself if there is none. */
 export function skipLineBreak(text: string, at: number): number {
   let end = skip(text, skip(text, at, CR!), LF!);

@@ -1,4 +1,4 @@
-import { escapeAt, skipLineBreak } from "./escapes.ts";
+import { escapeAt, percentEscapesOf, skipLineBreak } from "./escapes.ts";
 import { matchEnd } from "./match_end.ts";
 import type { Needle } from "./needles.ts";
 
@@ -23,6 +23,8 @@ const LONGEST_HEAD = 32;
 
 /** Clues are compared without this bit, since hex comes in either case. */
 const CASE = 0x20;
+const CAPITAL_HEX_DIGITS = "ABCDEF";
+const LINE_BREAKS = "\r\n";
 
 /** Stands for the character before a needle, which can be anything. */
 const ANY = -1;
@@ -39,11 +41,15 @@ export class NeedleIndex {
   readonly #isKnownGram = new Uint8Array(1 << 16);
   readonly #byGram = new Map<number, Anchor[]>();
   readonly #byPair = new Map<number, Anchor[]>();
-  readonly #interruptions = new Set(["%", "\\", "\r", "\n"]);
+  readonly #interruptions = new Set(["\\", ...LINE_BREAKS]);
+  /** A URL can be mostly escapes, and few of them stand for a character of any head. */
+  readonly #percentEscapes: RegExp;
 
   constructor(needles: readonly Needle[]) {
     const headLength = needles.reduce((least, { spelling }) => Math.min(least, spelling.length), LONGEST_HEAD);
     this.#stride = headLength - GRAM + 1;
+    const heads = needles.map(({ spelling }) => spelling.slice(0, headLength)).join("");
+    this.#percentEscapes = percentEscapesOf(heads + CAPITAL_HEX_DIGITS + LINE_BREAKS);
     for (const needle of needles) {
       const { spelling } = needle;
       if (spelling.includes(" ")) this.#interruptions.add("+");
@@ -68,6 +74,10 @@ export class NeedleIndex {
       tryAnchors(this.#byGram.get(gramKey(text, at)), text, at, found);
       if (found.length >= enough) return found;
     }
+    for (let at = this.#nextPercentEscape(text, 0); at >= 0; at = this.#nextPercentEscape(text, at + 1)) {
+      this.#tryInterruption(text, at, found);
+      if (found.length >= enough) return found;
+    }
     for (const character of this.#interruptions) {
       for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) {
         this.#tryInterruption(text, at, found);
@@ -84,6 +94,13 @@ export class NeedleIndex {
       if (isKnownGram[gramKey(text, at)] === 1) return at;
     }
     return -1;
+  }
+
+  #nextPercentEscape(text: string, from: number): number {
+    const pattern = this.#percentEscapes;
+    // `indexOf` crosses ordinary text many times faster than a pattern does.
+    const percent = pattern.lastIndex = text.indexOf("%", from);
+    return percent >= 0 && pattern.test(text) ? pattern.lastIndex - "%XX".length : -1;
   }
 
   /** Tries the needles whose first escape or line break could be the one at `at`. */
