@@ -193,6 +193,18 @@ Deno.test("a dry run lists every fault at once, and starts nothing", async () =>
   assert.equal((await finish(sound.startRun(["--dry-run"]))).code, 0);
 });
 
+Deno.test("a dry run gives its JSON even when the manifest cannot be read", async () => {
+  using program = new BoundProgram(SEARCH, { Search: BINDING });
+  const dryRun = async () => {
+    const { code, stdout } = await finish(program.startRun(["--dry-run", "--output", "json"]));
+    const { schema_version, entry_ref, tools, errors } = JSON.parse(stdout);
+    return [code, schema_version, entry_ref, tools.length, errors.map(({ code }) => code)];
+  };
+  assert.deepEqual(await dryRun(), [0, "touba-dry-run-v1", "skill:t/Main", 1, []]);
+  program.write("m.json", "{");
+  assert.deepEqual(await dryRun(), [1, "touba-dry-run-v1", null, 0, ["InvalidToolBindingManifest"]]);
+});
+
 Deno.test("SIGTERM cancels a run with exit 5, and its trace is still written", async () => {
   using program = new BoundProgram(SEARCH, { Search: { ...BINDING, answer: "await sleep(1e6)" } });
   const child = program.startRun([...INPUTS, "--trace-out", "trace.json"]);

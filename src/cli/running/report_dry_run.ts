@@ -1,6 +1,7 @@
-import type { RunLimits } from "../../air/model.ts";
+import type { Ref, RunLimits } from "../../air/model.ts";
 import type { Diagnostic } from "../../errors/diagnostic.ts";
 import { printable } from "../../errors/printable.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
 import { type HostOptions, openHost } from "../../host/open_host.ts";
 import { chooseEntry, hardeningFaults } from "../../host/run_spec.ts";
 import { type DryRun, dryRun } from "../../runtime/dry_run.ts";
@@ -12,23 +13,39 @@ interface Request {
   asJson: boolean;
 }
 
-export async function reportDryRun(options: HostOptions, request: Request): Promise<number> {
-  const faults: Diagnostic[] = [];
-  const host = await openHost({ ...options, onLockFault: (error) => faults.push(...error.diagnostics) });
-  await host.close();
-  const entry = chooseEntry(host, request.entry);
-  const { tools, faults: refusals } = dryRun(host, entry);
-  faults.push(...hardeningFaults(host, request.limits).flatMap((error) => error.diagnostics), ...refusals);
+interface Findings {
+  /** `null` when the program or its files could not be opened. */
+  entry_ref: Ref | null;
+  tools: DryRun["tools"];
+  errors: Diagnostic[];
+}
 
-  report(faults);
+export async function reportDryRun(options: HostOptions, request: Request): Promise<number> {
+  const findings = await examine(options, request);
+  const { entry_ref, tools, errors } = findings;
+  report(errors);
   if (request.asJson) {
-    const summary = { schema_version: "touba-dry-run-v1", entry_ref: entry.ref, tools, errors: faults };
-    print(printable(JSON.stringify(summary, null, 2)));
-  } else {
-    print(`${entry.ref} can reach ${tools.length} ${tools.length === 1 ? "tool" : "tools"}; nothing was started`);
+    print(printable(JSON.stringify({ schema_version: "touba-dry-run-v1", ...findings }, null, 2)));
+  } else if (entry_ref !== null) {
+    print(`${entry_ref} can reach ${tools.length} ${tools.length === 1 ? "tool" : "tools"}; nothing was started`);
     if (tools.length > 0) print(table(tools.map(describeTool), "  "));
   }
-  return faults.length > 0 ? 1 : 0;
+  return errors.length > 0 ? 1 : 0;
+}
+
+async function examine(options: HostOptions, request: Request): Promise<Findings> {
+  const errors: Diagnostic[] = [];
+  try {
+    const host = await openHost({ ...options, onLockFault: (error) => errors.push(...error.diagnostics) });
+    await host.close();
+    const entry = chooseEntry(host, request.entry);
+    const { tools, faults } = dryRun(host, entry);
+    errors.push(...hardeningFaults(host, request.limits).flatMap((error) => error.diagnostics), ...faults);
+    return { entry_ref: entry.ref, tools, errors };
+  } catch (thrown) {
+    if (!(thrown instanceof ToubaError) || thrown.code === "InvalidCommandLine") throw thrown;
+    return { entry_ref: null, tools: [], errors: [...errors, ...thrown.diagnostics] };
+  }
 }
 
 function describeTool({ tool_ref, allowed, fences }: DryRun["tools"][number]): string[] {
