@@ -103,11 +103,11 @@ function reportedError({ tool, binding, guard }: Admitted, error: { code: string
   // The code goes into the trace, so only a plain identifier is taken for one.
   const isPlain = /^[\w.:-]{1,128}$/.test(error.code) && guard.find(error.code) === undefined;
   const code = isPlain ? error.code : "UnnamedHandlerError";
-  const test = binding.handler.command === "deno" ? "touba handler test" : "node --test";
+  const test = binding.handler.command === "deno" ? "test (touba handler test)" : "own tests";
   const helps = new Map([
     [
       "UnhandledHandlerError",
-      `see the real exception in the handler's test (${test}), or its line with --handler-diagnostics`,
+      `see the real exception in the handler's ${test}, or its line with --handler-diagnostics`,
     ],
     ["HandlerNotImplemented", "write the handler's run function"],
   ]);
