@@ -5,6 +5,8 @@ import { write } from "./write_stream.ts";
 /** Deno opens these by name only with every permission, which a built Touba never has. */
 const STREAMS = new Map([["/dev/stdout", Deno.stdout], ["/dev/stderr", Deno.stderr]]);
 
+const DRAFT_NAME = /^\.(.+)\.[0-9a-f]{8}\.tmp$/;
+
 export interface WriteOptions {
   /** Permission bits. By default a replaced file keeps its own. */
   mode?: number;
@@ -31,6 +33,21 @@ export function createFile(path: string, text: string, { mode }: WriteOptions = 
     publish(path, text, mode, Deno.linkSync);
   } catch (thrown) {
     throw fileError(thrown, "write", path);
+  }
+}
+
+/** Clears what a process that was killed outright left of writing these files. Nobody else may be writing them. */
+export function removeDrafts(paths: string[]): void {
+  const targets = paths.map((path) => statIfPresent(path)?.isFile ? Deno.realPathSync(path) : path);
+  for (const [folder, files] of Map.groupBy(targets, (path) => dirname(path))) {
+    const names = new Set<string | undefined>(files.map((path) => basename(path)));
+    try {
+      for (const { name } of statIfPresent(folder) ? Deno.readDirSync(folder) : []) {
+        if (names.has(DRAFT_NAME.exec(name)?.[1])) Deno.removeSync(join(folder, name));
+      }
+    } catch (thrown) {
+      throw fileError(thrown, "write", folder);
+    }
   }
 }
 

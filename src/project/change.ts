@@ -1,5 +1,4 @@
-import { basename, dirname, join } from "node:path";
-import { createFile, replaceFile } from "../files/write_file.ts";
+import { createFile, removeDrafts, replaceFile } from "../files/write_file.ts";
 import { readBytes } from "../lock/file_digest.ts";
 
 /** A file that a command will write whole. */
@@ -23,18 +22,11 @@ export function applyChanges(changes: Change[]): void {
   const postpone = (): void => {};
   for (const signal of signals) Deno.addSignalListener(signal, postpone);
   try {
+    removeDrafts(changes.map(({ path }) => path));
     for (const { action, path, text, mode } of changes) {
       (action === "create" ? createFile : replaceFile)(path, text, { mode });
-      removeDrafts(path);
     }
   } finally {
     for (const signal of signals) Deno.removeSignalListener(signal, postpone);
-  }
-}
-
-/** A process that was killed outright leaves the hidden draft that it was writing. */
-function removeDrafts(path: string): void {
-  for (const { name } of Deno.readDirSync(dirname(path))) {
-    if (name.replace(/\.[0-9a-f]{8}\.tmp$/, "/") === `.${basename(path)}/`) Deno.removeSync(join(dirname(path), name));
   }
 }

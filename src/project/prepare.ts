@@ -19,7 +19,7 @@ import { DEFAULT_HANDLER_ROOT, generateManifest, isWithoutEffect } from "./gener
 import { JsonEditor } from "./json_editor.ts";
 import { spellFrom } from "./paths.ts";
 import type { Project, RunProfile } from "./project_file.ts";
-import { stubChanges } from "./stub.ts";
+import { stubChanges, testPathOf } from "./stub.ts";
 
 /** All that `prepare` would do. Working it out writes nothing. */
 export interface Preparation extends Pick<CompletedManifest, "withheld" | "leftover"> {
@@ -27,6 +27,8 @@ export interface Preparation extends Pick<CompletedManifest, "withheld" | "lefto
   reviewed: Change[];
   /** Files under `.touba/build`. */
   derived: Change[];
+  /** Every file that it may ever have written. */
+  written: string[];
   /** What a reviewer should know of the bindings, none of it drift. */
   remarks: string[];
   warnings: Diagnostic[];
@@ -50,8 +52,15 @@ export async function prepare(project: Project, { grant }: { grant: boolean }): 
     if (entry === undefined || isFile(entry) || stubs.some(({ path }) => resolve(path) === entry)) return [];
     return `${nameOf(tool.ref)} is bound to ${spellFrom(project.root, entry)}, and there is no such file`;
   });
+  const entries = bound.flatMap(([, binding]) => handlerEntry(manifest, binding)?.path ?? []);
+  const written = [
+    project.manifest,
+    ...project.profiles.flatMap((profile) => [profile.secrets, ...Object.values(buildPaths(project, profile))]),
+    ...entries.filter((entry) => isStubPath(project, entry)).flatMap((entry) => [entry, testPathOf(entry)]),
+  ];
   return {
     reviewed,
+    written,
     derived: await prepareBuilds(project, compiled, reviewed),
     withheld,
     leftover,
@@ -80,10 +89,14 @@ function prepareManifest(
   return { ...rest, change, manifest: parseManifest(text, path) };
 }
 
+function missingStub(project: Project, program: Program, tool: Tool, entry: string | undefined): Change[] {
+  if (entry === undefined || !isStubPath(project, entry) || statIfPresent(entry)) return [];
+  return stubChanges(program, tool, join(project.root, spellFrom(project.root, entry)));
+}
+
 /** Only a path that `handler stub` could have written gets a stub: any other handler is its author's to write. */
-function missingStub({ root }: Project, program: Program, tool: Tool, entry: string | undefined): Change[] {
-  if (entry === undefined || !/\.handler\.(ts|mjs)$/.test(entry) || !isWithin(resolve(root), entry)) return [];
-  return statIfPresent(entry) ? [] : stubChanges(program, tool, join(root, spellFrom(root, entry)));
+function isStubPath({ root }: Project, entry: string): boolean {
+  return /\.handler\.(ts|mjs)$/.test(entry) && isWithin(resolve(root), entry);
 }
 
 function prepareSecrets({ root }: Project, { name, secrets: path }: RunProfile, handles: string[]): Change[] {

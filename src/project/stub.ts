@@ -10,12 +10,16 @@ import { declareAlias, sampleOf, StubTypes } from "./stub_types.ts";
 /** A handler to finish, and its test unless one is there. The test goes first, so an interruption cannot lose it. */
 export function stubChanges(program: Program, tool: Tool, path: string): Change[] {
   const command = path.endsWith(".ts") ? "deno" : "node";
-  const test = path.replace(/\.\w+$/, ".test$&");
+  const test = testPathOf(path);
   const changes: Change[] = [
     { action: "create", path: test, text: testText(program, tool, basename(path), command) },
     { action: "create", path, text: handlerText(program, tool, command) },
   ];
   return changes.slice(statIfPresent(test) ? 1 : 0);
+}
+
+export function testPathOf(handler: string): string {
+  return handler.replace(/\.\w+$/, ".test$&");
 }
 
 function handlerText(program: Program, tool: Tool, command: HandlerCommand): string {

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { fileError } from "../files/file_error.ts";
-import { replaceFile, statIfPresent } from "../files/write_file.ts";
+import { removeDrafts, replaceFile, statIfPresent } from "../files/write_file.ts";
 import { formatStore, readStore } from "./store.ts";
 
 /** Applies `change` to the store, one process at a time. A damaged store, or a `change` that throws, writes nothing. */
@@ -8,6 +8,7 @@ export function updateStore<Outcome>(file: string, change: (secrets: Map<string,
   using _lock = lockStore(file);
   const secrets = readStore(file) ?? new Map<string, string>();
   const outcome = change(secrets);
+  removeDrafts([file]);
   replaceFile(file, formatStore(secrets), { mode: 0o600 });
   return outcome;
 }

@@ -172,6 +172,19 @@ for (const signal of ["SIGKILL", "SIGINT"] as const) {
   });
 }
 
+Deno.test("prepare clears the drafts of files that were already in place when it was killed", async () => {
+  using folder = project();
+  const before = folder.files();
+  await ok(folder, "prepare --mode write");
+  const written = folder.files().filter((file) => !before.includes(file));
+  assert.ok(written.includes("handlers/main/fetch.handler.test.ts"));
+  folder.write("handlers/main/.notes.txt.0123abcd.tmp", "someone else's");
+  const whole = snapshot(folder);
+  for (const file of written) folder.write(file.replace(/[^/]+$/, ".$&.0123abcd.tmp"), folder.read(file));
+  await ok(folder, "prepare --mode write");
+  assert.deepEqual(snapshot(folder), whole);
+});
+
 Deno.test("a handler that is missing and a file grant with no paths are noted, and a new stub is not", async () => {
   const source = "module main\ntool Read\n    gives Text\n    requires filesystem_read\n";
   using folder = new Folder({ "touba.project.json": PROJECT, "src/main.tb": source });

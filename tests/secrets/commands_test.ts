@@ -104,6 +104,13 @@ Deno.test("set waits for the lock, and a killed holder does not keep it", async 
   assert.deepEqual([whileHeld, folder.json(STORE).secrets], [{}, { API_KEY: S }]);
 });
 
+Deno.test("a removed secret does not live on in the draft of a set that was killed", async () => {
+  const draft = ".touba/.secrets.local.json.0123abcd.tmp";
+  using folder = new Folder({ [STORE]: storeOf({ API_KEY: S }), [draft]: storeOf({ API_KEY: S, OTHER_KEY: "x" }) });
+  assert.equal((await folder.touba(["secret", "remove", "API_KEY"])).code, 0);
+  assert.deepEqual(folder.files().filter((file) => folder.read(file).includes(S)), []);
+});
+
 Deno.test("set warns of a short value, and of a store that git would commit", async () => {
   using folder = new Folder();
   const git = (...args) => finish(folder.spawn(["git", ...args]));
