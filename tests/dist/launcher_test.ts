@@ -6,15 +6,28 @@ import { checkInstalled } from "./installed_touba.ts";
 
 const VERSION_LINE = { code: 0, stdout: `touba ${VERSION} (deno ${Deno.version.deno})\n`, stderr: "" };
 
+/** A copy of dist/touba that no cache holds yet. The launcher would use the one that other tests unpacked in /tmp. */
+function newBuild() {
+  const bytes = Deno.readFileSync(PACKED);
+  const build = /^touba_build=\S+-/m.exec(new TextDecoder("latin1").decode(bytes.subarray(0, 1024)))!;
+  bytes.set(new TextEncoder().encode(crypto.randomUUID().slice(-12)), build.index + build[0].length);
+  const folder = new Folder();
+  Deno.writeFileSync(folder.path("touba"), bytes, { mode: 0o755 });
+  return folder;
+}
+
 function version(folder, env = {}, shell = []) {
-  return finish(folder.spawn([...shell, PACKED, "version"], { env: { HOME: folder.root, ...env }, clearEnv: true }));
+  const options = { env: { HOME: folder.root, ...env }, clearEnv: true };
+  return finish(folder.spawn([...shell, folder.path("touba"), "version"], options));
 }
 
 const namesIn = (folder, path) => [...Deno.readDirSync(folder.path(path))].map(({ name }) => name);
 
 Deno.test("dist/touba works from a cache with an awkward name", async (test) => {
-  using cache = new Folder();
-  await checkInstalled(test, PACKED, { XDG_CACHE_HOME: cache.path("café [1] #2 50% *") });
+  using folder = newBuild();
+  const cache = "café [1] #2 50% *";
+  await checkInstalled(test, folder.path("touba"), { XDG_CACHE_HOME: folder.path(cache) });
+  assert.equal(namesIn(folder, `${cache}/touba`).length, 1);
 });
 
 Deno.test("its checksum is as sha256sum reads it", async () => {
@@ -24,7 +37,7 @@ Deno.test("its checksum is as sha256sum reads it", async () => {
 });
 
 Deno.test("the cache", async (test) => {
-  using folder = new Folder();
+  using folder = newBuild();
   const unpacked = () => `.cache/touba/${namesIn(folder, ".cache/touba")}`;
 
   await test.step("is filled once by many first starts, and is private", async () => {
@@ -64,7 +77,8 @@ Deno.test("the cache", async (test) => {
 });
 
 Deno.test("NODE_OPTIONS loads no code into Touba", async () => {
-  using folder = new Folder({ "planted.cjs": 'console.log("planted");' });
+  using folder = newBuild();
+  folder.write("planted.cjs", 'console.log("planted");');
   const NODE_OPTIONS = `--require ${folder.path("planted.cjs")}`;
   assert.deepEqual(await version(folder, { NODE_OPTIONS }), VERSION_LINE);
 });
