@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import type { ToubaError } from "../errors/touba_error.ts";
-import { handlerEntry } from "./handler_entry.ts";
+import { handlerEntry, testPathOf } from "./handler_entry.ts";
 import type { Ending } from "./handler_process.ts";
 import { isFile } from "./paths.ts";
 import { type Bound, fencesOf, holds, refusal } from "./plan_fence.ts";
@@ -119,7 +119,7 @@ function explainExit(bound: Bound, { status, fault }: Ending & { kind: "exited" 
 
 function debuggingHint({ manifest, binding }: Bound): string {
   const entry = relative(Deno.cwd(), handlerEntry(manifest, binding)?.path ?? "");
-  const test = entry.replace(/\.([cm]?[jt]s)$/, ".test.$1");
+  const test = testPathOf(entry);
   if (test === entry) return "Touba never shows a handler's stderr: run its command by hand, with a request on stdin";
   const isHosted = binding.handler.command === "deno";
   const diagnose = "in a dev project, --handler-diagnostics FILE records its line";

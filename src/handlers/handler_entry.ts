@@ -38,3 +38,8 @@ export function manifestFolder(manifest: Manifest): string {
 export function workingFolder(manifest: Manifest, { handler }: Binding): string {
   return resolve(manifestFolder(manifest), handler.cwd ?? ".");
 }
+
+/** Where a script's test belongs. A file in any other language gives its own path back. */
+export function testPathOf(entry: string): string {
+  return entry.replace(/\.[cm]?[jt]s$/, ".test$&");
+}

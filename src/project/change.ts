@@ -16,13 +16,16 @@ export function readVerbatim(path: string): string {
   return new TextDecoder("utf-8", { ignoreBOM: true }).decode(readBytes(path));
 }
 
-/** Each file is written whole or not at all. Ctrl-C waits the few milliseconds that all of them take. */
-export function applyChanges(changes: Change[]): void {
+/**
+ * Each file is written whole or not at all. Ctrl-C waits the few milliseconds that all of them take. `owned` are the
+ * files of which an earlier, killed attempt may have left a draft.
+ */
+export function applyChanges(changes: Change[], owned: string[] = changes.map(({ path }) => path)): void {
   const signals: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT"] : ["SIGINT", "SIGTERM", "SIGHUP"];
   const postpone = (): void => {};
   for (const signal of signals) Deno.addSignalListener(signal, postpone);
   try {
-    removeDrafts(changes.map(({ path }) => path));
+    removeDrafts(owned);
     for (const { action, path, text, mode } of changes) {
       (action === "create" ? createFile : replaceFile)(path, text, { mode });
     }

@@ -5,7 +5,7 @@ import { nameOf } from "../air/refs.ts";
 import { type Binding, type Manifest, parseManifest } from "../authority/manifest.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import { prettyJson, statIfPresent } from "../files/write_file.ts";
-import { handlerEntry } from "../handlers/handler_entry.ts";
+import { handlerEntry, testPathOf } from "../handlers/handler_entry.ts";
 import { isFile, isWithin } from "../handlers/paths.ts";
 import { fencesOf } from "../handlers/plan_fence.ts";
 import { loadManifest } from "../host/load_manifest.ts";
@@ -19,7 +19,7 @@ import { DEFAULT_HANDLER_ROOT, generateManifest, isWithoutEffect } from "./gener
 import { JsonEditor } from "./json_editor.ts";
 import { spellFrom } from "./paths.ts";
 import type { Project, RunProfile } from "./project_file.ts";
-import { stubChanges, testPathOf } from "./stub.ts";
+import { stubChanges } from "./stub.ts";
 
 /** All that `prepare` would do. Working it out writes nothing. */
 export interface Preparation extends Pick<CompletedManifest, "withheld" | "leftover"> {
@@ -28,7 +28,7 @@ export interface Preparation extends Pick<CompletedManifest, "withheld" | "lefto
   /** Files under `.touba/build`. */
   derived: Change[];
   /** Every file that it may ever have written. */
-  written: string[];
+  owned: string[];
   /** What a reviewer should know of the bindings, none of it drift. */
   remarks: string[];
   warnings: Diagnostic[];
@@ -38,33 +38,32 @@ export async function prepare(project: Project, { grant }: { grant: boolean }): 
   const compiled = compileProject(project);
   const program = new Program(compiled.air);
   const { change, manifest, withheld, leftover } = prepareManifest(project, program, grant);
-  const bound = program.all("tool").map((tool) => [tool, manifest.value.bindings.get(tool.ref)!] as const);
-  const handles = [...new Set([...bound.flatMap(([tool]) => tool.secrets), ...manifest.value.provider_secrets])];
-  const stubs = bound.flatMap(([tool, binding]) =>
-    missingStub(project, program, tool, handlerEntry(manifest, binding)?.path)
-  );
+  const bound = program.all("tool").map((tool) => {
+    const binding = manifest.value.bindings.get(tool.ref)!;
+    return { tool, binding, entry: handlerEntry(manifest, binding)?.path };
+  });
+  const handles = [...new Set([...bound.flatMap(({ tool }) => tool.secrets), ...manifest.value.provider_secrets])];
+  const stubs = bound.flatMap(({ tool, entry }) => missingStub(project, program, tool, entry));
   const profiles = project.profiles.flatMap((profile) => prepareSecrets(project, profile, handles));
   // Bindings may share a handler, and run profiles a secrets profile.
   const reviewed = [...Map.groupBy([...stubs, ...profiles, ...change], ({ path }) => path).values()]
     .map(([first]) => first!);
-  const unwritten = bound.flatMap(([tool, binding]) => {
-    const entry = handlerEntry(manifest, binding)?.path;
+  const unwritten = bound.flatMap(({ tool, entry }) => {
     if (entry === undefined || isFile(entry) || stubs.some(({ path }) => resolve(path) === entry)) return [];
     return `${nameOf(tool.ref)} is bound to ${spellFrom(project.root, entry)}, and there is no such file`;
   });
-  const entries = bound.flatMap(([, binding]) => handlerEntry(manifest, binding)?.path ?? []);
-  const written = [
+  const owned = [
     project.manifest,
     ...project.profiles.flatMap((profile) => [profile.secrets, ...Object.values(buildPaths(project, profile))]),
-    ...entries.filter((entry) => isStubPath(project, entry)).flatMap((entry) => [entry, testPathOf(entry)]),
+    ...bound.flatMap(({ entry }) => entry && isStubPath(project, entry) ? [entry, testPathOf(entry)] : []),
   ];
   return {
     reviewed,
-    written,
+    owned,
     derived: await prepareBuilds(project, compiled, reviewed),
     withheld,
     leftover,
-    remarks: bound.flatMap(([tool, binding]) => remarksOn(tool, binding)).concat(unwritten),
+    remarks: bound.flatMap(({ tool, binding }) => remarksOn(tool, binding)).concat(unwritten),
     warnings: compiled.warnings,
   };
 }

@@ -3,6 +3,7 @@ import type { Tool } from "../air/model.ts";
 import type { Program } from "../air/program.ts";
 import { nameOf } from "../air/refs.ts";
 import { statIfPresent } from "../files/write_file.ts";
+import { testPathOf } from "../handlers/handler_entry.ts";
 import type { Change } from "./change.ts";
 import type { HandlerCommand } from "./project_file.ts";
 import { declareAlias, sampleOf, StubTypes } from "./stub_types.ts";
@@ -16,10 +17,6 @@ export function stubChanges(program: Program, tool: Tool, path: string): Change[
     { action: "create", path, text: handlerText(program, tool, command) },
   ];
   return changes.slice(statIfPresent(test) ? 1 : 0);
-}
-
-export function testPathOf(handler: string): string {
-  return handler.replace(/\.\w+$/, ".test$&");
 }
 
 function handlerText(program: Program, tool: Tool, command: HandlerCommand): string {

@@ -1,6 +1,5 @@
 import { printableLine } from "../../errors/printable.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
-import { removeDrafts } from "../../files/write_file.ts";
 import { applyChanges, type Change } from "../../project/change.ts";
 import { prepare } from "../../project/prepare.ts";
 import { readProject } from "../../project/project_file.ts";
@@ -21,13 +20,10 @@ export default defineCommand({
   async run(_operands, { mode = "plan", project: folder = ".", grant }): Promise<void> {
     if (mode === "check" && grant) throw usageError("--mode check grants nothing", "drop --grant");
     const project = readProject(folder);
-    const { reviewed, derived, written, withheld, leftover, remarks, warnings } = await prepare(project, { grant });
+    const { reviewed, derived, owned, withheld, leftover, remarks, warnings } = await prepare(project, { grant });
     const changes = mode === "check" ? reviewed : [...reviewed, ...derived];
     report(warnings);
-    if (mode === "write") {
-      removeDrafts(written);
-      applyChanges(changes);
-    }
+    if (mode === "write") applyChanges(changes, owned);
 
     const lines = [
       ...changes.flatMap((change) => describe(change, mode === "write")),

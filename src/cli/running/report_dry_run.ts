@@ -14,7 +14,7 @@ interface Request {
 }
 
 interface Findings {
-  /** `null` when the program or its files could not be opened. */
+  /** `null` when a file could not be opened, or no entry could be chosen. */
   entry_ref: Ref | null;
   tools: DryRun["tools"];
   errors: Diagnostic[];
