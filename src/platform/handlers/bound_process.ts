@@ -89,12 +89,9 @@ export class BoundProcess extends ProcessGroup {
     const deadline = new Deadline(RELAY_TIMEOUT_MS, () => this.kill());
     const status = await Promise.race([relayIsUp, this.exited]).finally(() => deadline.clear());
     if (!status) return;
-    const [stderr] = await Promise.all([
-      new Response(this.child.stderr).text(),
-      this.child.stdout.cancel(),
-      this.child.stdin.abort(),
-    ]);
-    throw relayFailed(this.#parts.bound, status, stderr);
+    const stderr: Uint8Array<ArrayBuffer>[] = [];
+    await this.drain({ stdout() {}, stderr: (chunk) => void stderr.push(chunk.slice()) });
+    throw relayFailed(this.#parts.bound, status, await new Blob(stderr).text());
   }
 
   /** Whether it may serve a call now. It keeps the secrets that it started with, and the sandbox's masks can be lost. */

@@ -24,18 +24,12 @@ export type Ending =
 const MIN_START_TIMEOUT_MS = 10_000;
 /** How long output past the limit may turn out to be an SDK handler's logging. */
 const NOISE_TIMEOUT_MS = 1000;
-/** How long after the exit a child that left the group may keep the pipes open. */
-const DRAIN_TIMEOUT_MS = 500;
 /** How long a handler is left blocked on stdin, with its timers and sockets unattended. */
 const NUDGE_MS = 5;
 const LOG_DELAY_MS = 2;
 
-const PIPE_BYTES = 64 * 1024;
-
 /** How much of stderr is kept while a handler loads, for a message that a read cut in two. */
 const RECENT_LENGTH = 512;
-
-const encoder = new TextEncoder();
 
 /** One running handler, which serves one call at a time. */
 export class HandlerProcess {
@@ -45,7 +39,6 @@ export class HandlerProcess {
   readonly closed: Promise<void>;
 
   readonly #process: BoundProcess;
-  readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
   readonly #keepAlive: boolean;
   readonly #timeoutMs: number;
   #waiter: ((ending?: Ending) => void) | undefined;
@@ -74,7 +67,6 @@ export class HandlerProcess {
     this.#process = process;
     this.#keepAlive = keepAlive;
     this.#timeoutMs = binding.timeout_ms;
-    this.#stdin = process.child.stdin.getWriter();
 
     const loaded = new Promise<Ending | undefined>((resolve) => this.#waiter = resolve);
     this.started = loaded.then((failure) => failure ?? this.#checkStart());
@@ -112,13 +104,12 @@ export class HandlerProcess {
 
   /** Unless the ending is a response, the process is gone by the time that it is known. */
   call({ tool, request, requestJson, signal, onRefusedHost }: Dispatch): Promise<Ending> {
-    const { log } = this.#process;
+    const { log, pipes } = this.#process;
     log?.attribute(tool.ref, request.execution_context.run_id);
     const stopListening = this.#process.onRefusal(onRefusedHost);
     if (this.#ending) return this.closed.then(() => this.#ending!).finally(stopListening);
     return new Promise((resolve) => {
       const cancel = (): void => this.stop({ kind: "cancelled" });
-      signal.addEventListener("abort", cancel);
       this.#phase = "calling";
       this.#waiter = (ending) => {
         signal.removeEventListener("abort", cancel);
@@ -127,9 +118,9 @@ export class HandlerProcess {
         if (log) setTimeout(() => resolve(ending!), LOG_DELAY_MS);
         else resolve(ending!);
       };
-      // A handler may exit without reading. How it exits is what counts.
-      this.#stdin.write(encoder.encode(`${requestJson}\n`)).catch(ignore);
-      if (!this.#keepAlive) this.#stdin.close().catch(ignore);
+      pipes.write(`${requestJson}\n`);
+      if (!this.#keepAlive) pipes.endInput();
+      signal.addEventListener("abort", cancel);
       this.#timeCall();
     });
   }
@@ -194,7 +185,7 @@ export class HandlerProcess {
   }
 
   #unblock(): void {
-    if (this.#phase === "idle") this.#stdin.write(encoder.encode("\n")).catch(ignore);
+    if (this.#phase === "idle") this.#process.pipes.write("\n");
   }
 
   #onPlainOverflow(): void {
@@ -202,29 +193,22 @@ export class HandlerProcess {
   }
 
   async #watch(output: OutputReader, { secrets }: Bound): Promise<void> {
-    const stdout = this.#process.child.stdout.getReader({ mode: "byob" });
-    const stderr = this.#process.child.stderr.getReader({ mode: "byob" });
     let loadFault: CheckedFault | undefined;
     let recent = "";
-    const drained = Promise.all([
-      drain(stdout, (chunk) => output.push(chunk)),
-      drain(stderr, (chunk) => {
-        this.#process.log?.write("stderr", chunk);
+    const drained = this.#process.drain({
+      stdout: (chunk) => output.push(chunk.slice()),
+      stderr: (chunk) => {
+        this.#process.log?.write("stderr", chunk.slice());
         if (this.#hasSaidReady || loadFault?.sdk_missing) return;
         recent = recent.slice(-RECENT_LENGTH) + new TextDecoder().decode(chunk);
         loadFault = readLoadFault(recent, secrets) ?? loadFault;
-      }),
-    ]);
+      },
+    });
 
     const status = await this.#process.exited;
     for (const deadline of [this.#startDeadline, this.#callDeadline]) deadline?.clear();
     if (this.#phase === "idle" && this.#keepAlive) this.#ending ??= { kind: "exited", status };
-    const linger = new Deadline(
-      DRAIN_TIMEOUT_MS,
-      () => [stdout, stderr].forEach((pipe) => pipe.cancel().catch(ignore)),
-    );
     await drained;
-    this.#stdin.abort().catch(ignore);
 
     // A handler that went on to succeed, or to get ready, did without the import.
     if (!status.success && !this.#hasSaidReady) this.#fault ??= loadFault;
@@ -232,7 +216,7 @@ export class HandlerProcess {
     this.#ending ??= this.#endingOf(status, plain);
     if (plain && this.#ending.kind !== "response") this.#process.log?.write("stdout", plain);
     this.#process.log?.flush();
-    for (const deadline of [linger, this.#callDeadline]) deadline?.clear();
+    this.#callDeadline?.clear();
     for (const timer of [this.#noiseDeadline, this.#nudge]) clearTimeout(timer);
     this.#settle(this.#ending);
   }
@@ -243,15 +227,3 @@ export class HandlerProcess {
     return status.success ? { kind: "response", bytes: plain } : { kind: "exited", status };
   }
 }
-
-/** A default reader allocates a whole buffer for each read, and the collector then runs every few hundred calls. */
-async function drain(pipe: ReadableStreamBYOBReader, take: (chunk: Uint8Array) => void): Promise<void> {
-  for (let buffer = new ArrayBuffer(PIPE_BYTES);;) {
-    const { done, value } = await pipe.read(new Uint8Array(buffer));
-    if (done) return;
-    take(value.slice());
-    buffer = value.buffer;
-  }
-}
-
-function ignore(): void {}

@@ -1,3 +1,6 @@
+import { Deadline } from "./deadline.ts";
+import { Pipes, type Take } from "./pipes.ts";
+
 /** A process to start. `env` is its whole environment. */
 export interface Command {
   command: string;
@@ -9,27 +12,43 @@ export interface Command {
 
 /** Between SIGTERM and SIGKILL: enough to abort a request, too little to hold up a run. */
 const GRACE_PERIOD_MS = 100;
+/** How long after the exit a child that left the group may keep the pipes open. */
+const DRAIN_TIMEOUT_MS = 500;
 
 const living = new Set<ProcessGroup>();
 addEventListener("unload", () => living.forEach((group) => group.kill()));
 
 /** A process and all that it starts. They end together: when it exits, when told to, or when Touba exits. */
 export class ProcessGroup {
-  /** All three of its streams are pipes, and the caller drains them. */
-  readonly child: Deno.ChildProcess;
+  readonly pipes: Pipes;
   readonly exited: Promise<Deno.CommandStatus>;
+  readonly #child: Deno.ChildProcess;
 
   /** Throws what the system says when the process cannot start. */
   constructor({ command, args, cwd, env, windowsRawArguments }: Command) {
     const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
     const options = { args, cwd, env, windowsRawArguments, clearEnv: true, detached: true, ...pipes };
-    this.child = new Deno.Command(command, options).spawn();
+    this.#child = new Deno.Command(command, options).spawn();
+    this.pipes = new Pipes(this.#child);
     living.add(this);
-    this.exited = this.child.status.finally(() => {
+    this.exited = this.#child.status.finally(() => {
       this.kill();
       // From here on the id may be another process's.
       living.delete(this);
     });
+  }
+
+  /** Hands over all that the process prints. Resolves once it has exited and its pipes are closed. */
+  async drain(output: { stdout: Take; stderr: Take }): Promise<void> {
+    const { pipes } = this;
+    const drained = Promise.all([pipes.drain("stdout", output.stdout), pipes.drain("stderr", output.stderr)]);
+    const linger = this.exited.then(() => new Deadline(DRAIN_TIMEOUT_MS, () => pipes.close()));
+    try {
+      await drained;
+    } finally {
+      (await linger).clear();
+      pipes.close();
+    }
   }
 
   kill(): void {
@@ -47,7 +66,7 @@ export class ProcessGroup {
   #signal(signal: Deno.Signal): void {
     if (!living.has(this)) return;
     try {
-      Deno.kill(Deno.build.os === "windows" ? this.child.pid : -this.child.pid, signal);
+      Deno.kill(Deno.build.os === "windows" ? this.#child.pid : -this.#child.pid, signal);
     } catch {
       // Every member has ended already.
     }

@@ -31,7 +31,7 @@ export class LineReader {
     const wasTooLong = this.#partBytes > this.maxBytes;
     this.#partBytes += bytes.length;
     const isTooLong = this.#partBytes > this.maxBytes;
-    const text = this.#decoder.decode(bytes, { stream: !endsLine });
+    const text = endsLine ? this.#decoder.decode(bytes) : this.#decoder.decode(bytes, { stream: true });
     const line = isTooLong ? "" : this.#partLine + text;
     this.#partLine = endsLine ? "" : line;
     if (endsLine) this.#partBytes = 0;

@@ -13,23 +13,16 @@ import { messageBytesFor, type Transport, type TransportEvents } from "./transpo
 
 /** How long a server may take to save its state once its input has closed. */
 const GRACE_PERIOD_MS = 2000;
-/** How long after the exit a child that left the group may keep the pipes open. */
-const DRAIN_TIMEOUT_MS = 500;
 /** A server that asks and never reads is not answered without end. */
 const MAX_UNREAD_MESSAGES = 1000;
 /** Far more is kept than is shown, so that a secret is not cut in two before it is masked. */
 const KEPT_STDERR_LENGTH = 32 * 1024;
 const SHOWN_STDERR_LENGTH = 2000;
 
-const READ_BYTES = 64 * 1024;
-
 const MESSAGE_START = /\{\s*"(jsonrpc|id|result|error|method)"\s*:/;
-
-const encoder = new TextEncoder();
 
 /** A stdio server behind its binding's fences. */
 export class ServerProcess implements Transport {
-  readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
   readonly #lines: LineReader;
   readonly #throttle = new Throttle();
   readonly #closed: Promise<void>;
@@ -45,15 +38,14 @@ export class ServerProcess implements Transport {
     private readonly process: BoundProcess,
     private readonly events: TransportEvents,
   ) {
-    this.#stdin = process.child.stdin.getWriter();
     this.#lines = new LineReader(messageBytesFor(bound), (line) => this.#take(line), () => this.#overflow());
     this.#closed = this.#watch();
   }
 
-  /** A server may stop reading. How it then ends, or fails to answer, is what counts. */
   send(message: Message): void {
-    if (message.method === undefined && (this.#stdin.desiredSize ?? 0) < -MAX_UNREAD_MESSAGES) return;
-    this.#stdin.write(encoder.encode(`${JSON.stringify(message)}\n`)).catch(ignore);
+    const { pipes } = this.process;
+    if (message.method === undefined && pipes.backlog > MAX_UNREAD_MESSAGES) return;
+    pipes.write(`${JSON.stringify(message)}\n`);
   }
 
   async onConnected(): Promise<void> {
@@ -79,43 +71,28 @@ export class ServerProcess implements Transport {
   }
 
   async stop({ atOnce }: { atOnce: boolean }): Promise<void> {
-    this.#stdin.close().catch(ignore);
+    this.process.pipes.endInput();
     const gracePeriod = setTimeout(() => this.process.terminate(), atOnce ? 0 : GRACE_PERIOD_MS);
     await this.#closed;
     clearTimeout(gracePeriod);
   }
 
   async #watch(): Promise<void> {
-    const stdout = this.process.child.stdout.getReader({ mode: "byob" });
-    const stderr = this.process.child.stderr.getReader({ mode: "byob" });
     const decoder = new TextDecoder();
-    const drained = Promise.allSettled([
-      this.#drain(stdout, (chunk) => this.#lines.push(chunk)).then(() => this.#lines.end()),
-      this.#drain(stderr, (chunk) => {
+    await this.process.drain({
+      stdout: (chunk) => {
+        this.#lines.push(chunk);
+        return this.#throttle.pause();
+      },
+      stderr: (chunk) => {
         this.#throttle.count(chunk.length);
         this.#stderr = (this.#stderr + decoder.decode(chunk, { stream: true })).slice(-KEPT_STDERR_LENGTH);
         this.process.log?.write("stderr", chunk.slice());
-      }),
-    ]);
-    const status = await this.process.exited;
-    const drainTimeout = setTimeout(() => Promise.allSettled([stdout.cancel(), stderr.cancel()]), DRAIN_TIMEOUT_MS);
-    await drained;
-    clearTimeout(drainTimeout);
+        return this.#throttle.pause();
+      },
+    }).then(() => this.#lines.end(), () => this.process.kill());
     this.process.log?.flush();
-    this.#stdin.abort().catch(ignore);
-    this.events.onEnd({ kind: "exited", status });
-  }
-
-  /** One buffer serves every read, where Deno would allocate a new one for each message. So `take` keeps no chunk. */
-  async #drain(reader: ReadableStreamBYOBReader, take: (chunk: Uint8Array) => void): Promise<void> {
-    for (let buffer = new ArrayBuffer(READ_BYTES);;) {
-      const { value, done } = await reader.read(new Uint8Array(buffer));
-      if (done) return;
-      take(value);
-      buffer = value.buffer;
-      const pause = this.#throttle.pause();
-      if (pause) await pause;
-    }
+    this.events.onEnd({ kind: "exited", status: await this.process.exited });
   }
 
   /** Nobody can tell which call such a message answers. */
@@ -138,5 +115,3 @@ function parse(text: string): { value: Message; text: string } | undefined {
   const value = text.includes("jsonrpc") ? parseJson(text) : undefined;
   return isMessage(value) ? { value, text } : undefined;
 }
-
-function ignore(): void {}
