@@ -78,8 +78,10 @@ export class Restate {
     return send("GET", `${INGRESS}/${path}`);
   }
 
+  /** One that has ended is answered with 409, and stays as it is. */
   async cancel(invocation: string) {
-    assert.ok((await send("PATCH", `${ADMIN}/invocations/${invocation}/cancel`)).status < 300);
+    const { status } = await send("PATCH", `${ADMIN}/invocations/${invocation}/cancel`);
+    assert.ok(status < 300 || status === 409, `${status}`);
   }
 
   async query(query: string) {

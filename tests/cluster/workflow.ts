@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { questionsOf } from "../../src/core/runtime/questions.ts";
 import type { RunResult } from "../../src/core/runtime/result.ts";
 import type { DrivenRun, Given, Verb } from "../journal/journal_suite.ts";
 import { until } from "../support/touba.ts";
@@ -28,15 +27,16 @@ export class Workflow implements DrivenRun {
     return body;
   }
 
+  /** Its result, what it waits for, or nothing while it is running. */
+  async standing() {
+    if ((await this.restate.get(`restate/workflow/${this.path}/output`)).status !== 470) return await this.result();
+    const { body } = await this.restate.post(`${this.path}/pending`);
+    return body.phase ? body : undefined;
+  }
+
   async settled() {
     let standing!: RunResult;
-    await until(async () => {
-      if ((await this.restate.get(`restate/workflow/${this.path}/output`)).status !== 470) {
-        return standing = await this.result();
-      }
-      standing = (await this.restate.post(`${this.path}/pending`)).body;
-      return questionsOf(standing).length > 0 || standing.pending_waits;
-    }, "the run had ended or was waiting");
+    await until(async () => standing = await this.standing(), "the run had ended or was waiting");
     return standing;
   }
 

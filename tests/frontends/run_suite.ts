@@ -5,7 +5,11 @@ import type { OpenFrontEnd, Seen } from "./driver.ts";
 
 const standing = ({ status, phase, refused }: Seen) => refused ?? `${status} ${phase}`;
 
-export function runSuite(name: string, open: OpenFrontEnd) {
+/**
+ * `endsForGood` is Restate's one difference. It keeps nothing of a workflow that has returned but its result, so such a
+ * run is `done`, and no verb changes it.
+ */
+export function runSuite(name: string, open: OpenFrontEnd, { endsForGood = false } = {}) {
   Deno.test(`a run's life, through ${name}`, async (t) => {
     using shop = new Shop();
     await using runs = await open(shop);
@@ -17,7 +21,7 @@ export function runSuite(name: string, open: OpenFrontEnd) {
       const failed = await runs.start("LookOne", { item: "fail" });
       assert.deepEqual([standing(failed), failed.reason], ["failure done", "ToolHandlerReportedError"]);
       assert.equal(standing(await runs.start("PayOne", { item: 7 })), "EntryInputSchemaInvalid");
-      assert.equal(standing(await runs.cancel(succeeded.run_id)), "RunAlreadyFinished");
+      assert.equal(standing(await runs.cancel(succeeded.run_id)), endsForGood ? "success done" : "RunAlreadyFinished");
     });
 
     await t.step("a question waits, and takes one answer", async () => {
@@ -47,10 +51,14 @@ export function runSuite(name: string, open: OpenFrontEnd) {
 
     await t.step("an idempotent write of unknown outcome is resumable, as the same effect", async () => {
       const failed = await runs.start("UpsertOne", { item: "die-once" });
-      assert.equal(standing(failed), "failure resumable");
-      assert.equal(standing(await runs.resume(failed.run_id)), "success done");
-      const [first, second] = calls("die-once");
-      assert.equal(second.effect_id, first.effect_id);
+      const resumed = await runs.resume(failed.run_id);
+      const effects = calls("die-once").map(({ effect_id }) => effect_id);
+      assert.deepEqual(
+        [standing(failed), standing(resumed), effects],
+        endsForGood
+          ? ["failure done", "failure done", [effects[0]]]
+          : ["failure resumable", "success done", [effects[0], effects[0]]],
+      );
     });
 
     await t.step("cancelling a running run names the write that is now unknown", async () => {
@@ -59,8 +67,10 @@ export function runSuite(name: string, open: OpenFrontEnd) {
       await shop.reached("held");
       const [{ run_id, phase }] = await runs.list();
       assert.equal(phase, "running");
-      assert.equal(standing(await runs.cancel(run_id)), "cancelled unresolved");
-      assert.equal(standing(await running), "cancelled unresolved");
+      for (const cancelled of [await runs.cancel(run_id), await running]) {
+        assert.equal(standing(cancelled), endsForGood ? "cancelled done" : "cancelled unresolved");
+        assert.deepEqual(cancelled.unresolved_effects.map((effect) => effect.arguments), [{ item: "held" }]);
+      }
     });
   });
 }

@@ -17,6 +17,9 @@ export const WAITING = "waiting";
 
 type Pending = OpenQuestions & Pick<Ending, "messages">;
 
+/** What `pending` gives. A run that waits for nothing has no `status` and no `phase`. */
+type Open = Pending & { run_id: string | null } & Partial<Pick<Ending, "status" | "phase">>;
+
 export interface Waiting extends Pending {
   run_id: string;
   result_types: ResultTypes;
@@ -61,7 +64,7 @@ export async function firstAnswer(context: WorkflowContext, waiting: Waiting): P
 }
 
 /** The questions that are still open. A run that is running, has ended or was never started has none. */
-export async function pending(context: WorkflowSharedContext): Promise<Pending & { run_id: string | null }> {
+export async function pending(context: WorkflowSharedContext): Promise<Open> {
   return await stillOpen(context, await context.get<Waiting>(WAITING));
 }
 
@@ -89,13 +92,13 @@ export async function giveAnswer(
   throw refusal(late);
 }
 
-async function stillOpen(context: WorkflowSharedContext, waiting: Waiting | null): ReturnType<typeof pending> {
+async function stillOpen(context: WorkflowSharedContext, waiting: Waiting | null): Promise<Open> {
   const questions = waiting ? questionsOf(waiting) : [];
   const answers = await RestatePromise.all(
     questions.map(({ id }) => context.promise(id).peek() as RestatePromise<unknown>),
   );
   const open = questions.filter((_, index) => answers[index] === undefined);
-  return {
+  const pending = {
     run_id: waiting?.run_id ?? null,
     messages: waiting?.messages ?? [],
     pending_interactions: open.filter((question) => question.kind === "interaction"),
@@ -103,6 +106,8 @@ async function stillOpen(context: WorkflowSharedContext, waiting: Waiting | null
     unresolved_effects: open.filter((question) => question.kind === "effect"),
     pending_waits: waiting?.pending_waits,
   };
+  const phase = phaseOf({ status: "stopped", ...pending });
+  return phase === "done" ? pending : { ...pending, status: phase === "waiting" ? "stopped" : "failure", phase };
 }
 
 function checkTypes(program: Program, { result_types }: Waiting): void {
