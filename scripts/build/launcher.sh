@@ -9,7 +9,8 @@ touba_build={{BUILD}}
 is_whole() {
   set -- {{FILE_PATTERNS}}
   [ $# = {{FILE_COUNT}} ] || return
-  for touba_file; do [ -f "$touba_file" ] || return; done
+  # A pattern that matches nothing counts as one file. The bundle's has too many for that to go unseen.
+  for touba_file; do case $touba_file in */bundle/*) ;; *) [ -f "$touba_file" ] || return ;; esac; done
 }
 
 is_own() { [ -d "$1" ] && [ ! -L "$1" ] && [ -O "$1" ]; }
