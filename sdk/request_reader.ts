@@ -36,12 +36,8 @@ export class RequestReader {
 
   async #read(): Promise<Uint8Array | null> {
     const { read, readBlocking } = this.#platform;
-    const blocks = this.#expectsMore && readBlocking;
-    const bytes = blocks ? readBlocking() : await read();
-    if (blocks) {
-      if (Date.now() - this.#lastTurn < MAX_BLOCKING_MS) return bytes;
-      await new Promise((resume) => setTimeout(resume));
-    }
+    if (this.#expectsMore && readBlocking && Date.now() - this.#lastTurn < MAX_BLOCKING_MS) return readBlocking();
+    const bytes = await read();
     this.#lastTurn = Date.now();
     return bytes;
   }
