@@ -28,10 +28,17 @@ export interface Session extends Pick<Attempt, "prompter" | "presets" | "signal"
 export interface OwnedRun {
   spec: RunSpec;
   stored: StoredRun;
-  /** Stores a run that is not in the journal yet, with its result if it is done, and gives its `id`. */
-  create?(result?: RunResult): number;
+  unstored?: UnstoredRun;
   /** Set when it has had no attempt yet, so that there is nothing to read back. */
   isNew?: boolean;
+}
+
+/** A run that goes into the journal with its first record, so that one quick read is stored only once. */
+export interface UnstoredRun {
+  /** For a transaction. Gives its `id`. */
+  create(): number;
+  /** Stores it whole, with its result. */
+  createDone(result: RunResult): Promise<void>;
 }
 
 /** Executes a run over its journal, and gives it up when it ends or pauses. */
@@ -46,7 +53,7 @@ export class RunAttempt {
   constructor(host: OpenHost, private readonly store: RunStore, private readonly run: OwnedRun, session: Session) {
     this.#trace = new TraceLog(run.isNew ? [] : store.events(run.stored), session.onEvent);
     this.#savedEvents = this.#trace.events.length;
-    this.#writer = new RunWriter(store.database, run.create ?? run.stored.id);
+    this.#writer = new RunWriter(store.database, run.unstored?.create ?? run.stored.id);
     this.result = this.#execute(host, session);
   }
 
@@ -94,7 +101,7 @@ export class RunAttempt {
       if (result.status === "success" && this.#writer.isUntouched) {
         // Nothing replays a run that has succeeded, so its records need never be written.
         this.#writer.stopBatching();
-        await store.database.transaction("process", () => this.run.create!(result), { isOwed: true });
+        await this.run.unstored!.createDone(result);
         return result;
       }
       this.#addProgress();

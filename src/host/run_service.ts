@@ -1,5 +1,7 @@
 import { flatten } from "../core/air/flatten.ts";
 import type { Callable, Fields, Ref } from "../core/air/model.ts";
+import { isClean } from "../core/authority/leaks.ts";
+import { isServerTool } from "../core/authority/server_refs.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { providerMissing } from "../core/runtime/agents/decide.ts";
@@ -8,12 +10,14 @@ import { NO_JOURNAL } from "../core/runtime/no_journal.ts";
 import { isOver } from "../core/runtime/phase.ts";
 import type { Resolution } from "../core/runtime/questions.ts";
 import { refusedResult, type RunReport, type RunResult } from "../core/runtime/result.ts";
+import type { RunSpec } from "../core/runtime/run.ts";
+import { timestamp } from "../core/runtime/time.ts";
 import { TraceLog } from "../core/runtime/trace.ts";
 import { findProgram, keepProgram } from "../platform/journal/programs.ts";
 import type { NewRun, RunFilter, RunSummary, StoredRun } from "../platform/journal/run_store.ts";
 import { asRunning, RunStore } from "../platform/journal/run_store.ts";
 import type { GivenAnswer } from "./answer.ts";
-import { type OwnedRun, RunAttempt, type Session } from "./attempt_run.ts";
+import { type OwnedRun, RunAttempt, type Session, type UnstoredRun } from "./attempt_run.ts";
 import { cancelRun, requestCancellation } from "./cancel_run.ts";
 import { Deployment, type StartedOn } from "./deployment.ts";
 import { type Intervention, recordIntervention } from "./intervention.ts";
@@ -38,8 +42,8 @@ export interface Claim extends Intervention, Pick<Session, "serves"> {
  * nothing has changed. A front end that queues its runs takes the two steps apart: `accept` or `claim`, then `proceed`.
  */
 export class RunService {
-  /** Adds to the transaction that stores a run which did not come through `accept`. */
-  onStart?: (id: number) => void;
+  /** The name of the server's `Scope`, in a server. Every run that starts here is then in it. */
+  scope: string | undefined;
   readonly #deployment: Deployment;
   readonly #attempts = new Map<string, RunAttempt>();
   #store: RunStore | undefined;
@@ -66,17 +70,23 @@ export class RunService {
       const trace = new TraceLog([], session.onEvent);
       return await execute(host, spec, { ...session, journal: NO_JOURNAL, cannotPause: true, trace, time: host.time });
     }
-    // The run is stored with its first record, so one that makes a single quick read costs a single commit.
-    const stored = asRunning(this.#describe(spec, request));
-    const run = {
-      spec,
-      stored,
-      isNew: true,
-      create: (result?: RunResult): number => this.#createStarted(stored, request, result),
+    const { store } = this;
+    const run = this.#describe(spec, request);
+    if (request.entry.kind !== "tool") {
+      const stored = await store.database.transaction("process", () => this.#create(run));
+      return await this.proceed({ spec, stored, isNew: true }, session);
+    }
+    // A server's tool tells its caller of no run, so nobody looks for this one before its batch is committed.
+    const maySpool = request.isServed && isServerTool(request.entry) && request.callDigest === undefined;
+    const unstored: UnstoredRun = {
+      create: () => this.#create(run).id,
+      createDone: async (result) => {
+        // It passed the gate, so its inputs hold no secret.
+        if (maySpool && store.spool.add(run, result)) return;
+        await store.database.transaction("process", () => this.#create(run, result), { isOwed: true });
+      },
     };
-    if (request.entry.kind === "tool") return await this.proceed(run, session);
-    const id = await this.store.database.transaction("process", () => run.create());
-    return await this.proceed({ spec, stored: { ...stored, id }, isNew: true }, session);
+    return await this.proceed({ spec, stored: asRunning(run), isNew: true, unstored }, session);
   }
 
   resume(runId: string, session?: Session): Promise<RunResult> {
@@ -137,14 +147,15 @@ export class RunService {
     const isKept = (JSON.stringify(call.inputs)?.length ?? 0) <= MAX_REFUSED_INPUTS_LENGTH;
     const [run_id, entry_ref] = [crypto.randomUUID(), guard.redact(call.entry_ref)];
     const inputs = isKept ? call.inputs as Fields : {};
-    const run = this.#describe({ run_id, entry_ref, inputs, initiator: call.initiator, has_provider: false }, {});
+    const spec = { run_id, entry_ref, inputs, initiator: call.initiator, has_provider: false };
+    const run = this.#describe(spec, {});
     const result = refusedResult(call.error, { run_id, entry_ref, air_digest: host.airDigest });
-    await this.store.database.transaction("process", () => this.#createStarted(run, {}, result));
+    await this.store.database.transaction("process", () => this.#create(run, result));
   }
 
   /** For a transaction: checks a request and stores it as a run, without starting it. */
   accept(request: RunRequest): StoredRun {
-    return this.#create(this.#describe(buildSpec(this.host, request), request), request);
+    return this.#create(this.#describe(buildSpec(this.host, request), request));
   }
 
   /**
@@ -220,7 +231,7 @@ export class RunService {
     return run ? await this.proceed(run, session) : this.get(runId) as RunResult;
   }
 
-  #describe(spec: NonNullable<StoredRun["spec"]>, { isServed }: Pick<RunRequest, "isServed">): NewRun {
+  #describe(spec: RunSpec, request: Partial<RunRequest>): NewRun {
     const { host, store } = this;
     return {
       run_id: spec.run_id,
@@ -228,27 +239,21 @@ export class RunService {
       air_digest: host.airDigest,
       initiator: spec.initiator ?? null,
       setup: this.#setup ??= storeSetup(host.setup, store.database.path),
-      spec: host.secrets.current().guard.find(spec) === undefined ? spec : null,
+      spec,
       is_approved: host.isApproved,
-      served_by: isServed ? store.ownerId : null,
+      served_by: request.isServed ? store.ownerId : null,
+      created_at: timestamp(),
+      service: this.scope,
+      origin: request.origin,
+      call_digest: request.callDigest,
     };
   }
 
-  #create(run: NewRun, { callDigest }: Pick<RunRequest, "callDigest">, result?: RunResult): StoredRun {
-    const { database } = this.store;
-    const stored = this.store.create(run, result);
+  #create(run: NewRun, result?: RunResult): StoredRun {
+    const { store, host } = this;
     // A run that is done will need no program.
-    if (!result) keepProgram(database, this.host);
-    if (callDigest !== undefined) {
-      database.run("INSERT INTO mcp_calls (run, digest) VALUES (?, ?)", stored.id, callDigest);
-    }
-    return stored;
-  }
-
-  #createStarted(run: NewRun, request: Pick<RunRequest, "callDigest">, result?: RunResult): number {
-    const { id } = this.#create(run, request, result);
-    this.onStart?.(id);
-    return id;
+    if (!result) keepProgram(store.database, host);
+    return store.create(isClean(host.secrets, run.spec) ? run : { ...run, spec: null }, result);
   }
 
   /** A run that only computes has nothing to resume, and leaves no file behind. */

@@ -16,6 +16,7 @@ import { checkShape, dictionary, object } from "../core/json/shape.ts";
 import { Budget } from "../core/runtime/budget.ts";
 import { selectEntry } from "../core/runtime/entry.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
+import type { Origin } from "../platform/journal/run_rows.ts";
 import type { OpenHost } from "./open_host.ts";
 
 /** The options with which a front end starts a run. */
@@ -35,6 +36,7 @@ export interface RunRequest {
   isServed?: boolean;
   /** What finds the run again when its caller repeats the call. */
   callDigest?: string;
+  origin?: Origin;
 }
 
 /** A request whose entry is still a name, if it has one at all. */
@@ -52,13 +54,15 @@ export function chooseEntry({ program, plan, requiresLock }: OpenHost, wanted: s
 export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
   const [unhardened] = hardeningFaults(host, request.limits);
   if (unhardened) throw unhardened;
-  const { guard } = host.secrets.current();
-  refuseLeak(guard, request.initiator, "SecretValueInUserInteraction", "the initiator's name");
+  const { initiator, entry } = request;
+  // Each look at the secrets reads the disk, and the arguments of a server's tool are the gate's to scan.
+  const guard = initiator === undefined && isServerTool(entry) ? undefined : host.secrets.current().guard;
+  if (guard) refuseLeak(guard, initiator, "SecretValueInUserInteraction", "the initiator's name");
   return {
     run_id: request.runId ?? crypto.randomUUID(),
-    entry_ref: request.entry.ref,
+    entry_ref: entry.ref,
     inputs: readInputs(host, request, guard),
-    initiator: request.initiator,
+    initiator,
     label: request.label,
     steered_by: request.steered_by,
     limits: request.limits,

@@ -4,7 +4,7 @@ import net from "node:net";
 import { planLaunch } from "../../src/platform/sandbox/plan_launch.ts";
 import { ProcessGroup } from "../../src/platform/sandbox/process_group.ts";
 import { Bench, handler, isRunning } from "../handlers/bench.ts";
-import { finish, until } from "../support/touba.ts";
+import { until } from "../support/touba.ts";
 import { KEY, mock, openEgress } from "./support.ts";
 
 const onLinux = { ignore: Deno.build.os !== "linux" };
@@ -31,6 +31,13 @@ def attempt(name, *args):
     except OSError as error:
         return type(error).__name__
 `;
+
+async function start({ egress, bound }) {
+  const group = new ProcessGroup(await egress.wrap(planLaunch(bound, { route: egress.route })));
+  const printed = { stdout: "", stderr: "" };
+  const keep = (pipe) => (chunk) => void (printed[pipe] += new TextDecoder().decode(chunk));
+  return { group, printed, drained: group.drain({ stdout: keep("stdout"), stderr: keep("stderr") }) };
+}
 
 Deno.test("a sandboxed program reaches the listed hosts and ports, with no setting of its own", onLinux, async () => {
   using server = await mock(undefined);
@@ -67,12 +74,12 @@ Deno.test("a sandboxed program reaches the listed hosts and ports, with no setti
       ["203.0.113.7", "203.0.113.9", "2001:db8::9", "127.0.0.1"].map((each) => [each, server.port]),
     ),
   });
-  const group = new ProcessGroup(await t.egress.wrap(planLaunch(t.bound, { route: t.egress.route })));
-  await group.child.stdin.close();
-  const { stdout, stderr } = await finish(group.child);
+  const { group, printed, drained } = await start(t);
+  group.pipes.endInput();
+  await drained;
   abstract.close();
-  const outcomes = JSON.parse(stdout || "[]").map((each) => each === "ConnectionResetError" ? "closed" : each);
-  assert.deepEqual(table.map(([attempt], at) => [attempt, outcomes[at]]), table, stderr);
+  const outcomes = JSON.parse(printed.stdout || "[]").map((each) => each === "ConnectionResetError" ? "closed" : each);
+  assert.deepEqual(table.map(([attempt], at) => [attempt, outcomes[at]]), table, printed.stderr);
   assert.deepEqual(
     new Set(t.resolved),
     new Set(["db.example", "eu.api.example", "a.b.api.example", "inside.api.example"]),
@@ -156,9 +163,13 @@ Deno.test("without the broker the handler has no network, and without the relay 
     handler: handler(PYTHON, ["-c", script]),
     sandbox: { required: true, network_hosts: ["localhost"] },
   });
-  const { child, exited } = new ProcessGroup(await t.egress.wrap(planLaunch(t.bound, { route: t.egress.route })));
-  const [input, output] = [child.stdin.getWriter(), child.stdout.pipeThrough(new TextDecoderStream()).getReader()];
-  const attempt = async () => (await Promise.all([input.write(Uint8Array.of(10)), output.read()]))[1].value.trim();
+  const { group, printed, drained } = await start(t);
+  async function attempt() {
+    printed.stdout = "";
+    group.pipes.write("\n");
+    await until(() => printed.stdout.endsWith("\n"), "the handler has tried");
+    return printed.stdout.trim();
+  }
   assert.equal(await attempt(), "ok");
   t.egress.close();
   assert.equal(await attempt(), "ConnectionRefusedError");
@@ -166,12 +177,12 @@ Deno.test("without the broker the handler has no network, and without the relay 
   const childrenOf = (pid) =>
     Deno.readTextFileSync(`/proc/${pid}/task/${pid}/children`).split(" ").filter(Boolean).map(Number);
   const below = (pid) => childrenOf(pid).flatMap((each) => [each, ...below(each)]);
-  const [relay, ...sandbox] = below(child.pid);
+  const [relay, ...sandbox] = below(group.pid);
   assert.match(Deno.readTextFileSync(`/proc/${relay}/cmdline`), /relay\/main\.ts/);
   assert.ok(sandbox.length > 0);
   Deno.kill(relay, "SIGKILL");
   await until(() => !sandbox.some(isRunning), "the handler is gone");
-  await Promise.all([exited, input.abort(), output.cancel(), child.stderr.cancel()]);
+  await drained;
   assert.equal(server.requests.length, 1);
 });
 

@@ -89,7 +89,7 @@ export class Bench {
       ...fields,
     };
     const onRefusedHost = (refusal) => this.refusals.push(refusal);
-    return { tool, binding, request, requestJson: JSON.stringify(request), secrets, signal, onRefusedHost };
+    return { tool, binding, request, secrets, signal, onRefusedHost };
   }
 
   async response(...call: Parameters<Bench["call"]>) {

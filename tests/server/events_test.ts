@@ -120,7 +120,7 @@ Deno.test("a quiet stream sends keep-alives, and streams are bounded until their
   using folder = new Folder();
   const store = new RunStore(folder.path("runs.sqlite"));
   const served = new ServedRuns(store.database, { service: "s", entries: ["skill:m/S"], airDigest: "d" });
-  served.add(store.create({ run_id: "r", entry_ref: "skill:m/S", air_digest: "d", setup: {}, spec: null }).id, {});
+  store.create({ run_id: "r", entry_ref: "skill:m/S", air_digest: "d", setup: {}, spec: null, service: "s" });
   const streams = new EventStreams(served, 10);
 
   const readers = Array.from({ length: 1000 }, () => streams.respond("r", null).body.getReader());

@@ -18,6 +18,15 @@ export function refuseLeak(guard: LeakGuard, value: unknown, code: keyof typeof 
   });
 }
 
+/** Whether a value holds no secret. If the secrets cannot be read, nobody can say so. */
+export function isClean(secrets: { current(): { guard: LeakGuard } }, value: unknown): boolean {
+  try {
+    return secrets.current().guard.find(value) === undefined;
+  } catch {
+    return false;
+  }
+}
+
 /** The same error, with any secret in its words masked. */
 export function maskError(guard: LeakGuard, { diagnostics, facts }: ToubaError): ToubaError {
   const [first, ...others] = diagnostics.map((each) => ({ ...each, message: guard.redact(each.message) }));

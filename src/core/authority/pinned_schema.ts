@@ -17,8 +17,11 @@ const PATTERN = "pattern ";
  */
 export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFault | undefined {
   let check: ((args: unknown) => OutputUnit[]) | undefined;
+  // A run's start and the gate both ask, and a value never changes.
+  const valid = new WeakSet<object>();
   return (args) => {
     if (!isObject(args)) return { path: [], message: "the arguments must be an object", help: "send them by name" };
+    if (valid.has(args)) return undefined;
     if (isTooDeep(args)) {
       return {
         path: [],
@@ -28,7 +31,9 @@ export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFa
     }
     try {
       const errors = (check ??= compile(pinned))(args);
-      return errors.length === 0 ? undefined : describe(errors);
+      if (errors.length > 0) return describe(errors);
+      valid.add(args);
+      return undefined;
     } catch {
       const help = "send less, in well-formed text; the tool's schema may also refer to itself without end";
       return { path: [], message: "the arguments cannot be validated", help };

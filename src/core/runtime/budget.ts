@@ -25,8 +25,9 @@ export class Budget {
   /** Each limit is the least that any source sets. */
   constructor(...sources: (RunLimits | undefined)[]) {
     for (const limit of RUN_LIMITS) {
-      const values = sources.flatMap((source) => source?.[limit] ?? []);
-      if (values.length > 0) this.limits[limit] = Math.min(...values);
+      let least = Infinity;
+      for (const source of sources) least = Math.min(least, source?.[limit] ?? Infinity);
+      if (least < Infinity) this.limits[limit] = least;
     }
   }
 

@@ -16,7 +16,9 @@ export interface Interruptions {
 /** Ends a run from outside: on cancellation, on its timeout, and when its time budget is spent. */
 export class Clock implements Disposable {
   readonly #abort = new AbortController();
-  readonly #cleanUp = new DisposableStack();
+  readonly #outer: AbortSignal | undefined;
+  readonly #cancel = (): void => this.end(new Halt("cancelled", "cancelled"));
+  readonly #timeout: ReturnType<typeof setTimeout> | undefined;
   readonly #budget: Budget;
   #banked: number;
   #runningSince: number | undefined;
@@ -28,13 +30,12 @@ export class Clock implements Disposable {
   constructor(budget: Budget, { signal, timeoutMs, elapsedMs = 0 }: Interruptions) {
     this.#budget = budget;
     this.#banked = elapsedMs;
-    const cancel = (): void => this.end(new Halt("cancelled", "cancelled"));
-    if (signal?.aborted) cancel();
-    signal?.addEventListener("abort", cancel);
-    this.#cleanUp.defer(() => signal?.removeEventListener("abort", cancel));
+    this.#outer = signal;
+    if (signal?.aborted) this.#cancel();
+    signal?.addEventListener("abort", this.#cancel);
     if (timeoutMs !== undefined) {
       const timeOut = (): void => this.end(new Halt("cancelled", "timeout"));
-      this.#cleanUp.adopt(setTimeout(timeOut, Math.min(timeoutMs, MAX_TIMER_MS)), clearTimeout);
+      this.#timeout = setTimeout(timeOut, Math.min(timeoutMs, MAX_TIMER_MS));
     }
     this.#start();
   }
@@ -97,7 +98,8 @@ export class Clock implements Disposable {
 
   [Symbol.dispose](): void {
     this.#stop();
-    this.#cleanUp.dispose();
+    clearTimeout(this.#timeout);
+    this.#outer?.removeEventListener("abort", this.#cancel);
   }
 }
 

@@ -95,20 +95,17 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
   const waits = waiting.filter((question) => question.kind === "wait");
   const untrusted = sourcesOf(join(root.disclosed, shown));
   const { isFinal, ...outcome } = ending;
-  const result = {
-    ...blankResult(
-      { run_id, air_digest: host.airDigest, module_ref: program.air.module_ref, entry_ref },
-      run.trace.events,
-    ),
-    ...outcome,
+  const about = { run_id, air_digest: host.airDigest, module_ref: program.air.module_ref, entry_ref };
+  const result: RunResult = Object.assign(blankResult(about, run.trace.events), outcome, {
     messages: run.messages,
     pending_interactions: waiting.filter((question) => question.kind === "interaction"),
     pending_approvals: waiting.filter((question) => question.kind === "approval"),
     unresolved_effects: run.unanswered.filter((question) => question.kind === "effect"),
-    ...waits.length > 0 && { pending_waits: waits },
-    ...untrusted.length > 0 && { untrusted },
-  };
-  return { ...result, phase: attempt.cannotPause ? "done" : phaseOf(result, isFinal) };
+  });
+  if (waits.length > 0) result.pending_waits = waits;
+  if (untrusted.length > 0) result.untrusted = untrusted;
+  if (!attempt.cannotPause) result.phase = phaseOf(result, isFinal);
+  return result;
 }
 
 function succeed(run: Run, isScanned: boolean, result: Value): Ending {

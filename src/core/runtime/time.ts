@@ -29,3 +29,13 @@ export const REAL_TIME: Time = {
     }),
   maxInlineWaitMs: 5000,
 };
+
+let second = { start: 0, text: "" };
+
+/** The present, as `toISOString` writes it. That is slow, and every event needs one, so it is asked once a second. */
+export function timestamp(): string {
+  const now = Date.now();
+  const ms = now % 1000;
+  if (now - ms !== second.start) second = { start: now - ms, text: new Date(now).toISOString().slice(0, -4) };
+  return `${second.text}${String(ms).padStart(3, "0")}Z`;
+}

@@ -1,6 +1,7 @@
 import type { Node, Ref } from "../air/model.ts";
 import { placeOf } from "../air/refs.ts";
 import type { Place } from "../errors/diagnostic.ts";
+import { timestamp } from "./time.ts";
 
 export const TRACE_VERSION = "touba-trace-v1";
 
@@ -68,7 +69,6 @@ const places = new WeakMap<Node, NonNullable<TraceEvent["air_ref"]>>();
 export class TraceLog {
   readonly events: TraceEvent[];
   readonly #earlier: Set<string>;
-  #stamp = { time: 0, text: "" };
 
   constructor(earlier: TraceEvent[] = [], private readonly listener?: (event: TraceEvent) => void) {
     this.events = [...earlier];
@@ -80,15 +80,9 @@ export class TraceLog {
     const event_id = `${site?.key ?? "0"}:${kind}${detail === undefined ? "" : `:${detail}`}`;
     if (this.#earlier.size > 0 && this.#earlier.has(event_id)) return;
     const air_ref = site ? locate(site) : null;
-    const event = { event_id, sequence_index: this.events.length, observed_at: this.#now(), kind, air_ref, payload };
+    const event = { event_id, sequence_index: this.events.length, observed_at: timestamp(), kind, air_ref, payload };
     this.events.push(event);
     this.listener?.(event);
-  }
-
-  #now(): string {
-    const time = Date.now();
-    if (time !== this.#stamp.time) this.#stamp = { time, text: new Date(time).toISOString() };
-    return this.#stamp.text;
   }
 }
 

@@ -103,7 +103,7 @@ export class HandlerProcess {
   }
 
   /** Unless the ending is a response, the process is gone by the time that it is known. */
-  call({ tool, request, requestJson, signal, onRefusedHost }: Dispatch): Promise<Ending> {
+  call({ tool, request, signal, onRefusedHost }: Dispatch): Promise<Ending> {
     const { log, pipes } = this.#process;
     log?.attribute(tool.ref, request.execution_context.run_id);
     const stopListening = this.#process.onRefusal(onRefusedHost);
@@ -118,7 +118,7 @@ export class HandlerProcess {
         if (log) setTimeout(() => resolve(ending!), LOG_DELAY_MS);
         else resolve(ending!);
       };
-      pipes.write(`${requestJson}\n`);
+      pipes.write(`${JSON.stringify(request)}\n`);
       if (!this.#keepAlive) pipes.endInput();
       signal.addEventListener("abort", cancel);
       this.#timeCall();

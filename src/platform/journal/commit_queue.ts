@@ -45,11 +45,15 @@ export class CommitQueue {
     return causeOf(error) === "locked" && performance.now() - since < SLOW_LOCK_MS ? undefined : error;
   }
 
+  /** It waits for a `flush`. */
   add({ durability, work, isOwed }: Transaction): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.#queued.push({ durability, work, isOwed, resolve, reject, since: performance.now() });
-      this.#flushing ??= this.#flush();
     });
+  }
+
+  flush(): void {
+    if (this.#queued.length > 0) this.#flushing ??= this.#flush();
   }
 
   async #flush(): Promise<void> {

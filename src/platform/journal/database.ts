@@ -32,6 +32,10 @@ export class Database {
   readonly batches = new Ticker(BATCH_MS);
   readonly #sqlite: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
+  readonly #flushBatch = (): void => {
+    this.batches.delete(this.#flushBatch);
+    this.commits.flush();
+  };
   #durability: Durability = "process";
 
   constructor(readonly path: string) {
@@ -77,7 +81,23 @@ export class Database {
    * If it throws, nothing of it is written. It may be run more than once, so it must change nothing but the database.
    */
   transaction<T>(durability: Durability, work: () => T, { isOwed = false } = {}): Promise<T> {
-    return this.commits.add({ durability, work, isOwed }) as Promise<T>;
+    const committed = this.commits.add({ durability, work, isOwed });
+    this.commits.flush();
+    return committed as Promise<T>;
+  }
+
+  /** A transaction that nothing waits for. It goes with the next other one, or else with the next batch. */
+  batch<T>(work: () => T): Promise<T> {
+    this.batches.add(this.#flushBatch);
+    return this.commits.add({ durability: "process", work, isOwed: true }) as Promise<T>;
+  }
+
+  /** A transaction that blocks the thread until it has the lock, as it may before anything is under way. */
+  transactionWhileOpening(work: () => void): void {
+    this.#sqlite.exec(`PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}`);
+    const [outcome] = this.#commit([{ durability: "process", work, isOwed: false }]);
+    this.#sqlite.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    if (outcome!.status === "rejected") throw outcome!.reason;
   }
 
   /** A transaction of one statement. */
@@ -176,7 +196,7 @@ export class Database {
 
   #migrate(): void {
     this.#sqlite.function("first_phase", firstPhase);
-    const work = (): void => {
+    this.transactionWhileOpening(() => {
       const version = this.#version();
       // That process could no longer record the outcome of a call that it has under way.
       if (version > 0 && version < MIGRATIONS.length && hasLiveOwner(this.path)) {
@@ -186,9 +206,7 @@ export class Database {
       }
       for (const migration of MIGRATIONS.slice(version)) this.#sqlite.exec(migration);
       this.#sqlite.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
-    };
-    const [outcome] = this.#commit([{ durability: "process", work, isOwed: false }]);
-    if (outcome!.status === "rejected") throw outcome!.reason;
+    });
   }
 
   /** SQLite does not apply its busy timeout to this one step, and several first runs may take it at once. */

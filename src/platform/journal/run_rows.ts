@@ -33,6 +33,26 @@ export interface StoredRun extends RunSummary {
   served_by: string | null;
 }
 
+/** How a run came to a server. */
+export interface Origin {
+  keyDigest?: string;
+  requestDigest?: string;
+  triggerRef?: Ref;
+  timeoutMs?: number;
+}
+
+/** A run as it is first stored. */
+export interface NewRun
+  extends
+    Pick<StoredRun, "run_id" | "entry_ref" | "air_digest" | "setup" | "spec">,
+    Partial<Pick<StoredRun, "initiator" | "is_approved" | "served_by" | "created_at">> {
+  /** The `Scope` that it is in, if a server started it. */
+  service?: string;
+  origin?: Origin;
+  /** What finds the run again when its caller repeats the call. */
+  call_digest?: string;
+}
+
 /** Which of a journal's runs a server answers for. */
 export interface Scope {
   /** The program's module and the project's profile. It outlasts an edit of the program, as a digest would not. */

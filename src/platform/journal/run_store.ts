@@ -14,15 +14,15 @@ import {
   type Condition,
   IN_NO_SCOPE,
   inScope,
+  type NewRun,
   type RunSummary,
   type Scope,
   type StoredRun,
 } from "./run_rows.ts";
+import { recoverSpools, Spool } from "./spool.ts";
 import { Ticker } from "./ticker.ts";
 
-export type { RunSummary, StoredRun };
-
-export type NewRun = Pick<StoredRun, "run_id" | "entry_ref" | "air_digest" | "setup" | "spec"> & Partial<StoredRun>;
+export type { NewRun, RunSummary, StoredRun };
 
 export interface RunFilter {
   phase?: Phase;
@@ -72,10 +72,12 @@ export class RunStore {
   readonly database: Database;
   /** At each tick a running run saves its new events and the time it has spent. Its steps are saved sooner. */
   readonly progress = new Ticker(PROGRESS_INTERVAL_MS);
+  readonly spool = new Spool(this);
   #owner: Owner | undefined;
 
   constructor(path: string) {
     this.database = new Database(path);
+    recoverSpools(this);
   }
 
   /** This process, as the journal names it. */
@@ -179,6 +181,8 @@ export class RunStore {
       ...[created_at, result?.trace.events.at(-1)?.observed_at ?? created_at],
     );
     if (result) this.#addEvents(id, result.trace.events);
+    if (run.service !== undefined) this.#addServed(id, run);
+    if (run.call_digest) this.database.run("INSERT INTO mcp_calls (run, digest) VALUES (?, ?)", id, run.call_digest);
     stored.id = id;
     return stored;
   }
@@ -245,8 +249,16 @@ export class RunStore {
 
   async close(): Promise<void> {
     this.progress.stop();
+    await this.spool.close();
     await this.database.close();
     this.#owner?.close();
+  }
+
+  #addServed(run: number, { service, origin: { keyDigest, requestDigest, triggerRef, timeoutMs } = {} }: NewRun): void {
+    const values = [service, keyDigest, requestDigest, triggerRef, timeoutMs].map((value) => value ?? null);
+    const sql = `INSERT INTO served_runs (run, service, key_digest, request_digest, trigger_ref, timeout_ms)
+      VALUES (?, ?, ?, ?, ?, ?)`;
+    this.database.run(sql, run, ...values);
   }
 
   #addEvents(run: number, events: TraceEvent[]): void {

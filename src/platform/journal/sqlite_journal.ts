@@ -1,4 +1,3 @@
-import type { Value } from "../../core/air/model.ts";
 import { fanOutByKey } from "../../core/runtime/fan_out.ts";
 import { isOutcomeKey, startedBranches } from "../../core/runtime/journal_keys.ts";
 import type { Durability, FanOut, Journal, ReceivedAnswer } from "../../core/runtime/ports/journal.ts";
@@ -70,8 +69,7 @@ export class SqliteJournal implements Journal {
     this.writer.addToBatch((run) => this.store.database.run("DELETE FROM records WHERE run = ? AND key = ?", run, key));
   }
 
-  keepArguments(key: string, args: Value): void {
-    const json = JSON.stringify(args);
+  keepArguments(key: string, json: string): void {
     if (json.length <= MAX_ARGUMENTS_LENGTH) this.#arguments.set(key, json);
   }
 

@@ -1,3 +1,5 @@
+import { LineEncoder } from "../files/line_encoder.ts";
+
 /** The calls that Deno's own streams make. Every build carries one Deno, so look this over when that changes. */
 interface Core {
   read(resource: number, buffer: Uint8Array): Promise<number>;
@@ -12,13 +14,12 @@ export type Take = (chunk: Uint8Array) => void | Promise<void>;
 
 const PIPE_BYTES = 64 * 1024;
 
-const encoder = new TextEncoder();
-
 /** A child's three pipes. It goes beneath their streams, which are public but take a sixth of a quick call. */
 export class Pipes {
   readonly #resources: Record<"stdin" | "stdout" | "stderr", number>;
   /** The first is being written. */
   readonly #unwritten: string[] = [];
+  readonly #encoder = new LineEncoder();
   #isInputEnded = false;
 
   /** Keep `child` for as long as this, since Deno closes the pipes of a child that is collected. */
@@ -70,7 +71,7 @@ export class Pipes {
   async #writeBacklog(): Promise<void> {
     try {
       for (; this.backlog > 0; this.#unwritten.shift()) {
-        await core.writeAll(this.#resources.stdin, encoder.encode(this.#unwritten[0]));
+        await core.writeAll(this.#resources.stdin, this.#encoder.encode(this.#unwritten[0]!));
       }
     } catch {
       this.#unwritten.length = 0;

@@ -38,6 +38,10 @@ export class ProcessGroup {
     });
   }
 
+  get pid(): number {
+    return this.#child.pid;
+  }
+
   /** Hands over all that the process prints. Resolves once it has exited and its pipes are closed. */
   async drain(output: { stdout: Take; stderr: Take }): Promise<void> {
     const { pipes } = this;
@@ -66,7 +70,7 @@ export class ProcessGroup {
   #signal(signal: Deno.Signal): void {
     if (!living.has(this)) return;
     try {
-      Deno.kill(Deno.build.os === "windows" ? this.#child.pid : -this.#child.pid, signal);
+      Deno.kill(Deno.build.os === "windows" ? this.pid : -this.pid, signal);
     } catch {
       // Every member has ended already.
     }

@@ -33,8 +33,9 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   if (drift) await drift;
   const view = host.secrets.current();
   const holdsSecret = view.guard.find(args) !== undefined;
+  const argsJson = JSON.stringify(args);
   // An entry's arguments are its run's inputs, which the journal has already.
-  if (number === 1 && frame.owner && !holdsSecret) frame.journal.keepArguments?.(key, args);
+  if (number === 1 && frame.owner && !holdsSecret) frame.journal.keepArguments?.(key, argsJson);
   const checked = preflight(
     {
       program: host.program,
@@ -56,19 +57,16 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   }
   checkConstraints(manifest, tool, binding, "input", args);
   if (holdsSecret) refuseLeakInArguments(guard, tool, args);
+  checkSize(manifest, tool, binding, argsJson);
 
   const request = buildRequest(call, binding);
   if (effect) request.effect = effect;
-  const requestJson = JSON.stringify(request);
-  // No character takes more than three bytes a code unit, so a short request needs no measuring.
-  if (requestJson.length * 3 > binding.max_payload_bytes) checkSize(manifest, call, binding);
   const { signal } = clock;
   return {
     program: host.program,
     tool,
     binding,
     request,
-    requestJson,
     secrets,
     signal,
     manifest,
@@ -120,8 +118,10 @@ async function describeEffect(call: ToolCall, attempt_index: number): Promise<Ef
   return { effect_id: callId(call), attempt_index, request_digest };
 }
 
-function checkSize(manifest: Manifest, { tool, args }: ToolCall, { max_payload_bytes }: Binding): void {
-  const bytes = new TextEncoder().encode(JSON.stringify(args)).length;
+function checkSize(manifest: Manifest, tool: Tool, { max_payload_bytes }: Binding, argsJson: string): void {
+  // No character takes more than three bytes a code unit, so short arguments need no measuring.
+  if (argsJson.length * 3 <= max_payload_bytes) return;
+  const bytes = new TextEncoder().encode(argsJson).length;
   if (bytes <= max_payload_bytes) return;
   const message = `the arguments of ${
     nameOf(tool.ref)

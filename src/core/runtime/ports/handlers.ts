@@ -13,8 +13,6 @@ export interface Dispatch {
   tool: Tool;
   binding: Binding;
   request: HandlerRequest;
-  /** `request` as JSON. The gate has it already, from measuring it. */
-  requestJson: string;
   /** The values of the handles that the tool declares. */
   secrets: Record<string, string>;
   /** Aborts when the run is cancelled or out of time. */

@@ -1,4 +1,3 @@
-import type { Value } from "../../air/model.ts";
 import type { Failure } from "../failure.ts";
 import type { Answer, Question } from "../questions.ts";
 import type { ToolUsage } from "./tool_usage.ts";
@@ -43,7 +42,7 @@ export interface Journal {
   forget(key: string): void;
 
   /** Keeps a call's arguments beside the record that is about to be made under `key`, for people to read. */
-  keepArguments?(key: string, args: Value): void;
+  keepArguments?(key: string, json: string): void;
 }
 
 /** An answer, the refusal of one that was given at once, or nothing yet. */

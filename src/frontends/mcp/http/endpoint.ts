@@ -1,5 +1,6 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { renderDiagnostic } from "../../../core/errors/render.ts";
+import { parseJson } from "../../../core/json/parse_json.ts";
 import { type Caller, may } from "../../../host/rights.ts";
 import type { RunService } from "../../../host/run_service.ts";
 import {
@@ -14,7 +15,6 @@ import {
   METHOD_NOT_FOUND,
   objectOf,
   PARSE_ERROR,
-  parseJson,
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../../../platform/handlers/mcp/protocol.ts";

@@ -1,3 +1,4 @@
+import { isClean } from "../../../core/authority/leaks.ts";
 import { isServerTool } from "../../../core/authority/server_refs.ts";
 import type { Forwardable } from "../../../core/authority/servers.ts";
 import { SERVER_MAX_PAYLOAD_BYTES } from "../../../core/authority/server_binding.ts";
@@ -64,15 +65,6 @@ export class Relay {
     };
   }
 
-  /** Whether a value holds no secret. If the secrets cannot be read, nobody can say so. */
-  isClean(value: unknown): boolean {
-    try {
-      return this.host.secrets.current().guard.find(value) === undefined;
-    } catch {
-      return false;
-    }
-  }
-
   /** With no `entry`, the listener outlives its exchange, which is only the one that started the server. */
   #listener(server: string | undefined, identity: Identity, entry: Callable | undefined, exchange: Exchange): Listener {
     const ownSessions = (): Session[] =>
@@ -128,7 +120,7 @@ export class Relay {
     let fault: string | undefined;
     if (exceeds(params, keys?.max_payload_bytes ?? SERVER_MAX_PAYLOAD_BYTES)) {
       fault = "is larger than max_payload_bytes";
-    } else if (!this.isClean(params)) fault = "holds a secret";
+    } else if (!isClean(this.host.secrets, params)) fault = "holds a secret";
     if (fault && !this.#reported.has(server)) {
       this.#reported.add(server);
       this.operator.note(

@@ -1,3 +1,4 @@
+import { isClean } from "../../../core/authority/leaks.ts";
 import { type Feature, FEATURE_TOOLS, serverToolRef } from "../../../core/authority/server_refs.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
@@ -95,7 +96,9 @@ export class RunAnswers {
 
   /** The server's own error, whole: given if it is a result, and thrown otherwise. One that holds a secret is neither. */
   #reportedBy(server: OfferedServer, { caller: { reported } }: Call, { reason }: RunReport): Json | undefined {
-    if (!reported || reason !== "ToolHandlerReportedError" || !this.#relay.isClean(reported)) return undefined;
+    if (!reported || reason !== "ToolHandlerReportedError" || !isClean(this.service.host.secrets, reported)) {
+      return undefined;
+    }
     if ("result" in reported) return reported.result;
     if (reported.error.code !== URL_ELICITATION_REQUIRED) throw new RpcError(reported.error);
     // This error has the client show forms, so it passes as they do.
@@ -118,7 +121,7 @@ export class RunAnswers {
 
   /** A fault of the arguments names a key that the client chose. */
   #masked(error: ToubaError): ToubaError {
-    if (this.#relay.isClean(error.message)) return error;
+    if (isClean(this.service.host.secrets, error.message)) return error;
     return new ToubaError(error.code, "the reason is withheld, since it may hold a secret", { help: error.help });
   }
 }

@@ -1,3 +1,4 @@
+import { parseJson } from "../../../core/json/parse_json.ts";
 import { createReadStream, createWriteStream } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import type { Readable, Writable } from "node:stream";
@@ -10,7 +11,6 @@ import {
   MAX_VALUES,
   type Message,
   objectOf,
-  parseJson,
 } from "../../../platform/handlers/mcp/protocol.ts";
 import type { Gateway } from "./gateway.ts";
 import { type Identity, Session } from "./session.ts";

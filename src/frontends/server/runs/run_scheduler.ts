@@ -12,11 +12,12 @@ import { checkWaitsFor, type GivenAnswer } from "../../../host/answer.ts";
 import { alreadyFinished } from "../../../host/cancel_run.ts";
 import type { Claim, RunService } from "../../../host/run_service.ts";
 import type { RunRequest } from "../../../host/run_spec.ts";
+import type { Origin } from "../../../platform/journal/run_rows.ts";
 import type { RunFilter, RunStore, RunSummary, StoredRun } from "../../../platform/journal/run_store.ts";
 import type { Log } from "../log.ts";
 import { draining, HoldableHandlers } from "./holdable_handlers.ts";
 import { type QueueLimits, RunQueue } from "./run_queue.ts";
-import { type Origin, ServedRuns } from "./served_runs.ts";
+import { ServedRuns } from "./served_runs.ts";
 import { Sweeper } from "./sweeper.ts";
 
 /** How long the end of a drain waits for a journal that cannot be written. */
@@ -76,7 +77,7 @@ export class RunScheduler {
     this.store = service.store;
     this.served = new ServedRuns(this.store.database, { service: name, excluded });
     this.queue = new RunQueue(settings, (runId, signal) => this.#attempt(runId, signal));
-    service.onStart = (id) => this.served.add(id);
+    service.scope = name;
     if (bound) bound.handlers = this.#handlers = new HoldableHandlers(bound.handlers);
   }
 
@@ -215,14 +216,13 @@ export class RunScheduler {
   #accept(request: RunRequest, origin: Origin, hasRoom: boolean): StoredRun {
     if (this.isDraining) throw draining();
     if (!hasRoom) throw new ToubaError("ServerBusy", "the queue of runs is full", { help: "try again in a moment" });
-    const stored = this.service.accept({ ...request, ...this.settings.budgets });
+    const stored = this.service.accept({ ...request, ...this.settings.budgets, origin });
     if (stored.spec === null) {
       // No journal keeps such inputs, so the run could not outlive a crash.
       throw new ToubaError("SecretValueInRequest", "the inputs hold one of this server's secrets", {
         help: "leave it out; a tool receives its secrets by handle",
       });
     }
-    this.served.add(stored.id, origin);
     return stored;
   }
 

@@ -6,14 +6,6 @@ import type { Database } from "../../../platform/journal/database.ts";
 import { inScope, type RunSummary, type Scope } from "../../../platform/journal/run_rows.ts";
 import { digestOf } from "../digest_of.ts";
 
-/** How a run came to the server. */
-export interface Origin {
-  keyDigest?: string;
-  requestDigest?: string;
-  triggerRef?: Ref;
-  timeoutMs?: number;
-}
-
 /** `status` and `phase` are as they are stored: a run whose owner died still reads `running`. */
 export interface ServedRun
   extends Pick<RunSummary, "id" | "run_id" | "entry_ref" | "status" | "reason" | "phase" | "initiator"> {
@@ -36,21 +28,16 @@ const UNFINISHED =
   `SELECT run_id, entry_ref, air_digest, is_approved, is_cancelled OR cancelling AS is_cancelled FROM ${RUNS}
   WHERE phase != 'done'`;
 
-/** The server's own queries. What the command line started in the same journal is out of their sight. */
+/**
+ * The server's own queries, of which those that write are for a transaction. What the command line started in the same
+ * journal is out of their sight.
+ */
 export class ServedRuns {
   readonly #inScope: string;
   readonly #scopeValues: (string | number)[];
 
   constructor(private readonly database: Database, readonly scope: Scope) {
     [this.#inScope, ...this.#scopeValues] = inScope(scope);
-  }
-
-  /** For a transaction, as are all that write. */
-  add(run: number, { keyDigest, requestDigest, triggerRef, timeoutMs }: Origin = {}): void {
-    const origin = [keyDigest, requestDigest, triggerRef, timeoutMs].map((value) => value ?? null);
-    const sql = `INSERT INTO served_runs (run, service, key_digest, request_digest, trigger_ref, timeout_ms)
-      VALUES (?, ?, ?, ?, ?, ?)`;
-    this.database.run(sql, run, this.scope.service, ...origin);
   }
 
   /** Every request asks this, some more than once, so it is one look at an index. */

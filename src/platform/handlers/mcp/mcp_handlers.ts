@@ -174,14 +174,18 @@ export class McpHandlers implements Handlers {
 }
 
 /** The parts of each capability that the protocol knows. A client cannot ask for another process by making one up. */
-const CAPABILITIES = { elicitation: ["form", "url"], roots: ["listChanged"], sampling: ["context", "tools"] };
+const CAPABILITIES = Object.entries({
+  elicitation: ["form", "url"],
+  roots: ["listChanged"],
+  sampling: ["context", "tools"],
+});
 
 /** What a server is told that its client can do: only what it may forward. */
 export function forwardedCapabilities(manifest: Manifest, server: string | undefined, capabilities: Json): Json {
   const forward: string[] = server === undefined ? [] : manifest.value.servers.get(server)!.forward;
   const told: Json = {};
-  for (const [name, parts] of Object.entries(CAPABILITIES)) {
-    if (!forward.includes(name) || !capabilities[name]) continue;
+  for (const [name, parts] of CAPABILITIES) {
+    if (!capabilities[name] || !forward.includes(name)) continue;
     const had = parts.filter((part) => objectOf(capabilities[name])[part]);
     told[name] = Object.fromEntries(had.map((part) => [part, part === "listChanged" ? true : {}]));
   }

@@ -95,15 +95,6 @@ export function hasTooManyValues(text: string): boolean {
   return text.length > MAX_VALUES && countValues(text) > MAX_VALUES;
 }
 
-/** The JSON in a text, or nothing if it is none. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 const LONG_INTEGER = /[:,[]\s*-?\d{16,}\s*[,}\]]/;
 
 /**

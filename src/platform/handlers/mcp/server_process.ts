@@ -1,5 +1,6 @@
 import type { NetworkRefusal } from "../../../core/authority/network_refusal.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
+import { parseJson } from "../../../core/json/parse_json.ts";
 import { publicText } from "../../../core/runtime/gate/outcome.ts";
 import type { Dispatch } from "../../../core/runtime/ports/handlers.ts";
 import { writeStderr } from "../../files/write_stderr.ts";
@@ -7,7 +8,7 @@ import type { Bound } from "../../sandbox/plan_fence.ts";
 import { BoundProcess } from "../bound_process.ts";
 import { serverLabel } from "./explain_error.ts";
 import { LineReader } from "./line_reader.ts";
-import { hasTooManyValues, isMessage, type Message, parseJson } from "./protocol.ts";
+import { hasTooManyValues, isMessage, type Message } from "./protocol.ts";
 import { Throttle } from "./throttle.ts";
 import { messageBytesFor, type Transport, type TransportEvents } from "./transport.ts";
 

@@ -11,6 +11,7 @@ import {
 import type { McpHandler } from "../../../../core/authority/manifest.ts";
 import type { NetworkRefusal } from "../../../../core/authority/network_refusal.ts";
 import { ToubaError } from "../../../../core/errors/touba_error.ts";
+import { parseJson } from "../../../../core/json/parse_json.ts";
 import type { Dispatch } from "../../../../core/runtime/ports/handlers.ts";
 import { fillHandles } from "../../../sandbox/fill_handles.ts";
 import { type NoResult, serverLabel } from "../explain_error.ts";
@@ -19,7 +20,6 @@ import {
   isErrorBody,
   type Message,
   objectOf,
-  parseJson,
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../protocol.ts";

@@ -6,11 +6,12 @@ import type {
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
 import { ToubaError } from "../../../../core/errors/touba_error.ts";
+import { parseJson } from "../../../../core/json/parse_json.ts";
 import { manifestFolder } from "../../../sandbox/handler_entry.ts";
 import { DEFAULT_STORE_PATH, readStore } from "../../../secrets/store.ts";
 import { updateStore } from "../../../secrets/update_store.ts";
 import { WatchedFile } from "../../../secrets/watched_file.ts";
-import { objectOf, parseJson } from "../protocol.ts";
+import { objectOf } from "../protocol.ts";
 import type { ServerSite } from "../transport.ts";
 
 const LOGIN_VERSION = "touba-mcp-login-v1";
