@@ -5,8 +5,9 @@
  * Arguments name test files or folders of the release, to run only those.
  */
 import { join, resolve } from "node:path";
-import { DIFFERENCES, RELEASED_COMMIT } from "../tests/compat/release.ts";
-import { build, BuildError, DIST, REPOSITORY, runTool } from "./build/tools.ts";
+import { DIFFERENCES } from "../tests/compat/release.ts";
+import { buildRelease } from "./build/build_release.ts";
+import { build, DIST, REPOSITORY, runTool } from "./build/tools.ts";
 
 /** These test the release's own source or its builds, and never start the executable. */
 const NOT_END_TO_END = ["tests/air", "tests/authority", "tests/cluster", "tests/dist"];
@@ -30,14 +31,3 @@ await build(async (scratch) => {
   }
   console.log(`${DIFFERENCES.size} of the release's tests differ on purpose: see tests/compat/release.ts`);
 });
-
-async function buildRelease(scratch: string): Promise<string> {
-  const [archive, folder] = [join(scratch, "release.tar"), join(scratch, "release")];
-  await runTool("git", ["archive", "--prefix=release/", `--output=${archive}`, RELEASED_COMMIT]).catch((thrown) => {
-    throw new BuildError(`${thrown.message}\n  help: this needs the repository's history: git fetch --unshallow`);
-  });
-  await runTool("tar", ["-xf", archive, "-C", scratch]);
-  await runTool(Deno.execPath(), ["install", "--frozen"], { cwd: folder });
-  await runTool(Deno.execPath(), ["task", "pack"], { cwd: folder });
-  return folder;
-}

@@ -1,14 +1,14 @@
 import { join } from "node:path";
+import { buildRelease } from "../build/build_release.ts";
 import { BuildError, REPOSITORY } from "../build/tools.ts";
 import type { Rows } from "./compare.ts";
 
 const RUNS = Number(Deno.env.get("SERVE_RUNS") ?? 5000);
 
-/** `touba serve` beside the first release, whose executable is named in `TOUBA_RELEASE_BIN`. */
+/** `touba serve` beside the first release. */
 export const SERVE_ROWS: Rows = {
-  serve(bench) {
-    const release = Deno.env.get("TOUBA_RELEASE_BIN");
-    if (release === undefined) throw new BuildError("this row needs the first release's build in TOUBA_RELEASE_BIN");
+  async serve(bench) {
+    const release = join(await buildRelease(bench.folder), "dist/touba");
     return [{
       work: "touba serve, 50 external writes at a time: a run",
       unit: "ms",
