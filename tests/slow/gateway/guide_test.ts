@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { Reader, stepsOf } from "../../support/guide.ts";
 import { offline } from "../../support/offline.ts";
-import { installPeers } from "../../mcp/peers.ts";
 import { serve } from "../../mcp/support.ts";
 import { finish, Folder, REPOSITORY, TOUBA, until } from "../../support/touba.ts";
 
@@ -10,12 +10,11 @@ const blocksOf = (language) =>
   [...GUIDE.matchAll(new RegExp(`\`\`\`${language}\\n([^]*?)\`\`\``, "g"))].map(([, text]) => text);
 
 Deno.test("the gateway's guide works as it is written, and the lock, the diff and a dry run know its server", async () => {
-  const [manifest, configuration, ...servers] = blocksOf("json");
-  const [install, pin, approve, upgrade] = blocksOf("sh").map((block) => block.trim().split("\n"));
-  using folder = new Folder({ "touba.manifest.json": manifest });
-  // The guide's own `npm install` is made once for all tests.
-  assert.match(install.shift(), /^npm install .*server-filesystem$/);
-  await finish(folder.spawn(["cp", "-R", join(await installPeers(), "node_modules"), "."]));
+  const [, configuration, ...servers] = blocksOf("json");
+  const steps = stepsOf("docs/gateway.md");
+  const approving = steps.findIndex(({ text }) => text.includes("runs approve"));
+  using folder = new Folder();
+  using reader = new Reader(folder.root);
   async function type(line, status = 0) {
     const [program, ...args] = line.split(" ");
     const { code, stdout, stderr } = await finish(
@@ -24,31 +23,26 @@ Deno.test("the gateway's guide works as it is written, and the lock, the diff an
     assert.equal(code, status, `${line}\n${stderr}`);
     return stdout + stderr;
   }
-  await type(install[0]);
-  assert.match(
-    await type(pin[0]),
-    /new tool write_file \(offered, with an approval\)[^]*new tool move_file \(hidden\)/,
-  );
-  assert.match(await type(pin[1]), /write_file[^]*each call needs approval/);
+  const pinned = await reader.follow(steps.slice(0, approving));
+  assert.match(pinned, /new tool write_file \(offered, with an approval\)[^]*new tool move_file \(hidden\)/);
+  assert.match(pinned, /write_file[^]*each call needs approval/);
 
   const { args: [, , ...flags] } = JSON.parse(configuration.replaceAll("/srv/gate", folder.root)).mcpServers.files;
   const path = folder.path("notes/a.txt");
   {
     await using touba = await serve(folder, flags);
     const writing = touba.call("write_file", { path, content: "hello" });
-    let runId;
-    await until(
-      async () => runId = (await type(approve[0])).match(/[\da-f-]{36}(?=.*human_approval_pending)/)?.[0],
-      "a run waits",
+    await until(async () => (await type("touba audit")).includes("waiting"), "a call waits");
+    assert.match(
+      await reader.follow([{ text: "touba runs list", expected: [], status: 0 }, ...steps.slice(approving)]),
+      /as pinned/,
     );
-    await type(approve[1].replace("RUN_ID", runId));
     assert.equal((await writing).isError, undefined);
     assert.equal((await touba.call("read_text_file", { path })).text, "hello");
     assert.equal((await touba.call("read_text_file", { path: folder.path("touba.pins.json") })).isError, true);
     await assert.rejects(touba.call("move_file"));
   }
   assert.match(await type("touba audit --refused"), /move_file/);
-  for (const line of upgrade) assert.match(await type(line), /as pinned/);
 
   const FILE = "--manifest touba.manifest.json";
   const read = `touba run ${FILE} --entry tool:mcp.files/read_text_file --output json --inputs-json {"path":"${path}"}`;

@@ -1,4 +1,4 @@
-/** The README and the gateway guide, as typed. The tutorial has a test of its own. */
+/** The README, as typed. Each guide has a test of its own. */
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
@@ -6,7 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Reader, stepsOf } from "../../support/guide.ts";
 import { npmPackages } from "../../support/npm_packages.ts";
 import { offline } from "../../support/offline.ts";
-import { finish, Folder, REPOSITORY, TOUBA, until } from "../../support/touba.ts";
+import { finish, Folder, REPOSITORY, until } from "../../support/touba.ts";
 
 const KEY = "tb_test_7Qx9Lm2Vw4";
 
@@ -52,24 +52,4 @@ Deno.test("the README's commands work as typed", async () => {
 
   using author = new Reader(folder.path("empty"));
   assert.match(await author.follow([inEmptyFolder]), /Hello, world!/);
-});
-
-Deno.test("the gateway guide works as typed", async () => {
-  using folder = new Folder();
-  using reader = new Reader(folder.root);
-  const steps = stepsOf("docs/gateway.md");
-  const approving = steps.findIndex(({ text }) => text.includes("runs approve"));
-  await reader.follow(steps.slice(0, approving));
-
-  const page = Deno.readTextFileSync(join(REPOSITORY, "docs/gateway.md")).replaceAll("/srv/gate", folder.root);
-  const { args } = JSON.parse(/^\{\n {2}"mcpServers"[^`]+/m.exec(page)[0]).mcpServers.files;
-  await using client = await connect({ command: TOUBA[0], args: [...TOUBA.slice(1), ...args] });
-  const writing = client.callTool({
-    name: "write_file",
-    arguments: { path: folder.path("notes/a.txt"), content: "approved" },
-  });
-  await someCallWaits(folder);
-  await reader.follow([{ text: "touba runs list", expected: [], status: 0 }, ...steps.slice(approving)]);
-  assert.equal((await writing).isError, undefined);
-  assert.equal(folder.read("notes/a.txt"), "approved");
 });
