@@ -1,9 +1,6 @@
-import { ADOPT_CODES } from "./codes/adopt.ts";
 import { CLUSTER_CODES } from "./codes/cluster.ts";
 import { FILE_CODES } from "./codes/files.ts";
-import { GATE_CODES } from "./codes/gate.ts";
 import { HANDLER_CODES } from "./codes/handlers.ts";
-import { INSPECT_CODES } from "./codes/inspect.ts";
 import { LANGUAGE_CODES } from "./codes/language.ts";
 import { MCP_CODES } from "./codes/mcp.ts";
 import { PROJECT_CODES } from "./codes/project.ts";
@@ -22,12 +19,9 @@ export const CODES = {
   ...HANDLER_CODES,
   ...SECRET_CODES,
   ...PROJECT_CODES,
-  ...INSPECT_CODES,
   ...SERVER_CODES,
   ...CLUSTER_CODES,
   ...MCP_CODES,
-  ...GATE_CODES,
-  ...ADOPT_CODES,
 } as const;
 
 export type Code = keyof typeof CODES;

@@ -15,4 +15,6 @@ export const MCP_CODES = {
   McpServerNotPinned: "business",
   McpToolNotPinned: "business",
   InvalidMcpPins: "business",
+  InvalidMcpClientConfig: "business",
+  McpAdoptionNotFound: "business",
 } as const satisfies CodeTable;

@@ -21,4 +21,6 @@ export const PROJECT_CODES = {
   HandlerPackageChanged: "authority",
   DependencyArtifactChanged: "authority",
   CodeNotLocked: "authority",
+  FileNotInspectable: "business",
+  InvalidTrace: "business",
 } as const satisfies CodeTable;

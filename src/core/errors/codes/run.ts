@@ -62,4 +62,8 @@ export const RUN_CODES = {
   RunAirMismatch: "business",
   RunNotWaiting: "business",
   RunQuestionAmbiguous: "business",
+  UntrustedDataReachesTool: "authority",
+  ToolRateLimitExceeded: "authority",
+  RateLimitNeedsJournal: "authority",
+  MarkNotFound: "business",
 } as const satisfies CodeTable;
