@@ -1,8 +1,8 @@
 import type { Carry, Statement, TypeRef } from "../../air/model.ts";
-import type { Span } from "../report.ts";
+import type { Fault, Span } from "../report.ts";
 import type { Token } from "../syntax/scanner.ts";
 import type * as Tree from "../syntax/tree.ts";
-import type { CallableEntity } from "./entities.ts";
+import { type CallableEntity, isDamaged } from "./entities.ts";
 import type { Namespace } from "./namespace.ts";
 import { Scope } from "./scope.ts";
 import { fits } from "./types.ts";
@@ -49,6 +49,16 @@ export class Body extends Scope {
     if (into) this.define(into, type, "DuplicateResultBinding");
     if (this.flow === "gone") return;
     this.flow = this.owner.gives === null || fits(type, this.owner.gives) ? "fit" : { type, span };
+  }
+
+  /** Reports a statement that only a function may not have. */
+  refuseInFunction(span: Span, ...fault: Fault): void {
+    if (this.owner.kind === "function") this.report.error(span, ...fault);
+  }
+
+  /** Reports something missing, unless it may be on a line that could not be parsed. */
+  lacks(span: Span, ...fault: Fault): void {
+    if (!isDamaged(this.owner)) this.report.error(span, ...fault);
   }
 
   /** What people quote to answer the statement in hand ahead of time. */

@@ -7,7 +7,7 @@ import { listed } from "../wording.ts";
 import { type Body, type CheckBlock, merge } from "./body.ts";
 import { wholeNumber } from "./constants.ts";
 import { distinct } from "./distinct.ts";
-import { type CallableEntity, isDamaged, partNamed } from "./entities.ts";
+import { type CallableEntity, partNamed } from "./entities.ts";
 import { checkCollection, checkExpression } from "./expressions.ts";
 import { checkCatches } from "./failures.ts";
 import { checkMayCall } from "./permissions.ts";
@@ -38,14 +38,17 @@ export function checkCall(call: Tree.StatementOf<"call">, body: Body, checkBlock
 export function checkParallel(parallel: Tree.StatementOf<"parallel">, body: Body, checkBlock: CheckBlock): Parallel {
   const { span, each, into } = parallel;
   const { report } = body;
-  if (body.owner.kind === "function") {
-    report.error(span, "FunctionNotPure", "a function cannot use parallel", "use a for loop, or make this a skill");
-  }
+  body.refuseInFunction(
+    span,
+    "FunctionNotPure",
+    "a function cannot use parallel",
+    "use a for loop, or make this a skill",
+  );
   const bounds = new Map(parallel.bounds.map((bound) => [bound.name.text, bound]));
   for (const clause of ["each", ...PARALLEL_BOUNDS]) {
-    if ((clause === "each" ? each : bounds.has(clause)) || isDamaged(body.owner)) continue;
+    if (clause === "each" ? each : bounds.has(clause)) continue;
     const example = clause === "each" ? "each item in items" : `${clause} 10`;
-    report.error(span, "MissingParallelClause", `this parallel lacks ${clause}`, `add a line such as: ${example}`);
+    body.lacks(span, "MissingParallelClause", `this parallel lacks ${clause}`, `add a line such as: ${example}`);
   }
   const [max_concurrency = 1, max_items = 1] = PARALLEL_BOUNDS.map((name) =>
     bounds.has(name) ? wholeNumber(bounds.get(name)!, 1, "InvalidParallelLimit", report) : undefined

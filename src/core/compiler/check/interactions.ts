@@ -1,10 +1,8 @@
 import type { Approval, Ask, Expression, Show, Statement } from "../../air/model.ts";
 import { APPROVAL, TEXT } from "../../air/refs.ts";
-import type { Fault, Span } from "../report.ts";
 import type * as Tree from "../syntax/tree.ts";
 import type { Body, CheckBlock } from "./body.ts";
 import { distinct } from "./distinct.ts";
-import { isDamaged } from "./entities.ts";
 import { checkExpression } from "./expressions.ts";
 import { checkPolicy } from "./policy.ts";
 import { failed } from "./scope.ts";
@@ -19,7 +17,7 @@ export function checkAsk(ask: Tree.StatementOf<"ask">, body: Body): Ask {
   const { span, into } = ask;
   const prompt = checkText(ask, "prompt", body);
   if (!into) {
-    lacks(body, span, "MissingUserInteractionResultBinding", "the answer has no name", "add under it: into answer");
+    body.lacks(span, "MissingUserInteractionResultBinding", "the answer has no name", "add under it: into answer");
   }
   body.produce(TEXT, span, into);
   return {
@@ -35,17 +33,15 @@ export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body
   const { span, mode, into } = approval;
   const { report } = body;
   const ref = body.statementRef("approval");
-  if (body.owner.kind === "function") {
-    report.error(span, "HumanApprovalInFunction", "a function cannot wait for a person", "make this a skill");
-  }
+  body.refuseInFunction(span, "HumanApprovalInFunction", "a function cannot wait for a person", "make this a skill");
   const given = distinct(approval.arguments, "DuplicateCallArgument", report);
   const written = given.get("context")?.value;
   if (!written) {
     const message = "the approver is shown nothing";
-    lacks(body, span, "MissingHumanApprovalContextArgument", message, "add under it: with context as VALUE");
+    body.lacks(span, "MissingHumanApprovalContextArgument", message, "add under it: with context as VALUE");
   }
   if (!into) {
-    lacks(body, span, "MissingHumanApprovalDecisionBinding", "the decision has no name", "add under it: into approval");
+    body.lacks(span, "MissingHumanApprovalDecisionBinding", "the decision has no name", "add under it: into approval");
   }
   const context = (written ? checkExpression(written, body) : failed(span)).node;
   const policy = checkPolicy(given.values(), ["context"], report);
@@ -59,8 +55,7 @@ export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body
     outcomes.set(outcome, statements);
     if (flow === "gone") continue;
     const message = "this block could go on to what was not approved";
-    lacks(
-      body,
+    body.lacks(
       outcome.span,
       "UnterminatedApprovalBranch",
       message,
@@ -83,13 +78,7 @@ export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body
 /** The one argument of `show` or `ask`. */
 function checkText(statement: Tree.StatementOf<"show" | "ask">, name: string, body: Body): Expression {
   const { kind, span } = statement;
-  if (body.owner.kind === "function") {
-    body.report.error(span, "UserInteractionInFunction", `a function cannot ${kind} anything`, "make this a skill");
-  }
+  body.refuseInFunction(span, "UserInteractionInFunction", `a function cannot ${kind} anything`, "make this a skill");
   const codes = { unknown: "UnknownUserInteractionArgument", missing: "MissingUserInteractionArgument" } as const;
   return checkStatementArguments(statement, { [name]: TEXT }, body, codes)[name]!.node;
-}
-
-function lacks(body: Body, span: Span, ...fault: Fault): void {
-  if (!isDamaged(body.owner)) body.report.error(span, ...fault);
 }

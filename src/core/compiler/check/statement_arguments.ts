@@ -5,7 +5,6 @@ import type * as Tree from "../syntax/tree.ts";
 import { listed } from "../wording.ts";
 import type { Body } from "./body.ts";
 import { distinct } from "./distinct.ts";
-import { isDamaged } from "./entities.ts";
 import { checkExpression } from "./expressions.ts";
 import { failed, type Typed } from "./scope.ts";
 import { describe } from "./types.ts";
@@ -35,8 +34,8 @@ export function checkStatementArguments<Name extends string>(
       return typed;
     }
     // An unknown name is most likely this one, mistyped.
-    if (unknown.length === 0 && !isDamaged(body.owner)) {
-      report.error(span, codes.missing, `${kind} lacks its ${name}`, `add under it: ${usage(name)}`);
+    if (unknown.length === 0) {
+      body.lacks(span, codes.missing, `${kind} lacks its ${name}`, `add under it: ${usage(name)}`);
     }
     return failed(span);
   };
