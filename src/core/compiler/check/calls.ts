@@ -7,11 +7,12 @@ import { listed } from "../wording.ts";
 import { type Body, type CheckBlock, merge } from "./body.ts";
 import { wholeNumber } from "./constants.ts";
 import { distinct } from "./distinct.ts";
-import { type CallableEntity, partNamed } from "./entities.ts";
+import type { CallableEntity } from "./entities.ts";
 import { checkCollection, checkExpression } from "./expressions.ts";
 import { checkCatches } from "./failures.ts";
 import { checkMayCall } from "./permissions.ts";
 import { failed } from "./scope.ts";
+import { parameterType } from "./signatures.ts";
 import { describe, fits, UNKNOWN, UNTYPED } from "./types.ts";
 
 type Written = Tree.Details & { target: Token };
@@ -110,14 +111,8 @@ export function checkGivenArguments(
 ): NamedExpression[] {
   const { report } = body;
   return [...distinct(written, "DuplicateCallArgument", report)].map(([name, argument]) => {
-    const wanted = callee?.takes.get(name);
-    report.index?.refer(argument.name, partNamed(callee, name));
-    if (callee && wanted === undefined && !callee.syntax.unread.has(name)) {
-      const help = report.suggest(name, callee.takes.keys()) ??
-        `it takes ${listed(callee.takes.keys(), "and") || "nothing"}`;
-      report.error(argument.name, "UnknownCallArgument", `${callee.syntax.name.text} takes no ${name}`, help);
-    }
-    return { name, value: body.require(checkExpression(argument.value, body), wanted ?? UNKNOWN, `${name} is`) };
+    const wanted = parameterType(callee, argument.name, "UnknownCallArgument", report);
+    return { name, value: body.require(checkExpression(argument.value, body), wanted, `${name} is`) };
   });
 }
 

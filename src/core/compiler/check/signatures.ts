@@ -1,8 +1,12 @@
+import type { TypeRef } from "../../air/model.ts";
 import { makeRef } from "../../air/refs.ts";
+import type { Code } from "../../errors/codes.ts";
+import type { Report } from "../report.ts";
+import type { Token } from "../syntax/scanner.ts";
 import type * as Tree from "../syntax/tree.ts";
-import { isOneOf } from "../wording.ts";
+import { isOneOf, listed } from "../wording.ts";
 import { distinct } from "./distinct.ts";
-import { type CallableEntity, type Entity, isDamaged } from "./entities.ts";
+import { type CallableEntity, type Entity, isDamaged, partNamed } from "./entities.ts";
 import type { Namespace } from "./namespace.ts";
 import { UNKNOWN } from "./types.ts";
 
@@ -23,6 +27,18 @@ export function resolveSignature(entity: CallableEntity, namespace: Namespace): 
   }
   for (const access of syntax.memories) resolveMemory(entity, access, namespace);
   for (const caller of syntax.callers) resolveCaller(entity, caller, namespace);
+}
+
+/** The type of the parameter that a `with` line names. If the callee has none of that name, the fault is reported. */
+export function parameterType(callee: CallableEntity | undefined, name: Token, code: Code, report: Report): TypeRef {
+  if (!callee) return UNKNOWN;
+  const { takes, syntax } = callee;
+  report.index?.refer(name, partNamed(callee, name.text));
+  if (!takes.has(name.text) && !syntax.unread.has(name.text)) {
+    const help = report.suggest(name.text, takes.keys()) ?? `it takes ${listed(takes.keys(), "and") || "nothing"}`;
+    report.error(name, code, `${syntax.name.text} takes no ${name.text}`, help);
+  }
+  return takes.get(name.text) ?? UNKNOWN;
 }
 
 function resolveMemory(

@@ -1,14 +1,14 @@
 import { HTTP_METHODS, type Trigger } from "../../air/model.ts";
-import type { Report } from "../report.ts";
+import type { Fault, Report } from "../report.ts";
 import { textOf } from "../syntax/parse_expression.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { isOneOf, listed } from "../wording.ts";
 import { evaluate, isCapitalisedName, isLiteral } from "./constants.ts";
 import { distinct } from "./distinct.ts";
-import { type CallableEntity, type Entity, partNamed } from "./entities.ts";
+import type { CallableEntity, Entity } from "./entities.ts";
 import { checkLimits } from "./limits.ts";
 import type { Namespace } from "./namespace.ts";
-import { UNKNOWN } from "./types.ts";
+import { parameterType } from "./signatures.ts";
 
 const LIMITS = ["max_runs_per_day", "timeout_ms"] as const;
 const ARGUMENT = "InvalidTriggerArgument";
@@ -63,20 +63,13 @@ function checkArguments(
 ): Trigger["arguments"] {
   const { report } = namespace;
   const given = distinct(trigger.arguments, ARGUMENT, report);
-  const strategy = target?.syntax.name.text;
   const missing = [...target?.takes.keys() ?? []].filter((name) => !given.has(name) && !trigger.unread.has(name));
   if (missing.length > 0) {
-    const message = `${strategy} takes ${listed(missing, "and")}, which this trigger does not pass`;
+    const message = `${target!.syntax.name.text} takes ${listed(missing, "and")}, which this trigger does not pass`;
     report.error(trigger.runs!.name, ARGUMENT, message, `add: with ${missing[0]} as VALUE`);
   }
   return [...given].map(([name, { name: token, value }]) => {
-    const type = target?.takes.get(name);
-    report.index?.refer(token, partNamed(target, name));
-    if (target && type === undefined && !target.syntax.unread.has(name)) {
-      const help = report.suggest(name, target.takes.keys()) ??
-        `it takes ${listed(target.takes.keys(), "and") || "nothing"}`;
-      report.error(token, ARGUMENT, `${strategy} takes no ${name}`, help);
-    }
+    const type = parameterType(target, token, ARGUMENT, report);
     if (value.kind === "field" && value.target.kind === "name" && value.target.name.text === "payload") {
       if (trigger.on && !trigger.on.method) {
         report.error(value.span, ARGUMENT, "a schedule has no payload", "pass a literal or a constant");
@@ -86,7 +79,7 @@ function checkArguments(
       return { name, payload_path: value.path.map(({ text }) => text) };
     }
     if (isLiteral(value) || isCapitalisedName(value)) {
-      const wanted = { type: type ?? UNKNOWN, subject: `${name} is`, code: ARGUMENT } as const;
+      const wanted = { type, subject: `${name} is`, code: ARGUMENT } as const;
       return { name, value: evaluate(value, wanted, namespace)?.value ?? null };
     }
     const message = "a trigger passes a literal, a constant or, on a request, payload.field";
@@ -99,19 +92,10 @@ function checkTriggerLimits({ name, limits, unread }: Tree.Trigger, report: Repo
   const missing = LIMITS.filter((limit) => !limits?.some((line) => line.name.text === limit));
   if (missing.length > 0 && unread.size === 0) {
     const lines = listed(missing.map((limit) => `${limit} as N`), "and");
-    if (limits) {
-      report.error(
-        name,
-        "MissingTriggerLimit",
-        `${name.text} lacks ${listed(missing, "and")}`,
-        `add under limits: ${lines}`,
-      );
-    } else {report.error(
-        name,
-        "MissingTriggerLimits",
-        `${name.text} has no limits`,
-        `add limits, and under it ${lines}`,
-      );}
+    const fault: Fault = limits
+      ? ["MissingTriggerLimit", `${name.text} lacks ${listed(missing, "and")}`, `add under limits: ${lines}`]
+      : ["MissingTriggerLimits", `${name.text} has no limits`, `add limits, and under it ${lines}`];
+    report.error(name, ...fault);
   }
   const rules = {
     names: LIMITS,
