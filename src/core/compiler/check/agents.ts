@@ -1,11 +1,15 @@
-import type { Agent } from "../../air/model.ts";
+import type { Agent, FixedArguments } from "../../air/model.ts";
 import { textOf } from "../syntax/parse_expression.ts";
+import { Body } from "./body.ts";
+import { checkGivenArguments } from "./calls.ts";
 import { type CallableEntity, isCallable, isDamaged } from "./entities.ts";
 import type { Namespace } from "./namespace.ts";
 import { checkCalleeAllows } from "./permissions.ts";
 
+type Particulars = Pick<Agent, "responsibility" | "callable_by" | "fixed_arguments" | "human_review">;
+
 /** What an agent has beyond its signature. */
-export function checkAgent(agent: CallableEntity, namespace: Namespace): Pick<Agent, "responsibility" | "callable_by"> {
+export function checkAgent(agent: CallableEntity, namespace: Namespace): Particulars {
   const { report } = namespace;
   const { name, takes, uses, responsibilities: [first, ...extra] } = agent.syntax;
   const help = 'say in one line what it answers for: responsibility "…"';
@@ -32,5 +36,25 @@ export function checkAgent(agent: CallableEntity, namespace: Namespace): Pick<Ag
     const target = namespace.find(used.text);
     if (target && isCallable(target)) checkCalleeAllows(agent, target, used, report);
   }
-  return { responsibility: first ? textOf(first) : "", callable_by: [...agent.callers] };
+  const fixed = checkFixedArguments(agent, namespace);
+  return {
+    responsibility: first ? textOf(first) : "",
+    callable_by: [...agent.callers],
+    ...(fixed.length > 0 && { fixed_arguments: fixed }),
+    ...(agent.syntax.neverReviewed && { human_review: false }),
+  };
+}
+
+/** The arguments under `uses`, which an agent's model is not left to choose. */
+function checkFixedArguments(agent: CallableEntity, namespace: Namespace): FixedArguments[] {
+  const inputs = new Body(agent, namespace);
+  const fixed: FixedArguments[] = [];
+  // Lines that name one target add up, so that a second `uses` never opens what the first one fixed.
+  for (const [name, lines] of Map.groupBy(agent.syntax.fixedArguments, ({ target }) => target.text)) {
+    const target = namespace.find(name);
+    const written = lines.map(({ argument }) => argument);
+    if (!target || !isCallable(target)) continue;
+    fixed.push({ target_ref: target.ref, arguments: checkGivenArguments(written, target, inputs) });
+  }
+  return fixed;
 }

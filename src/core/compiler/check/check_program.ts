@@ -1,5 +1,4 @@
 import { type Air, AIR_VERSION, type Declaration, RUN_LIMITS } from "../../air/model.ts";
-import { checkAgentRestrictions } from "./agent_restrictions.ts";
 import { checkAgent } from "./agents.ts";
 import { resolveConstant } from "./constants.ts";
 import { distinct } from "./distinct.ts";
@@ -78,8 +77,6 @@ function lowerCallable(
   };
   if (kind === "tool") return { kind, ...signed, ...checkTool(entity, namespace.report) };
   const uses = [...entity.uses].map(({ ref }) => ref);
-  if (kind === "agent") {
-    return { kind, ...signed, uses, ...checkAgent(entity, namespace), ...checkAgentRestrictions(entity, namespace) };
-  }
+  if (kind === "agent") return { kind, ...signed, uses, ...checkAgent(entity, namespace) };
   return { kind, ...signed, uses, ...checkRoutine(entity, namespace) };
 }
