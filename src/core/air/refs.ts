@@ -27,6 +27,11 @@ export function moduleOf(ref: Ref): string {
   return ref.slice(ref.indexOf(":") + 1).split("/")[0]!;
 }
 
+/** `examples/search.tb` for `examples.search`. */
+export function fileOfModule(module: string): string {
+  return `${module.replaceAll(".", "/")}.tb`;
+}
+
 export function listOf(item: TypeRef): TypeRef {
   return `list:${item}`;
 }

@@ -1,9 +1,10 @@
+import { fileOfModule } from "../air/refs.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { type Compilation, Namespace } from "./check/namespace.ts";
 import type { Report, Source } from "./report.ts";
+import type { Name } from "./symbol_index.ts";
 import { outline } from "./syntax/outline.ts";
 import { parseModule } from "./syntax/parse_module.ts";
-import type { ModuleName } from "./syntax/tree.ts";
 
 /**
  * The source of `module`, or nothing if there is none. `entry` names the module being compiled, from which the root
@@ -17,10 +18,10 @@ const MAX_CYCLE_SHOWN_LENGTH = 8;
 export function loadModules(entry: Source, loadModule: LoadModule, report: Report): Namespace[] {
   const compilation: Compilation = { report, modules: new Map(), entities: new Map() };
   // The walk keeps its own stack, since a chain of imports can be longer than the machine's is deep.
-  const trail: { name: string; pending: ModuleName[] }[] = [];
+  const trail: { name: string; pending: Name[] }[] = [];
   const placeInTrail = new Map<string, number>();
 
-  const enter = (source: Source, expected?: ModuleName): void => {
+  const enter = (source: Source, expected?: Name): void => {
     const syntax = parseModule(outline(source, report), report);
     const name = expected?.text ?? syntax.name?.text ?? "";
     if (syntax.name && syntax.name.text !== name) {
@@ -43,24 +44,18 @@ export function loadModules(entry: Source, loadModule: LoadModule, report: Repor
       const message = `modules import each other: ${[...names, wanted.text].join(" → ")}`;
       report.error(wanted, "ImportCycleDetected", message, "move what they share to a module that imports neither");
     } else if (!compilation.modules.has(wanted.text)) {
-      const source = load(wanted, (module) => loadModule(module, trail[0]!.name), report);
+      const source = load(wanted, trail[0]!.name, loadModule, report);
       if (source) enter(source, wanted);
     }
   }
   return [...compilation.modules.values()];
 }
 
-function load(
-  name: ModuleName,
-  loadModule: (module: string) => Source | undefined,
-  report: Report,
-): Source | undefined {
+function load(name: Name, entry: string, loadModule: LoadModule, report: Report): Source | undefined {
   try {
-    const source = loadModule(name.text);
+    const source = loadModule(name.text, entry);
     if (source) return source;
-    const help = `put it in ${
-      name.text.replaceAll(".", "/")
-    }.tb, under the folder where this file's module path starts`;
+    const help = `put it in ${fileOfModule(name.text)}, under the folder where this file's module path starts`;
     report.error(name, "ImportModuleNotFound", `there is no module ${name.text}`, help);
   } catch (thrown) {
     if (!(thrown instanceof ToubaError)) throw thrown;

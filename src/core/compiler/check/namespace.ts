@@ -1,5 +1,5 @@
 import type { Ref, TypeRef } from "../../air/model.ts";
-import { FAILURE, formatType, JSON_TYPE, listOf, optionalOf, TIME } from "../../air/refs.ts";
+import { FAILURE, fileOfModule, formatType, JSON_TYPE, listOf, optionalOf, TIME } from "../../air/refs.ts";
 import { BUILTIN_TYPES } from "../../air/types.ts";
 import type { Code } from "../../errors/codes.ts";
 import type { Report, Span } from "../report.ts";
@@ -47,7 +47,7 @@ export class Namespace {
 
   constructor(readonly name: string, readonly syntax: Tree.Module, readonly compilation: Compilation) {
     this.report = compilation.report;
-    this.path = `${name.replaceAll(".", "/")}.tb`;
+    this.path = fileOfModule(name);
     if (syntax.name) this.report.index?.define(syntax.name);
     for (const declaration of syntax.declarations) this.#declare(newEntity(name, declaration));
   }

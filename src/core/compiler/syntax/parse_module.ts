@@ -1,4 +1,5 @@
 import type { Report } from "../report.ts";
+import type { Name } from "../symbol_index.ts";
 import { withArticle } from "../wording.ts";
 import { type Cursor, parseLines } from "./cursor.ts";
 import type { Outline } from "./outline.ts";
@@ -8,7 +9,7 @@ import { parseLastExpression, parseNamed, parseOperand } from "./parse_expressio
 import { parseType } from "./parse_type.ts";
 import { MAX_NAME_LENGTH } from "./scanner.ts";
 import { DECLARATION_SLIPS, TOKEN_SLIPS } from "./slips.ts";
-import type { Declaration, Declared, Field, Import, Module, ModuleName, Named, Trigger } from "./tree.ts";
+import type { Declaration, Declared, Field, Import, Module, Named, Trigger } from "./tree.ts";
 import { IMPORT_KINDS } from "./tree.ts";
 
 const KEYWORDS = ["module", "import", "limits", "enum", "trigger", ...IMPORT_KINDS] as const;
@@ -53,7 +54,7 @@ export function parseModule({ source, lines }: Outline, report: Report): Module 
   return module;
 }
 
-function parseModuleName(cursor: Cursor): ModuleName {
+function parseModuleName(cursor: Cursor): Name {
   const help = "a module's name is lower-case words joined by dots: billing.invoices";
   const segments = [cursor.expectLowerCase("a module's name", help)];
   while (cursor.maybe(".")) segments.push(cursor.expectLowerCase("each part of a module's name", help));

@@ -3,19 +3,16 @@ import type { Builtin } from "../../air/builtins.ts";
 import type { TypeRef } from "../../air/model.ts";
 import type { FailureFamily } from "../../errors/family.ts";
 import type { Span } from "../report.ts";
+import type { Name } from "../symbol_index.ts";
 import type { Token } from "./scanner.ts";
 
 export interface Module {
   /** Missing when the file has no readable `module` line. */
-  name: ModuleName | undefined;
+  name: Name | undefined;
   imports: Import[];
   limits: Named[];
   declarations: Declaration[];
   unread: Set<string>;
-}
-
-export interface ModuleName extends Span {
-  text: string;
 }
 
 export const IMPORT_KINDS = ["type", "define", "function", "tool", "skill", "strategy", "agent", "memory"] as const;
@@ -23,7 +20,7 @@ export const IMPORT_KINDS = ["type", "define", "function", "tool", "skill", "str
 export interface Import {
   kind: (typeof IMPORT_KINDS)[number];
   names: Token[];
-  from: ModuleName;
+  from: Name;
 }
 
 export interface Type {
@@ -46,10 +43,8 @@ export interface Declared {
   unread: Set<string>;
 }
 
-export interface Constant extends Declared {
+export interface Constant extends Declared, Binding {
   kind: "define";
-  type: Type;
-  value: Expression;
 }
 
 export interface RecordType extends Declared {
@@ -119,7 +114,7 @@ export interface Catch {
   body: Statement[];
 }
 
-/** `name as Type = value`, after `bind` or `carry`. */
+/** `name as Type = value`, after `bind`, `carry` or `define`. */
 export interface Binding {
   name: Token;
   type: Type;
