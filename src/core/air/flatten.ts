@@ -5,7 +5,8 @@ export function flatten(statements: Statement[]): Statement[] {
   return statements.flatMap((statement) => [statement, ...flatten(blocksOf(statement).flat())]);
 }
 
-function blocksOf(statement: Statement): Statement[][] {
+/** The blocks directly under a statement. */
+export function blocksOf(statement: Statement): Statement[][] {
   switch (statement.kind) {
     case "if":
       return [...statement.branches.map(({ body }) => body), statement.otherwise];

@@ -1,4 +1,4 @@
-import { flatten } from "../air/flatten.ts";
+import { blocksOf, flatten } from "../air/flatten.ts";
 import type { Air, Callable, Node, Ref, Statement, Tool } from "../air/model.ts";
 import { isCallable, Program, targetsOf } from "../air/program.ts";
 
@@ -30,7 +30,7 @@ export function unapprovedCalls(air: Air): UnapprovedCall[] {
 
   const reached = new Set([
     ...program.all("trigger").map(({ target_ref }) => target_ref),
-    ...roots(callables, callers),
+    ...roots(program, callables, callers),
   ]);
   const found: UnapprovedCall[] = [];
   for (const ref of reached) {
@@ -54,8 +54,7 @@ function calledBy(callable: Callable): Ref[] {
 }
 
 /** Those that nothing calls, and one from each circle of calls that none of those reaches. */
-function roots(callables: Callable[], callers: Map<Ref, Set<Callable>>): Ref[] {
-  const byRef = new Map(callables.map((callable) => [callable.ref, callable]));
+function roots(program: Program, callables: Callable[], callers: Map<Ref, Set<Callable>>): Ref[] {
   const covered = new Set<Ref>();
   const uncalled = callables.filter((each) => callers.get(each.ref)!.values().every((caller) => caller === each));
   return [...uncalled, ...callables].flatMap(({ ref }) => {
@@ -63,7 +62,7 @@ function roots(callables: Callable[], callers: Map<Ref, Set<Callable>>): Ref[] {
     const below = new Set([ref]);
     for (const each of below) {
       covered.add(each);
-      for (const target of calledBy(byRef.get(each)!)) if (!covered.has(target)) below.add(target);
+      for (const target of calledBy(program.callable(each))) if (!covered.has(target)) below.add(target);
     }
     return [ref];
   });
@@ -99,7 +98,7 @@ function summarise(callable: Callable, approves: (ref: Ref) => boolean): Summary
       case "parallel": {
         early.push({ target: statement.target_ref, node: statement });
         // The callee may fail before it asks anybody, and a parallel over an empty list asks nobody.
-        const passesByFailure = passesAny(statement.on_failure?.map(({ body }) => body) ?? []);
+        const passesByFailure = passesAny(blocksOf(statement));
         return passesByFailure || statement.kind === "parallel" || !approves(statement.target_ref);
       }
       case "give":
@@ -110,9 +109,8 @@ function summarise(callable: Callable, approves: (ref: Ref) => boolean): Summary
       case "next":
         return false;
       case "if":
-        return passesAny([...statement.branches.map(({ body }) => body), statement.otherwise]);
       case "match":
-        return passesAny(statement.cases.map(({ body }) => body));
+        return passesAny(blocksOf(statement));
       case "for":
         return passesAny([statement.body, []]);
       case "while": {
@@ -121,7 +119,7 @@ function summarise(callable: Callable, approves: (ref: Ref) => boolean): Summary
         return !(carries && condition.kind === "literal" && condition.value === true);
       }
       case "approval":
-        passesAny([statement.on_rejected ?? [], statement.on_expired ?? []]);
+        passesAny(blocksOf(statement));
         return false;
       default:
         return true;
