@@ -4,9 +4,9 @@ import { NO_PROGRAM, withServerTools } from "../../../core/authority/server_tool
 import { counted, type Report, toned } from "../report.ts";
 import { formatResource } from "./resources.ts";
 import { serversTable } from "./servers_table.ts";
-import { holdersOf, namerOf, runFacts, toolGraph, toolsTable, warningsOf } from "./tool_sections.ts";
+import { describeTrigger, holdersOf, namerOf, runFacts, toolGraph, toolsTable, warningsOf } from "./tool_sections.ts";
 import { viewBinding, viewTool } from "./tool_view.ts";
-import { untrustedFacts, untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
+import { untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
 
 /** The most that a manifest can give, to whichever program it is run with. */
 export function manifestReport(manifest: PinnedManifest): Report {
@@ -23,7 +23,6 @@ export function manifestReport(manifest: PinnedManifest): Report {
     facts: [
       ["binds", counted(tools.length, "tool")],
       ...runFacts(manifest),
-      ...untrustedFacts(manifest),
       ["callers", toned("muted", "not known: inspect the program, and pass this file with --manifest")],
     ],
     warnings: warningsOf(tools, name, untrustedWarnings(undefined, manifest, tools, name)),
@@ -45,12 +44,7 @@ export function manifestReport(manifest: PinnedManifest): Report {
       {
         heading: "Triggers",
         columns: ["Trigger", "State"],
-        rows: [...triggers].map((
-          [ref, { enabled, signature }],
-        ) => [[name(ref)], [
-          enabled ? "enabled" : "disabled",
-          ...signature ? [`signed as ${signature.scheme} does, with ${signature.secret}`] : [],
-        ]]),
+        rows: [...triggers.keys()].map((ref) => [[name(ref)], describeTrigger(manifest, ref)]),
       },
     ],
   };

@@ -9,6 +9,7 @@ import { formatResource } from "./resources.ts";
 import { isFallbackOnly, refusalOfCall, type Route, routesFrom } from "./routes.ts";
 import { serversTable } from "./servers_table.ts";
 import {
+  describeTrigger,
   holdersOf,
   type Namer,
   namerOf,
@@ -19,7 +20,7 @@ import {
   warningsOf,
 } from "./tool_sections.ts";
 import { alwaysAsks, type ToolView, viewTool } from "./tool_view.ts";
-import { untrustedFacts, untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
+import { untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
 
 /** A skill, strategy, agent or trigger, and where it leads. */
 interface Caller {
@@ -53,7 +54,6 @@ export function programReport(program: Program, manifest: Manifest | undefined):
       ["declares", `${counted(tools.length, "tool")} and ${counted(callers.length, "caller")}`],
       ["manifest", manifest?.file ?? toned("muted", "none: pass --manifest to see what is granted")],
       ...runFacts(manifest, program.air.limits),
-      ...untrustedFacts(manifest),
       ...strays.length > 0 ? [["bound, not declared", strays.join(", ")] as [string, string]] : [],
     ],
     warnings: warningsOf(tools, name, [
@@ -126,13 +126,11 @@ function callerRow(survey: Survey, caller: Caller): Cell[] {
   return [[`${kind} ${name(ref)}`, ...about], calls.length > 0 ? calls : [toned("muted", "no tool")]];
 }
 
-function notesOn({ manifest }: Survey, { declaration, isOff }: Caller): string[] {
+function notesOn({ manifest }: Survey, { declaration }: Caller): string[] {
   if (declaration.kind === "trigger") {
     const { on } = declaration;
     const event = on.kind === "schedule" ? `on schedule ${on.schedule}` : `on ${on.method} ${on.path}`;
-    const signature = manifest?.value.triggers.get(declaration.ref)?.signature;
-    const signed = signature ? [`signed as ${signature.scheme} does, with ${signature.secret}`] : [];
-    return manifest ? [event, isOff ? "disabled" : "enabled", ...signed] : [event];
+    return manifest ? [event, ...describeTrigger(manifest, declaration.ref)] : [event];
   }
   if (declaration.kind !== "agent") return asksApproval(declaration) ? ["has an approval step"] : [];
   const scope = manifest?.value.agent_secret_scopes.get(declaration.ref)?.join(", ");

@@ -18,17 +18,32 @@ export function namerOf(refs: Ref[]): Namer {
 export function runFacts(manifest: Manifest | undefined, own?: RunLimits): Report["facts"] {
   const limits = Object.entries(new Budget(own, manifest?.value.run_limits).limits);
   const handles = manifest?.value.provider_secrets ?? [];
-  return [
-    ["limits", limits.map((limit) => limit.join(" ")).join(", ") || toned("muted", "none")],
-    ...handles.length > 0 ? [["provider secrets", handles.join(", ")] as [string, string]] : [],
-  ];
+  const rules = manifest?.value.untrusted_data;
+  const facts: Report["facts"] = [[
+    "limits",
+    limits.map((limit) => limit.join(" ")).join(", ") || toned("muted", "none"),
+  ]];
+  if (handles.length > 0) facts.push(["provider secrets", handles.join(", ")]);
+  if (rules) {
+    const action = rules.action === "ask" ? "waits for a person" : "is refused";
+    const inputs = rules.inputs.length > 0 ? `; untrusted inputs: ${rules.inputs.join(", ")}` : "";
+    facts.push(["untrusted data", `a call that it could steer ${action}${inputs}`]);
+  }
+  return facts;
+}
+
+/** Whether a trigger is enabled, and how its requests are signed. */
+export function describeTrigger({ value }: Manifest, ref: Ref): string[] {
+  const { enabled, signature } = value.triggers.get(ref) ?? {};
+  const state = enabled ? "enabled" : "disabled";
+  return signature ? [state, `signed as ${signature.scheme} does, with ${signature.secret}`] : [state];
 }
 
 export function refusedRow(subject: string, { code, message }: Refusal): Cell[] {
   return [[subject], [toned("refused", "refused")], [`${message} (${code})`]];
 }
 
-export function warningsOf(tools: ToolView[], name: Namer, others: Cell[][] = []): Table {
+export function warningsOf(tools: ToolView[], name: Namer, others: Cell[][]): Table {
   const open = tools.flatMap(({ ref, resources }) =>
     resources.flatMap(({ danger }) => danger ? [[[name(ref)], [toned("open", "wide open")], [danger]]] : [])
   );

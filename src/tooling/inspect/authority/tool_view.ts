@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
-import type { Requester } from "../../../core/authority/admission.ts";
 import { combinePolicies, type Policy, requiredRoles } from "../../../core/authority/approval_policy.ts";
 import { headerOf } from "../../../core/authority/brokered_secrets.ts";
 import type { Binding, Manifest } from "../../../core/authority/manifest.ts";
@@ -45,7 +44,7 @@ export interface ToolView {
 
 export function viewTool(program: Program, tool: Tool, manifest: Manifest | undefined): ToolView {
   const binding = manifest?.value.bindings.get(tool.ref);
-  const refusals = manifest ? refusalsOf(program, manifest, tool, { caller: undefined, agent: undefined }) : [];
+  const refusals = manifest ? refusalsOf(program, manifest, tool) : [];
   const asked = [...requiredCapabilities(tool), ...tool.secrets];
   return {
     ref: tool.ref,
@@ -85,7 +84,8 @@ export function refusalBy(check: () => unknown): Refusal[] {
   }
 }
 
-function refusalsOf(program: Program, manifest: Manifest, tool: Tool, requester: Requester): Refusal[] {
+function refusalsOf(program: Program, manifest: Manifest, tool: Tool): Refusal[] {
+  const requester = { caller: undefined, agent: undefined };
   const planFences = (tool: Tool, binding: Binding): Fence[] => planPortableFences(manifest, tool, binding);
   return preflight({ program, manifest, planFences }, tool, requester).refusals.flatMap((error) => error.diagnostics);
 }

@@ -16,20 +16,12 @@ import {
   inputsNotTaken,
   resultLabel,
 } from "../../../core/authority/untrusted_data.ts";
-import { type Cell, type Report, type Table, toned } from "../report.ts";
+import { type Cell, type Table, toned } from "../report.ts";
 import { type Namer, refusedRow } from "./tool_sections.ts";
 import { formatSigners, refusalBy, type ToolView } from "./tool_view.ts";
 import { untrustedPaths } from "./untrusted_paths.ts";
 
 const MAX_SOURCES_SHOWN = 6;
-
-export function untrustedFacts(manifest: Manifest | undefined): Report["facts"] {
-  const rules = manifest?.value.untrusted_data;
-  if (!rules) return [];
-  const action = rules.action === "ask" ? "waits for a person" : "is refused";
-  const inputs = rules.inputs.length > 0 ? `; untrusted inputs: ${rules.inputs.join(", ")}` : "";
-  return [["untrusted data", `a call that it could steer ${action}${inputs}`]];
-}
 
 export function untrustedWarnings(
   program: Program | undefined,
