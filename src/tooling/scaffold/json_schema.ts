@@ -1,6 +1,5 @@
 import type * as v from "valibot";
-
-type JsonSchema = Record<string, unknown>;
+import type { JsonSchema } from "../../core/air/json_schema.ts";
 
 /** The fields of valibot's schemas and actions that say something about a document. */
 interface Node {
@@ -16,13 +15,12 @@ interface Node {
   literal: unknown;
   default?: unknown;
   requirement: unknown;
-  description: string;
   metadata?: { jsonSchema?: JsonSchema; options?: Node[] };
 }
 
 export const UNDESCRIBED = "Only Touba checks this value.";
 
-const OPTIONAL = ["optional", "exact_optional", "nullish"];
+const OPTIONAL = ["optional", "nullish"];
 
 /**
  * The JSON Schema of what a validator accepts, so that the two cannot drift. It says nothing of a check written as a
@@ -78,8 +76,7 @@ function convertSchema(node: Node): JsonSchema {
       return { type: "array", items: convert(node.item) };
     case "union":
       return { anyOf: node.options.map(convert) };
-    case "optional":
-    case "exact_optional": {
+    case "optional": {
       const isScalar = ["string", "number", "boolean"].includes(typeof node.default);
       return { ...convert(node.wrapped), ...isScalar && { default: node.default } };
     }
@@ -102,14 +99,10 @@ function convertSchema(node: Node): JsonSchema {
   }
 }
 
-function addKeyword(schema: JsonSchema, { type, requirement, description }: Node): void {
+function addKeyword(schema: JsonSchema, { type, requirement }: Node): void {
   const counted = schema.type === "array" ? "Items" : "Length";
-  if (type === "description") schema.description = description;
-  else if (type === "integer") schema.type = "integer";
-  else if (type === "min_value") schema.minimum = requirement;
-  else if (type === "max_value") schema.maximum = requirement;
+  if (type === "min_value") schema.minimum = requirement;
   else if (type === "non_empty") schema[`min${counted}`] = 1;
-  else if (type === "min_length") schema[`min${counted}`] = requirement;
   else if (type === "max_length") schema[`max${counted}`] = requirement;
   // A pattern in JSON Schema has no flags, and without its `i` it would refuse too much.
   else if (requirement instanceof RegExp && !requirement.ignoreCase) {
