@@ -175,12 +175,9 @@ const MANIFEST = parseManifest(
 );
 
 function run(air) {
-  const handlers = {
-    admit: () => [],
-    dispatch: ({ request }) => {
-      return Promise.resolve({ kind: "answered", response: { ok: true, value: request.arguments.order?.count * 10 } });
-    },
-  };
+  const dispatch = ({ request }) =>
+    Promise.resolve({ kind: "answered", response: { ok: true, value: request.arguments.order?.count * 10 } });
+  const handlers = { admit: () => [], reserve: () => ({ dispatch, release() {} }) };
   const host = {
     program: new Program(air),
     airDigest: "",

@@ -63,7 +63,8 @@ export class Gated {
   }
 
   async resume(attempt = {}) {
-    const handlers = { admit: () => [], dispatch: this.dispatch, reserve: this.reserve };
+    const reserve = this.reserve ?? (() => ({ dispatch: this.dispatch, release() {} }));
+    const handlers = { admit: () => [], reserve };
     const { program, secrets, provider, lock, time } = this;
     const host = {
       program,

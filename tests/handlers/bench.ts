@@ -64,8 +64,9 @@ export class Bench {
     return this.handlers.admit(this.tool, this.binding);
   }
 
-  call(...call: Parameters<Bench["dispatchOf"]>) {
-    return this.handlers.dispatch(this.dispatchOf(...call));
+  async call(...given: Parameters<Bench["dispatchOf"]>) {
+    const call = this.dispatchOf(...given);
+    return await (await this.handlers.reserve(call)).dispatch(call);
   }
 
   dispatchOf(

@@ -31,11 +31,12 @@ const PAID = { kind: "answered", response: { ok: true, value: "paid" } };
 /** A server's runs in this process, with `dispatch` behind the gate in place of a handler. */
 async function serving(dispatch) {
   const program = new BoundProgram(PAY, { Pay: { answer: "", ...WRITE } });
+  const reservation = { dispatch: async (call) => await dispatch(call), release() {} };
   const service = await RunService.open({
     program: program.path("t.tb"),
     manifest: program.path("m.json"),
     state: program.path(JOURNAL),
-    wrapHandlers: () => ({ admit: () => [], dispatch: async (call) => await dispatch(call) }),
+    wrapHandlers: () => ({ admit: () => [], reserve: () => reservation }),
   });
   const entry = selectExposed(service.host.program, "Pay");
   const runs = new RunScheduler(service, [entry.ref], { concurrency: 64, queue: 0, budgets: {}, log() {} });

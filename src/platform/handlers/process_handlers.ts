@@ -72,10 +72,6 @@ export class ProcessHandlers implements Handlers {
     return turn instanceof Promise ? turn.then(reservation) : reservation(turn);
   }
 
-  async dispatch(call: Dispatch): Promise<Reply> {
-    return await (await this.reserve(call)).dispatch(call);
-  }
-
   /** Ends every process, and resolves when they are gone. */
   async close(): Promise<void> {
     this.#isClosed = true;

@@ -8,7 +8,7 @@ import { nearest } from "../../core/errors/nearest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { documentOf } from "../../core/json/jsonc.ts";
 import { selectEntry } from "../../core/runtime/entry.ts";
-import type { Handlers } from "../../core/runtime/ports/handlers.ts";
+import type { Dispatch, Handlers, Reply } from "../../core/runtime/ports/handlers.ts";
 import { type Resolution, wakeAt } from "../../core/runtime/questions.ts";
 import type { RunResult } from "../../core/runtime/result.ts";
 import type { Time } from "../../core/runtime/time.ts";
@@ -141,20 +141,18 @@ function filesOf(start: WorkflowStart, folder: string): Pick<WorkflowStart, "pro
 }
 
 function fakeHandlers(names: string[], fakes: Fakes): Handlers {
-  return {
-    admit: (_tool, binding) => fencesOf(binding),
-    async dispatch({ tool: { ref, takes }, request, secrets }) {
-      const name = nameOf(ref);
-      const fake = [ref, name].find((each) => names.includes(each));
-      try {
-        return { kind: "answered", response: await fakes.call({ fake, name, takes, request, secrets }) };
-      } catch {
-        // The test throws the fake's own exception as soon as the run has stopped.
-        const error = new ToubaError("ToolHandlerNonZeroExit", `the fake of ${name} threw`, { help: "fix the test" });
-        return { kind: "lost", error };
-      }
-    },
-  };
+  async function dispatch({ tool: { ref, takes }, request, secrets }: Dispatch): Promise<Reply> {
+    const name = nameOf(ref);
+    const fake = [ref, name].find((each) => names.includes(each));
+    try {
+      return { kind: "answered", response: await fakes.call({ fake, name, takes, request, secrets }) };
+    } catch {
+      // The test throws the fake's own exception as soon as the run has stopped.
+      const error = new ToubaError("ToolHandlerNonZeroExit", `the fake of ${name} threw`, { help: "fix the test" });
+      return { kind: "lost", error };
+    }
+  }
+  return { admit: (_tool, binding) => fencesOf(binding), reserve: () => ({ dispatch, release() {} }) };
 }
 
 /** A fake for a tool that was renamed would otherwise make "it was never called" pass for the wrong reason. */

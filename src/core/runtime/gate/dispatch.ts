@@ -6,7 +6,6 @@ import { isMachineFault } from "../../errors/machine_fault.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { fromFailure, toFailure } from "../failure.ts";
 import { outcomeKey } from "../journal_keys.ts";
-import type { Reservation } from "../ports/handlers.ts";
 import { type Admitted, isStillAdmitted } from "./admit.ts";
 import { currentBinding, type Round } from "./call.ts";
 import { type Outcome, validateReply } from "./outcome.ts";
@@ -27,9 +26,7 @@ const UNSENT: Abandoned = { abandoned: "send_again", unsent: true };
  * `false` if a secret was rotated meanwhile, since that process holds the old value.
  */
 export async function reserve(round: Round, admitted: Admitted): Promise<boolean> {
-  const { handlers } = admitted;
-  const direct = (): Reservation => ({ dispatch: (call) => handlers.dispatch(call), release: () => {} });
-  const reservation = handlers.reserve?.(admitted) ?? direct();
+  const reservation = admitted.handlers.reserve(admitted);
   if (!(reservation instanceof Promise)) {
     round.ready = { admitted, reservation };
     return true;

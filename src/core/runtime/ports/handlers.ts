@@ -31,6 +31,7 @@ export type Reply =
 
 /** A process that is ready for one call. The gate calls exactly one of the two methods. */
 export interface Reservation {
+  /** Enforces the binding's time and size limits, and never rejects. */
   dispatch(call: Dispatch): Promise<Reply>;
   release(): void;
 }
@@ -43,7 +44,5 @@ export interface Handlers {
    * Does all of a call's waiting and sends nothing, so that the gate can check again before it does. It never rejects:
    * where no process can be had, the reservation's `dispatch` says why. It gives no promise when one is free.
    */
-  reserve?(call: Dispatch): Reservation | Promise<Reservation>;
-  /** Enforces the binding's time and size limits, and never rejects. */
-  dispatch(call: Dispatch): Promise<Reply>;
+  reserve(call: Dispatch): Reservation | Promise<Reservation>;
 }

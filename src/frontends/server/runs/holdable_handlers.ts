@@ -4,6 +4,9 @@ import type { Fence } from "../../../core/authority/permissions.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../../core/runtime/ports/handlers.ts";
 
+/** What a call that was held gets, once its run has been stopped. */
+const HELD: Reservation = { dispatch: () => Promise.resolve({ kind: "unsent", error: draining() }), release() {} };
+
 /** Lets a server stop its runs between two calls. To stop one inside a call would leave its effect unknown. */
 export class HoldableHandlers implements Handlers {
   readonly #inFlight = new Set<Promise<Reply>>();
@@ -16,15 +19,11 @@ export class HoldableHandlers implements Handlers {
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
-    if (this.#isHolding) return untilAborted(call.signal).then(() => this.#holdable());
-    const reservation = this.handlers.reserve?.(call);
+    if (this.#isHolding) return untilAborted(call.signal).then(() => HELD);
+    const reservation = this.handlers.reserve(call);
     return reservation instanceof Promise
       ? reservation.then((each) => this.#holdable(each))
       : this.#holdable(reservation);
-  }
-
-  dispatch(call: Dispatch): Promise<Reply> {
-    return this.#send(call);
   }
 
   /** Sends no further call, and resolves when those already sent have ended. */
@@ -33,17 +32,17 @@ export class HoldableHandlers implements Handlers {
     await Promise.all(this.#inFlight);
   }
 
-  #holdable(reservation?: Reservation): Reservation {
-    return { dispatch: (call) => this.#send(call, reservation), release: () => reservation?.release() };
+  #holdable(reservation: Reservation): Reservation {
+    return { dispatch: (call) => this.#send(call, reservation), release: () => reservation.release() };
   }
 
-  async #send(call: Dispatch, reservation?: Reservation): Promise<Reply> {
+  async #send(call: Dispatch, reservation: Reservation): Promise<Reply> {
     if (this.#isHolding) {
-      reservation?.release();
+      reservation.release();
       await untilAborted(call.signal);
-      return { kind: "unsent", error: draining() };
+      return await HELD.dispatch(call);
     }
-    const reply = (reservation ?? this.handlers).dispatch(call);
+    const reply = reservation.dispatch(call);
     this.#inFlight.add(reply);
     return await reply.finally(() => this.#inFlight.delete(reply));
   }

@@ -52,9 +52,7 @@ export class McpHandlers implements Handlers {
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
-    if (call.binding.handler.kind !== "mcp") {
-      return this.others.reserve?.(call) ?? { dispatch: (call) => this.others.dispatch(call), release() {} };
-    }
+    if (call.binding.handler.kind !== "mcp") return this.others.reserve(call);
     if (this.#isClosed || call.signal.aborted) {
       return unsent(explainError({ kind: "cancelled" }, call.binding, "start"));
     }
@@ -74,10 +72,6 @@ export class McpHandlers implements Handlers {
         return hasExpired ? this.reserve(call) : unsent(asToubaError(thrown));
       },
     );
-  }
-
-  async dispatch(call: Dispatch): Promise<Reply> {
-    return await (await this.reserve(call)).dispatch(call);
   }
 
   /** The connections that an identity has open to one of the manifest's servers. */
@@ -143,7 +137,7 @@ export class McpHandlers implements Handlers {
       }
       const hadServed = connection.hasServed;
       const { answer, reply } = await callServer(connection, call, caller, this.site.secrets);
-      if (answer.kind === "expired" && hadServed) return await this.dispatch(call);
+      if (answer.kind === "expired" && hadServed) return await (await this.reserve(call)).dispatch(call);
       connection.hasServed = true;
       if (answer.kind === "timeout" || answer.kind === "cancelled") server.check ??= this.#check(server);
       return reply;
