@@ -5,7 +5,7 @@ import { SECRET_HANDLE } from "../air/refs.ts";
 import { filePath, FORWARD_SLASHES } from "../json/file_path.ts";
 import { dictionary, either, nonEmptyText, object, oneOf, wholeNumber } from "../json/shape.ts";
 import { MAX_DOCUMENT_BYTES } from "../limits.ts";
-import { brokeredSecrets } from "./brokered_secrets.ts";
+import { parseHostEntry } from "./host_list.ts";
 import { condition } from "./rule_schema.ts";
 
 export const DEFAULT_TIMEOUT_MS = 5000;
@@ -69,11 +69,44 @@ const mcpHandler = object({
   ),
 });
 
+const REQUEST = /^([A-Z]+|\*) \/[!-~]*$/;
+
+/** Touba writes these itself, or they are not for the host to read. */
+const CONNECTION_HEADERS = /^(host|connection|content-length|transfer-encoding|accept-encoding|proxy-.*)$/i;
+
+const host = v.pipe(
+  v.string(),
+  v.check((text) => parseHostEntry(text) !== undefined, 'a host such as "api.example.com", with no scheme or path'),
+);
+
+const request = v.pipe(
+  v.string(),
+  v.check(
+    (text) => REQUEST.test(text) && !/[?#]/.test(text),
+    'a method in capitals and a path with no query, such as "GET /repos/acme/*"',
+  ),
+);
+
+const header = v.pipe(
+  v.string(),
+  v.check((name) => /^[\w-]+$/.test(name) && !CONNECTION_HEADERS.test(name), 'a header such as "x-api-key"'),
+);
+
+export const brokeredSecret = v.pipe(
+  object({
+    hosts: v.pipe(v.array(host), v.nonEmpty("a list of at least one host")),
+    header: v.optional(header),
+    query: v.optional(nonEmptyText),
+    requests: v.optional(v.array(request)),
+  }),
+  v.check(({ header, query }) => header === undefined || query === undefined, "given a header or a query, not both"),
+);
+
 /** What a handler's process is given. */
 export const PROCESS_KEYS = {
   grants: listOf(oneOf(CAPABILITIES)),
   secrets: listOf(handle),
-  brokered_secrets: brokeredSecrets,
+  brokered_secrets: v.optional(dictionary(handle, brokeredSecret), {}),
   memories: listOf(object({ ref: ref("memory"), access: oneOf(["read", "write"]) })),
   sandbox: v.optional(
     object({

@@ -86,7 +86,7 @@ export function entryFor(server: Server, name: string): ToolEntry | undefined {
   return key === undefined ? undefined : server.tools.get(key) || undefined;
 }
 
-/** `*` stands for any text. The name is a server's, so no regular expression gets to backtrack over it. */
+/** `*` stands for any text. A server or a handler chooses the name, so no regular expression gets to backtrack over it. */
 export function matchesPattern(pattern: string, name: string): boolean {
   const [first = "", ...middle] = pattern.split("*");
   const last = middle.pop();

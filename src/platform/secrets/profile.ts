@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { handle } from "../../core/authority/binding.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { fileError } from "../files/file_error.ts";
 import { filePath } from "../../core/json/file_path.ts";
@@ -6,7 +7,6 @@ import { isObject } from "../../core/json/is_object.ts";
 import { type JsonDocument, parseJsonc } from "../../core/json/jsonc.ts";
 import { checkShape, dictionary, either, object, oneOf, schemaKey } from "../../core/json/shape.ts";
 import { readSecretsText } from "./read_secrets_text.ts";
-import { handleKey } from "./store.ts";
 
 export const SECRETS_VERSION = "touba-secrets-v1";
 
@@ -22,7 +22,7 @@ const path = v.pipe(
 );
 
 const SOURCES = {
-  touba_store: object({ source: oneOf(["touba_store"]), path, name: handleKey, ...lifecycle }),
+  touba_store: object({ source: oneOf(["touba_store"]), path, name: handle, ...lifecycle }),
   env: object({ source: oneOf(["env"]), name: variable, ...lifecycle }),
   dotenv: object({ source: oneOf(["dotenv"]), path, name: variable, ...lifecycle }),
 };
@@ -51,7 +51,7 @@ const entry = either(Object.values(SOURCES), (input) => {
 export const secretsProfileSchema = object({
   ...schemaKey,
   secrets_version: oneOf([SECRETS_VERSION]),
-  secrets: dictionary(handleKey, entry),
+  secrets: dictionary(handle, entry),
 });
 
 /** Reads a secrets profile, and none of the sources that it names. */

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { SECRET_HANDLE } from "../../core/air/refs.ts";
+import { handle } from "../../core/authority/binding.ts";
 import { prettyJson } from "../files/write_file.ts";
 import { parseJsonc } from "../../core/json/jsonc.ts";
 import { checkShape, dictionary, object, oneOf } from "../../core/json/shape.ts";
@@ -11,12 +11,7 @@ const STORE_VERSION = "touba-secret-store-local-v1";
 export const DEFAULT_STORE_PATH = ".touba/secrets.local.json";
 export const EMPTY_STORE: string = formatStore(new Map());
 
-export const handleKey: v.GenericSchema<string> = v.pipe(
-  v.string(),
-  v.regex(SECRET_HANDLE, 'a handle such as "API_KEY", never a value'),
-);
-
-const STORE = object({ store_version: oneOf([STORE_VERSION]), secrets: dictionary(handleKey, v.string()) });
+const STORE = object({ store_version: oneOf([STORE_VERSION]), secrets: dictionary(handle, v.string()) });
 
 /** The values of a store by name, or `undefined` if the file does not exist. */
 export function readStore(file: string): Map<string, string> | undefined {
