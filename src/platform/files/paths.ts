@@ -1,4 +1,4 @@
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 
 /** As many as the system itself follows. */
 const MAX_LINKS = 40;
@@ -13,8 +13,31 @@ export function realPath(path: string, linksLeft: number = MAX_LINKS): string {
   const real = attempt(() => Deno.realPathSync(path));
   if (real !== undefined || dirname(path) === path) return real ?? path;
   const folder = realPath(dirname(path), linksLeft);
-  const target = linksLeft > 0 ? attempt(() => Deno.readLinkSync(path)) : undefined;
+  const target = linksLeft > 0 ? linkTarget(path) : undefined;
   return target === undefined ? join(folder, basename(path)) : realPath(resolve(folder, target), linksLeft - 1);
+}
+
+/** What the link at `path` says, if one is there. */
+export function linkTarget(path: string): string | undefined {
+  return attempt(() => Deno.readLinkSync(path));
+}
+
+/** Where each link sits that the system follows on its way along `path`. */
+export function linksOn(path: string): string[] {
+  const links: string[] = [];
+  const names = path.split("/");
+  let folder = "/";
+  while (names.length > 0 && links.length < MAX_LINKS) {
+    const next = join(folder, names.shift()!);
+    const target = linkTarget(next);
+    if (target === undefined) folder = next;
+    else {
+      links.push(next);
+      names.unshift(...target.split("/"));
+      if (isAbsolute(target)) folder = "/";
+    }
+  }
+  return links;
 }
 
 /** `path`, then each folder above it. */

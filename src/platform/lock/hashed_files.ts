@@ -1,4 +1,5 @@
 import { fileDigest } from "../files/file_digest.ts";
+import { infoOf } from "../files/paths.ts";
 
 /** Deno gives the change time in whole seconds, so a file written this recently could change again and keep it. */
 const SETTLING_MS = 1100;
@@ -27,12 +28,8 @@ export class HashedFiles {
 
 /** The change time is there because a writer can put the modification time back. */
 function signatureOf(path: string): string | undefined {
-  try {
-    const { size, ino, mtime, ctime } = Deno.statSync(path);
-    const changedAt = (ctime ?? mtime)?.getTime();
-    if (changedAt === undefined || Date.now() - changedAt < SETTLING_MS) return undefined;
-    return `${size} ${ino} ${mtime?.getTime()} ${changedAt}`;
-  } catch {
-    return undefined;
-  }
+  const info = infoOf(path);
+  const changedAt = (info?.ctime ?? info?.mtime)?.getTime();
+  if (!info || changedAt === undefined || Date.now() - changedAt < SETTLING_MS) return undefined;
+  return `${info.size} ${info.ino} ${info.mtime?.getTime()} ${changedAt}`;
 }

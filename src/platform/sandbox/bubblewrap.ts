@@ -1,7 +1,6 @@
 import { dirname } from "node:path";
 import { findProgram } from "../files/find_program.ts";
-import { infoOf, isWithin, lineage, realPath } from "../files/paths.ts";
-import { linksOn } from "./links.ts";
+import { infoOf, isWithin, lineage, linksOn, realPath } from "../files/paths.ts";
 
 export type Bubblewrap = { path: string; boundsMemory: boolean } | { lack: string; help: string };
 

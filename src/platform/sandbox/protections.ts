@@ -5,8 +5,7 @@ import { cacheFolder } from "./cache_folder.ts";
 import { handlerEntry, manifestFolder } from "./handler_entry.ts";
 import { OWN_DENO, SDK_FOLDER, SUPERVISOR_FOLDER } from "./own_files.ts";
 import { HIDDEN_NAMES, READ_ONLY_NAMES } from "./masks.ts";
-import { exists, isWithin, lineage, realPath } from "../files/paths.ts";
-import { linkTarget } from "./links.ts";
+import { exists, isWithin, lineage, linkTarget, realPath } from "../files/paths.ts";
 
 /** Absolute paths of the files that a run uses. */
 export interface ProtectedPaths {
