@@ -1,5 +1,6 @@
 import type { Fault } from "../../../sdk/fault.ts";
 import { isObject } from "../../core/json/is_object.ts";
+import { parseJson } from "../../core/json/parse_json.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
 
 /** A handler's account of an exception. `incomplete` says that some or all of it was dropped. */
@@ -24,12 +25,7 @@ const SDK = /^(@touba\/sdk|touba_sdk)\b/;
 
 /** The handler wrote these bytes, so only fields of a known and narrow shape are kept. */
 export function readFault(bytes: Uint8Array | undefined, secrets: Secrets): CheckedFault {
-  let report: unknown;
-  try {
-    report = JSON.parse(new TextDecoder().decode(bytes));
-  } catch {
-    return { incomplete: true };
-  }
+  const report = parseJson(new TextDecoder().decode(bytes));
   return isObject(report) ? checked(report, secrets) : { incomplete: true };
 }
 

@@ -1,5 +1,6 @@
 import { parseEnv } from "node:util";
 import { ToubaError } from "../../core/errors/touba_error.ts";
+import { placeAt } from "../../core/json/walk.ts";
 import { readSecretsText } from "./read_secrets_text.ts";
 
 /** A variable's value, or the refusal due to whoever asks for it. */
@@ -21,11 +22,8 @@ const STATEMENT = new RegExp(
 export function readDotenv(file: string): DotenvValues | undefined {
   const text = readSecretsText(file)?.replace(/\r\n?/g, "\n");
   if (text === undefined) return undefined;
-  const fault = (offset: number, message: string, help: string): ToubaError => {
-    const lines = text.slice(0, offset).split("\n");
-    const place = { file, line: lines.length, column: lines.at(-1)!.length + 1 };
-    return new ToubaError("InvalidSecretsFile", `${file} has ${message}`, { help, place });
-  };
+  const fault = (offset: number, message: string, help: string): ToubaError =>
+    new ToubaError("InvalidSecretsFile", `${file} has ${message}`, { help, place: placeAt(file, text, offset) });
 
   const values: DotenvValues = new Map();
   for (let start = 0; start < text.length; start = STATEMENT.lastIndex) {

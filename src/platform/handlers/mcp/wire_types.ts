@@ -5,6 +5,7 @@ import type { McpHandler } from "../../../core/authority/manifest.ts";
 import { isObject } from "../../../core/json/is_object.ts";
 import type { JsonPath } from "../../../core/json/path.ts";
 import { MAX_NESTING } from "../../../core/limits.ts";
+import type { Json } from "./protocol.ts";
 
 /** The fields of a JSON object, and the name of the record or callable that they belong to. */
 export interface Shape {
@@ -14,8 +15,6 @@ export interface Shape {
 
 /** What to do with a key that is no field: keep it for the type check to refuse, or leave it out. */
 export type UnknownKeys = "keep" | "drop";
-
-type Json = Record<string, unknown>;
 
 /**
  * Touba's types as MCP peers write them. A field that is an Optional is a key that may be absent, and a binding's

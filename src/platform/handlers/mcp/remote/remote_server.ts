@@ -13,6 +13,7 @@ import type { NetworkRefusal } from "../../../../core/authority/network_refusal.
 import { ToubaError } from "../../../../core/errors/touba_error.ts";
 import { parseJson } from "../../../../core/json/parse_json.ts";
 import type { Dispatch } from "../../../../core/runtime/ports/handlers.ts";
+import { within } from "../../../../core/runtime/within.ts";
 import { fillHandles } from "../../../sandbox/fill_handles.ts";
 import { type NoResult, serverLabel } from "../explain_error.ts";
 import {
@@ -108,9 +109,9 @@ export class RemoteServer implements Transport {
 
   async stop({ atOnce }: { atOnce: boolean }): Promise<void> {
     const transport = this.#transport;
-    const gracePeriod = setTimeout(() => transport.close(), GRACE_PERIOD_MS);
-    if (!atOnce) await transport.terminateSession?.().catch(() => {});
-    clearTimeout(gracePeriod);
+    if (!atOnce && transport.terminateSession) {
+      await within(GRACE_PERIOD_MS, transport.terminateSession().catch(() => {}));
+    }
     await transport.close();
   }
 
