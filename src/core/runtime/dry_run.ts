@@ -33,14 +33,13 @@ export interface Start {
 export function dryRun(host: Host, entry: Callable, start: Start = { hasInitiator: true, hasJournal: true }): DryRun {
   const { program, provider, secrets } = host;
   const manifest = host.bound?.manifest;
+  const reached = program.reachableFrom(entry);
   const errors: ToubaError[] = [];
   const possible: ToubaError[] = [];
   if (manifest) {
     collect(errors, () => checkInputsExist(program, manifest));
-    const below = program.reachableFrom(entry);
-    const onlyBelow = inputsNotTaken(manifest, [entry]).filter((name) =>
-      !inputsNotTaken(manifest, below).includes(name)
-    );
+    const takenByNone = inputsNotTaken(manifest, reached);
+    const onlyBelow = inputsNotTaken(manifest, [entry]).filter((name) => !takenByNone.includes(name));
     possible.push(...onlyBelow.map((name) => inputNotOfEntry(manifest, entry, name)));
     const place = manifest.placeOf(["untrusted_data", "approval_policy"]);
     possible.push(...checkSigners(manifest.value.untrusted_data?.approval_policy, start, place));
@@ -63,7 +62,6 @@ export function dryRun(host: Host, entry: Callable, start: Start = { hasInitiato
     return { tool_ref: tool.ref, allowed: refusals.length === 0, fences: checks[0]?.fences ?? null };
   });
 
-  const reached = program.reachableFrom(entry);
   for (const statement of reached.flatMap((callable) => "body" in callable ? flatten(callable.body) : [])) {
     if (statement.kind === "approval") errors.push(...checkSigners(statement.policy, start, placeOf(statement)));
   }

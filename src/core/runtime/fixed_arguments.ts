@@ -1,7 +1,4 @@
-import type { Agent, Callable, Fields, NamedExpression, Parameter } from "../air/model.ts";
-import { computeAll } from "./expressions/compute.ts";
-import { Scope } from "./expressions/scope.ts";
-import type { Run } from "./run.ts";
+import type { Agent, Callable, NamedExpression, Parameter } from "../air/model.ts";
 
 /** The `with` lines under an agent's `uses` of `callee`. Their names are the agent's inputs. */
 export function fixedExpressions(agent: Agent, callee: Callable): NamedExpression[] {
@@ -13,9 +10,4 @@ export function openParameters(agent: Agent, callee: Callable): Parameter[] {
   const fixed = fixedExpressions(agent, callee);
   if (fixed.length === 0) return callee.takes;
   return callee.takes.filter(({ name }) => !fixed.some((argument) => argument.name === name));
-}
-
-/** The values of the other parameters. */
-export function fixedArguments(run: Run, agent: Agent, callee: Callable, inputs: Fields): Promise<Fields> {
-  return computeAll(run, fixedExpressions(agent, callee), Scope.of(inputs));
 }

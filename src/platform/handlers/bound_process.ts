@@ -1,5 +1,4 @@
 import { LOGS_VARIABLE } from "../../../sdk/frames.ts";
-import type { NetworkRefusal } from "../../core/authority/network_refusal.ts";
 import { effectivePermissions } from "../../core/authority/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Egress } from "../egress/egress.ts";
@@ -105,11 +104,6 @@ export class BoundProcess extends ProcessGroup {
   checkCode(): Promise<void> | undefined {
     const { checkCode, tool } = this.#parts.bound;
     return checkCode?.(tool.ref);
-  }
-
-  /** Listens for the connections that it is refused, until the returned function is called. */
-  onRefusal(listener: ((refusal: NetworkRefusal) => void) | undefined): () => void {
-    return this.refusals.listen((refusal) => listener?.(refusal));
   }
 }
 

@@ -104,9 +104,9 @@ export class HandlerProcess {
 
   /** Unless the ending is a response, the process is gone by the time that it is known. */
   call({ tool, request, signal, onRefusedHost }: Dispatch): Promise<Ending> {
-    const { log, pipes } = this.#process;
+    const { log, pipes, refusals } = this.#process;
     log?.attribute(tool.ref, request.execution_context.run_id);
-    const stopListening = this.#process.onRefusal(onRefusedHost);
+    const stopListening = refusals.listen(onRefusedHost);
     if (this.#ending) return this.closed.then(() => this.#ending!).finally(stopListening);
     return new Promise((resolve) => {
       const cancel = (): void => this.stop({ kind: "cancelled" });

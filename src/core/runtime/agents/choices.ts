@@ -4,8 +4,9 @@ import type { Callable, Fields, Value } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import { fieldLabel, join, type Label, recordLabel } from "../../authority/labels.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
+import { computeAll } from "../expressions/compute.ts";
 import { Scope } from "../expressions/scope.ts";
-import { fixedArguments, fixedExpressions, openParameters } from "../fixed_arguments.ts";
+import { fixedExpressions, openParameters } from "../fixed_arguments.ts";
 import { leakGuard } from "../run.ts";
 import type { AgentCall } from "./agent.ts";
 
@@ -47,11 +48,10 @@ export async function readChoice(
   const payload = { agent_ref: agent.ref, step_index, target_ref: callee.ref };
   run.trace.emit("agent_capability_selected", site, payload, step_index);
 
-  const label = join(
-    recordLabel(open.map(({ name }) => [name, fieldLabel(sentLabel, name)])),
-    Scope.of(inputs, call.label).labelOfAll(fixedExpressions(agent, callee)),
-  );
-  const args = { ...await fixedArguments(run, agent, callee, inputs), ...decoded.value };
+  const fixed = fixedExpressions(agent, callee);
+  const scope = Scope.of(inputs, call.label);
+  const label = join(recordLabel(open.map(({ name }) => [name, fieldLabel(sentLabel, name)])), scope.labelOfAll(fixed));
+  const args = { ...await computeAll(run, fixed, scope), ...decoded.value };
   return { callee, args, label, chosen: decoded.value };
 }
 

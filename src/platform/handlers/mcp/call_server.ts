@@ -15,7 +15,7 @@ import type { Answer } from "./server_channel.ts";
 import { signatureOf } from "./wire_signature.ts";
 
 /** The request that a call to a tool stands for. */
-export function requestOf(
+function requestOf(
   { program, tool, binding, request }: Dispatch,
   caller?: Caller,
 ): { method: string; params: Json } {
@@ -43,7 +43,7 @@ export async function callServer(
   const refusals: NetworkRefusal[] = [];
   const endCall = connection.transport!.beginCall(call, (refusal) => {
     refusals.push(refusal);
-    call.onRefusedHost?.(refusal);
+    call.onRefusedHost(refusal);
   });
   const listener = caller?.listenerFor(server);
   const answer = await connection.request(method, params, { signal, timeoutMs: binding.timeout_ms, listener });

@@ -60,7 +60,7 @@ export class ServerProcess implements Transport {
   beginCall(call: Dispatch, onRefusal: (refusal: NetworkRefusal) => void): () => void {
     this.#lines.maxBytes = Math.max(this.#lines.maxBytes, messageBytesFor(call));
     this.process.log?.attribute(call.tool.ref, call.request.execution_context.run_id);
-    return this.process.onRefusal(onRefusal);
+    return this.process.refusals.listen(onRefusal);
   }
 
   reportFailedStart(): void {
