@@ -29,3 +29,10 @@ Deno.test("a child that never reads leaves no write waiting, and no pipe open", 
   assert.equal(group.pipes.backlog, 0);
   assert.deepEqual(Deno[Deno.internal].core.resources(), before);
 });
+
+Deno.test("a reader that throws ends the child, which nobody would read again", async () => {
+  const group = start("echo first; exec sleep 5");
+  const stdout = () => assert.fail("cannot take it");
+  await assert.rejects(group.drain({ stdout, stderr() {} }), /cannot take it/);
+  assert.equal((await group.exited).signal, "SIGKILL");
+});

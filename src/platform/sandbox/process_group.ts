@@ -42,13 +42,17 @@ export class ProcessGroup {
     return this.#child.pid;
   }
 
-  /** Hands over all that the process prints. Resolves once it has exited and its pipes are closed. */
+  /** Hands over all that the process prints. Resolves once it has exited and its pipes are closed. A `Take` that throws ends it. */
   async drain(output: { stdout: Take; stderr: Take }): Promise<void> {
     const { pipes } = this;
     const drained = Promise.all([pipes.drain("stdout", output.stdout), pipes.drain("stderr", output.stderr)]);
     const linger = this.exited.then(() => new Deadline(DRAIN_TIMEOUT_MS, () => pipes.close()));
     try {
       await drained;
+    } catch (thrown) {
+      // Nothing reads that pipe now, so the process would wait on it for ever.
+      this.kill();
+      throw thrown;
     } finally {
       (await linger).clear();
       pipes.close();

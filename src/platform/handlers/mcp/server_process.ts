@@ -91,7 +91,9 @@ export class ServerProcess implements Transport {
         this.process.log?.write("stderr", chunk.slice());
         return this.#throttle.pause();
       },
-    }).then(() => this.#lines.end(), () => this.process.kill());
+    }).then(() => this.#lines.end()).catch(() => {
+      // A message that could not be taken has ended the server, and its calls are told so below.
+    });
     this.process.log?.flush();
     this.events.onEnd({ kind: "exited", status: await this.process.exited });
   }
