@@ -71,19 +71,20 @@ export class RunService {
       return await execute(host, spec, { ...session, journal: NO_JOURNAL, cannotPause: true, trace, time: host.time });
     }
     const { store } = this;
-    const run = this.#describe(spec, request);
+    // A server's tool tells its caller of no run, so nobody looks for this one before its batch is committed.
+    const maySpool = request.isServed && isServerTool(request.entry) && request.callDigest === undefined;
+    const run = this.#describe(spec, request, maySpool);
     if (request.entry.kind !== "tool") {
       const stored = await store.database.transaction("process", () => this.#create(run));
       return await this.proceed({ spec, stored, isNew: true }, session);
     }
-    // A server's tool tells its caller of no run, so nobody looks for this one before its batch is committed.
-    const maySpool = request.isServed && isServerTool(request.entry) && request.callDigest === undefined;
+    const scanned = (): NewRun => !maySpool || isClean(host.secrets, spec) ? run : { ...run, spec: null };
     const unstored: UnstoredRun = {
-      create: () => this.#create(run).id,
+      create: () => this.#create(scanned()).id,
       createDone: async (result) => {
         // It passed the gate, so its inputs hold no secret.
         if (maySpool && store.spool.add(run, result)) return;
-        await store.database.transaction("process", () => this.#create(run, result), { isOwed: true });
+        await store.database.transaction("process", () => this.#create(scanned(), result), { isOwed: true });
       },
     };
     return await this.proceed({ spec, stored: asRunning(run), isNew: true, unstored }, session);
@@ -231,7 +232,8 @@ export class RunService {
     return run ? await this.proceed(run, session) : this.get(runId) as RunResult;
   }
 
-  #describe(spec: RunSpec, request: Partial<RunRequest>): NewRun {
+  /** Throws if the secrets cannot be read, since a run that is stored without its inputs can never be resumed. */
+  #describe(spec: RunSpec, request: Partial<RunRequest>, isScannedLater = false): NewRun {
     const { host, store } = this;
     return {
       run_id: spec.run_id,
@@ -239,7 +241,7 @@ export class RunService {
       air_digest: host.airDigest,
       initiator: spec.initiator ?? null,
       setup: this.#setup ??= storeSetup(host.setup, store.database.path),
-      spec,
+      spec: isScannedLater || host.secrets.current().guard.find(spec) === undefined ? spec : null,
       is_approved: host.isApproved,
       served_by: request.isServed ? store.ownerId : null,
       created_at: timestamp(),
@@ -253,7 +255,7 @@ export class RunService {
     const { store, host } = this;
     // A run that is done will need no program.
     if (!result) keepProgram(store.database, host);
-    return store.create(isClean(host.secrets, run.spec) ? run : { ...run, spec: null }, result);
+    return store.create(run, result);
   }
 
   /** A run that only computes has nothing to resume, and leaves no file behind. */

@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { blankResult } from "../../src/core/runtime/result.ts";
 import { within } from "../../src/core/runtime/within.ts";
+import { RunService } from "../../src/host/run_service.ts";
+import { fileError } from "../../src/platform/files/file_error.ts";
 import { RunStore } from "../../src/platform/journal/run_store.ts";
 import { gatewayFolder, scripted } from "../mcp/gateway.ts";
 import { SECRET } from "../mcp/support.ts";
@@ -62,6 +64,21 @@ Deno.test("a read whose arguments hold a secret leaves it in no file", async () 
   assert.match((await touba.call("read", { set: SECRET })).text, /^SecretValueInToolArguments/);
   assert.equal((await folder.runs()).length, 1);
   assert.deepEqual(folder.files().filter((file) => folder.read(file).includes(SECRET)), ["keys.env"]);
+});
+
+Deno.test("a write that comes while the secrets cannot be read is refused, and leaves no run without inputs", async () => {
+  using folder = gatewayFolder({ s: scripted("s", { tools: { write: {} } }) }, { s: { tools: ["write"] } });
+  await folder.mustPin();
+  const [manifest, secrets, state] = ["touba.manifest.json", "secrets.json", JOURNAL].map((file) => folder.path(file));
+  const service = await RunService.open({ manifest, secrets, state });
+  service.host.secrets.current = () => {
+    throw fileError({ code: "EIO" }, "read", secrets);
+  };
+  const request = { entry: service.host.program.callable("tool:mcp.s/write"), isServed: true, callDigest: "d" };
+  const code = await service.start(request).then(({ phase }) => phase, (error) => error.code);
+  const stored = idsIn(service.store).map((id) => service.store.get(id).spec);
+  await service.close();
+  assert.deepEqual([code, stored], ["FileUnreadable", []]);
 });
 
 Deno.test("spooled runs are committed by themselves, in their scope, and then leave the file", async () => {
