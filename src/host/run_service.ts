@@ -22,7 +22,7 @@ import { cancelRun, requestCancellation } from "./cancel_run.ts";
 import { Deployment, type StartedOn } from "./deployment.ts";
 import { type Intervention, recordIntervention } from "./intervention.ts";
 import { type HostOptions, type OpenHost, openHost } from "./open_host.ts";
-import { buildSpec, hardeningFaults, type RunRequest } from "./run_spec.ts";
+import { buildSpec, checkHardened, type RunRequest } from "./run_spec.ts";
 import { storeSetup } from "./setup.ts";
 
 /** The inputs of a call that was refused are kept for the audit, unless they are longer than this. */
@@ -213,8 +213,7 @@ export class RunService {
       });
     }
     if (run.spec.has_provider && !host.provider) throw providerMissing();
-    const [unhardened] = hardeningFaults(host, run.spec.limits);
-    if (unhardened) throw unhardened;
+    checkHardened(host, run.spec.limits);
     return host;
   }
 

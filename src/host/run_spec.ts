@@ -39,6 +39,8 @@ export interface RunRequest {
   origin?: Origin;
 }
 
+export type Budgets = Pick<RunRequest, "limits" | "maxAgentSteps" | "maxLoopIterations">;
+
 /** A request whose entry is still a name, if it has one at all. */
 export type Start = Omit<RunRequest, "entry"> & { entry?: string };
 
@@ -52,8 +54,7 @@ export function chooseEntry({ program, plan, requiresLock }: OpenHost, wanted: s
 
 /** Checks a request against the program, before anything is stored or started. */
 export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
-  const [unhardened] = hardeningFaults(host, request.limits);
-  if (unhardened) throw unhardened;
+  checkHardened(host, request.limits);
   const { initiator, entry } = request;
   // Each look at the secrets reads the disk, and the arguments of a server's tool are the gate's to scan.
   const guard = initiator === undefined && isServerTool(entry) ? undefined : host.secrets.current().guard;
@@ -71,6 +72,11 @@ export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
     has_provider: host.provider !== undefined,
     agent_decisions: request.agentDecisions && checkAgentDecisions(host, request.agentDecisions),
   };
+}
+
+export function checkHardened(host: OpenHost, limits: RunLimits | undefined): void {
+  const [fault] = hardeningFaults(host, limits);
+  if (fault) throw fault;
 }
 
 export function hardeningFaults({ plan, program, bound }: OpenHost, limits: RunLimits | undefined): ToubaError[] {

@@ -4,7 +4,7 @@ import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { OpenHost } from "../../host/open_host.ts";
 import type { Deployment } from "../../host/deployment.ts";
-import { buildSpec, hardeningFaults, readInputs, type RunRequest } from "../../host/run_spec.ts";
+import { type Budgets, buildSpec, checkHardened, readInputs } from "../../host/run_spec.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import { refusedResult, type RunResult } from "../../core/runtime/result.ts";
 import type { RunSpec } from "../../core/runtime/run.ts";
@@ -22,7 +22,7 @@ export interface Exposed {
   deployment: Deployment;
   program: PackedProgram | undefined;
   entry: Callable;
-  budgets: Pick<RunRequest, "limits" | "maxAgentSteps" | "maxLoopIterations">;
+  budgets: Budgets;
   draining: AbortSignal;
 }
 
@@ -112,8 +112,7 @@ class RunDriver {
   #hostFor({ run, spec, program }: Start): OpenHost {
     const startedOn = { air_digest: run.air_digest!, is_approved: program?.is_approved ?? false };
     const host = this.exposed.deployment.hostFor(startedOn, () => program && unpackProgram(program));
-    const [unhardened] = hardeningFaults(host, spec.limits);
-    if (unhardened) throw unhardened;
+    checkHardened(host, spec.limits);
     return host;
   }
 

@@ -4,7 +4,7 @@ import { nameOf } from "../../core/air/refs.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { Deployment } from "../../host/deployment.ts";
 import type { OpenHost } from "../../host/open_host.ts";
-import { hardeningFaults } from "../../host/run_spec.ts";
+import { checkHardened } from "../../host/run_spec.ts";
 import { selectExposed } from "../../core/runtime/entry.ts";
 import { defineWorkflow } from "./define_workflow.ts";
 import type { Exposed } from "./drive_run.ts";
@@ -36,8 +36,7 @@ export function startWorker(host: OpenHost, options: WorkerOptions): Worker {
       help: "pass --identity-key with the publickeyv1_… that the Restate server logs at start",
     });
   }
-  const [unhardened] = hardeningFaults(host, budgets.limits);
-  if (unhardened) throw unhardened;
+  checkHardened(host, budgets.limits);
 
   const draining = new AbortController();
   const entries = exposedEntries(host, options.expose);

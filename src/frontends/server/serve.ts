@@ -1,6 +1,6 @@
 import type { Callable } from "../../core/air/model.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { hardeningFaults } from "../../host/run_spec.ts";
+import { type Budgets, checkHardened } from "../../host/run_spec.ts";
 import type { RunService } from "../../host/run_service.ts";
 import { selectExposed } from "../../core/runtime/entry.ts";
 import { type Credential, Tokens } from "./credentials.ts";
@@ -17,7 +17,7 @@ import { mountConsole } from "./mount_console.ts";
 import { type McpSettings, mountMcp } from "./mount_mcp.ts";
 import { Notices, type NoticeTarget } from "./notices.ts";
 import type { QueueLimits } from "./runs/run_queue.ts";
-import { type Budgets, RunScheduler } from "./runs/run_scheduler.ts";
+import { RunScheduler } from "./runs/run_scheduler.ts";
 import { enabledTriggers } from "./triggers/enabled_triggers.ts";
 import { keepSchedule } from "./triggers/keep_schedule.ts";
 import { planTriggers } from "./triggers/plan_triggers.ts";
@@ -60,8 +60,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
       help: "name entries with --expose, or give the manifest servers or an enabled trigger",
     });
   }
-  const [unhardened] = hardeningFaults(host, settings.budgets.limits);
-  if (unhardened) throw unhardened;
+  checkHardened(host, settings.budgets.limits);
 
   const tokens = new Tokens(settings.token, host.secrets, settings.identitiesFile);
   const keys = [settings.webhookKey, ...webhookKeys(host, triggers), notice?.key].filter((key) => key !== undefined);

@@ -1,7 +1,7 @@
-import type { RunLimits } from "../../../core/air/model.ts";
 import type { Code } from "../../../core/errors/codes.ts";
 import { readStdin, readText } from "../../../platform/files/read_text.ts";
 import type { HostOptions } from "../../../host/open_host.ts";
+import type { Budgets } from "../../../host/run_spec.ts";
 import { deferJsonc, type JsonDocument, parseJsonc } from "../../../core/json/jsonc.ts";
 import { MAX_VALUE_ITEMS } from "../../../core/limits.ts";
 import { type Flags, type FlagValues, usageError } from "../command.ts";
@@ -61,9 +61,7 @@ export const BUDGET_FLAGS = {
   "max-loop-iterations": { value: "N", atLeast: 0, help: "Turns of one loop (default: while 100, for 100000)" },
 } as const satisfies Flags;
 
-export function budgets(
-  flags: FlagValues<typeof BUDGET_FLAGS>,
-): { limits: RunLimits; maxAgentSteps?: number; maxLoopIterations?: number } {
+export function budgets(flags: FlagValues<typeof BUDGET_FLAGS>): Budgets {
   return {
     limits: {
       max_run_ms: flags["max-run-ms"],

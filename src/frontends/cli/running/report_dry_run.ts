@@ -1,15 +1,14 @@
-import type { Ref, RunLimits } from "../../../core/air/model.ts";
+import type { Ref } from "../../../core/air/model.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { printable } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { type HostOptions, openHost } from "../../../host/open_host.ts";
-import { chooseEntry, hardeningFaults } from "../../../host/run_spec.ts";
+import { type Budgets, chooseEntry, hardeningFaults } from "../../../host/run_spec.ts";
 import { type DryRun, dryRun } from "../../../core/runtime/dry_run.ts";
 import { print, report, table } from "../terminal.ts";
 
-interface Request {
+interface Request extends Budgets {
   entry: string | undefined;
-  limits: RunLimits;
   initiator?: string;
   asJson: boolean;
 }

@@ -7,7 +7,7 @@ import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { publicText } from "../../../core/runtime/gate/outcome.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { RunService } from "../../../host/run_service.ts";
-import { hardeningFaults } from "../../../host/run_spec.ts";
+import { type Budgets, checkHardened } from "../../../host/run_spec.ts";
 import { INTERNAL_ERROR, type Json, objectOf, RpcError } from "../../../platform/handlers/mcp/protocol.ts";
 import { within } from "../../../core/runtime/within.ts";
 import type { Exchange } from "./exchange.ts";
@@ -15,7 +15,6 @@ import { Features } from "./features.ts";
 import { chooseServers, type Greeting, greetingOf, isVisible, type OfferedServer } from "./offered_servers.ts";
 import { makeOffers, type Offer } from "./offers.ts";
 import { RunAnswers } from "./run_answers.ts";
-import type { Budgets } from "./served_runs.ts";
 import type { Identity, Session } from "./session.ts";
 import { explain } from "./tool_result.ts";
 
@@ -62,8 +61,7 @@ export class Gateway {
       throw ToubaError.of({ ...warnings[0], severity: "error" });
     }
     this.offers = makeOffers(host, entries, servers);
-    const [unhardened] = hardeningFaults(host, budgets.limits);
-    if (unhardened) throw unhardened;
+    checkHardened(host, budgets.limits);
     operator.report(warnings);
     this.#servers = servers;
     this.#operator = operator;

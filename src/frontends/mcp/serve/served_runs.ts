@@ -5,14 +5,12 @@ import type { RunReport } from "../../../core/runtime/result.ts";
 import type { GivenAnswer } from "../../../host/answer.ts";
 import type { Session as RunSession } from "../../../host/attempt_run.ts";
 import type { RunService } from "../../../host/run_service.ts";
-import type { RunRequest } from "../../../host/run_spec.ts";
+import type { Budgets, RunRequest } from "../../../host/run_spec.ts";
 import type { Caller } from "../../../platform/handlers/mcp/caller.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Operator } from "./gateway.ts";
 import type { Identity } from "./session.ts";
 import type { UntrustedMark } from "./untrusted_mark.ts";
-
-export type Budgets = Pick<RunRequest, "limits" | "maxAgentSteps" | "maxLoopIterations">;
 
 /** What a client asked for, as a run takes it. */
 export interface Call {

@@ -11,7 +11,7 @@ import { within } from "../../../core/runtime/within.ts";
 import { checkWaitsFor, type GivenAnswer } from "../../../host/answer.ts";
 import { alreadyFinished } from "../../../host/cancel_run.ts";
 import type { Claim, RunService } from "../../../host/run_service.ts";
-import type { RunRequest } from "../../../host/run_spec.ts";
+import type { Budgets, RunRequest } from "../../../host/run_spec.ts";
 import type { Origin } from "../../../platform/journal/run_rows.ts";
 import type { RunFilter, RunStore, RunSummary, StoredRun } from "../../../platform/journal/run_store.ts";
 import type { Log } from "../log.ts";
@@ -24,8 +24,6 @@ import { Sweeper } from "./sweeper.ts";
 const LAST_COMMIT_MS = 10_000;
 /** A run with two open questions is running for a moment after the first answer, and the second waits that out. */
 const ANSWER_TIMEOUT_MS = 2000;
-
-export type Budgets = Pick<RunRequest, "limits" | "maxAgentSteps" | "maxLoopIterations">;
 
 export interface Started {
   runId: string;
