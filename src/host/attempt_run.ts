@@ -5,7 +5,7 @@ import { type Attempt, execute } from "../core/runtime/execute.ts";
 import { Halt } from "../core/runtime/halt.ts";
 import type { RunResult } from "../core/runtime/result.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
-import { type TraceEvent, TraceLog } from "../core/runtime/trace.ts";
+import { TraceLog } from "../core/runtime/trace.ts";
 import type { RunStore, StoredRun } from "../platform/journal/run_store.ts";
 import { RunWriter } from "../platform/journal/run_writer.ts";
 import { SqliteJournal } from "../platform/journal/sqlite_journal.ts";
@@ -14,7 +14,6 @@ import type { OpenHost } from "./open_host.ts";
 
 /** Who is at hand during one attempt at a run, and what may interrupt it. */
 export interface Session extends Pick<Attempt, "prompter" | "presets" | "signal" | "timeoutMs"> {
-  onEvent?(event: TraceEvent): void;
   /**
    * Set by a server, for which neither an abort of `signal` nor a fault of the machine ends a run. It then stays this
    * process's, to try again or to leave to the next, and its result's phase is `running`.
@@ -51,7 +50,7 @@ export class RunAttempt {
   #isSavingProgress = false;
 
   constructor(host: OpenHost, private readonly store: RunStore, private readonly run: OwnedRun, session: Session) {
-    this.#trace = new TraceLog(run.isNew ? [] : store.events(run.stored), session.onEvent);
+    this.#trace = new TraceLog(run.isNew ? [] : store.events(run.stored));
     this.#savedEvents = this.#trace.events.length;
     this.#writer = new RunWriter(store.database, run.unstored?.create ?? run.stored.id);
     this.result = this.#execute(host, session);

@@ -12,7 +12,6 @@ import type { Resolution } from "../core/runtime/questions.ts";
 import { refusedResult, type RunReport, type RunResult } from "../core/runtime/result.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
 import { timestamp } from "../core/runtime/time.ts";
-import { TraceLog } from "../core/runtime/trace.ts";
 import { findProgram, keepProgram } from "../platform/journal/programs.ts";
 import type { NewRun, RunFilter, RunSummary, StoredRun } from "../platform/journal/run_store.ts";
 import { asRunning, RunStore } from "../platform/journal/run_store.ts";
@@ -67,8 +66,7 @@ export class RunService {
     const { host } = this;
     const spec = buildSpec(host, request);
     if (host.state === undefined || !this.#needsJournal(request.entry)) {
-      const trace = new TraceLog([], session.onEvent);
-      return await execute(host, spec, { ...session, journal: NO_JOURNAL, cannotPause: true, trace, time: host.time });
+      return await execute(host, spec, { ...session, journal: NO_JOURNAL, cannotPause: true, time: host.time });
     }
     const { store } = this;
     // A server's tool tells its caller of no run, so nobody looks for this one before its batch is committed.

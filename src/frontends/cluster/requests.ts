@@ -49,10 +49,6 @@ function decode(body: Uint8Array): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(body);
   } catch {
-    throw invalid("the request is not UTF-8", "send JSON in UTF-8");
+    throw new ToubaError("InvalidWorkflowRequest", "the request is not UTF-8", { help: "send JSON in UTF-8" });
   }
-}
-
-function invalid(message: string, help: string): ToubaError {
-  return new ToubaError("InvalidWorkflowRequest", message, { help });
 }

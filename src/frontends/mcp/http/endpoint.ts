@@ -61,7 +61,7 @@ export class McpEndpoint {
   }
 
   /** `checkCaller` throws once the caller's token no longer holds. A stream asks it before each message. */
-  async fetch(request: Request, caller: Caller, checkCaller: () => unknown = () => {}): Promise<Response> {
+  async fetch(request: Request, caller: Caller, checkCaller: () => unknown): Promise<Response> {
     const revision = request.headers.get("mcp-protocol-version");
     if (revision !== null && revision !== STATELESS_REVISION && !HANDSHAKE_REVISIONS.includes(revision)) {
       const data = { supported: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS], requested: revision };

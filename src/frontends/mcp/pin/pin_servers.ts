@@ -72,6 +72,6 @@ export function writePins(manifest: Manifest, pins: Pins): void {
   replaceFile(pinsPath(manifest), formatPins(pins));
 }
 
-export function formatPins(pins: Pins): string {
+function formatPins(pins: Pins): string {
   return `${reviewableJson({ pins_version: PINS_VERSION, servers: Object.fromEntries(pins) }, 2)}\n`;
 }

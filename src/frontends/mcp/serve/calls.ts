@@ -31,7 +31,7 @@ interface Form {
 }
 
 /** Under the minute that clients wait by default. */
-export const DEFAULT_APPROVAL_WAIT_MS = 45_000;
+const DEFAULT_APPROVAL_WAIT_MS = 45_000;
 /** Identical calls that are this close together were both meant. A later one repeats a call that is taking long. */
 const PARALLEL_MS = 500;
 const POLL_MS = 100;

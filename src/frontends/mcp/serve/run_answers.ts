@@ -114,7 +114,6 @@ export class RunAnswers {
     { subject_ref }: Identity,
     error: ToubaError,
   ): Promise<void> {
-    if (this.service.host.state === undefined) return;
     await this.service.recordRefusal({ entry_ref, initiator: subject_ref, inputs, error })
       .catch((thrown) => this.#operator.report(asToubaError(thrown).diagnostics));
   }

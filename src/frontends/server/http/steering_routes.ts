@@ -62,7 +62,7 @@ export function steeringRoutes(runs: RunScheduler, maxBodyBytes: number): Route[
     body: exactly({ id: TEXT, outcome: { type: "string", enum: OUTCOMES } }, { result: {} }),
     ...continuing(async (call) => {
       const { id, ...given } = await bodyOf(call, RESOLUTION);
-      await runs.resolve(call.runId, {
+      await runs.answer(call.runId, {
         id,
         resolution: toResolution(given, "InvalidRequest"),
         by: call.caller.subject_ref,

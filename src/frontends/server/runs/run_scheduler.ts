@@ -5,7 +5,6 @@ import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isMachineFault } from "../../../core/errors/machine_fault.ts";
 import { isOver } from "../../../core/runtime/phase.ts";
-import type { Resolution } from "../../../core/runtime/questions.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import { within } from "../../../core/runtime/within.ts";
 import { checkWaitsFor, type GivenAnswer } from "../../../host/answer.ts";
@@ -140,10 +139,6 @@ export class RunScheduler {
         if (isLast || asToubaError(thrown).code !== "RunInProgress" || !this.queue.stateOf(runId)) throw thrown;
       }
     }
-  }
-
-  resolve(runId: string, given: GivenAnswer & { id: string; resolution: Resolution }): Promise<void> {
-    return this.answer(runId, given);
   }
 
   async retry(runId: string, by?: string): Promise<void> {
