@@ -18,8 +18,10 @@ const GENERATE = "give it a long random value, such as the output of: openssl ra
 export function credentialFromEnvironment(flag: string, variable: string): Credential {
   const value = /^[A-Za-z_]\w*$/.test(variable) ? Deno.env.get(variable)?.trim() : undefined;
   const subject = `the variable that ${flag} names`;
-  if (!value) throw invalid(`${subject} is not set`, `pass the variable's name, with no $, and ${GENERATE}`);
-  if (!isWellWatched(value)) throw invalid(`${subject} holds fewer than ${WELL_WATCHED_BYTES} bytes`, GENERATE);
+  if (!value) throw invalidCredential(`${subject} is not set`, `pass the variable's name, with no $, and ${GENERATE}`);
+  if (!isWellWatched(value)) {
+    throw invalidCredential(`${subject} holds fewer than ${WELL_WATCHED_BYTES} bytes`, GENERATE);
+  }
   return { name: variable, value };
 }
 
@@ -70,7 +72,7 @@ export class Tokens {
   /** A webhook's key is shared with whoever sends or receives it, and a token would let them read and approve runs. */
   checkDifferFrom(keys: Credential[]): void {
     const twin = keys.find((key) => this.credentials.some(({ value }) => value === key.value));
-    if (twin) throw invalid(`the webhook key in ${twin.name} is also a token`, "give it a value of its own");
+    if (twin) throw invalidCredential(`the webhook key in ${twin.name} is also a token`, "give it a value of its own");
   }
 
   #add(handle: string): void {
@@ -79,12 +81,14 @@ export class Tokens {
       value = this.secrets.current().resolve(handle, Date.now()).trim();
     } catch (thrown) {
       // Someone who has left is no reason to keep everyone else out.
-      if (thrown instanceof ToubaError && ["SecretHandleRevoked", "SecretHandleExpired"].includes(thrown.code)) return;
+      if (isWithdrawn(thrown)) return;
       throw thrown;
     }
-    if (!isWellWatched(value)) throw invalid(`${handle} holds fewer than ${WELL_WATCHED_BYTES} bytes`, GENERATE);
+    if (!isWellWatched(value)) {
+      throw invalidCredential(`${handle} holds fewer than ${WELL_WATCHED_BYTES} bytes`, GENERATE);
+    }
     const twin = this.credentials.find((each) => each.value === value);
-    if (twin) throw invalid(`${handle} and ${twin.name} hold the same token`, "give each identity its own");
+    if (twin) throw invalidCredential(`${handle} and ${twin.name} hold the same token`, "give each identity its own");
     checkFitsHeader({ name: handle, value });
     this.credentials.push({ name: handle, value });
   }
@@ -101,7 +105,7 @@ export function usableValue(view: SecretsView, handle: string): string | undefin
 }
 
 function checkFitsHeader({ name, value }: Credential): void {
-  if (!/^[!-~]+$/.test(value)) throw invalid(`${name} holds a space or a character outside ASCII`, GENERATE);
+  if (!/^[!-~]+$/.test(value)) throw invalidCredential(`${name} holds a space or a character outside ASCII`, GENERATE);
 }
 
 /** Equal lengths, so that comparing two tokens tells nothing of either. */
@@ -109,6 +113,11 @@ function hash(token: string): Uint8Array {
   return createHash("sha256").update(token).digest();
 }
 
-function invalid(message: string, help: string): ToubaError {
+/** Whether a handle failed to resolve because it was revoked or has expired. */
+export function isWithdrawn(thrown: unknown): boolean {
+  return thrown instanceof ToubaError && ["SecretHandleRevoked", "SecretHandleExpired"].includes(thrown.code);
+}
+
+export function invalidCredential(message: string, help: string): ToubaError {
   return new ToubaError("InvalidServerCredential", message, { help });
 }

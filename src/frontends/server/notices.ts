@@ -3,17 +3,19 @@ import { nameOf } from "../../core/air/refs.ts";
 import { requiredRoles } from "../../core/authority/approval_policy.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
+import { digestOf } from "../../host/digest_of.ts";
 import { subjectOf } from "../../host/questions_for.ts";
 import type { Database } from "../../platform/journal/database.ts";
 import { type OpenQuestion, openQuestions } from "../../platform/journal/open_questions.ts";
 import type { Scope } from "../../platform/journal/run_rows.ts";
-import type { Credential } from "./credentials.ts";
-import { digestOf } from "./digest_of.ts";
+import { type Credential, invalidCredential } from "./credentials.ts";
 import type { Log } from "./log.ts";
+import { WEBHOOK_SCHEMES } from "./triggers/webhook_schemes.ts";
 
 const POLL_MS = 1000;
 const MAX_BACKOFF_MS = 60_000;
 const SEND_TIMEOUT_MS = 10_000;
+const { keyBytes } = WEBHOOK_SCHEMES.standard_webhooks;
 
 export interface NoticeTarget {
   /** A chat tool's address is itself a secret, since whoever has it can post there. */
@@ -30,17 +32,14 @@ interface NoticeSite {
 }
 
 export function checkNoticeTarget(target: NoticeTarget): NoticeTarget {
-  const invalid = (message: string, help: string): ToubaError =>
-    new ToubaError("InvalidServerCredential", message, { help });
   if (!/^https?:$/.test(URL.parse(target.url.value)?.protocol ?? "")) {
-    throw invalid(`${target.url.name} does not hold an http or https address`, "give the webhook's whole URL");
+    throw invalidCredential(
+      `${target.url.name} does not hold an http or https address`,
+      "give the webhook's whole URL",
+    );
   }
-  try {
-    keyBytes(target.key);
-    return target;
-  } catch {
-    throw invalid(`${target.key.name} is not base64`, "give it the output of: openssl rand -base64 32");
-  }
+  if (keyBytes(target.key.value)) return target;
+  throw invalidCredential(`${target.key.name} is not base64`, "give it the output of: openssl rand -base64 32");
 }
 
 /**
@@ -105,7 +104,7 @@ export class Notices implements Disposable {
     const body = JSON.stringify({ text: `${describe(open)}: ${this.site.url}/console/runs/${open.run_id}` });
     const id = `msg_${digestOf(open.run_id, open.question.id).slice(0, 32)}`;
     const timestamp = String(Math.floor(Date.now() / 1000));
-    const signature = createHmac("sha256", keyBytes(this.target.key)).update(`${id}.${timestamp}.${body}`);
+    const signature = createHmac("sha256", keyBytes(this.target.key.value)!).update(`${id}.${timestamp}.${body}`);
     const headers = {
       "content-type": "application/json",
       "webhook-id": id,
@@ -123,10 +122,6 @@ export class Notices implements Disposable {
       help: "check the address; Touba tries again for as long as the run waits",
     });
   }
-}
-
-function keyBytes({ value }: Credential): Uint8Array {
-  return Uint8Array.fromBase64(value.replace(/^whsec_/, ""));
 }
 
 function describe(open: OpenQuestion): string {

@@ -1,8 +1,7 @@
-import { createHash } from "node:crypto";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
-import { canonicalJson } from "../../../core/json/canonical_digest.ts";
 import { hasEnded } from "../../../core/runtime/phase.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
+import { digestOf } from "../../../host/digest_of.ts";
 import type { RunService } from "../../../host/run_service.ts";
 import { storeSetup } from "../../../host/setup.ts";
 import type { Exchange } from "./exchange.ts";
@@ -135,7 +134,6 @@ export class Calls {
     const { setup, airDigest } = this.service.host;
     this.#storedSetup ??= storeSetup(setup, state);
     const args = offer.signature ? inputs : caller.exactArguments ?? inputs;
-    const text = canonicalJson([airDigest, this.#storedSetup, identity.subject_ref, entry.ref, args]);
-    return createHash("sha256").update(text).digest("hex");
+    return digestOf(airDigest, this.#storedSetup, identity.subject_ref, entry.ref, args);
   }
 }

@@ -10,7 +10,7 @@ import { checkShape, object } from "../../../core/json/shape.ts";
 import { splitMember } from "../../../core/json/split_member.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
 import { readInputs } from "../../../host/run_spec.ts";
-import { digestOf } from "../digest_of.ts";
+import { digestOf } from "../../../host/digest_of.ts";
 import type { RunScheduler } from "../runs/run_scheduler.ts";
 import { readSwitch } from "./query.ts";
 import { invalidRequest, parseBody, readBody } from "./read_body.ts";

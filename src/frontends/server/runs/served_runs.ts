@@ -2,9 +2,9 @@ import type { Ref } from "../../../core/air/model.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { END_OF_TIME } from "../../../core/runtime/time.ts";
 import type { TraceEvent } from "../../../core/runtime/trace.ts";
+import { digestOf } from "../../../host/digest_of.ts";
 import type { Database } from "../../../platform/journal/database.ts";
 import { inScope, type RunSummary, type Scope } from "../../../platform/journal/run_rows.ts";
-import { digestOf } from "../digest_of.ts";
 
 /** `status` and `phase` are as they are stored: a run whose owner died still reads `running`. */
 export interface ServedRun

@@ -1,11 +1,11 @@
 import { Cron } from "croner";
+import { periodMs } from "../../../core/authority/rate_limit.ts";
 import type { Place } from "../../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 
 /** The first instant after `after` at which a trigger is due. Both are in milliseconds since 1970. */
 export type Schedule = (after: number) => number;
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const FORMS = 'write "every 30s" (or m, h, d), or five cron fields and a time zone: "0 8 * * MON-FRI Europe/Paris"';
 
 export function parseSchedule(text: string, place?: Place): Schedule {
@@ -16,7 +16,7 @@ export function parseSchedule(text: string, place?: Place): Schedule {
     const [, count, unit] = words.slice(1).join(" ").match(/^([1-9]\d{0,5}) ?([smhd])$/) ?? [];
     if (!unit) throw refuse("is not a whole number of seconds, minutes, hours or days");
     // Counted from 1970 and not from the server's start, so that restarts neither postpone nor repeat a run.
-    const period = Number(count) * UNIT_MS[unit]!;
+    const period = periodMs(`${count}${unit}`);
     return (after) => (Math.floor(after / period) + 1) * period;
   }
 

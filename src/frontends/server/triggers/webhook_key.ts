@@ -2,7 +2,7 @@ import { nameOf, placeOf } from "../../../core/air/refs.ts";
 import { isWellWatched, WELL_WATCHED_BYTES } from "../../../core/authority/leak_guard.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
-import { type Credential, usableValue } from "../credentials.ts";
+import { type Credential, invalidCredential, isWithdrawn, usableValue } from "../credentials.ts";
 import type { EnabledTrigger } from "./enabled_triggers.ts";
 import type { WebhookScheme } from "./webhook_schemes.ts";
 
@@ -24,8 +24,7 @@ export function keyOfTrigger(
   scheme: WebhookScheme,
   sharedKey: string | undefined,
 ): () => string | Uint8Array {
-  const invalid = (message: string, help: string): ToubaError =>
-    new ToubaError("InvalidServerCredential", message, { help, place: placeOf(trigger) });
+  const invalid = (message: string, help: string): ToubaError => invalidCredential(message, help).at(placeOf(trigger));
   const handle = trigger.signature?.secret;
   if (handle === undefined) {
     if (sharedKey !== undefined) return () => sharedKey;
@@ -45,9 +44,7 @@ export function keyOfTrigger(
   try {
     resolve();
   } catch (thrown) {
-    if (!(thrown instanceof ToubaError && ["SecretHandleRevoked", "SecretHandleExpired"].includes(thrown.code))) {
-      throw thrown;
-    }
+    if (!isWithdrawn(thrown)) throw thrown;
   }
   return () => {
     try {
