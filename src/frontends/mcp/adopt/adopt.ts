@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { parseManifest } from "../../../core/authority/manifest.ts";
 import type { ServerPins } from "../../../core/authority/pins.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
@@ -28,7 +27,7 @@ export async function adopt(file: string, folder: GatewayFolder, moves: Move[], 
   for (const move of moves) {
     try {
       if (!folder.pins.has(move.server)) folder.pins.set(move.server, await pin(folder, move, signal));
-      move.policy = firstPolicy(move.translation, folder.pins.get(move.server));
+      move.policy = firstPolicy(move.translation, folder.pins.get(move.server)!);
     } catch (thrown) {
       signal.throwIfAborted();
       move.error = asToubaError(thrown);
@@ -41,7 +40,7 @@ export async function adopt(file: string, folder: GatewayFolder, moves: Move[], 
     new Map(
       kept.filter(({ server }) => !(server in folder.servers)).map(({ server, translation, policy }) => [
         server,
-        serverText(translation, policy ?? firstPolicy(translation, undefined), isDense),
+        serverText(translation, policy, isDense),
       ]),
     );
   const isLong = folder.manifestWith(textsOf(false)).split("\n").length >= SHORT_MANIFEST_LINES;
@@ -72,11 +71,7 @@ function rewritten({ file, entries }: ClientConfig, { entry, server, translation
 }
 
 async function pin(folder: GatewayFolder, { server, translation }: Move, signal: AbortSignal): Promise<ServerPins> {
-  const text = serverText(translation, firstPolicy(translation, undefined));
-  const manifest = parseManifest(
-    folder.manifestWith(new Map(server in folder.servers ? [] : [[server, text]])),
-    MANIFEST_FILE,
-  );
+  const manifest = folder.trialManifest(server, translation);
   const values = new Map(translation.secrets.map((handle) => [handle, valueOf(folder.handles.sourceOf(handle))]));
   using _settings = withVariables(translation.settingsNow);
   return await listServer(manifest, server, { secrets: secretsOf(values) }, signal);

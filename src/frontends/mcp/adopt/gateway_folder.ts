@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { MANIFEST_VERSION, parseManifest } from "../../../core/authority/manifest.ts";
+import { type Manifest, MANIFEST_VERSION, parseManifest } from "../../../core/authority/manifest.ts";
 import type { Pins } from "../../../core/authority/pins.ts";
 import { parseJsonc } from "../../../core/json/jsonc.ts";
 import { makeFolder } from "../../../platform/files/ownership.ts";
@@ -12,6 +12,8 @@ import { updateStore } from "../../../platform/secrets/update_store.ts";
 import { JsonEditor } from "../../../tooling/scaffold/json_editor.ts";
 import { writePins } from "../pin/pin_servers.ts";
 import { Handles, type Source } from "./handles.ts";
+import { serverText } from "./server_text.ts";
+import type { Translation } from "./translate_entry.ts";
 
 export const MANIFEST_FILE = "touba.manifest.json";
 export const PROFILE_FILE = "touba.secrets.json";
@@ -55,6 +57,12 @@ export class GatewayFolder {
       );
     }
     return text;
+  }
+
+  /** The manifest with this server, if it lacks it, as it is before it is pinned. Throws if that is not valid. */
+  trialManifest(server: string, translation: Translation): Manifest {
+    const added = new Map(server in this.servers ? [] : [[server, serverText(translation)]]);
+    return parseManifest(this.manifestWith(added), MANIFEST_FILE);
   }
 
   /** Keys go first, so that a process which is killed halfway has lost none. */

@@ -1,10 +1,9 @@
-import { parseManifest } from "../../../core/authority/manifest.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isSame } from "../../../core/json/is_same.ts";
 import { type ClientConfig, type ClientEntry, goesThroughTouba } from "./client_config.ts";
-import { type GatewayFolder, MANIFEST_FILE } from "./gateway_folder.ts";
-import { type FirstPolicy, firstPolicy, serverText } from "./server_text.ts";
+import type { GatewayFolder } from "./gateway_folder.ts";
+import type { FirstPolicy } from "./server_text.ts";
 import { translateEntry, type Translation } from "./translate_entry.ts";
 
 /** An entry that is to go through Touba. */
@@ -39,7 +38,7 @@ export function planAdoption(config: ClientConfig, folder: GatewayFolder): Plan 
       try {
         const translation = translateEntry(config, entry, folder.handles);
         const server = freeName(entry.name, translation, taken);
-        checkFits(folder, server, translation);
+        folder.trialManifest(server, translation);
         taken.set(server, translation);
         plan.moves.push({ entry, server, translation });
       } catch (thrown) {
@@ -67,10 +66,4 @@ function freeName(
       return name;
     }
   }
-}
-
-function checkFits(folder: GatewayFolder, server: string, translation: Translation): void {
-  if (server in folder.servers) return;
-  const text = serverText(translation, firstPolicy(translation, undefined));
-  parseManifest(folder.manifestWith(new Map([[server, text]])), MANIFEST_FILE);
 }

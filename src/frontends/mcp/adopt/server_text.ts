@@ -14,9 +14,9 @@ export interface FirstPolicy {
   asking: string[];
 }
 
-export function firstPolicy({ enabledTools, disabledTools }: Translation, pins: ServerPins | undefined): FirstPolicy {
+export function firstPolicy({ enabledTools, disabledTools }: Translation, pins: ServerPins): FirstPolicy {
   const isReadOnly = ({ annotations }: Listed): boolean => isObject(annotations) && annotations.readOnlyHint === true;
-  const offered = (pins?.tools ?? []).filter((tool) =>
+  const offered = pins.tools.filter((tool) =>
     (enabledTools?.includes(tool.name) ?? true) && !disabledTools.includes(tool.name) && !runsOnlyAsTask(tool)
   );
   // A name with a star would be read as a pattern, and allow other tools than itself.
@@ -25,8 +25,9 @@ export function firstPolicy({ enabledTools, disabledTools }: Translation, pins: 
   return { allowed: namesOf(allowed), asking: namesOf(offered.filter((tool) => !allowed.includes(tool))) };
 }
 
-/** A server's object in the manifest, in as few lines as a reviewer can still read. */
-export function serverText(translation: Translation, { allowed, asking }: FirstPolicy, isDense = false): string {
+/** A server's object in the manifest, in as few lines as a reviewer can still read. `policy` needs its pins. */
+export function serverText(translation: Translation, policy?: FirstPolicy, isDense = false): string {
+  const { allowed = [], asking = [] } = policy ?? {};
   const { handler, secrets, timeoutMs, enabledTools, disabledTools } = translation;
   const field = (key: string, value: unknown): string => `${oneLineJson(key)}: ${oneLineJson(value)}`;
   const { env, variables, headers, ...launch } = handler;
