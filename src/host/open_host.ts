@@ -51,6 +51,7 @@ export interface HostOptions extends Omit<Setup, "program" | "provider"> {
 }
 
 export interface OpenHost extends Host {
+  secrets: ProfileSecrets;
   /** What a later resume needs to open the same files. */
   setup: Setup;
   plan: ResolvedPlan | undefined;
@@ -85,12 +86,6 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
   const loaded = own ?? load(gateway?.NO_PROGRAM ?? noProgram());
   const airText = serializeAir(loaded.air);
   const secrets = options.secretsOverride ?? openSecrets(files.secrets);
-  // A server widens the host's secrets with its own credentials.
-  const currentSecrets: Secrets & Pick<ProfileSecrets, "watch"> = {
-    current: () => (host ?? { secrets }).secrets.current(),
-    watch: (handle, value) => secrets.watch(handle, value),
-  };
-  let host: OpenHost | undefined = undefined;
   const providerFile = typeof files.provider === "string" ? files.provider : undefined;
   const state = options.state === "none" ? undefined : options.state ?? join(plan?.root ?? ".", DEFAULT_STATE);
 
@@ -102,7 +97,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     options.onLockFault(thrown);
   }
   const provider = typeof files.provider === "string"
-    ? await openProvider(files.provider, lock, options.isEmbedded ? undefined : currentSecrets)
+    ? await openProvider(files.provider, lock, options.isEmbedded ? undefined : secrets)
     : files.provider;
   const providerCode = providerFile
     ? await (await import("../platform/lock/import_graph.ts")).importGraph(providerFile)
@@ -127,7 +122,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
       ),
     },
     reservedVariables: secrets.variables,
-    secrets: currentSecrets,
+    secrets,
     logs: options.handlerLogs
       ? (await import("../platform/handlers/handler_logs.ts"))
         .loggedBindings({ requiresLock: files.requireLock, isHardened: plan?.hardened ?? false })
@@ -144,7 +139,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
 
   const { wrapHandlers = (real): Handlers => real } = options;
 
-  return host = {
+  return {
     program,
     programOf,
     airText,

@@ -1,26 +1,17 @@
-import { LeakGuard } from "../../core/authority/leak_guard.ts";
 import type { Manifest } from "../../core/authority/manifest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { JsonPath } from "../../core/json/path.ts";
-import type { Host } from "../../core/runtime/ports/host.ts";
 import type { SecretsView } from "../../core/runtime/ports/secrets.ts";
+import type { OpenHost } from "../../host/open_host.ts";
 import { type Credential, usableValue } from "./credentials.ts";
 
 /**
  * Makes the server's credentials secrets of every run. A handler that held one could approve its own calls, so a
  * manifest that would pass one on is refused, and the leak guard watches for them beside the profile's values.
  */
-export function guardCredentials(host: Host, credentials: Credential[]): void {
-  const profile = host.secrets;
-  if (host.bound) refuseExposure(host.bound.manifest, profile.current(), credentials);
-  let guard: WiderGuard | undefined;
-  host.secrets = {
-    current(): SecretsView {
-      const view = profile.current();
-      if (guard?.inner !== view.guard) guard = new WiderGuard(view.guard, credentials);
-      return { ...view, guard };
-    },
-  };
+export function guardCredentials({ bound, secrets }: OpenHost, credentials: Credential[]): void {
+  if (bound) refuseExposure(bound.manifest, secrets.current(), credentials);
+  for (const { name, value } of credentials) secrets.watch(name, value);
 }
 
 /** By value, since another variable or handle may hold the same one. */
@@ -40,19 +31,5 @@ function refuseExposure(manifest: Manifest, view: SecretsView, credentials: Cred
   for (const [ref, { secrets, handler }] of manifest.value.bindings) {
     check(["bindings", ref, "secrets"], secrets, resolve);
     check(["bindings", ref, "handler", "env"], handler.env, (name) => Deno.env.get(name));
-  }
-}
-
-class WiderGuard extends LeakGuard {
-  constructor(readonly inner: LeakGuard, credentials: Credential[]) {
-    super(credentials.map(({ name, value }) => [name, value]));
-  }
-
-  override find(value: unknown): string | undefined {
-    return this.inner.find(value) ?? super.find(value);
-  }
-
-  override redact(text: string): string {
-    return super.redact(this.inner.redact(text));
   }
 }
