@@ -99,25 +99,20 @@ function listRuns(runs: RunScheduler, { url, caller }: Call): Response {
   const rows = runs.list(
     readableBy(caller, { phase, status, entry, initiator, since, until, before, limit: limit + 1 }),
   );
-  const page = rows.slice(0, limit).map((row) => {
-    const { run_id, entry_ref, trigger_ref, status, phase, reason, created_at, updated_at } = row;
-    const { initiator, older_program, wake_at } = row;
-    const stuck = row.stuck && publicError(row.stuck, ADVICE);
-    return {
-      run_id,
-      entry_ref,
-      trigger_ref,
-      status,
-      phase,
-      reason,
-      created_at,
-      updated_at,
-      initiator,
-      older_program,
-      wake_at,
-      stuck,
-    };
-  });
+  const page = rows.slice(0, limit).map((row) => ({
+    run_id: row.run_id,
+    entry_ref: row.entry_ref,
+    trigger_ref: row.trigger_ref,
+    status: row.status,
+    phase: row.phase,
+    reason: row.reason,
+    created_at: row.created_at,
+    updated_at: row.updated_at,
+    initiator: row.initiator,
+    older_program: row.older_program,
+    wake_at: row.wake_at,
+    stuck: row.stuck && publicError(row.stuck, ADVICE),
+  }));
   return Response.json({ runs: page, next_cursor: rows.length > limit ? String(rows[limit - 1]!.id) : null });
 }
 
