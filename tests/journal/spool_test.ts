@@ -148,3 +148,15 @@ Deno.test("nothing more is spooled while the journal is far behind or failing, a
   assert.deepEqual(idsIn(reopened), ["large", "kept"]);
   await reopened.close();
 });
+
+Deno.test("a spool whose commit failed is committed once the journal is well, with no further call", async () => {
+  using folder = new Folder();
+  const store = new RunStore(folder.path(JOURNAL));
+  store.database.run("ALTER TABLE served_runs RENAME TO away");
+  spool(store, "a");
+  await store.database.write("process", "ALTER TABLE away RENAME TO served_runs");
+  assert.deepEqual(idsIn(store), []);
+  await until(() => spool(store, "b"), "the spool takes runs again", 10_000);
+  assert.deepEqual(idsIn(store), ["a"]);
+  await store.close();
+});

@@ -95,9 +95,12 @@ export class Database {
   /** A transaction that blocks the thread until it has the lock, as it may before anything is under way. */
   transactionWhileOpening(work: () => void): void {
     this.#sqlite.exec(`PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}`);
-    const [outcome] = this.#commit([{ durability: "process", work, isOwed: false }]);
-    this.#sqlite.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
-    if (outcome!.status === "rejected") throw outcome!.reason;
+    try {
+      const [outcome] = this.#commit([{ durability: "process", work, isOwed: false }]);
+      if (outcome!.status === "rejected") throw outcome!.reason;
+    } finally {
+      this.#sqlite.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    }
   }
 
   /** A transaction of one statement. */

@@ -6,7 +6,7 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
 import type { RunResult } from "../../core/runtime/result.ts";
 import { LineEncoder } from "../files/line_encoder.ts";
-import { journalError } from "./journal_error.ts";
+import { causeOf, journalError } from "./journal_error.ts";
 import { isAlive } from "./owner.ts";
 import type { NewRun, RunStore } from "./run_store.ts";
 import { createSideFile, removeSideFile, sideFileIds, sideFilePath } from "./side_files.ts";
@@ -14,6 +14,7 @@ import { createSideFile, removeSideFile, sideFileIds, sideFilePath } from "./sid
 const SPOOL_VERSION = "touba-spool-v1";
 /** Past this much that is not committed, each run waits for its commit. */
 const MAX_SPOOLED_BYTES = 1024 * 1024;
+const RETRY_MS = 1000;
 
 /** One line of a spool. */
 interface Entry {
@@ -28,7 +29,8 @@ export class Spool {
   readonly #encoder = new LineEncoder();
   #opened: { path: string; file: Deno.FsFile } | undefined;
   #bytes = 0;
-  #hasFailed = false;
+  /** Set from a commit that failed until one that succeeds. */
+  #retry: ReturnType<typeof setTimeout> | undefined;
   #committing: Promise<void> | undefined;
 
   constructor(private readonly store: RunStore) {}
@@ -36,17 +38,18 @@ export class Spool {
   /** Gives `false`, having taken nothing, if the journal is failing or far behind, or the file cannot be written. */
   add(run: NewRun, result: RunResult): boolean {
     const entry = { version: SPOOL_VERSION, run, result };
-    const isBehind = this.#hasFailed || this.store.database.commits.failure || this.#bytes > MAX_SPOOLED_BYTES;
-    const isTaken = !isBehind && this.#append(entry);
-    if (isTaken) this.#entries.push(entry);
-    if (isTaken || this.#hasFailed) this.#committing ??= this.#commit();
-    return isTaken;
+    const isBehind = this.#retry || this.store.database.commits.failure || this.#bytes > MAX_SPOOLED_BYTES;
+    if (isBehind || !this.#append(entry)) return false;
+    this.#entries.push(entry);
+    this.#committing ??= this.#commit();
+    return true;
   }
 
   /** What could not be committed stays in the file, for whoever opens the journal next. */
   async close(): Promise<void> {
     this.store.database.commits.flush();
     await this.#committing;
+    clearTimeout(this.#retry);
     if (!this.#opened) return;
     this.#opened.file.close();
     if (this.#entries.length === 0) removeSideFile(this.#opened.path);
@@ -76,10 +79,10 @@ export class Spool {
     try {
       do this.#entries.splice(0, await store.database.batch(work)); while (this.#entries.length > 0);
       this.#opened!.file.truncateSync();
-      [this.#bytes, this.#hasFailed] = [0, false];
+      [this.#bytes, this.#retry] = [0, undefined];
     } catch {
-      // The next run has these tried again. It waits for a commit of its own meanwhile, and so says what is wrong.
-      this.#hasFailed = true;
+      // Meanwhile each run waits for a commit of its own, and so says what is wrong.
+      this.#retry = setTimeout(() => this.#committing = this.#commit(), RETRY_MS);
     }
     this.#committing = undefined;
   }
@@ -100,7 +103,8 @@ export function recoverSpools(store: RunStore): void {
       removeSideFile(path);
     }
   } catch (thrown) {
-    throw journalError(database.path, thrown);
+    // A full disk must not keep `runs prune` from opening the journal. The spool stays for the next to open it.
+    if (causeOf(thrown) !== "disk") throw journalError(database.path, thrown);
   }
 }
 
