@@ -70,7 +70,7 @@ export class TraceLog {
   readonly events: TraceEvent[];
   readonly #earlier: Set<string>;
 
-  constructor(earlier: TraceEvent[] = [], private readonly listener?: (event: TraceEvent) => void) {
+  constructor(earlier: TraceEvent[] = []) {
     this.events = [...earlier];
     this.#earlier = new Set(earlier.map((event) => event.event_id));
   }
@@ -80,9 +80,14 @@ export class TraceLog {
     const event_id = `${site?.key ?? "0"}:${kind}${detail === undefined ? "" : `:${detail}`}`;
     if (this.#earlier.size > 0 && this.#earlier.has(event_id)) return;
     const air_ref = site ? locate(site) : null;
-    const event = { event_id, sequence_index: this.events.length, observed_at: timestamp(), kind, air_ref, payload };
-    this.events.push(event);
-    this.listener?.(event);
+    this.events.push({
+      event_id,
+      sequence_index: this.events.length,
+      observed_at: timestamp(),
+      kind,
+      air_ref,
+      payload,
+    });
   }
 }
 
