@@ -233,3 +233,13 @@ Deno.test("a secret reaches the client in no result, error, notification, reques
   for (const id of ["read", "prompt"]) assert.match(answerTo(id).error.message, /^SecretValueInResult/);
   assert.deepEqual(received.flatMap(({ params }) => params?.message ?? params?.data ?? []), ["fine", "fine"]);
 });
+
+Deno.test("an object where text was due stops neither a server nor a client", async () => {
+  using folder = gatewayFolder({ s: scripted("s", { forward: ["logging"] }) }, { s: { tools: ["read"] } });
+  await folder.mustPin();
+  const odd = { toString: 1 };
+  const notify = [{ method: "notifications/message", params: { level: odd, data: "hello" } }];
+  const { answerTo } = await converse(folder, [callOf(1, "read", { notify }), callOf(2, odd, {})]);
+  assert.equal(answerTo(1).result.isError, undefined);
+  assert.match(answerTo(2).error.message, /^EntryNotFound/);
+});

@@ -1,6 +1,7 @@
 import { dereference, format, type OutputUnit, type Schema, type SchemaDraft, validate } from "@cfworker/json-schema";
 import { RE2JS } from "re2js";
 import type { ValueFault } from "../air/check_value.ts";
+import { asText } from "../json/as_text.ts";
 import { isObject } from "../json/is_object.ts";
 import { isTooDeep } from "../json/is_too_deep.ts";
 import { MAX_NESTING } from "../limits.ts";
@@ -43,7 +44,7 @@ export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFa
 
 function compile(pinned: unknown): (args: unknown) => OutputUnit[] {
   const schema = mapSchemas(isObject(pinned) ? pinned : {}, relax) as Schema;
-  const draft = draftOf(String(schema.$schema));
+  const draft = draftOf(asText(schema.$schema));
   let followed = 0;
   const lookup = new Proxy(referencesOf(schema), {
     get(schemas, uri: string): unknown {

@@ -1,5 +1,6 @@
 import { basename, dirname, resolve } from "node:path";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { asText } from "../../../core/json/as_text.ts";
 import { isObject } from "../../../core/json/is_object.ts";
 import { parseJsonc } from "../../../core/json/jsonc.ts";
 import { readBytes } from "../../../platform/files/file_digest.ts";
@@ -60,7 +61,7 @@ export function readClientConfig(file: string): ClientConfig {
     text: new TextDecoder("utf-8", { ignoreBOM: true }).decode(readBytes(file)),
     isToml,
     hasVariables: !isToml && basename(file) !== "claude_desktop_config.json",
-    passwords: inputs.filter(({ password }) => password === true).map(({ id }) => String(id)),
+    passwords: inputs.filter(({ password }) => password === true).map(({ id }) => asText(id)),
     entries,
   };
 }

@@ -1,5 +1,6 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { renderDiagnostic } from "../../../core/errors/render.ts";
+import { asText } from "../../../core/json/as_text.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
 import { type Caller, may } from "../../../host/rights.ts";
 import type { RunService } from "../../../host/run_service.ts";
@@ -199,7 +200,7 @@ function disagrees(headers: Headers, { id, method, params }: Message): boolean {
   const name = params!.name ?? params!.uri;
   const isNamed = encoded === undefined
     ? given === name
-    : encoded === new TextEncoder().encode(String(name)).toBase64();
+    : encoded === new TextEncoder().encode(asText(name)).toBase64();
   return headers.get("mcp-protocol-version") !== revision || headers.get("mcp-method") !== method ||
     (["tools/call", "prompts/get", "resources/read"].includes(method!) && !isNamed);
 }

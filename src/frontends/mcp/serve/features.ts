@@ -1,5 +1,6 @@
 import type { Listed } from "../../../core/authority/pins.ts";
 import type { Feature } from "../../../core/authority/server_refs.ts";
+import { asText } from "../../../core/json/as_text.ts";
 import {
   INVALID_PARAMS,
   type Json,
@@ -136,7 +137,7 @@ export class Features {
     const servers = this.#having(exchange, "resources");
     if (servers.length === 1) return servers[0]!;
     const find = (): OfferedServer | undefined => {
-      const fits = servers.map((server) => bestFit(this.#known.get(server) ?? [], String(uri)));
+      const fits = servers.map((server) => bestFit(this.#known.get(server) ?? [], asText(uri)));
       return Math.max(...fits) > 0 ? servers[fits.indexOf(Math.max(...fits))] : undefined;
     };
     if (!find()) {

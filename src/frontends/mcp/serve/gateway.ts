@@ -4,6 +4,7 @@ import { refuseLeak } from "../../../core/authority/leaks.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { asText } from "../../../core/json/as_text.ts";
 import { publicText } from "../../../core/runtime/gate/outcome.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { RunService } from "../../../host/run_service.ts";
@@ -165,7 +166,7 @@ export class Gateway {
   async #callTool(exchange: Exchange): Promise<Json> {
     const offer = this.offers.get(exchange.params.name as string);
     if (!offer || !isVisible(offer, exchange.session.identity)) {
-      throw await this.#answers.notOffered(exchange, offer?.entry.ref ?? this.#refOf(String(exchange.params.name)));
+      throw await this.#answers.notOffered(exchange, offer?.entry.ref ?? this.#refOf(asText(exchange.params.name)));
     }
     const result = await this.#answers.toCall(exchange, offer);
     if (offer.server && this.#servers.length > 1) this.#features.noteLinks(offer.server, result);

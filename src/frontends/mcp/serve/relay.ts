@@ -3,6 +3,7 @@ import { isServerTool } from "../../../core/authority/server_refs.ts";
 import type { Forwardable } from "../../../core/authority/servers.ts";
 import { SERVER_MAX_PAYLOAD_BYTES } from "../../../core/authority/server_binding.ts";
 import type { Callable } from "../../../core/air/model.ts";
+import { asText } from "../../../core/json/as_text.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
 import { exceeds } from "../../../platform/handlers/mcp/call_server.ts";
 import type { Caller } from "../../../platform/handlers/mcp/caller.ts";
@@ -72,7 +73,7 @@ export class Relay {
     const deliver = (method: string, params: Json): void => {
       const isWanted = ({ logLevel }: Session | Exchange): boolean =>
         method !== "notifications/message" ||
-        LOG_LEVELS.indexOf(String(params.level)) >= LOG_LEVELS.indexOf(logLevel ?? "");
+        LOG_LEVELS.indexOf(asText(params.level)) >= LOG_LEVELS.indexOf(logLevel ?? "");
       if (method === "notifications/progress") {
         exchange.progressAt = performance.now();
         exchange.progress(params);
@@ -135,6 +136,8 @@ export class Relay {
 export function fromServer(server: string, form: Json): Json {
   return {
     ...form,
-    message: `The MCP server "${server}" asks this. It is not from Touba, and approves nothing.\n\n${form.message}`,
+    message: `The MCP server "${server}" asks this. It is not from Touba, and approves nothing.\n\n${
+      asText(form.message)
+    }`,
   };
 }

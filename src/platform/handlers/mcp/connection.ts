@@ -2,6 +2,7 @@ import type { Binding, McpHandler } from "../../../core/authority/manifest.ts";
 import { canonicalListing, isListed, type Listed } from "../../../core/authority/pins.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { asText } from "../../../core/json/as_text.ts";
 import { isObject } from "../../../core/json/is_object.ts";
 import { VERSION } from "../../../core/version.ts";
 import { explainError, serverLabel } from "./explain_error.ts";
@@ -167,7 +168,7 @@ export class Connection {
       throw explainError(answer, this.#binding, "start");
     }
     const { protocolVersion, serverInfo, instructions, _meta } = answer.result;
-    await transport.onConnected(this.#isStateless ? STATELESS_REVISION : String(protocolVersion));
+    await transport.onConnected(this.#isStateless ? STATELESS_REVISION : asText(protocolVersion));
     const capabilities = objectOf(answer.result.capabilities);
     this.notify("notifications/initialized");
     const changes = (["tools", "prompts", "resources"] as const).filter((each) =>
@@ -246,7 +247,7 @@ export class Connection {
         for (const [key, input] of Object.entries(objectOf(inputRequests))) {
           const { method, params } = objectOf(input);
           inputResponses[key] = await (options.listener ?? NOBODY).ask(
-            String(method),
+            asText(method),
             objectOf(params),
             options.signal,
           );
