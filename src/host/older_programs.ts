@@ -30,5 +30,5 @@ async function digestOf(setup: Setup): Promise<string | undefined> {
   // A project's plan is left alone, since to resolve it would rebuild its files.
   const planned = setup.runPlan === undefined ? undefined : (await resolveRunPlan(setup)).program;
   const file = setup.project === undefined ? planned ?? setup.program : readProject(setup.project).source;
-  return file === undefined ? undefined : await sha256(serializeAir(loadProgram(file).air));
+  return file === undefined ? undefined : await sha256(serializeAir((await loadProgram(file)).air));
 }

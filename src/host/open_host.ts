@@ -80,10 +80,10 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
   const plan = await resolvePlan(options);
   if (plan) options.onProfile?.(plan.profile);
   const files = { ...plan, ...chooseFiles(options, plan) };
-  const own = files.program === undefined ? undefined : load(files.program, files.lock, options.keptProgram);
+  const own = files.program === undefined ? undefined : await load(files.program, files.lock, options.keptProgram);
   const read = files.manifest === undefined ? undefined : await readManifest(files.manifest, files.secrets);
   const gateway = read?.manifest.value.servers.size ? await import("../core/authority/server_tools.ts") : undefined;
-  const loaded = own ?? load(gateway?.NO_PROGRAM ?? noProgram());
+  const loaded = own ?? await load(gateway?.NO_PROGRAM ?? noProgram());
   const airText = serializeAir(loaded.air);
   const secrets = options.secretsOverride ?? openSecrets(files.secrets);
   const providerFile = typeof files.provider === "string" ? files.provider : undefined;
@@ -227,13 +227,13 @@ function noProgram(): never {
   throw wrongOptions("there is no program to run", "name a program, a project, a run plan, or a manifest with servers");
 }
 
-function load(program: string | Air, lock?: string, kept?: Air): LoadedProgram {
+async function load(program: string | Air, lock?: string, kept?: Air): Promise<LoadedProgram> {
   if (typeof program !== "string") {
     const air = checkAir(program);
     return { air, text: serializeAir(air), files: [] };
   }
   try {
-    return loadProgram(program);
+    return await loadProgram(program);
   } catch (thrown) {
     // A lock covers today's program with the rest, and cannot be checked without it.
     if (!kept || lock !== undefined || !(thrown instanceof ToubaError)) throw thrown;

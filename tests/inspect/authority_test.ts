@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Program } from "../../src/core/air/program.ts";
 import { loadManifest } from "../../src/platform/project/load_manifest.ts";
-import { loadProgram } from "../../src/platform/project/load_program.ts";
+import { compileFile } from "../../src/platform/project/compile_file.ts";
 import { programReport } from "../../src/tooling/inspect/authority/program_report.ts";
 import { BOX_HEIGHT, layOut } from "../../src/tooling/inspect/html/lay_out.ts";
 import { asPhrase, type Table } from "../../src/tooling/inspect/report.ts";
@@ -9,7 +9,7 @@ import { shop, shopManifest } from "./shop.ts";
 
 function report(manifest = shopManifest()) {
   using folder = shop(manifest);
-  const program = new Program(loadProgram(folder.path("shop.tb")).air);
+  const program = new Program(compileFile(folder.path("shop.tb")).air);
   return programReport(program, loadManifest(folder.path("m.json")).manifest);
 }
 

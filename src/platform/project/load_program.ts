@@ -4,7 +4,6 @@ import { serializeAir } from "../../core/air/serialize.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { readText } from "../files/read_text.ts";
 import { statIfPresent } from "../files/write_file.ts";
-import { compileFile } from "./compile_file.ts";
 
 export interface LoadedProgram {
   air: Air;
@@ -14,10 +13,10 @@ export interface LoadedProgram {
   files: string[];
 }
 
-/** Reads an AIR, or compiles a `.tb` file. */
-export function loadProgram(path: string): LoadedProgram {
+/** Reads an AIR, or compiles a `.tb` file. Only that loads the compiler. */
+export async function loadProgram(path: string): Promise<LoadedProgram> {
   if (path.toLowerCase().endsWith(".tb")) {
-    const { air, files } = compileFile(path);
+    const { air, files } = (await import("./compile_file.ts")).compileFile(path);
     return { air, text: serializeAir(air), files };
   }
   if (statIfPresent(path)?.isDirectory) {

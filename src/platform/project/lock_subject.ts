@@ -44,7 +44,7 @@ export async function lockSubject(choice: LockChoice): Promise<LockSubject> {
     // A manifest of servers needs no program.
     air: air === undefined
       ? { file: manifest, text: serializeAir(NO_PROGRAM) }
-      : { file: air, text: loadProgram(air).text },
+      : { file: air, text: (await loadProgram(air)).text },
     manifest: loaded.manifest,
     manifestText: loaded.text,
     provider,

@@ -2,7 +2,7 @@ import { loadAir } from "../../core/air/load_air.ts";
 import { Program } from "../../core/air/program.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { readText } from "../../platform/files/read_text.ts";
-import { loadProgram } from "../../platform/project/load_program.ts";
+import { compileFile } from "../../platform/project/compile_file.ts";
 import { isObject } from "../../core/json/is_object.ts";
 import { type JsonDocument, parseJsonc } from "../../core/json/jsonc.ts";
 import { MAX_AIR_NESTING, MAX_VALUE_ITEMS } from "../../core/limits.ts";
@@ -18,7 +18,7 @@ export type Subject =
 /** Tells what a file is by the key that holds its version, and holds it to that format. */
 export function readSubject(file: string): Subject {
   if (file.toLowerCase().endsWith(".tb")) {
-    const { air, files } = loadProgram(file);
+    const { air, files } = compileFile(file);
     return { kind: "program", program: new Program(air), sources: files };
   }
   const text = readText(file);

@@ -21,11 +21,11 @@ export default defineCommand({
     "handler-command": { choices: HANDLER_COMMANDS, help: "What runs the handler (default: deno)" },
   },
   example: "touba handler stub search.air.json --tool-ref tool:examples.search/SearchDatasets --handler-root handlers",
-  run(
+  async run(
     [file],
     { "tool-ref": wanted, "handler-root": root = DEFAULT_HANDLER_ROOT, "handler-command": command = "deno" },
-  ) {
-    const program = new Program(loadProgram(file).air);
+  ): Promise<void> {
+    const program = new Program((await loadProgram(file)).air);
     const tool = selectTool(program, wanted);
     const folder = root.replaceAll(sep, "/");
     const path = posix.normalize(handlerPath(program, tool, { command, root: folder }));

@@ -17,9 +17,9 @@ export default defineCommand({
     "handler-command": { choices: HANDLER_COMMANDS, help: "What runs the handlers (default: deno)" },
   },
   example: "touba manifest generate search.air.json --out touba.manifest.json",
-  run([path], { out, "handler-root": folder, "handler-command": command = "deno" }): void {
+  async run([path], { out, "handler-root": folder, "handler-command": command = "deno" }): Promise<void> {
     const root = folder === undefined ? DEFAULT_HANDLER_ROOT : portablePath(dirname(out ?? "."), folder);
-    const text = prettyJson(generateManifest(new Program(loadProgram(path).air), { command, root }));
+    const text = prettyJson(generateManifest(new Program((await loadProgram(path)).air), { command, root }));
     if (out === undefined) return print(text.trimEnd());
     createFile(out, text);
     note(`Wrote ${printableLine(out)}. It grants each tool all that it requires: review it before you run.`);
