@@ -22,8 +22,8 @@ export const DENO_FLAGS = [
   // Otherwise Deno reads the code of every command at each start.
   "--unstable-lazy-dynamic-imports",
   // Deno's code cache holds only what was compiled as a file loaded, so every function is compiled then. And a tool call
-  // runs much code once, which V8 would optimise only after 3,000 calls.
-  "--v8-flags=--no-lazy,--invocation-count-for-turbofan=500",
+  // runs much code once, which V8 would optimise only after 3,000 calls. The last spares a start its collections.
+  "--v8-flags=--no-lazy,--invocation-count-for-turbofan=500,--min-semi-space-size=4",
   // A provider's packages come from the project's node_modules, and are never downloaded.
   "--node-modules-dir=manual",
 ];

@@ -80,8 +80,8 @@ export class Database {
    * Runs `work` under the write lock, so what it reads cannot change under it, and resolves once that is committed.
    * If it throws, nothing of it is written. It may be run more than once, so it must change nothing but the database.
    */
-  transaction<T>(durability: Durability, work: () => T, { isOwed = false } = {}): Promise<T> {
-    const committed = this.commits.add({ durability, work, isOwed });
+  transaction<T>(durability: Durability, work: () => T, { isOwed = false, isOneStatement = false } = {}): Promise<T> {
+    const committed = this.commits.add({ durability, work, isOwed, isOneStatement });
     this.commits.flush();
     return committed as Promise<T>;
   }
@@ -96,7 +96,7 @@ export class Database {
   transactionWhileOpening(work: () => void): void {
     this.#sqlite.exec(`PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}`);
     try {
-      const [outcome] = this.#commit([{ durability: "process", work, isOwed: false }]);
+      const [outcome] = this.#commit([{ durability: "process", work }]);
       if (outcome!.status === "rejected") throw outcome!.reason;
     } finally {
       this.#sqlite.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
@@ -135,6 +135,7 @@ export class Database {
   #commit(batch: Transaction[]): PromiseSettledResult<unknown>[] {
     try {
       this.#demand(batch.some(({ durability }) => durability === "machine") ? "machine" : "process");
+      if (batch.length === 1 && batch[0]!.isOneStatement) return [{ status: "fulfilled", value: batch[0]!.work() }];
       this.run("BEGIN IMMEDIATE");
       const outcomes = batch.map(({ work }) => this.#isolated(work, batch.length === 1));
       if (this.#sqlite.isTransaction) this.run("COMMIT");

@@ -11,7 +11,7 @@ type Change = (run: number) => unknown;
 export class RunWriter {
   /** 0 until the run is stored. */
   id: number;
-  #unsaved: { change: Change; durability: Durability }[] = [];
+  #unsaved: { change: Change; durability: Durability; isOneStatement?: boolean }[] = [];
   #saving: Promise<void> | undefined;
   #hasFailed = false;
   readonly #saveBatch = (): void => {
@@ -51,8 +51,12 @@ export class RunWriter {
   }
 
   /** Resolves once the change, and all before it, are committed. */
-  async write(change: Change, durability: Durability, { keepOnFailure = false } = {}): Promise<void> {
-    const entry = { change, durability };
+  async write(
+    change: Change,
+    durability: Durability,
+    { keepOnFailure = false, isOneStatement = false } = {},
+  ): Promise<void> {
+    const entry = { change, durability, isOneStatement };
     this.#unsaved.push(entry);
     try {
       await this.save();
@@ -81,12 +85,13 @@ export class RunWriter {
   async #commit(): Promise<void> {
     const batch = new Set(this.#unsaved);
     const durability = this.#unsaved.some((each) => each.durability === "machine") ? "machine" : "process";
+    const isOneStatement = this.isStored && batch.size === 1 && this.#unsaved[0]!.isOneStatement;
     try {
       this.id = await this.database.transaction(durability, () => {
         const id = typeof this.run === "function" && !this.isStored ? this.run() : this.id;
         for (const { change } of batch) change(id);
         return id;
-      }, { isOwed: true });
+      }, { isOwed: true, isOneStatement });
       this.#unsaved = this.#unsaved.filter((each) => !batch.has(each));
       this.#hasFailed = false;
     } catch (thrown) {

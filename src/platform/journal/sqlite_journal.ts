@@ -75,7 +75,10 @@ export class SqliteJournal implements Journal {
 
   /** If it cannot be written, the step has not happened, unless it is the outcome of an effect: that is tried again. */
   #record(key: string, value: unknown, durability: Durability): Promise<void> {
-    return this.writer.write(this.#insert(key, value), durability, { keepOnFailure: isOutcomeKey(key) });
+    return this.writer.write(this.#insert(key, value), durability, {
+      keepOnFailure: isOutcomeKey(key),
+      isOneStatement: true,
+    });
   }
 
   #insert(key: string, value: unknown): (run: number) => void {
