@@ -30,6 +30,14 @@ export const REAL_TIME: Time = {
   maxInlineWaitMs: 5000,
 };
 
+/** A day in UTC, or an instant with its zone. One with no zone would mean something else on each machine. */
+export function parseInstant(text: string): Date | undefined {
+  const day = /^(\d{4}-\d\d-\d\d)(T.+(Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
+  // Date would read 31 February as a day of March.
+  const isReal = day !== undefined && !Number.isNaN(Date.parse(text)) && new Date(day).toJSON().startsWith(day);
+  return isReal ? new Date(text) : undefined;
+}
+
 let second = { start: 0, text: "" };
 
 /** The present, as `toISOString` writes it. That is slow, and every event needs one, so it is asked once a second. */

@@ -1,5 +1,6 @@
 /** The query's parameters, each beside how `openapi.json` describes it. */
 
+import { parseInstant } from "../../../core/runtime/time.ts";
 import { invalidRequest } from "./read_body.ts";
 import type { Parameter } from "./route.ts";
 import { TEXT } from "./schemas.ts";
@@ -46,12 +47,11 @@ export function readPaging({ searchParams }: URL, prefix = ""): { limit: number;
   return { limit: Number(limit), cursor: cursor ? Number(cursor.slice(prefix.length)) : undefined };
 }
 
-/** A day in UTC, or an instant with its zone. One with no zone would mean something else on each server. */
 export function readInstant({ searchParams }: URL, name: string): string | undefined {
   // A query reads the + of an offset as a space.
   const given = searchParams.get(name)?.replace(/ (?=\d\d:\d\d$)/, "+");
   if (given === undefined) return undefined;
-  const isWellFormed = /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/.test(given);
-  if (isWellFormed && !Number.isNaN(Date.parse(given))) return new Date(given).toISOString();
+  const instant = parseInstant(given);
+  if (instant) return instant.toISOString();
   throw invalidRequest(`${name} is a date, or an instant with its zone`, "write 2026-01-31 or 2026-01-31T12:00:00Z");
 }
