@@ -1,6 +1,15 @@
 // How every build starts Deno. This is JavaScript, because the npm launcher reads it under Node.
 // The variables are those that the pinned Deno reads, so look them over when it changes.
 
+const V8_FLAGS = [
+  // Deno's code cache holds only the functions that were compiled as their file loaded.
+  "--no-lazy",
+  // A tool call runs much code once, so by default it would be optimised only after 3,000 calls.
+  "--invocation-count-for-turbofan=500",
+  // In megabytes. It spares a start most of its garbage collections.
+  "--min-semi-space-size=4",
+];
+
 /**
  * The outer fence: all that a built Touba may ever do, in every build. Each command then gives up what it does not
  * need. There is no FFI and no remote import, and nothing is looked up in the user's folder.
@@ -21,9 +30,7 @@ export const DENO_FLAGS = [
   "--quiet",
   // Otherwise Deno reads the code of every command at each start.
   "--unstable-lazy-dynamic-imports",
-  // Deno's code cache holds only what was compiled as a file loaded, so every function is compiled then. And a tool call
-  // runs much code once, which V8 would optimise only after 3,000 calls. The last spares a start its collections.
-  "--v8-flags=--no-lazy,--invocation-count-for-turbofan=500,--min-semi-space-size=4",
+  `--v8-flags=${V8_FLAGS.join(",")}`,
   // A provider's packages come from the project's node_modules, and are never downloaded.
   "--node-modules-dir=manual",
 ];

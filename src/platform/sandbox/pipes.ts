@@ -1,6 +1,6 @@
 import { LineEncoder } from "../files/line_encoder.ts";
 
-/** The calls that Deno's own streams make. Every build carries one Deno, so look this over when that changes. */
+/** The calls that Deno's own streams make. They are not public, so look this over when the pinned Deno changes. */
 interface Core {
   read(resource: number, buffer: Uint8Array): Promise<number>;
   writeAll(resource: number, bytes: Uint8Array): Promise<void>;
@@ -22,12 +22,9 @@ export class Pipes {
   readonly #encoder = new LineEncoder();
   #isInputEnded = false;
 
-  /** Keep `child` for as long as this, since Deno closes the pipes of a child that is collected. */
-  constructor(child: Deno.ChildProcess) {
-    const symbols = Object.getOwnPropertySymbols(child);
-    const resourceOf = (name: string): number =>
-      Reflect.get(child, symbols.find(({ description }) => description === `[[${name}Rid]]`)!);
-    this.#resources = { stdin: resourceOf("stdin"), stdout: resourceOf("stdout"), stderr: resourceOf("stderr") };
+  /** Keep the child for as long as this, since Deno closes the pipe of a stream that is collected. */
+  constructor({ stdin, stdout, stderr }: Deno.ChildProcess) {
+    this.#resources = { stdin: resourceOf(stdin), stdout: resourceOf(stdout), stderr: resourceOf(stderr) };
   }
 
   /** How many writes wait for the child to read. */
@@ -78,4 +75,10 @@ export class Pipes {
     }
     if (this.#isInputEnded) core.tryClose(this.#resources.stdin);
   }
+}
+
+/** Deno has kept it in this way since 2.3 at least, which matters to a program that imports Touba under its own Deno. */
+function resourceOf(stream: ReadableStream | WritableStream): number {
+  const keys = Object.getOwnPropertySymbols(stream).filter((key) => key.description?.startsWith("[[resourceBacking"));
+  return keys.map((key) => Reflect.get(stream, key)).find((backing) => backing).rid;
 }
