@@ -63,9 +63,12 @@ function watchCommits(database: Database) {
   const commits = [];
   const run = database.run.bind(database);
   let keys = [];
+  let isInTransaction = false;
   database.run = (sql, ...values) => {
     if (sql.startsWith("INSERT INTO records")) keys.push(values[1]);
-    if (sql === "COMMIT") {
+    if (/^(BEGIN IMMEDIATE|COMMIT|ROLLBACK)$/.test(sql)) isInTransaction = sql === "BEGIN IMMEDIATE";
+    // Outside a transaction, SQLite commits each statement by itself.
+    if (!isInTransaction && sql !== "ROLLBACK") {
       commits.push({ keys, ...database.get("PRAGMA synchronous"), ...database.get("PRAGMA fullfsync") });
       keys = [];
     }

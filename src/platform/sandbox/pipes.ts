@@ -77,7 +77,7 @@ export class Pipes {
   }
 }
 
-/** Deno has kept it in this way since 2.3 at least, which matters to a program that imports Touba under its own Deno. */
+/** Deno has kept it in this way since 2.6 at least, which matters to a program that imports Touba under its own Deno. */
 function resourceOf(stream: ReadableStream | WritableStream): number {
   const keys = Object.getOwnPropertySymbols(stream).filter((key) => key.description?.startsWith("[[resourceBacking"));
   return keys.map((key) => Reflect.get(stream, key)).find((backing) => backing).rid;
