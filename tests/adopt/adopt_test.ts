@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { denoFolder } from "../mcp/support.ts";
@@ -170,6 +170,16 @@ Deno.test("without --write nothing is started or changed, and the plan shows no 
   assert.deepEqual([code, folder.files()], [0, [".mcp.json", "server.mjs"]]);
   assert.match(stdout, /API_KEY moves to the private store[^]*not confined[^]*"sandbox": \{ "required": true/);
   assert.ok(!stdout.includes(KEYS.notes));
+});
+
+Deno.test("a server keeps the variables that the SDK's client gives it, and no others", async () => {
+  using folder = clientFolder({ ".mcp.json": { mcpServers: { notes } } });
+  const env = Object.fromEntries(
+    [...DEFAULT_INHERITED_ENV_VARS, "PAYROLL_URL"].map((name) => [name, Deno.env.get(name) ?? "x"]),
+  );
+  assert.equal((await folder.touba(["mcp", "adopt", ".mcp.json", "--write"], { env })).code, 0);
+  const kept = ["PATH", ...folder.json("touba.manifest.json").servers.notes.handler.env];
+  assert.deepEqual(Object.keys(env).filter((name) => !kept.includes(name)), ["PAYROLL_URL"]);
 });
 
 Deno.test("a server that cannot be pinned stays as it is, and a second adoption adds to the first", async () => {

@@ -51,9 +51,16 @@ const entrySchema = v.object({
 });
 type Entry = v.InferOutput<typeof entrySchema>;
 
-/** What a client lets a server inherit, and programs need in order to find their files, their display and the network. */
-const INHERITED =
-  /^(HOME|USER|LOGNAME|LANG|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|XDG_\w+_(HOME|DIR)|SSH_AUTH_SOCK|DOCKER_HOST|KUBECONFIG|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|NPM_CONFIG_(REGISTRY|CACHE|USERCONFIG)|UV_(CACHE_DIR|DEFAULT_INDEX|INDEX_URL|NATIVE_TLS)|USERPROFILE|(LOCAL)?APPDATA|PROGRAMFILES)$/i;
+/** The variables that an adopted server keeps. */
+const INHERITED = [
+  // The official SDKs give these to every server.
+  /^(HOME|LOGNAME|SHELL|TERM|USER)$/,
+  /^((LOCAL)?APPDATA|HOME(DRIVE|PATH)|PROCESSOR_ARCHITECTURE|PROGRAMFILES|SYSTEMDRIVE|USER(NAME|PROFILE))$/i,
+  // Programs need these to find their files, their display and the network.
+  /^(LANG|XDG_\w+_(HOME|DIR)|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|SSH_AUTH_SOCK|DOCKER_HOST|KUBECONFIG)$/,
+  /^((HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i,
+  /^(NPM_CONFIG_(REGISTRY|CACHE|USERCONFIG)|UV_(CACHE_DIR|DEFAULT_INDEX|INDEX_URL|NATIVE_TLS))$/i,
+];
 
 export function translateEntry(config: ClientConfig, entry: ClientEntry, handles: Handles): Translation {
   const fields = checkShape(documentOf(config.file, entry.fields), entrySchema, "InvalidMcpClientConfig").value;
@@ -110,7 +117,8 @@ function launchOf(program: string, fields: Entry, entry: ClientEntry, values: Va
 
 function variablesOf(fields: Entry, entry: ClientEntry, values: ValueTranslator, now: Record<string, string>): Fields {
   const variables: Record<string, string> = {};
-  const passed = new Set(["HOME", ...Object.keys(Deno.env.toObject()).filter((name) => INHERITED.test(name)).sort()]);
+  const inherited = Object.keys(Deno.env.toObject()).filter((name) => INHERITED.some((names) => names.test(name)));
+  const passed = new Set(["HOME", ...inherited.sort()]);
   // Otherwise npx asks the registry at every start, and may start another version than the one that was pinned.
   if (/^npx(\.cmd)?$/.test(basename(fields.command!))) variables.npm_config_prefer_offline = "true";
 
