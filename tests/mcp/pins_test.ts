@@ -3,7 +3,7 @@ import { canonicalDigest } from "../../src/core/json/canonical_digest.ts";
 import { compilePinnedSchema } from "../../src/core/authority/pinned_schema.ts";
 import { matchesDigest } from "../../src/platform/handlers/mcp/tool_digest.ts";
 import { until } from "../support/touba.ts";
-import { codeOf, FILES, gatewayFolder, openTool, READ, scripted } from "./gateway.ts";
+import { callOf, codeOf, converse, FILES, gatewayFolder, openTool, READ, scripted } from "./gateway.ts";
 import { edit, object } from "./support.ts";
 
 const text = { type: "string" };
@@ -84,6 +84,23 @@ Deno.test("what cannot be served says why, and one server's failure does not kee
   folder.write("touba.pins.json", "<<<<<<< HEAD");
   assert.match(await refusal(), /InvalidMcpPins/);
 });
+
+for (const refuses of ["initialize", "tools/list"]) {
+  Deno.test(`the operator is told why a server refused ${refuses}, and the client is not`, async () => {
+    using folder = gatewayFolder({ s: scripted("s") }, { s: { tools: ["act"] } });
+    await folder.mustPin();
+    folder.write("s.json", { ...folder.json("s.json"), refuses });
+    const said = /the MCP server s answered with an error:\n {2}\| \[redacted-secret\] has expired\n/;
+    const pinned = await folder.pin();
+    assert.match(pinned.stderr, said);
+    // `mcp pin` has no such flag.
+    assert.doesNotMatch(pinned.stderr, /--handler-logs/);
+    const { stdout, stderr } = await converse(folder, [callOf(1, "act", {})]);
+    assert.match(stderr, said);
+    assert.match(stdout, /McpProtocolError/);
+    assert.doesNotMatch(stdout, /expired/);
+  });
+}
 
 Deno.test("manifest diff compares servers with no pins, for tools that are yet to come too", async () => {
   const before = {

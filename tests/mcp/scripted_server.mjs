@@ -96,6 +96,7 @@ createInterface({ input: process.stdin }).on("close", async () => {
   if (method === "notifications/cancelled") cancelled.push(params.requestId);
   if (method === undefined) return asked.get(id)(answer.result ?? answer.error);
   if (id === undefined) return;
+  if (method === settings().refuses) return send({ id, error: { code: -32603, message: "$KEY has expired" } });
   if (settings().stateless) {
     if (method === "initialize") return send({ id, error: { code: -32601, message: "Method not found" } });
     if (method === "server/discover") {

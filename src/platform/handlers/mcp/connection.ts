@@ -1,11 +1,11 @@
-import type { Binding, McpHandler } from "../../../core/authority/manifest.ts";
+import type { McpHandler } from "../../../core/authority/manifest.ts";
 import { canonicalListing, isListed, type Listed } from "../../../core/authority/pins.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { asText } from "../../../core/json/as_text.ts";
 import { isObject } from "../../../core/json/is_object.ts";
 import { VERSION } from "../../../core/version.ts";
-import { explainError, serverLabel } from "./explain_error.ts";
+import { explainError, type NoResult, serverLabel } from "./explain_error.ts";
 import { paramHeaders } from "./param_headers.ts";
 import {
   errorBodyOf,
@@ -18,6 +18,7 @@ import {
   objectOf,
   STATELESS_REVISION,
 } from "./protocol.ts";
+import { reportFailedStart } from "./report_failed_start.ts";
 import { type Answer, type RequestOptions, ServerChannel } from "./server_channel.ts";
 import { ServerProcess } from "./server_process.ts";
 import { type BoundServer, MIN_MESSAGE_BYTES, type Transport } from "./transport.ts";
@@ -56,7 +57,6 @@ export class Connection {
   /** Set once a call has been through it. */
   hasServed = false;
 
-  readonly #binding: Binding;
   readonly #capabilities: Json;
   readonly #startTimeoutMs: number;
   readonly #opening: Promise<Transport>;
@@ -67,9 +67,12 @@ export class Connection {
   #lastTools: Catalogue | undefined;
   #logLevel: unknown;
 
-  constructor(bound: BoundServer, private readonly secrets: Record<string, string>, options: ConnectionOptions = {}) {
+  constructor(
+    private readonly bound: BoundServer,
+    private readonly secrets: Record<string, string>,
+    options: ConnectionOptions = {},
+  ) {
     const { capabilities = {}, listener = NOBODY } = options;
-    this.#binding = bound.binding;
     this.#capabilities = capabilities;
     this.#startTimeoutMs = Math.max(MIN_START_TIMEOUT_MS, bound.binding.timeout_ms);
     this.channel = new ServerChannel((message, headers) => this.transport!.send(message, headers), {
@@ -163,10 +166,7 @@ export class Connection {
       const discovered = await this.request("server/discover", {}, { timeoutMs: PING_TIMEOUT_MS });
       if (discovered.kind === "result") answer = discovered;
     }
-    if (answer.kind !== "result") {
-      transport.reportFailedStart();
-      throw explainError(answer, this.#binding, "start");
-    }
+    if (answer.kind !== "result") throw this.#failure(answer, "start");
     const { protocolVersion, serverInfo, instructions, _meta } = answer.result;
     await transport.onConnected(this.#isStateless ? STATELESS_REVISION : asText(protocolVersion));
     const capabilities = objectOf(answer.result.capabilities);
@@ -194,8 +194,7 @@ export class Connection {
       const answer = await this.request(`${name}/list`, cursor === undefined ? {} : { cursor }, { timeoutMs });
       // An empty cursor is a cursor. Some servers mean by it that there is no more, and then refuse it or start again.
       if (cursor === "" && answer.kind === "refused") return catalogue;
-      if (answer.kind === "exited" && !this.hasServed) this.transport!.reportFailedStart();
-      if (answer.kind !== "result") throw explainError(answer, this.#binding, `list its ${name}`);
+      if (answer.kind !== "result") throw this.#failure(answer, `list its ${name}`);
       const { [name]: items, nextCursor } = answer.result;
       if (!Array.isArray(items) || !items.every(isListed)) throw this.#badList(name, "is not valid MCP");
       if ((length += JSON.stringify(items).length) > MIN_MESSAGE_BYTES) throw this.#badList(name, "is too large");
@@ -217,10 +216,21 @@ export class Connection {
     throw this.#badList(name, `goes on past ${MAX_PAGES} pages`);
   }
 
+  /** Once a server has had a call, what it prints may hold a caller's data, which only `--handler-logs` shows. */
+  #failure(cause: NoResult, task: string): ToubaError {
+    const isStarting = !this.hasServed;
+    if (isStarting && cause.kind !== "cancelled") reportFailedStart(this.bound, cause, this.transport!.stderr ?? "");
+    return explainError(cause, this.bound.binding, task, isStarting);
+  }
+
   #badList(name: ListName, fault: string): ToubaError {
-    return new ToubaError("McpProtocolError", `${serverLabel(this.#binding)} gives a list of ${name} that ${fault}`, {
-      help: "use another version of the server, or tell its makers",
-    });
+    return new ToubaError(
+      "McpProtocolError",
+      `${serverLabel(this.bound.binding)} gives a list of ${name} that ${fault}`,
+      {
+        help: "use another version of the server, or tell its makers",
+      },
+    );
   }
 
   async #requestStateless(method: string, params: Json, options: RequestOptions): Promise<Answer> {

@@ -23,10 +23,10 @@ export function serverLabel(binding: Binding): string {
  * The error for a server that gave no result. It quotes nothing that the server said, which could hold a secret.
  * `task` is what it was asked: "list its tools".
  */
-export function explainError(cause: NoResult, binding: Binding, task: string): ToubaError {
+export function explainError(cause: NoResult, binding: Binding, task: string, isStarting = false): ToubaError {
   const fault = (code: Code, what: string, help: string): ToubaError =>
     new ToubaError(code, `${serverLabel(binding)}, asked to ${task}, ${what}`, { help });
-  const lookInto = task === "start"
+  const lookInto = isStarting
     ? startAdvice(binding)
     : "see what it prints, with --handler-logs on the command that runs it";
   switch (cause.kind) {
@@ -61,6 +61,6 @@ export function explainError(cause: NoResult, binding: Binding, task: string): T
 function startAdvice({ handler }: Binding): string {
   if (handler.kind === "mcp" && handler.url !== undefined) return "check that its url is that of an MCP server";
   const home = handler.env.includes("HOME") ? "" : "an empty HOME, and ";
-  return `read the end of its stderr, or run its command by hand. Under Touba it has ${home}of your variables only ` +
+  return `read what it said, or run its command by hand. Under Touba it has ${home}of your variables only ` +
     "PATH and those that its binding lists";
 }

@@ -1,12 +1,8 @@
 import type { NetworkRefusal } from "../../../core/authority/network_refusal.ts";
-import { printableLine } from "../../../core/errors/printable.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
-import { publicText } from "../../../core/runtime/gate/outcome.ts";
 import type { Dispatch } from "../../../core/runtime/ports/handlers.ts";
-import { writeStderr } from "../../files/write_stderr.ts";
 import type { Bound } from "../../sandbox/plan_fence.ts";
 import { BoundProcess } from "../bound_process.ts";
-import { serverLabel } from "./explain_error.ts";
 import { LineReader } from "./line_reader.ts";
 import { hasTooManyValues, isMessage, type Message } from "./protocol.ts";
 import { Throttle } from "./throttle.ts";
@@ -18,16 +14,16 @@ const GRACE_PERIOD_MS = 2000;
 const MAX_UNREAD_MESSAGES = 1000;
 /** Far more is kept than is shown, so that a secret is not cut in two before it is masked. */
 const KEPT_STDERR_LENGTH = 32 * 1024;
-const SHOWN_STDERR_LENGTH = 2000;
 
 const MESSAGE_START = /\{\s*"(jsonrpc|id|result|error|method)"\s*:/;
 
 /** A stdio server behind its binding's fences. */
 export class ServerProcess implements Transport {
+  stderr = "";
+
   readonly #lines: LineReader;
   readonly #throttle = new Throttle();
   readonly #closed: Promise<void>;
-  #stderr = "";
 
   /** Rejects with a `ToubaError` when nothing can be started. */
   static async start(bound: Bound, secrets: Record<string, string>, events: TransportEvents): Promise<ServerProcess> {
@@ -35,7 +31,7 @@ export class ServerProcess implements Transport {
   }
 
   private constructor(
-    private readonly bound: Bound,
+    bound: Bound,
     private readonly process: BoundProcess,
     private readonly events: TransportEvents,
   ) {
@@ -63,14 +59,6 @@ export class ServerProcess implements Transport {
     return this.process.refusals.listen(onRefusal);
   }
 
-  reportFailedStart(): void {
-    const { guard } = this.bound.secrets.current();
-    const tail = guard.redact(this.#stderr).trimEnd().slice(-SHOWN_STDERR_LENGTH);
-    if (tail === "") return;
-    const lines = tail.split(/\r?\n/).map((line) => `  | ${printableLine(publicText(guard, line))}\n`);
-    writeStderr(`${serverLabel(this.bound.binding)} did not start. The end of its stderr:\n${lines.join("")}`);
-  }
-
   async stop({ atOnce }: { atOnce: boolean }): Promise<void> {
     this.process.pipes.endInput();
     const gracePeriod = setTimeout(() => this.process.terminate(), atOnce ? 0 : GRACE_PERIOD_MS);
@@ -87,7 +75,7 @@ export class ServerProcess implements Transport {
       },
       stderr: (chunk) => {
         this.#throttle.count(chunk.length);
-        this.#stderr = (this.#stderr + decoder.decode(chunk, { stream: true })).slice(-KEPT_STDERR_LENGTH);
+        this.stderr = (this.stderr + decoder.decode(chunk, { stream: true })).slice(-KEPT_STDERR_LENGTH);
         this.process.log?.write("stderr", chunk.slice());
         return this.#throttle.pause();
       },

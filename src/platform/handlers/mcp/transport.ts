@@ -15,6 +15,8 @@ export type BoundServer = Bound & ServerSite;
 
 /** A way to reach one server: its process, or its address. */
 export interface Transport {
+  /** The end of what its process has printed there, with no secret masked. */
+  readonly stderr?: string;
   send(message: Message, headers?: Record<string, string>): void;
   /** Called once the server has said who it is. Rejects if it must not be used after all. */
   onConnected(revision: string): Promise<void>;
@@ -22,8 +24,6 @@ export interface Transport {
   isFit(secrets: Record<string, string>): boolean;
   /** Prepares for a call, and gives what undoes that. */
   beginCall(call: Dispatch, onRefusal: (refusal: NetworkRefusal) => void): () => void;
-  /** Tells the operator what the server said as it failed to start. */
-  reportFailedStart(): void;
   /** Resolves when the server is gone. One that may be stuck gets no time to end by itself. */
   stop(options: { atOnce: boolean }): Promise<void>;
 }

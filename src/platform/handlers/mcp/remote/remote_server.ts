@@ -105,8 +105,6 @@ export class RemoteServer implements Transport {
     return () => this.#refusalListeners.delete(onRefusal);
   }
 
-  reportFailedStart(): void {}
-
   async stop({ atOnce }: { atOnce: boolean }): Promise<void> {
     const transport = this.#transport;
     if (!atOnce && transport.terminateSession) {
