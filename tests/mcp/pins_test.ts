@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { canonicalDigest } from "../../src/core/json/canonical_digest.ts";
+import { canonicalListing } from "../../src/core/authority/pins.ts";
 import { compilePinnedSchema } from "../../src/core/authority/pinned_schema.ts";
-import { matchesDigest } from "../../src/platform/handlers/mcp/tool_digest.ts";
+import { digestOfTool, matchesDigest } from "../../src/platform/handlers/mcp/tool_digest.ts";
 import { until } from "../support/touba.ts";
 import { callOf, codeOf, converse, FILES, gatewayFolder, openTool, READ, scripted } from "./gateway.ts";
 import { edit, object } from "./support.ts";
@@ -132,6 +133,20 @@ Deno.test("a digest that an earlier import wrote holds in any order of its sets,
   const many = [..."qwertyuiopasdfghjklzxcvbnm"];
   const large = await canonicalDigest([null, schema([], many), null]);
   assert.ok(matchesDigest(listed([], many.toReversed()), large, [schema([], many)]));
+});
+
+Deno.test("the names of a default may come in any order, and nothing else of a default may change", async () => {
+  const listed = (value) => ({ name: "search", inputSchema: object({ fields: { default: value } }, []) });
+  const sameness = (a, b) => [
+    canonicalListing(listed(a)) === canonicalListing(listed(b)),
+    matchesDigest(listed(a), digestOfTool(listed(b)), []),
+  ];
+  assert.deepEqual(sameness("status,labels,due_date", "labels,due_date,status"), [true, true]);
+  const changed = [["status,labels", "status,secrets"], ["48,2", "2,48"], ["a b,c", "c,a b"], [["a", "b"], ["b", "a"]]];
+  for (const [a, b] of changed) assert.deepEqual(sameness(a, b), [false, false], String(a));
+
+  const released = await canonicalDigest([null, listed("status,labels").inputSchema, null]);
+  assert.ok(matchesDigest(listed("status,labels"), released, []));
 });
 
 Deno.test("a pinned schema refuses only what it is sure of, and no schema can hold the gateway up", () => {

@@ -39,8 +39,19 @@ const SETS = ["required", "enum", "type", "anyOf", "oneOf", "allOf"];
 
 /** Equal for two listings that differ only in the order of keys and of sets. */
 export function canonicalListing(listing: Listed): string {
-  const { inputSchema, outputSchema } = listing;
-  return canonicalJson({ ...listing, inputSchema: mapSets(inputSchema), outputSchema: mapSets(outputSchema) });
+  return canonicalJson(withSortedSets(listing));
+}
+
+export function withSortedSets(listing: Listed): Listed {
+  const sorted = (schema: unknown): unknown => mapSets(mapSchemas(schema, sortDefault));
+  return { ...listing, inputSchema: sorted(listing.inputSchema), outputSchema: sorted(listing.outputSchema) };
+}
+
+/** A default such as `status,labels` may be a Python set, which each process joins in another order. */
+function sortDefault(schema: Record<string, unknown>): void {
+  if (typeof schema.default !== "string") return;
+  const names = schema.default.split(/, ?/);
+  if (names.every((name) => /^[a-z_]\w*$/i.test(name))) schema.default = names.sort().join(",");
 }
 
 /** A copy of a schema with each of its sets put in another order: by default, sorted. Inner sets come first. */

@@ -1,4 +1,4 @@
-import { canonicalListing, type Listed, mapSets, type ServerPins } from "../../../core/authority/pins.ts";
+import { canonicalListing, type Listed, type ServerPins, withSortedSets } from "../../../core/authority/pins.ts";
 import { entryFor, type Server } from "../../../core/authority/servers.ts";
 import { canonicalJson } from "../../../core/json/canonical_digest.ts";
 import { type Json, objectOf } from "../../../platform/handlers/mcp/protocol.ts";
@@ -48,9 +48,10 @@ function details(before: Listed, after: Listed): string[] {
   return found.length > 0 ? found : ["its input schema is written another way"];
 }
 
-function partsOf({ inputSchema, outputSchema, ...rest }: Listed): Record<"rest" | "properties" | "input", Json> {
-  const { properties, ...input } = objectOf(mapSets(inputSchema));
-  return { rest: { ...rest, outputSchema: mapSets(outputSchema) }, properties: objectOf(properties), input };
+function partsOf(listing: Listed): Record<"rest" | "properties" | "input", Json> {
+  const { inputSchema, ...rest } = withSortedSets(listing);
+  const { properties, ...input } = objectOf(inputSchema);
+  return { rest, properties: objectOf(properties), input };
 }
 
 function differences(owner: string, before: Json, after: Json): string[] {

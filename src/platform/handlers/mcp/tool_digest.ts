@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
-import { type Listed, mapSets, sortedSet } from "../../../core/authority/pins.ts";
+import { type Listed, mapSets, sortedSet, withSortedSets } from "../../../core/authority/pins.ts";
 import { canonicalJson } from "../../../core/json/canonical_digest.ts";
 
 /** How much is hashed in looking for an order, which keeps the search under a second. */
 const MAX_SEARCHED_LENGTH = 8 * 1024 * 1024;
 const MAX_SEARCHED_ORDERS = 50_000;
 
-/** What an imported tool's binding pins. Manifests hold these digests, so what goes into one can never change. */
+/** What an imported tool's binding pins. Manifests hold these digests, so each that was written must go on matching. */
 export function digestOfTool(tool: Listed): string {
-  return sha256(textOf(tool, sortedSet));
+  return sha256(textOf(withSortedSets(tool), sortedSet));
 }
 
 /**
@@ -17,6 +17,7 @@ export function digestOfTool(tool: Listed): string {
  * the schemas that the imported module implies, whose fields and members were written in the order of that day.
  */
 export function matchesDigest(tool: Listed, digest: string, declared: unknown[]): boolean {
+  if (digestOfTool(tool) === digest) return true;
   const likely = new Map<string, unknown[]>();
   const keyOf = (set: unknown[]): string => canonicalJson(sortedSet(set));
   const remember = (sets: Map<string, unknown[]>) => (set: unknown[]): unknown[] => (sets.set(keyOf(set), set), set);
