@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { ToubaError } from "../../src/core/errors/touba_error.ts";
-import { MAX_PROCESSES } from "../../src/platform/handlers/pool.ts";
+import { GROWTH_PAUSE_MS, MAX_PROCESSES } from "../../src/platform/handlers/pool.ts";
 import { Bench, handler, isRunning } from "./bench.ts";
 import { until } from "../support/touba.ts";
 
@@ -55,6 +55,32 @@ Deno.test("the pool grows to its bound and no further, and a waiting call can be
   await Promise.all(calls);
   assert.equal(lines(bench, "starts").length, MAX_PROCESSES);
 });
+
+// With as many cores as places, the first starts fill the pool.
+const ignore = navigator.hardwareConcurrency >= MAX_PROCESSES - 1;
+
+Deno.test(
+  "a pool that serves many calls during a start pauses before the next, and still grows",
+  { ignore },
+  async () => {
+    await using bench = pooled({ script: SCRIPT.replace('sleep "$1"', "while [ -e wait ]; do sleep 0.02; done") });
+    await bench.value();
+    bench.folder.write("wait", "");
+    let [served, isOver] = [0, false];
+    const clients = Array.from({ length: 50 }, async () => {
+      for (; !isOver; served++) await bench.value();
+    });
+    const firstStarts = 1 + Math.max(2, navigator.hardwareConcurrency);
+    await until(() => served > 200 && lines(bench, "starts").length === firstStarts, "one process has served them");
+    const released = performance.now();
+    Deno.removeSync(bench.folder.path("wait"));
+    await until(() => lines(bench, "starts").length > firstStarts, "the pool grows again");
+    const paused = performance.now() - released;
+    isOver = true;
+    await Promise.all(clients);
+    assert.ok(paused >= GROWTH_PAUSE_MS, `${paused} ms`);
+  },
+);
 
 Deno.test("a slow start is not a slow call, and one call's timeout touches no other", async () => {
   await using bench = pooled({ loadSeconds: "1.7", timeout_ms: 1500 });

@@ -1,4 +1,5 @@
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
+import { within } from "../../core/runtime/within.ts";
 import type { Bound } from "../sandbox/plan_fence.ts";
 import { type Ending, HandlerProcess } from "./handler_process.ts";
 
@@ -11,6 +12,13 @@ const IDLE_TIMEOUT_MS = 60_000;
 /** A start that the machine had no room for is tried again: while other processes live, or else this many times. */
 const MAX_LONE_RETRIES = 20;
 const RETRY_DELAY_MS = 100;
+
+/**
+ * A start takes as much of the processor as hundreds of quick calls do. A pool that serves this many calls while one
+ * start lasts is hardly short of processes, so it pauses before the next.
+ */
+const BUSY_CALLS = 50;
+export const GROWTH_PAUSE_MS = 1000;
 
 /**
  * A call's turn, or why it has none. Without `keep_alive` a turn is only room to start a process, since such a handler
@@ -32,6 +40,9 @@ export class Pool {
   /** Each is held from the decision to start a process until that process is gone. */
   #placesTaken = 0;
   #starting = 0;
+  #turnsEnded = 0;
+  /** Ends a pause in growth, since a process that is gone is replaced at once. */
+  #placeFreed = Promise.withResolvers<void>();
   /** The latest values that a call or a start has seen. */
   #secrets: Record<string, string> = {};
   #isClosed = false;
@@ -88,6 +99,7 @@ export class Pool {
 
   /** Takes back a turn that was not used, or a process that has answered. */
   release(turn: Turn): void {
+    this.#turnsEnded++;
     if (!(turn instanceof HandlerProcess)) {
       if (turn.kind === "room") this.#freePlace();
     } else if (!this.#keepsAlive || !turn.isUsable) turn.stop();
@@ -122,6 +134,8 @@ export class Pool {
 
   #freePlace(): void {
     this.#placesTaken--;
+    this.#placeFreed.resolve();
+    this.#placeFreed = Promise.withResolvers();
     this.#grow();
   }
 
@@ -137,10 +151,12 @@ export class Pool {
 
   async #startForWaiting(): Promise<void> {
     this.#starting++;
+    const turnsBefore = this.#turnsEnded;
     const started = await this.#start(() => this.#waiting.length > 0);
-    this.#starting--;
     if (started instanceof HandlerProcess) this.release(started);
     else if (started !== CANCELLED) this.#waiting.shift()?.(started);
+    if (this.#turnsEnded - turnsBefore > BUSY_CALLS) await within(GROWTH_PAUSE_MS, this.#placeFreed.promise);
+    this.#starting--;
     this.#grow();
   }
 
