@@ -4,6 +4,8 @@ import { canonicalJson } from "../../../core/json/canonical_digest.ts";
 import { type Json, objectOf } from "../../../platform/handlers/mcp/protocol.ts";
 import { reviewableJson } from "../reviewable_json.ts";
 
+const CONTEXT_LENGTH = 80;
+
 /** What a reviewer must know of a server's new pins, in words. The text is the server's, and may hold any character. */
 export function describeChanges(server: Server, before: ServerPins | undefined, after: ServerPins): string[] {
   const standing = (name: string): string => {
@@ -60,8 +62,19 @@ function differences(owner: string, before: Json, after: Json): string[] {
     const [was, is] = [old.get(key), now.get(key)];
     if (canonicalJson(was) === canonicalJson(is)) return [];
     if (was === undefined) return `${owner} ${key} is new: ${reviewableJson(is)}`;
-    return is === undefined
-      ? `${owner} ${key} is gone`
-      : `${owner} ${key} was ${reviewableJson(was)}, and is now ${reviewableJson(is)}`;
+    if (is === undefined) return `${owner} ${key} is gone`;
+    const [from, to] = changedParts(reviewableJson(was), reviewableJson(is));
+    return `${owner} ${key} was ${from}, and is now ${to}`;
   });
+}
+
+/** Both texts, less what they share far from any change. One new sentence must not hide in a page that is as before. */
+function changedParts(before: string, after: string): string[] {
+  const shortest = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && before[head] === after[head]) head++;
+  while (head + tail < shortest && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const [start, cut] = [Math.max(0, head - CONTEXT_LENGTH), Math.max(0, tail - CONTEXT_LENGTH)];
+  const [opening, closing] = [start > 0 ? "…" : "", cut > 0 ? "…" : ""];
+  return [before, after].map((text) => opening + text.slice(start, text.length - cut) + closing);
 }

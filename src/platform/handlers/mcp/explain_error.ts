@@ -58,9 +58,10 @@ export function explainError(cause: NoResult, binding: Binding, task: string, is
   }
 }
 
-function startAdvice({ handler }: Binding): string {
+function startAdvice({ handler, sandbox }: Binding): string {
   if (handler.kind === "mcp" && handler.url !== undefined) return "check that its url is that of an MCP server";
-  const home = handler.env.includes("HOME") ? "" : "an empty HOME, and ";
-  return `read what it said, or run its command by hand. Under Touba it has ${home}of your variables only ` +
-    "PATH and those that its binding lists";
+  const limits = ["only PATH and the variables that its binding lists"];
+  if (!handler.env.includes("HOME")) limits.push("an empty HOME");
+  if (sandbox.required) limits.push("only the folders and hosts that its sandbox lists");
+  return `read what it said, or run its command by hand. Under Touba it has ${limits.join(", and ")}`;
 }
