@@ -13,7 +13,12 @@ export default defineCommand({
   flags: {
     "module": { value: "NAME", required: true, help: "The module to write" },
     "only": { value: "TOOL", repeats: true, help: "The tools to import, by the server's names (default: all)" },
-    "requires": { choices: CAPABILITIES, repeats: true, help: "What the server needs; each tool is granted it" },
+    "requires": {
+      value: "CAPABILITY",
+      choices: CAPABILITIES,
+      repeats: true,
+      help: "What the server needs, such as network; each tool is granted it",
+    },
     "handles": { value: "HANDLE", repeats: true, help: "The secrets that the server reads from its environment" },
     "secrets": { value: "FILE", help: "The profile that resolves those handles" },
     "env": { value: "NAME", repeats: true, help: "Variables of yours to pass on, such as HTTPS_PROXY" },
