@@ -22,7 +22,7 @@ export function formatEndpoint({ host, port }: Endpoint): string {
 }
 
 /** Whether `host` is `pattern`, or lies below a pattern that begins with `*.`. Neither has a port. */
-export function matchesHost(pattern: string, host: string): boolean {
+function matchesHost(pattern: string, host: string): boolean {
   const [wanted, given] = [pattern.toLowerCase(), host.toLowerCase()];
   return wanted.startsWith("*.") ? given.endsWith(wanted.slice(1)) : given === wanted;
 }

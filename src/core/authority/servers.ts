@@ -4,8 +4,8 @@ import { isObject } from "../json/is_object.ts";
 import { dictionary, either, nonEmptyText, object, oneOf } from "../json/shape.ts";
 import { CALL_KEYS, LAUNCH_KEYS, PROCESS_KEYS } from "./binding.ts";
 
-export const SERVER_NAME = /^\w[\w.-]*$/;
-export const FORWARDABLE = ["resources", "prompts", "logging", "sampling", "elicitation", "roots"] as const;
+const SERVER_NAME = /^\w[\w.-]*$/;
+const FORWARDABLE = ["resources", "prompts", "logging", "sampling", "elicitation", "roots"] as const;
 export type Forwardable = (typeof FORWARDABLE)[number];
 
 export function isLoopback({ hostname }: URL): boolean {
