@@ -224,13 +224,9 @@ export class Connection {
   }
 
   #badList(name: ListName, fault: string): ToubaError {
-    return new ToubaError(
-      "McpProtocolError",
-      `${serverLabel(this.bound.binding)} gives a list of ${name} that ${fault}`,
-      {
-        help: "use another version of the server, or tell its makers",
-      },
-    );
+    const message = `${serverLabel(this.bound.binding)} gives a list of ${name} that ${fault}`;
+    const help = "use another version of the server, or tell its makers";
+    return new ToubaError("McpProtocolError", message, { help });
   }
 
   async #requestStateless(method: string, params: Json, options: RequestOptions): Promise<Answer> {

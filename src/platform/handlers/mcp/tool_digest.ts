@@ -8,7 +8,7 @@ const MAX_SEARCHED_ORDERS = 50_000;
 
 /** What an imported tool's binding pins. Manifests hold these digests, so each that was written must go on matching. */
 export function digestOfTool(tool: Listed): string {
-  return sha256(textOf(withSortedSets(tool), sortedSet));
+  return sha256(textOf(withSortedSets(tool)));
 }
 
 /**
@@ -23,20 +23,20 @@ export function matchesDigest(tool: Listed, digest: string, declared: unknown[])
   const remember = (sets: Map<string, unknown[]>) => (set: unknown[]): unknown[] => (sets.set(keyOf(set), set), set);
   mapSets(declared, remember(likely));
   const orders = [sortedSet, (set: unknown[]) => set, (set: unknown[]) => likely.get(keyOf(set)) ?? set];
-  if (orders.some((order) => sha256(textOf(tool, order)) === digest)) return true;
+  if (orders.some((order) => sha256(textOf(reordered(tool, order))) === digest)) return true;
 
   let searched = 0;
   for (let attempt = 1; attempt < MAX_SEARCHED_ORDERS && searched < MAX_SEARCHED_LENGTH; attempt++) {
     // The attempt's number, read in a mixed radix, picks one permutation of each set.
     let rest = attempt;
-    const text = textOf(tool, (set) => {
+    const text = textOf(reordered(tool, (set) => {
       const left = [...orders[2]!(set)];
       return set.map(() => {
         const index = rest % left.length;
         rest = Math.floor(rest / left.length);
         return left.splice(index, 1)[0];
       });
-    });
+    }));
     if (rest > 0) return false;
     if (sha256(text) === digest) return true;
     searched += text.length;
@@ -44,12 +44,12 @@ export function matchesDigest(tool: Listed, digest: string, declared: unknown[])
   return false;
 }
 
-function textOf({ description, inputSchema, outputSchema }: Listed, order: (set: unknown[]) => unknown[]): string {
-  return canonicalJson([
-    description ?? null,
-    mapSets(inputSchema, order) ?? null,
-    mapSets(outputSchema, order) ?? null,
-  ]);
+function reordered(tool: Listed, order: (set: unknown[]) => unknown[]): Listed {
+  return { ...tool, inputSchema: mapSets(tool.inputSchema, order), outputSchema: mapSets(tool.outputSchema, order) };
+}
+
+function textOf({ description, inputSchema, outputSchema }: Listed): string {
+  return canonicalJson([description ?? null, inputSchema ?? null, outputSchema ?? null]);
 }
 
 function sha256(text: string): string {

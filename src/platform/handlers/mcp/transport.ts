@@ -15,7 +15,7 @@ export type BoundServer = Bound & ServerSite;
 
 /** A way to reach one server: its process, or its address. */
 export interface Transport {
-  /** The end of what its process has printed there, with no secret masked. */
+  /** The end of its process's stderr. Secrets in it are not yet masked. */
   readonly stderr?: string;
   send(message: Message, headers?: Record<string, string>): void;
   /** Called once the server has said who it is. Rejects if it must not be used after all. */
