@@ -172,10 +172,11 @@ Deno.test("without --write nothing is started or changed, and the plan shows no 
   assert.ok(!stdout.includes(KEYS.notes));
 });
 
-Deno.test("a server keeps the variables that the SDK's client gives it, and no others", async () => {
+Deno.test("a server keeps the variables that the SDK's client gives it or that it needs, and no others", async () => {
   using folder = clientFolder({ ".mcp.json": { mcpServers: { notes } } });
+  // Windows takes a name in any case.
   const env = Object.fromEntries(
-    [...DEFAULT_INHERITED_ENV_VARS, "PAYROLL_URL"].map((name) => [name, Deno.env.get(name) ?? "x"]),
+    [...DEFAULT_INHERITED_ENV_VARS, "KubeConfig", "PAYROLL_URL"].map((name) => [name, Deno.env.get(name) ?? "x"]),
   );
   assert.equal((await folder.touba(["mcp", "adopt", ".mcp.json", "--write"], { env })).code, 0);
   const kept = ["PATH", ...folder.json("touba.manifest.json").servers.notes.handler.env];
