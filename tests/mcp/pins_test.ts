@@ -101,22 +101,29 @@ Deno.test("what cannot be served says why, and one server's failure does not kee
   assert.match(await refusal(), /InvalidMcpPins/);
 });
 
-for (const refuses of ["initialize", "tools/list"]) {
+for (const [refuses, task] of [["initialize", "start"], ["tools/list", "list its tools"]]) {
   Deno.test(`the operator is told why a server refused ${refuses}, and the client is not`, async () => {
     using folder = gatewayFolder({ s: scripted("s") }, { s: { tools: ["act"] } });
     await folder.mustPin();
     folder.write("s.json", { ...folder.json("s.json"), refuses });
-    const said = /the MCP server s answered with an error:\n {2}\| \[redacted-secret\] has expired\n/;
+    const said = `the MCP server s, asked to ${task}, answered with an error:\n  | [redacted-secret] has expired\n`;
     const pinned = await folder.pin();
-    assert.match(pinned.stderr, said);
+    assert.ok(pinned.stderr.includes(said), pinned.stderr);
     // `mcp pin` has no such flag.
     assert.doesNotMatch(pinned.stderr, /--handler-logs/);
     const { stdout, stderr } = await converse(folder, [callOf(1, "act", {})]);
-    assert.match(stderr, said);
+    assert.ok(stderr.includes(said), stderr);
     assert.match(stdout, /McpProtocolError/);
     assert.doesNotMatch(stdout, /expired/);
   });
 }
+
+Deno.test("a server that refuses to list prompts that are not forwarded is pinned, and the report names them", async () => {
+  using folder = gatewayFolder({ s: scripted("s") }, { s: { tools: ["act"], refuses: "prompts/list" } });
+  const { code, stderr } = await folder.pin();
+  assert.equal(code, 0);
+  assert.match(stderr, /the MCP server s, asked to list its prompts, answered with an error/);
+});
 
 Deno.test("manifest diff compares servers with no pins, for tools that are yet to come too", async () => {
   const before = {

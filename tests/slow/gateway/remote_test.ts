@@ -60,6 +60,15 @@ Deno.test("a remote server gets its key at each call, over either transport, and
   assert.ok(!touba.stderr.includes(SECRET));
 });
 
+Deno.test("a remote server that refuses to list its tools is quoted, and its headers are named as a cause", async () => {
+  await using remote = remoteServer({ accepts: hasKey });
+  remote.intercept = (message) =>
+    message?.method === "tools/list" &&
+    Response.json({ jsonrpc: "2.0", id: message.id, error: { code: -32603, message: "the key lacks a scope" } });
+  using folder = gatewayFolder({ s: at(remote.url, WITH_KEY) }, {});
+  assert.match((await folder.pin()).stderr, /\| the key lacks a scope\n[^]*read what it said.*url and headers/);
+});
+
 Deno.test("a remote server is held to its grants and its hosts, and its address to what is safe", async () => {
   await using remote = remoteServer({ accepts: () => assert.fail("it is never reached") });
   using folder = gatewayFolder({

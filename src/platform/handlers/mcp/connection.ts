@@ -219,7 +219,9 @@ export class Connection {
   /** Once a server has had a call, what it prints may hold a caller's data, which only `--handler-logs` shows. */
   #failure(cause: NoResult, task: string): ToubaError {
     const isStarting = !this.hasServed;
-    if (isStarting && cause.kind !== "cancelled") reportFailedStart(this.bound, cause, this.transport!.stderr ?? "");
+    if (isStarting && cause.kind !== "cancelled") {
+      reportFailedStart(this.bound, cause, task, this.transport!.stderr ?? "");
+    }
     return explainError(cause, this.bound.binding, task, isStarting);
   }
 

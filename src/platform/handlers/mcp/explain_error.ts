@@ -59,7 +59,9 @@ export function explainError(cause: NoResult, binding: Binding, task: string, is
 }
 
 function startAdvice({ handler, sandbox }: Binding): string {
-  if (handler.kind === "mcp" && handler.url !== undefined) return "check that its url is that of an MCP server";
+  if (handler.kind === "mcp" && handler.url !== undefined) {
+    return "read what it said, and check its url and headers in the manifest";
+  }
   const limits = ["only PATH and the variables that its binding lists"];
   if (!handler.env.includes("HOME")) limits.push("an empty HOME");
   if (sandbox.required) limits.push("only the folders and hosts that its sandbox lists");

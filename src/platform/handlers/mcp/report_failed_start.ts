@@ -7,12 +7,17 @@ import type { BoundServer } from "./transport.ts";
 const SHOWN_LENGTH = 2000;
 
 /** Tells the operator, and never the client, what a server said as it failed to start or to give its first list. */
-export function reportFailedStart({ binding, secrets }: BoundServer, cause: NoResult, stderr: string): void {
+export function reportFailedStart(
+  { binding, secrets }: BoundServer,
+  cause: NoResult,
+  task: string,
+  stderr: string,
+): void {
   const { guard } = secrets.current();
   const quote = (heading: string, text: string): string => {
     const end = guard.redact(text).trimEnd().slice(-SHOWN_LENGTH);
     const lines = end.split(/\r?\n/).map((line) => `  | ${printableLine(publicText(guard, line))}\n`);
-    return end === "" ? "" : `${serverLabel(binding)} ${heading}:\n${lines.join("")}`;
+    return end === "" ? "" : `${serverLabel(binding)}, asked to ${task}, ${heading}:\n${lines.join("")}`;
   };
   const answer = cause.kind === "refused" ? quote("answered with an error", cause.error.message) : "";
   writeStderr(answer + quote("printed on its stderr", stderr));
