@@ -232,6 +232,13 @@ Deno.test("a server that is given the open project is not given the home folder 
   assert.deepEqual([code, /left as it is +it is given whichever project is open/.test(stdout)], [1, true]);
 });
 
+Deno.test("an entry that no manifest may hold is to be corrected in the client's file", async () => {
+  using folder = new Folder({ ".mcp.json": { mcpServers: { wiki: { url: "http://wiki.example/mcp" } } } });
+  const { code, stdout } = await folder.touba(["mcp", "adopt", ".mcp.json"]);
+  assert.equal(code, 1);
+  assert.match(stdout, /url must be an https URL.*\n +help +correct it in \.mcp\.json\n/);
+});
+
 Deno.test("a file that is no client's configuration is refused, and none of it is quoted", async () => {
   using folder = new Folder({ "a.json": { name: "x" }, "b.toml": `[mcp_servers.x]\nkey = ${KEYS.notes}` });
   for (const file of ["a.json", "b.toml"]) {

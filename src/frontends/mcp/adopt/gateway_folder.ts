@@ -59,10 +59,10 @@ export class GatewayFolder {
     return text;
   }
 
-  /** The manifest with this server, if it lacks it, as it is before it is pinned. Throws if that is not valid. */
-  trialManifest(server: string, translation: Translation): Manifest {
+  /** The manifest with this server, if it lacks it, as it is before it is pinned. A fault in it names `file`. */
+  trialManifest(server: string, translation: Translation, file = MANIFEST_FILE): Manifest {
     const added = new Map(server in this.servers ? [] : [[server, serverText(translation)]]);
-    return parseManifest(this.manifestWith(added), MANIFEST_FILE);
+    return parseManifest(this.manifestWith(added), file);
   }
 
   /** Keys go first, so that a process which is killed halfway has lost none. */

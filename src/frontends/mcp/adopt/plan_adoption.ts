@@ -38,7 +38,8 @@ export function planAdoption(config: ClientConfig, folder: GatewayFolder): Plan 
       try {
         const translation = translateEntry(config, entry, folder.handles);
         const server = freeName(entry.name, translation, taken);
-        folder.trialManifest(server, translation);
+        // The manifest was valid without this entry, so a fault is the entry's.
+        folder.trialManifest(server, translation, config.file);
         taken.set(server, translation);
         plan.moves.push({ entry, server, translation });
       } catch (thrown) {
