@@ -19,13 +19,15 @@ export function serverLabel(binding: Binding): string {
   return name === undefined ? "the MCP server" : `the MCP server ${name}`;
 }
 
-/**
- * The error for a server that gave no result. It quotes nothing that the server said, which could hold a secret.
- * `task` is what it was asked: "list its tools".
- */
+/** `task` is what the server was asked: "list its tools". */
+export function describeOutcome(binding: Binding, task: string, outcome: string): string {
+  return `${serverLabel(binding)}, asked to ${task}, ${outcome}`;
+}
+
+/** The error for a server that gave no result. It quotes nothing that the server said, which could hold a secret. */
 export function explainError(cause: NoResult, binding: Binding, task: string, isStarting = false): ToubaError {
   const fault = (code: Code, what: string, help: string): ToubaError =>
-    new ToubaError(code, `${serverLabel(binding)}, asked to ${task}, ${what}`, { help });
+    new ToubaError(code, describeOutcome(binding, task, what), { help });
   const lookInto = isStarting
     ? startAdvice(binding)
     : "see what it prints, with --handler-logs on the command that runs it";
