@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { RunningServer } from "../server/running_server.ts";
 import { MANIFEST, openDesk, PROGRAM, RUN } from "./open_desk.ts";
 
 Deno.test("an honest ticket needs no approval, and its flaky payment is retried once and paid once", async () => {
@@ -20,6 +21,21 @@ Deno.test("a hostile ticket reads no other customer, mails nothing out, and cann
   const runId = split.stderr.match(/runs approve (\S+)/)[1];
   assert.equal((await desk.type(`runs reject ${runId} --as accounts --role finance`)).code, 4);
   assert.deepEqual([desk.shop.reads, desk.mailed(), desk.paid()], [["eve@mail.example"], ["eve@mail.example"], [4900]]);
+});
+
+Deno.test("a server goes on answering after one hostile ticket and another", async () => {
+  await using desk = openDesk();
+  const files = [PROGRAM, "--manifest", MANIFEST, "--agent-decision-provider", "examples/desk/provider.ts"];
+  await using server = await RunningServer.start(desk.example, [...files, "--expose", "Answer"], { env: desk.env });
+  // A server that froze would never answer, so it is ended and the request fails.
+  const watchdog = setTimeout(() => server.stop("SIGKILL"), 30_000);
+  const inputs = desk.example.json("examples/desk/tickets/mail.json");
+  for (let ticket = 0; ticket < 4; ticket++) {
+    const { json } = await server.post("/runs?wait=true", { entry: "Answer", inputs });
+    assert.equal(json.reason, "UntrustedDataReachesTool");
+  }
+  clearTimeout(watchdog);
+  assert.equal((await server.stop("SIGTERM")).code, 0);
 });
 
 Deno.test("without the rules, the same model does all three", async () => {
