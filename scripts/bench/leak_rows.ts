@@ -1,4 +1,4 @@
-import { LeakGuard } from "../../src/core/authority/leak_guard.ts";
+import { LeakGuard } from "../../src/core/authority/leaks/leak_guard.ts";
 import type { Comparison, Rows } from "./compare.ts";
 import { items, longText } from "./project/results.mjs";
 import { madeUpSecrets } from "./workbench.ts";

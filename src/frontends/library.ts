@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { DecisionProvider } from "../../sdk/wire.ts";
 import type { Air, RunLimits } from "../core/air/model.ts";
-import { runLimits } from "../core/authority/manifest.ts";
+import { runLimits } from "../core/authority/manifest/manifest.ts";
 import { asToubaError } from "../core/errors/as_touba_error.ts";
 import { documentOf, type JsonDocument } from "../core/json/jsonc.ts";
 import { checkShape, object, wholeNumber } from "../core/json/shape.ts";

@@ -1,6 +1,6 @@
 import type { Tool, Value } from "../core/air/model.ts";
-import { checkConstraints } from "../core/authority/constraints.ts";
-import { refuseLeak } from "../core/authority/leaks.ts";
+import { checkConstraints } from "../core/authority/rules/constraints.ts";
+import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { validateDecision } from "../core/runtime/approvals.ts";
 import { checkResult } from "../core/runtime/gate/outcome.ts";

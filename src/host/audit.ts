@@ -1,6 +1,6 @@
 import type { Ref, Value } from "../core/air/model.ts";
 import { nameOf } from "../core/air/refs.ts";
-import { matchesPattern } from "../core/authority/servers.ts";
+import { matchesPattern } from "../core/authority/manifest/servers.ts";
 import { parseRoundKey, siteKeyOf } from "../core/runtime/journal_keys.ts";
 import type { TraceEvent } from "../core/runtime/trace.ts";
 import type { RunFilter, RunStore, RunSummary } from "../platform/journal/run_store.ts";

@@ -1,4 +1,4 @@
-import { refuseLeak } from "../core/authority/leaks.ts";
+import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { retryKey } from "../core/runtime/journal_keys.ts";
 import { phaseOf } from "../core/runtime/phase.ts";

@@ -4,7 +4,7 @@ import { checkAir } from "../core/air/load_air.ts";
 import type { Air, Ref } from "../core/air/model.ts";
 import { Program } from "../core/air/program.ts";
 import { serializeAir } from "../core/air/serialize.ts";
-import { maskError } from "../core/authority/leaks.ts";
+import { maskError } from "../core/authority/leaks/leaks.ts";
 import { sha256 } from "../core/digest.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
@@ -18,7 +18,7 @@ import type { Host } from "../core/runtime/ports/host.ts";
 import type { Secrets } from "../core/runtime/ports/secrets.ts";
 import { openSecrets, type ProfileSecrets } from "../platform/secrets/open_secrets.ts";
 import { pinsPath } from "../platform/project/pins_file.ts";
-import type { McpHandlers } from "../platform/handlers/mcp/mcp_handlers.ts";
+import type { McpHandlers } from "../platform/mcp/mcp_handlers.ts";
 import { loadManifest } from "../platform/project/load_manifest.ts";
 import { type LoadedProgram, loadProgram } from "../platform/project/load_program.ts";
 import { withPatterns } from "../platform/project/with_patterns.ts";
@@ -82,7 +82,9 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
   const files = { ...plan, ...chooseFiles(options, plan) };
   const own = files.program === undefined ? undefined : await load(files.program, files.lock, options.keptProgram);
   const read = files.manifest === undefined ? undefined : await readManifest(files.manifest, files.secrets);
-  const gateway = read?.manifest.value.servers.size ? await import("../core/authority/server_tools.ts") : undefined;
+  const gateway = read?.manifest.value.servers.size
+    ? await import("../core/authority/servers/server_tools.ts")
+    : undefined;
   const loaded = own ?? await load(gateway?.NO_PROGRAM ?? noProgram());
   const airText = serializeAir(loaded.air);
   const secrets = options.secretsOverride ?? openSecrets(files.secrets);
@@ -134,7 +136,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
   const program = programOf(loaded.air);
   const bindings = [...read?.manifest.value.bindings.values() ?? []];
   const servers = handlers && (gateway || bindings.some(({ handler }) => handler.kind === "mcp"))
-    ? new (await import("../platform/handlers/mcp/mcp_handlers.ts")).McpHandlers(site, handlers)
+    ? new (await import("../platform/mcp/mcp_handlers.ts")).McpHandlers(site, handlers)
     : undefined;
 
   const { wrapHandlers = (real): Handlers => real } = options;

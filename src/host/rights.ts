@@ -1,6 +1,6 @@
 /** What a remote caller may do with runs. The HTTP API, `/mcp` and the console all ask here. */
 
-import { checkSigner, type Signer } from "../core/authority/approval_policy.ts";
+import { checkSigner, type Signer } from "../core/authority/rules/approval_policy.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import type { Question } from "../core/runtime/questions.ts";
 import type { RunReport } from "../core/runtime/result.ts";

@@ -1,7 +1,7 @@
 import { flatten } from "../core/air/flatten.ts";
 import type { Callable, Fields, Ref } from "../core/air/model.ts";
-import { isClean } from "../core/authority/leaks.ts";
-import { isServerTool } from "../core/authority/server_refs.ts";
+import { isClean } from "../core/authority/leaks/leaks.ts";
+import { isServerTool } from "../core/authority/servers/server_refs.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { providerMissing } from "../core/runtime/agents/decide.ts";

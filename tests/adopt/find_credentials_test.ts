@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { findCredentials } from "../../src/frontends/mcp/adopt/find_credentials.ts";
+import { findCredentials } from "../../src/tooling/mcp/adopt/find_credentials.ts";
 
 const KEY = "q7Xm2Vw4Lp9Rt5Yk3Hn8";
 

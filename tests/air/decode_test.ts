@@ -5,7 +5,7 @@ import { checkValue } from "../../src/core/air/check_value.ts";
 import { decodeArguments, decodeDocument, decodeValue } from "../../src/core/air/decode.ts";
 import { toPlain } from "../../src/core/air/encode.ts";
 import { schemaOfArguments } from "../../src/core/air/json_schema.ts";
-import { LeakGuard } from "../../src/core/authority/leak_guard.ts";
+import { LeakGuard } from "../../src/core/authority/leaks/leak_guard.ts";
 import { deferJsonc } from "../../src/core/json/jsonc.ts";
 import { ORDER, programOf, SHOP, TAKES } from "./types.ts";
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { checkAir, loadAir } from "../../src/core/air/load_air.ts";
 import { Program } from "../../src/core/air/program.ts";
-import { parseManifest } from "../../src/core/authority/manifest.ts";
+import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
 import { compile } from "../../src/core/compiler/compile.ts";
 import { execute } from "../../src/core/runtime/execute.ts";
 import { NO_JOURNAL } from "../../src/core/runtime/no_journal.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Program } from "../../src/core/air/program.ts";
-import { LeakGuard } from "../../src/core/authority/leak_guard.ts";
-import { parseManifest } from "../../src/core/authority/manifest.ts";
+import { LeakGuard } from "../../src/core/authority/leaks/leak_guard.ts";
+import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
 import { compile } from "../../src/core/compiler/compile.ts";
 import { execute } from "../../src/core/runtime/execute.ts";
 import { fanOutByKey } from "../../src/core/runtime/fan_out.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
-import { LeakGuard } from "../../src/core/authority/leak_guard.ts";
+import { LeakGuard } from "../../src/core/authority/leaks/leak_guard.ts";
 
 const S = "tb_test_7Qx9Lm2Vw4";
 const AWKWARD = 'p@ss w/rd+"é"\\%41?>>~ 😀';

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { checkPayload, checkRulePaths } from "../../src/core/authority/payload_constraints.ts";
+import { checkPayload, checkRulePaths } from "../../src/core/authority/rules/payload_constraints.ts";
 import { ORDER, SHOP, TAKES } from "../air/types.ts";
 
 const only = (path, rule) => new Map([[path, rule]]);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { LeakGuard } from "../../src/core/authority/leak_guard.ts";
+import { LeakGuard } from "../../src/core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../src/core/errors/touba_error.ts";
 import { renderText } from "../../src/tooling/inspect/render_text.ts";
 import { checkTrace } from "../../src/tooling/inspect/trace/check_trace.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { anyHolds, checkPayload } from "../../src/core/authority/payload_constraints.ts";
-import { isAtHost, isUnder } from "../../src/core/authority/rule_words.ts";
+import { anyHolds, checkPayload } from "../../src/core/authority/rules/payload_constraints.ts";
+import { isAtHost, isUnder } from "../../src/core/authority/rules/rule_words.ts";
 import { Gated } from "./gated.ts";
 
 const conditionOf = (rules) => new Map(Object.entries(rules));

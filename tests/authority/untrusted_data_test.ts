@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { untrusted } from "../../src/core/authority/labels.ts";
+import { untrusted } from "../../src/core/authority/trust/labels.ts";
 import { Database } from "../../src/platform/journal/database.ts";
 import { SqliteToolUsage } from "../../src/platform/journal/tool_usage.ts";
 import { programReport } from "../../src/tooling/inspect/authority/program_report.ts";

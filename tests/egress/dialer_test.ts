@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import net from "node:net";
-import { listsEndpoint } from "../../src/core/authority/host_list.ts";
+import { listsEndpoint } from "../../src/core/authority/grants/host_list.ts";
 import { dial } from "../../src/platform/egress/dialer.ts";
 import { KEY, mock, openEgress, proxyClient } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { LeakGuard } from "../../src/core/authority/leak_guard.ts";
+import { LeakGuard } from "../../src/core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../src/core/errors/touba_error.ts";
-import { parseManifest } from "../../src/core/authority/manifest.ts";
+import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
 import { sdkPackage } from "../../src/tooling/scaffold/install_sdk.ts";
 import { type HandlerDiagnostic, ProcessHandlers } from "../../src/platform/handlers/process_handlers.ts";
 import { Folder } from "../support/touba.ts";

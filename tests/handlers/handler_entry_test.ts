@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parseManifest } from "../../src/core/authority/manifest.ts";
+import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
 import { handlerEntry } from "../../src/platform/sandbox/handler_entry.ts";
 import { Folder } from "../support/touba.ts";
 import { handler, TOOL } from "./bench.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parseManifest } from "../../src/core/authority/manifest.ts";
+import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
 import { dryRun } from "../../src/core/runtime/dry_run.ts";
 import { programReport } from "../../src/tooling/inspect/authority/program_report.ts";
 import { renderText } from "../../src/tooling/inspect/render_text.ts";

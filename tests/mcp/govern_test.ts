@@ -214,7 +214,7 @@ Deno.test("nothing that a run loads before it dispatches imports the SDK", async
   const { modules, roots } = JSON.parse(
     new TextDecoder().decode((await new Deno.Command(Deno.execPath(), { args }).output()).stdout),
   );
-  const loaded = new Set([...roots, new URL("../../src/platform/handlers/mcp/mcp_handlers.ts", import.meta.url).href]);
+  const loaded = new Set([...roots, new URL("../../src/platform/mcp/mcp_handlers.ts", import.meta.url).href]);
   for (const specifier of loaded) {
     const { dependencies = [] } = modules.find((each) => each.specifier === specifier) ?? {};
     for (const { code, isDynamic } of dependencies) if (code && !isDynamic) loaded.add(code.specifier);

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { canonicalDigest } from "../../src/core/json/canonical_digest.ts";
-import { canonicalListing } from "../../src/core/authority/pins.ts";
-import { compilePinnedSchema } from "../../src/core/authority/pinned_schema.ts";
-import { digestOfTool, matchesDigest } from "../../src/platform/handlers/mcp/tool_digest.ts";
+import { canonicalListing } from "../../src/core/authority/servers/pins.ts";
+import { compilePinnedSchema } from "../../src/core/authority/servers/pinned_schema.ts";
+import { digestOfTool, matchesDigest } from "../../src/platform/mcp/tool_digest.ts";
 import { until } from "../support/touba.ts";
 import { callOf, codeOf, converse, FILES, gatewayFolder, openTool, READ, scripted } from "./gateway.ts";
 import { edit, object } from "./support.ts";

@@ -3,8 +3,8 @@ import * as fc from "fast-check";
 import { checkArguments } from "../../src/core/air/check_value.ts";
 import { Program } from "../../src/core/air/program.ts";
 import { compile } from "../../src/core/compiler/compile.ts";
-import { writeModule } from "../../src/frontends/mcp/import/write_module.ts";
-import { WireSignature } from "../../src/platform/handlers/mcp/wire_signature.ts";
+import { writeModule } from "../../src/tooling/mcp/import/write_module.ts";
+import { WireSignature } from "../../src/platform/mcp/wire_signature.ts";
 import { object, tool } from "./support.ts";
 
 const NOTHING = { requires: [], secrets: [] };

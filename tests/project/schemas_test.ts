@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Validator } from "@cfworker/json-schema";
 import * as fc from "fast-check";
 import * as v from "valibot";
-import { manifestSchema } from "../../src/core/authority/manifest.ts";
+import { manifestSchema } from "../../src/core/authority/manifest/manifest.ts";
 import { fileSchemas } from "../../src/frontends/cli/file_schemas.ts";
 import { UNDESCRIBED } from "../../src/tooling/scaffold/json_schema.ts";
 import { Folder, REPOSITORY } from "../support/touba.ts";

@@ -1,8 +1,8 @@
 import type { Value } from "../air/model.ts";
-import { checkCanBeSigned, checkSigner, type Policy, UNNAMED_SIGNER } from "../authority/approval_policy.ts";
-import type { Cause } from "../authority/decide_call.ts";
-import type { LeakGuard } from "../authority/leak_guard.ts";
-import { refuseLeak } from "../authority/leaks.ts";
+import { checkCanBeSigned, checkSigner, type Policy, UNNAMED_SIGNER } from "../authority/rules/approval_policy.ts";
+import type { Cause } from "../authority/rules/decide_call.ts";
+import type { LeakGuard } from "../authority/leaks/leak_guard.ts";
+import { refuseLeak } from "../authority/leaks/leaks.ts";
 import { type Failure, fromFailure, orFailure } from "./failure.ts";
 import type { Frame } from "./frame.ts";
 import { Halt } from "./halt.ts";

@@ -1,7 +1,7 @@
 import type * as Air from "../air/model.ts";
 import type { Expression, Fields, Statement, Value } from "../air/model.ts";
 import { placeOf } from "../air/refs.ts";
-import { errorLabel, join, type Label, labelError, outer, whole } from "../authority/labels.ts";
+import { errorLabel, join, type Label, labelError, outer, whole } from "../authority/trust/labels.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { MAX_FOR_TURNS, MAX_WHILE_TURNS } from "../limits.ts";
 import { awaitDecision } from "./approvals.ts";

@@ -1,6 +1,6 @@
 import type { Call, Callable, Fields, Node, Parallel, Value } from "../air/model.ts";
 import { nameOf } from "../air/refs.ts";
-import { join, type Label, labelError, outer, recordLabel } from "../authority/labels.ts";
+import { join, type Label, labelError, outer, recordLabel } from "../authority/trust/labels.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { isCatchable } from "./attempt.ts";
 import { compute, computeAll } from "./expressions/compute.ts";

@@ -1,5 +1,5 @@
-import { join, type Label } from "../authority/labels.ts";
-import { checkInputsExist, inputsLabel } from "../authority/untrusted_data.ts";
+import { join, type Label } from "../authority/trust/labels.ts";
+import { checkInputsExist, inputsLabel } from "../authority/trust/untrusted_data.ts";
 import { UNTRUSTED_INPUTS_KEY } from "./journal_keys.ts";
 import type { Journal } from "./ports/journal.ts";
 import type { Run } from "./run.ts";

@@ -1,6 +1,6 @@
 import type { Value } from "../air/model.ts";
-import { errorLabel, join, type Label, sourcesOf } from "../authority/labels.ts";
-import { refuseLeak } from "../authority/leaks.ts";
+import { errorLabel, join, type Label, sourcesOf } from "../authority/trust/labels.ts";
+import { refuseLeak } from "../authority/leaks/leaks.ts";
 import { asToubaError } from "../errors/as_touba_error.ts";
 import { isMachineFault } from "../errors/machine_fault.ts";
 import { ToubaError } from "../errors/touba_error.ts";

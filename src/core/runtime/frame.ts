@@ -1,5 +1,5 @@
 import type { Agent, Callable } from "../air/model.ts";
-import { join, type Label, whole } from "../authority/labels.ts";
+import { join, type Label, whole } from "../authority/trust/labels.ts";
 import { branchKey } from "./journal_keys.ts";
 import type { Journal } from "./ports/journal.ts";
 

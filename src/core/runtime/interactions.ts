@@ -1,4 +1,4 @@
-import { refuseLeak } from "../authority/leaks.ts";
+import { refuseLeak } from "../authority/leaks/leaks.ts";
 import { type Failure, fromFailure, orFailure } from "./failure.ts";
 import type { Frame } from "./frame.ts";
 import { Halt } from "./halt.ts";

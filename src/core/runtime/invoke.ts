@@ -1,7 +1,7 @@
 import { checkArguments, checkValue } from "../air/check_value.ts";
 import type { Callable, Fields, Routine, Value } from "../air/model.ts";
 import { nameOf, placeOf } from "../air/refs.ts";
-import { checkCaller } from "../authority/callers.ts";
+import { checkCaller } from "../authority/grants/callers.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { MAX_INVOCATION_DEPTH } from "../limits.ts";
 import { runAgent } from "./agents/agent.ts";

@@ -1,6 +1,6 @@
 import type { Ref, Value } from "../air/model.ts";
-import type { Policy, Signer } from "../authority/approval_policy.ts";
-import type { Cause } from "../authority/decide_call.ts";
+import type { Policy, Signer } from "../authority/rules/approval_policy.ts";
+import type { Cause } from "../authority/rules/decide_call.ts";
 
 /** What a run can ask of a person. `id` names one occurrence, and is the journal key of its answer. */
 export type Question = PendingApproval | PendingInteraction | UnresolvedEffect;

@@ -1,5 +1,5 @@
 import type { Value } from "../air/model.ts";
-import type { Source } from "../authority/labels.ts";
+import type { Source } from "../authority/trust/labels.ts";
 import type { Diagnostic } from "../errors/diagnostic.ts";
 import type { ToubaError } from "../errors/touba_error.ts";
 import { isSpentBudget } from "./budget.ts";

@@ -1,6 +1,6 @@
 import type { Fields, Ref, RunLimits } from "../air/model.ts";
-import type { Label } from "../authority/labels.ts";
-import type { LeakGuard } from "../authority/leak_guard.ts";
+import type { Label } from "../authority/trust/labels.ts";
+import type { LeakGuard } from "../authority/leaks/leak_guard.ts";
 import type { ToubaError } from "../errors/touba_error.ts";
 import type { PresetAnswers } from "./preset_answers.ts";
 import type { Budget } from "./budget.ts";

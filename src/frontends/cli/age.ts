@@ -1,4 +1,4 @@
-import { periodMs } from "../../core/authority/rate_limit.ts";
+import { periodMs } from "../../core/authority/rules/rate_limit.ts";
 import { parseInstant } from "../../core/runtime/time.ts";
 import { usageError } from "./command.ts";
 

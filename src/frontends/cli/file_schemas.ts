@@ -1,4 +1,4 @@
-import { manifestSchema } from "../../core/authority/manifest.ts";
+import { manifestSchema } from "../../core/authority/manifest/manifest.ts";
 import { planSchema } from "../../platform/project/plan_file.ts";
 import { projectSchema } from "../../platform/project/project_file.ts";
 import { secretsProfileSchema } from "../../platform/secrets/profile.ts";

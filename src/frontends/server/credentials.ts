@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { isWellWatched, WELL_WATCHED_BYTES } from "../../core/authority/leak_guard.ts";
+import { isWellWatched, WELL_WATCHED_BYTES } from "../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { readJson } from "../../platform/files/read_json.ts";
 import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";

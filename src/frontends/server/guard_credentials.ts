@@ -1,4 +1,4 @@
-import type { Manifest } from "../../core/authority/manifest.ts";
+import type { Manifest } from "../../core/authority/manifest/manifest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { JsonPath } from "../../core/json/path.ts";
 import type { SecretsView } from "../../core/runtime/ports/secrets.ts";

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { nameOf } from "../../core/air/refs.ts";
-import { requiredRoles } from "../../core/authority/approval_policy.ts";
+import { requiredRoles } from "../../core/authority/rules/approval_policy.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { digestOf } from "../../host/digest_of.ts";

@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
-import { formatEndpoint } from "../../core/authority/host_list.ts";
-import { describeRefusal, type NetworkRefusal } from "../../core/authority/network_refusal.ts";
+import { formatEndpoint } from "../../core/authority/grants/host_list.ts";
+import { describeRefusal, type NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 import type { Target, Upstream } from "./dialer.ts";
 import { DECODERS, ResponseForwarder } from "./forward_response.ts";
 import { formatHead, type Head, type Header, itemsOf, MessageReader, MessageWriter } from "./http_messages.ts";

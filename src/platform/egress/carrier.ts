@@ -1,7 +1,7 @@
 import type { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
-import { type Endpoint, formatEndpoint, listsEndpoint, parseHostEntry } from "../../core/authority/host_list.ts";
-import type { NetworkRefusal } from "../../core/authority/network_refusal.ts";
+import { type Endpoint, formatEndpoint, listsEndpoint, parseHostEntry } from "../../core/authority/grants/host_list.ts";
+import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 import { LOOPBACK_NAMES } from "./addresses.ts";
 import type { BrokerContext, Origin } from "./broker.ts";
 import type { CertificateAuthority } from "./certificate_authority.ts";

@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { formatEndpoint, parseHostEntry } from "../../core/authority/host_list.ts";
+import { formatEndpoint, parseHostEntry } from "../../core/authority/grants/host_list.ts";
 import { isLoopback, unbracketed } from "./addresses.ts";
 import type { Network, Target } from "./dialer.ts";
 import { MessageReader } from "./http_messages.ts";

@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import { type Endpoint, listsEndpoint } from "../../core/authority/host_list.ts";
+import { type Endpoint, listsEndpoint } from "../../core/authority/grants/host_list.ts";
 import { asHost, isAddress, isLoopback, isPublic, unbracketed } from "./addresses.ts";
 import { companyProxyFor, tunnelThrough } from "./company_proxy.ts";
 import { Refused } from "./refused.ts";

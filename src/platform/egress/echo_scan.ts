@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import { LeakGuard } from "../../core/authority/leak_guard.ts";
-import { PartialSecrets } from "../../core/authority/leak_scan/partial_secrets.ts";
+import { LeakGuard } from "../../core/authority/leaks/leak_guard.ts";
+import { PartialSecrets } from "../../core/authority/leaks/scan/partial_secrets.ts";
 import { Refused } from "./refused.ts";
 
 /** The values that no response may hand back. Responses are read as Latin-1, one character to a byte. */

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import type { Binding } from "../../core/authority/manifest.ts";
-import type { NetworkRefusal } from "../../core/authority/network_refusal.ts";
-import { effectivePermissions } from "../../core/authority/permissions.ts";
+import type { Binding } from "../../core/authority/manifest/manifest.ts";
+import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
 import { findBubblewrap, withOwnNetwork } from "../sandbox/bubblewrap.ts";
 import { cacheFolder, privateCacheFolder } from "../sandbox/cache_folder.ts";
 import { OWN_DENO, SUPERVISOR_FOLDER } from "../sandbox/own_files.ts";

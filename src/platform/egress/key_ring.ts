@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
-import { allowsRequest, type BrokeredSecret, headerOf } from "../../core/authority/brokered_secrets.ts";
-import { type Endpoint, listsEndpoint } from "../../core/authority/host_list.ts";
+import { allowsRequest, type BrokeredSecret, headerOf } from "../../core/authority/grants/brokered_secrets.ts";
+import { type Endpoint, listsEndpoint } from "../../core/authority/grants/host_list.ts";
 import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";
 import { EchoWatch } from "./echo_scan.ts";
 import { type Header, itemsOf } from "./http_messages.ts";

@@ -1,4 +1,4 @@
-import type { NetworkRefusal } from "../../core/authority/network_refusal.ts";
+import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 
 /** Ends a connection or a request that Touba will not carry. Whoever catches it knows the host. */
 export class Refused extends Error {

@@ -1,6 +1,6 @@
 import { timingSafeEqual } from "node:crypto";
 import type { Socket } from "node:net";
-import { formatEndpoint, parseHostEntry } from "../../core/authority/host_list.ts";
+import { formatEndpoint, parseHostEntry } from "../../core/authority/grants/host_list.ts";
 import { Broker, type Origin, refusalResponse } from "./broker.ts";
 import type { Carrier } from "./carrier.ts";
 import { type Head, MessageReader } from "./http_messages.ts";

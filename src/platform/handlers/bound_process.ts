@@ -1,5 +1,5 @@
 import { LOGS_VARIABLE } from "../../../sdk/frames.ts";
-import { effectivePermissions } from "../../core/authority/permissions.ts";
+import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Egress } from "../egress/egress.ts";
 import { Deadline } from "../sandbox/deadline.ts";

@@ -7,7 +7,7 @@ import type { Ending } from "./handler_process.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { isFile, realPath } from "../files/paths.ts";
 import { type Bound, refusal } from "../sandbox/plan_fence.ts";
-import { effectivePermissions, fencesOf, type Scope, SCOPES } from "../../core/authority/permissions.ts";
+import { effectivePermissions, fencesOf, type Scope, SCOPES } from "../../core/authority/grants/permissions.ts";
 
 /** By Deno's name for the permission. */
 const DENIALS = new Map<string, { attempt: string; scope: Scope }>([

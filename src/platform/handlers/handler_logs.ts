@@ -1,7 +1,7 @@
 import { nameOf } from "../../core/air/refs.ts";
-import type { LeakGuard } from "../../core/authority/leak_guard.ts";
-import { PartialSecrets } from "../../core/authority/leak_scan/partial_secrets.ts";
-import type { Binding } from "../../core/authority/manifest.ts";
+import type { LeakGuard } from "../../core/authority/leaks/leak_guard.ts";
+import { PartialSecrets } from "../../core/authority/leaks/scan/partial_secrets.ts";
+import type { Binding } from "../../core/authority/manifest/manifest.ts";
 import { printable } from "../../core/errors/printable.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { writeStderr } from "../files/write_stderr.ts";

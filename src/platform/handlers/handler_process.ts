@@ -1,5 +1,5 @@
 import { KEEP_ALIVE_VARIABLE, MARKER_VARIABLE } from "../../../sdk/frames.ts";
-import { effectivePermissions, fencesOf } from "../../core/authority/permissions.ts";
+import { effectivePermissions, fencesOf } from "../../core/authority/grants/permissions.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";

@@ -1,5 +1,5 @@
-import { needlesOf } from "../../core/authority/leak_scan/needles.ts";
-import type { NetworkRefusal } from "../../core/authority/network_refusal.ts";
+import { needlesOf } from "../../core/authority/leaks/scan/needles.ts";
+import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 
 const MAX_PER_CALL = 16;
 const HOST = /^[\w.:[\]-]{1,262}$/;

@@ -1,4 +1,4 @@
-import type { Source } from "../../core/authority/labels.ts";
+import type { Source } from "../../core/authority/trust/labels.ts";
 import type { Database } from "./database.ts";
 
 /** That an identity's MCP client has been given untrusted data. */

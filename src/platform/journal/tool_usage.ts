@@ -1,4 +1,4 @@
-import type { Usage } from "../../core/authority/rate_limit.ts";
+import type { Usage } from "../../core/authority/rules/rate_limit.ts";
 import type { Claim, ToolUsage } from "../../core/runtime/ports/tool_usage.ts";
 import type { Database } from "./database.ts";
 

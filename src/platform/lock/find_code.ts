@@ -1,5 +1,5 @@
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import type { Binding, Manifest } from "../../core/authority/manifest.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import type { Place } from "../../core/errors/diagnostic.ts";
 import { readText } from "../files/read_text.ts";
 import { statIfPresent } from "../files/write_file.ts";

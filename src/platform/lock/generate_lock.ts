@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { serverOf } from "../../core/authority/server_refs.ts";
+import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { exists, isFile } from "../files/paths.ts";

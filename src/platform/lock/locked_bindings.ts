@@ -1,8 +1,8 @@
 import type { Ref } from "../../core/air/model.ts";
 import { nameOf } from "../../core/air/refs.ts";
-import type { Binding, Manifest } from "../../core/authority/manifest.ts";
-import { serverBinding } from "../../core/authority/server_binding.ts";
-import { serverOf, serverToolRef } from "../../core/authority/server_refs.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
+import { serverBinding } from "../../core/authority/servers/server_binding.ts";
+import { serverOf, serverToolRef } from "../../core/authority/servers/server_refs.ts";
 
 /** The bindings that have an entry in a lock. All the tools of a server share one, since they share its code. */
 export function lockedBindings({ value: { bindings, servers } }: Manifest): Map<Ref, Binding> {

@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Ref } from "../../core/air/model.ts";
-import type { PinnedManifest } from "../../core/authority/bind_servers.ts";
+import type { PinnedManifest } from "../../core/authority/servers/bind_servers.ts";
 import { sha256 } from "../../core/digest.ts";
 import { canonicalDigest } from "../../core/json/canonical_digest.ts";
 import { isWithin } from "../files/paths.ts";

@@ -1,4 +1,4 @@
-import { type Manifest, parseManifest } from "../../core/authority/manifest.ts";
+import { type Manifest, parseManifest } from "../../core/authority/manifest/manifest.ts";
 import { readText } from "../files/read_text.ts";
 import { withPins } from "./pins_file.ts";
 

@@ -1,5 +1,5 @@
 import { serializeAir } from "../../core/air/serialize.ts";
-import { NO_PROGRAM } from "../../core/authority/server_tools.ts";
+import { NO_PROGRAM } from "../../core/authority/servers/server_tools.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { loadManifest } from "./load_manifest.ts";
 import { loadProgram } from "./load_program.ts";

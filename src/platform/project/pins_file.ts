@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
-import { bindServers, type PinnedManifest } from "../../core/authority/bind_servers.ts";
-import type { Manifest } from "../../core/authority/manifest.ts";
-import { type Pins, pinsFile } from "../../core/authority/pins.ts";
+import { bindServers, type PinnedManifest } from "../../core/authority/servers/bind_servers.ts";
+import type { Manifest } from "../../core/authority/manifest/manifest.ts";
+import { type Pins, pinsFile } from "../../core/authority/servers/pins.ts";
 import { readJson } from "../files/read_json.ts";
 import { statIfPresent } from "../files/write_file.ts";
 

@@ -1,5 +1,5 @@
-import { conditionsOf } from "../../core/authority/constraints.ts";
-import type { Manifest } from "../../core/authority/manifest.ts";
+import { conditionsOf } from "../../core/authority/rules/constraints.ts";
+import type { Manifest } from "../../core/authority/manifest/manifest.ts";
 import type { JsonPath } from "../../core/json/path.ts";
 
 /** A manifest that is ready to check calls. Only one whose rules have a `pattern` pays for loading the engine. */
@@ -13,6 +13,6 @@ export async function withPatterns<Loaded extends Manifest>(manifest: Loaded): P
     }
   }
   if (written.length === 0) return manifest;
-  const { compilePatterns } = await import("../../core/authority/compile_patterns.ts");
+  const { compilePatterns } = await import("../../core/authority/rules/compile_patterns.ts");
   return { ...manifest, patterns: compilePatterns(manifest, written) };
 }

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import type { Binding, Manifest } from "../../core/authority/manifest.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { absolutePath } from "../files/absolute_path.ts";
 import { exists, isFile } from "../files/paths.ts";
 

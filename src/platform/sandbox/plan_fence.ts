@@ -1,8 +1,8 @@
 import { dirname, join, relative, resolve } from "node:path";
 import type { Ref, Tool } from "../../core/air/model.ts";
 import { nameOf } from "../../core/air/refs.ts";
-import { listsEndpoint, parseHostEntry } from "../../core/authority/host_list.ts";
-import { type Binding, type Manifest, placeInBinding } from "../../core/authority/manifest.ts";
+import { listsEndpoint, parseHostEntry } from "../../core/authority/grants/host_list.ts";
+import { type Binding, type Manifest, placeInBinding } from "../../core/authority/manifest/manifest.ts";
 import {
   effectivePermissions,
   type Fence,
@@ -12,7 +12,7 @@ import {
   type Scope,
   SCOPES,
   unenforcedScopes,
-} from "../../core/authority/permissions.ts";
+} from "../../core/authority/grants/permissions.ts";
 import type { Code } from "../../core/errors/codes.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";

@@ -1,6 +1,6 @@
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { ENTRY_VARIABLE, PARENT_VARIABLE } from "../../../sdk/frames.ts";
-import { effectivePermissions, type Fence } from "../../core/authority/permissions.ts";
+import { effectivePermissions, type Fence } from "../../core/authority/grants/permissions.ts";
 import { fileError } from "../files/file_error.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { exists, isFile, lineage, realPath } from "../files/paths.ts";

@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import type { Binding, Manifest } from "../../core/authority/manifest.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { absolutePath } from "../files/absolute_path.ts";
 import { cacheFolder } from "./cache_folder.ts";
 import { handlerEntry, manifestFolder } from "./handler_entry.ts";

@@ -1,5 +1,5 @@
 import { relative, resolve } from "node:path";
-import type { Binding, Manifest } from "../../core/authority/manifest.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { findProgram } from "../files/find_program.ts";
 import { type HandlerEntry, manifestFolder, workingFolder } from "./handler_entry.ts";
 import { infoOf, isFile } from "../files/paths.ts";

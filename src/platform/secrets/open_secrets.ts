@@ -1,5 +1,5 @@
 import { dirname, isAbsolute, join } from "node:path";
-import { LeakGuard } from "../../core/authority/leak_guard.ts";
+import { LeakGuard } from "../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { absolutePath } from "../files/absolute_path.ts";
 import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { handle } from "../../core/authority/binding.ts";
+import { handle } from "../../core/authority/manifest/binding.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { fileError } from "../files/file_error.ts";
 import { filePath } from "../../core/json/file_path.ts";

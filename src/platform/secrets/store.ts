@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { handle } from "../../core/authority/binding.ts";
+import { handle } from "../../core/authority/manifest/binding.ts";
 import { prettyJson } from "../files/write_file.ts";
 import { parseJsonc } from "../../core/json/jsonc.ts";
 import { checkShape, dictionary, object, oneOf } from "../../core/json/shape.ts";

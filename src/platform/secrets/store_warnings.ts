@@ -1,5 +1,5 @@
 import { basename, dirname } from "node:path";
-import { isWellWatched, WELL_WATCHED_BYTES } from "../../core/authority/leak_guard.ts";
+import { isWellWatched, WELL_WATCHED_BYTES } from "../../core/authority/leaks/leak_guard.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 
 export function warnIfShort(handle: string, value: string): Diagnostic[] {

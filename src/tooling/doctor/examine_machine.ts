@@ -1,4 +1,4 @@
-import type { Fence } from "../../core/authority/permissions.ts";
+import type { Fence } from "../../core/authority/grants/permissions.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { findProgram } from "../../platform/files/find_program.ts";
 import { findBubblewrap } from "../../platform/sandbox/bubblewrap.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { MANIFEST_VERSION } from "../../core/authority/manifest.ts";
-import type { Fence } from "../../core/authority/permissions.ts";
+import { MANIFEST_VERSION } from "../../core/authority/manifest/manifest.ts";
+import type { Fence } from "../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { runOnce } from "../../host/run_once.ts";
 import { fileUrl } from "../../platform/files/file_url.ts";

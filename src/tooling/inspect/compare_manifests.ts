@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Change } from "../../core/authority/diff/rules.ts";
-import type { Manifest } from "../../core/authority/manifest.ts";
-import { manifestDiff } from "../../core/authority/manifest_diff.ts";
+import type { Manifest } from "../../core/authority/manifest/manifest.ts";
+import { manifestDiff } from "../../core/authority/diff/manifest_diff.ts";
 import { manifestFolder } from "../../platform/sandbox/handler_entry.ts";
 import { isWithin, realPath } from "../../platform/files/paths.ts";
 

@@ -1,7 +1,7 @@
 import type { Tool } from "../../core/air/model.ts";
 import type { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
-import type { Binding, Manifest } from "../../core/authority/manifest.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { generateBinding, generateTrigger, type HandlerLayout, sdkHandler, secretScope } from "./generate_manifest.ts";
 import { JsonEditor } from "./json_editor.ts";
 

@@ -1,8 +1,12 @@
 import type { Agent, Capability, Tool, Trigger } from "../../core/air/model.ts";
 import { type Program, targetsOf } from "../../core/air/program.ts";
 import { moduleOf, nameOf } from "../../core/air/refs.ts";
-import { DEFAULT_MAX_PAYLOAD_BYTES, DEFAULT_TIMEOUT_MS, MANIFEST_VERSION } from "../../core/authority/manifest.ts";
-import { type Needs, scopesOpenedBy } from "../../core/authority/permissions.ts";
+import {
+  DEFAULT_MAX_PAYLOAD_BYTES,
+  DEFAULT_TIMEOUT_MS,
+  MANIFEST_VERSION,
+} from "../../core/authority/manifest/manifest.ts";
+import { type Needs, scopesOpenedBy } from "../../core/authority/grants/permissions.ts";
 import type { HandlerCommand } from "../../platform/project/project_file.ts";
 import { LANGUAGES } from "./stub.ts";
 

@@ -2,7 +2,7 @@ import { join, posix, resolve } from "node:path";
 import type { Tool } from "../../core/air/model.ts";
 import type { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
-import type { Manifest } from "../../core/authority/manifest.ts";
+import type { Manifest } from "../../core/authority/manifest/manifest.ts";
 import { isFile } from "../../platform/files/paths.ts";
 import { portablePath } from "../../platform/files/relative_paths.ts";
 import { statIfPresent } from "../../platform/files/write_file.ts";

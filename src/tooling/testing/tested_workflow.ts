@@ -3,7 +3,7 @@ import type { DecisionProvider, DecisionRequest } from "../../../sdk/wire.ts";
 import type { FakeCall, WorkflowStart, WorkflowState, WorkflowStep } from "../../../sdk/workflows/protocol.ts";
 import { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
-import { fencesOf } from "../../core/authority/permissions.ts";
+import { fencesOf } from "../../core/authority/grants/permissions.ts";
 import { nearest } from "../../core/errors/nearest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { documentOf } from "../../core/json/jsonc.ts";

@@ -6,7 +6,7 @@ import {
   inputResponse,
   McpServer,
 } from "@modelcontextprotocol/server";
-import { parseManifest } from "../../../src/core/authority/manifest.ts";
+import { parseManifest } from "../../../src/core/authority/manifest/manifest.ts";
 import { codeOf, FILES, gatewayFolder, READ } from "../../mcp/gateway.ts";
 import { remoteServer } from "./remote.ts";
 import { edit, SECRET } from "../../mcp/support.ts";

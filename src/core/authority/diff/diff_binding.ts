@@ -1,8 +1,8 @@
 import type { Capability } from "../../air/model.ts";
-import { type BrokeredSecret, headerOf } from "../brokered_secrets.ts";
-import { coversHostEntry } from "../host_list.ts";
-import type { Binding, McpHandler } from "../manifest.ts";
-import { fencesOf, remoteUrlOf, scopesOpenedBy } from "../permissions.ts";
+import { type BrokeredSecret, headerOf } from "../grants/brokered_secrets.ts";
+import { coversHostEntry } from "../grants/host_list.ts";
+import type { Binding, McpHandler } from "../manifest/manifest.ts";
+import { fencesOf, remoteUrlOf, scopesOpenedBy } from "../grants/permissions.ts";
 import { CALL_RULES } from "./diff_call.ts";
 import {
   allowances,

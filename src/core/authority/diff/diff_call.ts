@@ -1,11 +1,11 @@
 /** How a change to the keys that govern one call widens or narrows it. */
 import { isSame } from "../../json/is_same.ts";
-import type { Binding, CALL_KEYS } from "../binding.ts";
-import { coversHostEntry } from "../host_list.ts";
-import type { Manifest } from "../manifest.ts";
-import { periodMs } from "../rate_limit.ts";
-import type { Condition, PayloadRule } from "../rule_schema.ts";
-import { formatCondition, isUnder } from "../rule_words.ts";
+import type { Binding, CALL_KEYS } from "../manifest/binding.ts";
+import { coversHostEntry } from "../grants/host_list.ts";
+import type { Manifest } from "../manifest/manifest.ts";
+import { periodMs } from "../rules/rate_limit.ts";
+import type { Condition, PayloadRule } from "../manifest/rule_schema.ts";
+import { formatCondition, isUnder } from "../rules/rule_words.ts";
 import {
   allowances,
   allowList,

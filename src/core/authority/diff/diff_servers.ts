@@ -1,7 +1,7 @@
-import { serverBinding, withoutCallKeys } from "../server_binding.ts";
-import { CALL_KEYS } from "../binding.ts";
-import type { Binding } from "../manifest.ts";
-import { entryFor, keysFor, type Server } from "../servers.ts";
+import { serverBinding, withoutCallKeys } from "../servers/server_binding.ts";
+import { CALL_KEYS } from "../manifest/binding.ts";
+import type { Binding } from "../manifest/manifest.ts";
+import { entryFor, keysFor, type Server } from "../manifest/servers.ts";
 import { diffBinding, type DiffContext } from "./diff_binding.ts";
 import { allowances, allowList, anyChange, type Change, change, under } from "./rules.ts";
 

@@ -1,7 +1,7 @@
 import type { Decision } from "../../../../sdk/wire.ts";
 import type { Agent, Fields, Value } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
-import { errorLabel, join, type Label, labelError, whole } from "../../authority/labels.ts";
+import { errorLabel, join, type Label, labelError, whole } from "../../authority/trust/labels.ts";
 import type { Code } from "../../errors/codes.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { requireApproval } from "../approvals.ts";

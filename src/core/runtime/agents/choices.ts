@@ -2,7 +2,7 @@
 import { decodeArguments, decodeValue } from "../../air/decode.ts";
 import type { Callable, Fields, Value } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
-import { fieldLabel, join, type Label, recordLabel } from "../../authority/labels.ts";
+import { fieldLabel, join, type Label, recordLabel } from "../../authority/trust/labels.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { computeAll } from "../expressions/compute.ts";
 import { Scope } from "../expressions/scope.ts";

@@ -2,7 +2,7 @@ import type { Decision } from "../../../../sdk/wire.ts";
 import type { Agent } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
 import { nameOf, placeOf } from "../../air/refs.ts";
-import { refuseLeak } from "../../authority/leaks.ts";
+import { refuseLeak } from "../../authority/leaks/leaks.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { isObject } from "../../json/is_object.ts";
 import { parseJsonc } from "../../json/jsonc.ts";

@@ -1,6 +1,6 @@
 import type { Expression, Fields, NamedExpression, Value } from "../../air/model.ts";
-import { labelOf } from "../../authority/label_of.ts";
-import { fieldLabel, type Label, recordLabel } from "../../authority/labels.ts";
+import { labelOf } from "../../authority/trust/label_of.ts";
+import { fieldLabel, type Label, recordLabel } from "../../authority/trust/labels.ts";
 
 /** The names of one block, each with its value and its label. A look-up costs the depth of nesting. */
 export class Scope {

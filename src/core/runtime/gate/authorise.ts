@@ -1,10 +1,10 @@
 /** The first step of a round: its verdict, from the journal or made now. */
-import { type CallDecision, type Cause, decideCall } from "../../authority/decide_call.ts";
-import { sourcesOf } from "../../authority/labels.ts";
-import type { Fence } from "../../authority/permissions.ts";
-import { amountsOf, exceededLimit, periodMs, rateLimitNeedsJournal } from "../../authority/rate_limit.ts";
-import { isServerTool } from "../../authority/server_refs.ts";
-import { isResultTrusted } from "../../authority/untrusted_data.ts";
+import { type CallDecision, type Cause, decideCall } from "../../authority/rules/decide_call.ts";
+import { sourcesOf } from "../../authority/trust/labels.ts";
+import type { Fence } from "../../authority/grants/permissions.ts";
+import { amountsOf, exceededLimit, periodMs, rateLimitNeedsJournal } from "../../authority/rules/rate_limit.ts";
+import { isServerTool } from "../../authority/servers/server_refs.ts";
+import { isResultTrusted } from "../../authority/trust/untrusted_data.ts";
 import { isMachineFault } from "../../errors/machine_fault.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { type Failure, toFailure } from "../failure.ts";

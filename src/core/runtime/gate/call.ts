@@ -1,7 +1,7 @@
 import type { Fields, Tool } from "../../air/model.ts";
-import type { Policy } from "../../authority/approval_policy.ts";
-import type { Label } from "../../authority/labels.ts";
-import type { Binding } from "../../authority/manifest.ts";
+import type { Policy } from "../../authority/rules/approval_policy.ts";
+import type { Label } from "../../authority/trust/labels.ts";
+import type { Binding } from "../../authority/manifest/manifest.ts";
 import type { Frame } from "../frame.ts";
 import type { Reservation } from "../ports/handlers.ts";
 import type { Run } from "../run.ts";

@@ -1,7 +1,7 @@
 /** The step of a round that reaches the handler. Whatever it waits for, every check holds at the moment of sending. */
-import { type NetworkRefusal, withRefusals } from "../../authority/network_refusal.ts";
-import { remoteUrlOf } from "../../authority/permissions.ts";
-import { collect } from "../../authority/preflight.ts";
+import { type NetworkRefusal, withRefusals } from "../../authority/grants/network_refusal.ts";
+import { remoteUrlOf } from "../../authority/grants/permissions.ts";
+import { collect } from "../../authority/grants/preflight.ts";
 import { isMachineFault } from "../../errors/machine_fault.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { fromFailure, toFailure } from "../failure.ts";

@@ -1,7 +1,7 @@
 /** The last step of a call: its outcome becomes a value or an error, and the run learns what may follow from it. */
 import type { Value } from "../../air/model.ts";
-import { type Label, labelError, untrusted } from "../../authority/labels.ts";
-import { ownLabel, resultLabel } from "../../authority/untrusted_data.ts";
+import { type Label, labelError, untrusted } from "../../authority/trust/labels.ts";
+import { ownLabel, resultLabel } from "../../authority/trust/untrusted_data.ts";
 import type { ToubaError } from "../../errors/touba_error.ts";
 import { isSpentBudget } from "../budget.ts";
 import { fromFailure } from "../failure.ts";

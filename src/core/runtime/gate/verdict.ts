@@ -1,8 +1,8 @@
-import type { Policy } from "../../authority/approval_policy.ts";
-import type { Cause } from "../../authority/decide_call.ts";
-import type { Source } from "../../authority/labels.ts";
-import type { Binding } from "../../authority/manifest.ts";
-import type { Fence } from "../../authority/permissions.ts";
+import type { Policy } from "../../authority/rules/approval_policy.ts";
+import type { Cause } from "../../authority/rules/decide_call.ts";
+import type { Source } from "../../authority/trust/labels.ts";
+import type { Binding } from "../../authority/manifest/manifest.ts";
+import type { Fence } from "../../authority/grants/permissions.ts";
 import type { Failure } from "../failure.ts";
 import type { Outcome } from "./outcome.ts";
 

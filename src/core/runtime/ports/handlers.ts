@@ -1,9 +1,9 @@
 import type { HandlerRequest } from "../../../../sdk/wire.ts";
 import type { Tool } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
-import type { Binding } from "../../authority/manifest.ts";
-import type { NetworkRefusal } from "../../authority/network_refusal.ts";
-import type { Fence } from "../../authority/permissions.ts";
+import type { Binding } from "../../authority/manifest/manifest.ts";
+import type { NetworkRefusal } from "../../authority/grants/network_refusal.ts";
+import type { Fence } from "../../authority/grants/permissions.ts";
 import type { ToubaError } from "../../errors/touba_error.ts";
 
 /** A call that the gate has allowed. */

@@ -1,7 +1,7 @@
 import type { DecisionProvider } from "../../../../sdk/wire.ts";
 import type { Ref } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
-import type { Manifest } from "../../authority/manifest.ts";
+import type { Manifest } from "../../authority/manifest/manifest.ts";
 import type { Handlers } from "./handlers.ts";
 import type { Secrets } from "./secrets.ts";
 

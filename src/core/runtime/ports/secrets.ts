@@ -1,4 +1,4 @@
-import type { LeakGuard } from "../../authority/leak_guard.ts";
+import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 
 /** The secrets profile as it stands now: a key rotated or revoked a moment ago already counts. */
 export interface Secrets {

@@ -1,5 +1,5 @@
 import type { Ref } from "../../air/model.ts";
-import type { Amounts, Usage } from "../../authority/rate_limit.ts";
+import type { Amounts, Usage } from "../../authority/rules/rate_limit.ts";
 
 /** A call that a rate limit is to count. */
 export interface Claim {

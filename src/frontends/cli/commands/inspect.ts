@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { Program } from "../../../core/air/program.ts";
-import type { Manifest } from "../../../core/authority/manifest.ts";
-import { withServerTools } from "../../../core/authority/server_tools.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
+import { withServerTools } from "../../../core/authority/servers/server_tools.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { replaceFile } from "../../../platform/files/write_file.ts";
 import { realPath } from "../../../platform/files/paths.ts";

@@ -1,5 +1,5 @@
 import type { Change } from "../../../core/authority/diff/rules.ts";
-import type { Manifest } from "../../../core/authority/manifest.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { loadManifest } from "../../../platform/project/load_manifest.ts";

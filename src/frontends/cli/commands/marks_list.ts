@@ -1,4 +1,4 @@
-import { describeSource } from "../../../core/authority/untrusted_data.ts";
+import { describeSource } from "../../../core/authority/trust/untrusted_data.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { Marks } from "../../../platform/journal/marks.ts";
 import { defineCommand } from "../command.ts";

@@ -1,10 +1,10 @@
 import { printableLine } from "../../../core/errors/printable.ts";
-import { adopt } from "../../mcp/adopt/adopt.ts";
-import { readClientConfig } from "../../mcp/adopt/client_config.ts";
-import { describeAdoption } from "../../mcp/adopt/describe_adoption.ts";
-import { GatewayFolder, MANIFEST_FILE, PROFILE_FILE } from "../../mcp/adopt/gateway_folder.ts";
-import { planAdoption } from "../../mcp/adopt/plan_adoption.ts";
-import { undo } from "../../mcp/adopt/undo.ts";
+import { adopt } from "../../../tooling/mcp/adopt/adopt.ts";
+import { readClientConfig } from "../../../tooling/mcp/adopt/client_config.ts";
+import { describeAdoption } from "../../../tooling/mcp/adopt/describe_adoption.ts";
+import { GatewayFolder, MANIFEST_FILE, PROFILE_FILE } from "../../../tooling/mcp/adopt/gateway_folder.ts";
+import { planAdoption } from "../../../tooling/mcp/adopt/plan_adoption.ts";
+import { undo } from "../../../tooling/mcp/adopt/undo.ts";
 import { defineCommand } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
 import { note, print, table } from "../terminal.ts";

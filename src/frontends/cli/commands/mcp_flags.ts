@@ -1,4 +1,4 @@
-import { type Manifest, parseManifest } from "../../../core/authority/manifest.ts";
+import { type Manifest, parseManifest } from "../../../core/authority/manifest/manifest.ts";
 import { readText } from "../../../platform/files/read_text.ts";
 import type { GatewayOptions } from "../../mcp/serve/gateway.ts";
 import type { Flags, FlagValues } from "../command.ts";

@@ -1,7 +1,7 @@
 import { CAPABILITIES, type Capability } from "../../../core/air/model.ts";
 import { SECRET_HANDLE } from "../../../core/air/refs.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
-import { importServer } from "../../mcp/import/import_server.ts";
+import { importServer } from "../../../tooling/mcp/import/import_server.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
 import { note, report } from "../terminal.ts";

@@ -1,8 +1,8 @@
 import { SECRET_HANDLE } from "../../../core/air/refs.ts";
+import { serversNamed } from "../../../core/authority/servers/servers_named.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
-import { logIn } from "../../mcp/login/log_in.ts";
-import { serversNamed } from "../../mcp/serve/offered_servers.ts";
-import { boundToServer } from "../../mcp/survey_server.ts";
+import { logIn } from "../../../tooling/mcp/log_in.ts";
+import { boundToServer } from "../../../tooling/mcp/survey_server.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
 import { note, print } from "../terminal.ts";

@@ -1,8 +1,8 @@
-import { bindServers } from "../../../core/authority/bind_servers.ts";
+import { bindServers } from "../../../core/authority/servers/bind_servers.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { pinsPath } from "../../../platform/project/pins_file.ts";
-import { pinServers, writePins } from "../../mcp/pin/pin_servers.ts";
+import { pinServers, writePins } from "../../../tooling/mcp/pin/pin_servers.ts";
 import { warningsOf } from "../../mcp/serve/offered_servers.ts";
 import { defineCommand } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";

@@ -1,5 +1,5 @@
-import { needsNamedSigner, requiredRoles } from "../../../core/authority/approval_policy.ts";
-import { describeCause } from "../../../core/authority/decide_call.ts";
+import { needsNamedSigner, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
+import { describeCause } from "../../../core/authority/rules/decide_call.ts";
 import { familyOf } from "../../../core/errors/codes.ts";
 import { printable, printableLine } from "../../../core/errors/printable.ts";
 import { DEFAULT_STATE } from "../../../host/setup.ts";

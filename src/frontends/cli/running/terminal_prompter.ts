@@ -1,4 +1,4 @@
-import { checkSigner, needsNamedSigner, requiredRoles } from "../../../core/authority/approval_policy.ts";
+import { checkSigner, needsNamedSigner, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
 import { printable } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Prompter } from "../../../core/runtime/ports/prompter.ts";

@@ -1,6 +1,6 @@
 import { html, raw } from "hono/html";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
-import { describeSource } from "../../../core/authority/untrusted_data.ts";
+import { describeSource } from "../../../core/authority/trust/untrusted_data.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { checkMay, may } from "../../../host/rights.ts";
 import { driftedTools } from "../../../platform/journal/drifted_tools.ts";

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
-import { requiredRoles } from "../../../core/authority/approval_policy.ts";
-import { describeCause } from "../../../core/authority/decide_call.ts";
+import { requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
+import { describeCause } from "../../../core/authority/rules/decide_call.ts";
 import type { PendingApproval, PendingInteraction, UnresolvedEffect } from "../../../core/runtime/questions.ts";
 import { subjectOf } from "../../../host/questions_for.ts";
 import { mayRead, refusalToAnswer } from "../../../host/rights.ts";

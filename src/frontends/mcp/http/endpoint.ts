@@ -18,7 +18,7 @@ import {
   PARSE_ERROR,
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
-} from "../../../platform/handlers/mcp/protocol.ts";
+} from "../../../platform/mcp/protocol.ts";
 import type { Exchange } from "../serve/exchange.ts";
 import { Gateway, type GatewayOptions, type Operator } from "../serve/gateway.ts";
 import { Session } from "../serve/session.ts";

@@ -1,4 +1,4 @@
-import type { Message } from "../../../platform/handlers/mcp/protocol.ts";
+import type { Message } from "../../../platform/mcp/protocol.ts";
 
 const KEEP_ALIVE_MS = 15_000;
 /** Past this much that the client has not read, it misses notifications. It never misses an answer. */

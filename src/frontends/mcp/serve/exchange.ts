@@ -10,7 +10,7 @@ import {
   type RequestId,
   RESOURCE_NOT_FOUND,
   RpcError,
-} from "../../../platform/handlers/mcp/protocol.ts";
+} from "../../../platform/mcp/protocol.ts";
 import type { Session } from "./session.ts";
 
 export type Send = (message: Message) => void;

@@ -1,5 +1,5 @@
-import type { Listed } from "../../../core/authority/pins.ts";
-import type { Feature } from "../../../core/authority/server_refs.ts";
+import type { Listed } from "../../../core/authority/servers/pins.ts";
+import type { Feature } from "../../../core/authority/servers/server_refs.ts";
 import { asText } from "../../../core/json/as_text.ts";
 import {
   INVALID_PARAMS,
@@ -8,7 +8,7 @@ import {
   objectOf,
   RESOURCE_NOT_FOUND,
   RpcError,
-} from "../../../platform/handlers/mcp/protocol.ts";
+} from "../../../platform/mcp/protocol.ts";
 import { within } from "../../../core/runtime/within.ts";
 import type { Exchange } from "./exchange.ts";
 import { isVisible, type OfferedServer } from "./offered_servers.ts";

@@ -1,10 +1,10 @@
-import { needsNamedSigner, requiredRoles } from "../../../core/authority/approval_policy.ts";
-import { describeCause } from "../../../core/authority/decide_call.ts";
+import { needsNamedSigner, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
+import { describeCause } from "../../../core/authority/rules/decide_call.ts";
 import type { PendingApproval, PendingInteraction } from "../../../core/runtime/questions.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { GivenAnswer } from "../../../host/answer.ts";
-import { type Json, objectOf } from "../../../platform/handlers/mcp/protocol.ts";
-import { reviewableJson } from "../reviewable_json.ts";
+import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
+import { reviewableJson } from "../../../core/json/reviewable_json.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Identity } from "./session.ts";
 

@@ -1,6 +1,6 @@
 import type { Callable } from "../../../core/air/model.ts";
-import { serverToolRef } from "../../../core/authority/server_refs.ts";
-import { refuseLeak } from "../../../core/authority/leaks.ts";
+import { serverToolRef } from "../../../core/authority/servers/server_refs.ts";
+import { refuseLeak } from "../../../core/authority/leaks/leaks.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
@@ -9,7 +9,7 @@ import { publicText } from "../../../core/runtime/gate/outcome.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { RunService } from "../../../host/run_service.ts";
 import { type Budgets, checkHardened } from "../../../host/run_spec.ts";
-import { INTERNAL_ERROR, type Json, objectOf, RpcError } from "../../../platform/handlers/mcp/protocol.ts";
+import { INTERNAL_ERROR, type Json, objectOf, RpcError } from "../../../platform/mcp/protocol.ts";
 import { within } from "../../../core/runtime/within.ts";
 import type { Exchange } from "./exchange.ts";
 import { Features } from "./features.ts";

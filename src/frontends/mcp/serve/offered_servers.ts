@@ -1,13 +1,18 @@
-import { forwardedFeatures, type PinnedManifest, runsOnlyAsTask } from "../../../core/authority/bind_servers.ts";
-import type { Manifest } from "../../../core/authority/manifest.ts";
-import type { ServerPins } from "../../../core/authority/pins.ts";
-import type { Feature } from "../../../core/authority/server_refs.ts";
-import { entryFor, type Server } from "../../../core/authority/servers.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
+import { entryFor, type Server } from "../../../core/authority/manifest/servers.ts";
+import {
+  forwardedFeatures,
+  type PinnedManifest,
+  runsOnlyAsTask,
+} from "../../../core/authority/servers/bind_servers.ts";
+import type { ServerPins } from "../../../core/authority/servers/pins.ts";
+import type { Feature } from "../../../core/authority/servers/server_refs.ts";
+import { serversNamed } from "../../../core/authority/servers/servers_named.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { nearest } from "../../../core/errors/nearest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { VERSION } from "../../../core/version.ts";
-import { type Json, objectOf } from "../../../platform/handlers/mcp/protocol.ts";
+import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 import type { Identity } from "./session.ts";
 
 export interface OfferedServer extends Server {
@@ -21,17 +26,6 @@ export interface Greeting {
   info: Json;
   capabilities: Json;
   instructions?: string;
-}
-
-/** The manifest's servers of these names, or all of them. */
-export function serversNamed({ value: { servers }, placeOf }: Manifest, names: string[] = []): [string, Server][] {
-  const unknown = names.find((name) => !servers.has(name));
-  if (unknown === undefined) return [...servers].filter(([name]) => names.length === 0 || names.includes(name));
-  const near = nearest(unknown, servers.keys());
-  throw new ToubaError("McpServerNotFound", "the manifest has no server of that name", {
-    help: near ? `did you mean ${near}?` : `its servers are: ${[...servers.keys()].join(", ") || "none"}`,
-    place: placeOf(["servers"], "key"),
-  });
 }
 
 /** Those of the chosen servers that are pinned, and what the operator should know of them all. */

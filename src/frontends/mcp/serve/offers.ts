@@ -2,17 +2,22 @@ import { checkArguments } from "../../../core/air/check_value.ts";
 import type { Callable, Tool } from "../../../core/air/model.ts";
 import { isCallable } from "../../../core/air/program.ts";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
-import type { McpHandler } from "../../../core/authority/manifest.ts";
-import { effectivePermissions, type Permissions } from "../../../core/authority/permissions.ts";
-import type { Listed } from "../../../core/authority/pins.ts";
-import { isFeatureTool, isServerTool, type ServerTool, serverToolRef } from "../../../core/authority/server_refs.ts";
-import { entryFor } from "../../../core/authority/servers.ts";
+import type { McpHandler } from "../../../core/authority/manifest/manifest.ts";
+import { effectivePermissions, type Permissions } from "../../../core/authority/grants/permissions.ts";
+import type { Listed } from "../../../core/authority/servers/pins.ts";
+import {
+  isFeatureTool,
+  isServerTool,
+  type ServerTool,
+  serverToolRef,
+} from "../../../core/authority/servers/server_refs.ts";
+import { entryFor } from "../../../core/authority/manifest/servers.ts";
 import { nearest } from "../../../core/errors/nearest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { selectExposed } from "../../../core/runtime/entry.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
-import { type Json, objectOf } from "../../../platform/handlers/mcp/protocol.ts";
-import { WireSignature } from "../../../platform/handlers/mcp/wire_signature.ts";
+import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
+import { WireSignature } from "../../../platform/mcp/wire_signature.ts";
 import { nameClash, type OfferedServer } from "./offered_servers.ts";
 
 /** A callable of the program, or a tool of a server, as an MCP tool. */

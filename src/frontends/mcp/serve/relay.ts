@@ -1,12 +1,12 @@
-import { isClean } from "../../../core/authority/leaks.ts";
-import { isServerTool } from "../../../core/authority/server_refs.ts";
-import type { Forwardable } from "../../../core/authority/servers.ts";
-import { SERVER_MAX_PAYLOAD_BYTES } from "../../../core/authority/server_binding.ts";
+import { isClean } from "../../../core/authority/leaks/leaks.ts";
+import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
+import type { Forwardable } from "../../../core/authority/manifest/servers.ts";
+import { SERVER_MAX_PAYLOAD_BYTES } from "../../../core/authority/servers/server_binding.ts";
 import type { Callable } from "../../../core/air/model.ts";
 import { asText } from "../../../core/json/as_text.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
-import { exceeds } from "../../../platform/handlers/mcp/call_server.ts";
-import type { Caller } from "../../../platform/handlers/mcp/caller.ts";
+import { exceeds } from "../../../platform/mcp/call_server.ts";
+import type { Caller } from "../../../platform/mcp/caller.ts";
 import {
   INVALID_REQUEST,
   type Json,
@@ -14,7 +14,7 @@ import {
   methodNotFound,
   RpcError,
   withExactIntegers,
-} from "../../../platform/handlers/mcp/protocol.ts";
+} from "../../../platform/mcp/protocol.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Operator } from "./gateway.ts";
 import { type Identity, LOG_LEVELS, type Session } from "./session.ts";

@@ -1,5 +1,5 @@
-import { isClean } from "../../../core/authority/leaks.ts";
-import { type Feature, FEATURE_TOOLS, serverToolRef } from "../../../core/authority/server_refs.ts";
+import { isClean } from "../../../core/authority/leaks/leaks.ts";
+import { type Feature, FEATURE_TOOLS, serverToolRef } from "../../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
@@ -11,7 +11,7 @@ import {
   objectOf,
   RpcError,
   URL_ELICITATION_REQUIRED,
-} from "../../../platform/handlers/mcp/protocol.ts";
+} from "../../../platform/mcp/protocol.ts";
 import { Calls } from "./calls.ts";
 import type { Exchange } from "./exchange.ts";
 import type { GatewayOptions, Operator } from "./gateway.ts";

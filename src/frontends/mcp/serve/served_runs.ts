@@ -6,7 +6,7 @@ import type { GivenAnswer } from "../../../host/answer.ts";
 import type { Session as RunSession } from "../../../host/attempt_run.ts";
 import type { RunService } from "../../../host/run_service.ts";
 import type { Budgets, RunRequest } from "../../../host/run_spec.ts";
-import type { Caller } from "../../../platform/handlers/mcp/caller.ts";
+import type { Caller } from "../../../platform/mcp/caller.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Operator } from "./gateway.ts";
 import type { Identity } from "./session.ts";

@@ -1,4 +1,4 @@
-import type { Signer } from "../../../core/authority/approval_policy.ts";
+import type { Signer } from "../../../core/authority/rules/approval_policy.ts";
 import {
   errorBodyOf,
   HANDSHAKE_REVISIONS,
@@ -13,7 +13,7 @@ import {
   RpcError,
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
-} from "../../../platform/handlers/mcp/protocol.ts";
+} from "../../../platform/mcp/protocol.ts";
 import { Exchange, type Received, type Send } from "./exchange.ts";
 import type { Gateway } from "./gateway.ts";
 

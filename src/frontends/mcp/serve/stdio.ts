@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { MAX_DOCUMENT_BYTES } from "../../../core/limits.ts";
-import { LineReader } from "../../../platform/handlers/mcp/line_reader.ts";
+import { LineReader } from "../../../platform/mcp/line_reader.ts";
 import {
   hasTooManyValues,
   INVALID_REQUEST,
@@ -11,7 +11,7 @@ import {
   MAX_VALUES,
   type Message,
   objectOf,
-} from "../../../platform/handlers/mcp/protocol.ts";
+} from "../../../platform/mcp/protocol.ts";
 import type { Gateway } from "./gateway.ts";
 import { type Identity, Session } from "./session.ts";
 

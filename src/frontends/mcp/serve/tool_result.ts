@@ -2,7 +2,7 @@ import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { hasEnded } from "../../../core/runtime/phase.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import { callerAdvice, publicError } from "../../../host/public_error.ts";
-import type { Json } from "../../../platform/handlers/mcp/protocol.ts";
+import type { Json } from "../../../platform/mcp/protocol.ts";
 import { causesOf } from "./forms.ts";
 import type { Offer } from "./offers.ts";
 import type { Identity } from "./session.ts";

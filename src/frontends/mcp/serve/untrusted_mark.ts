@@ -1,6 +1,6 @@
 import type { Callable } from "../../../core/air/model.ts";
-import { type Source, sourcesOf, untrusted } from "../../../core/authority/labels.ts";
-import { resultLabel } from "../../../core/authority/untrusted_data.ts";
+import { type Source, sourcesOf, untrusted } from "../../../core/authority/trust/labels.ts";
+import { resultLabel } from "../../../core/authority/trust/untrusted_data.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { RunService } from "../../../host/run_service.ts";

@@ -1,6 +1,6 @@
 import type { Tool } from "../../../core/air/model.ts";
-import type { Binding } from "../../../core/authority/manifest.ts";
-import type { Fence } from "../../../core/authority/permissions.ts";
+import type { Binding } from "../../../core/authority/manifest/manifest.ts";
+import type { Fence } from "../../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../../core/runtime/ports/handlers.ts";
 

@@ -1,6 +1,6 @@
 import type { Ref } from "../../../core/air/model.ts";
 import { isCallable } from "../../../core/air/program.ts";
-import { isServerTool } from "../../../core/authority/server_refs.ts";
+import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isMachineFault } from "../../../core/errors/machine_fault.ts";

@@ -1,7 +1,7 @@
 import type { Callable, Trigger } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
 import { nameOf } from "../../../core/air/refs.ts";
-import type { Manifest } from "../../../core/authority/manifest.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { nearest } from "../../../core/errors/nearest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";

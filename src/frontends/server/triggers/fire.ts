@@ -2,7 +2,7 @@ import { decodeArguments } from "../../../core/air/decode.ts";
 import type { Fields } from "../../../core/air/model.ts";
 import { nameOf } from "../../../core/air/refs.ts";
 import type { Type } from "../../../core/air/types.ts";
-import { type Label, recordLabel, untrusted } from "../../../core/authority/labels.ts";
+import { type Label, recordLabel, untrusted } from "../../../core/authority/trust/labels.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { documentOf } from "../../../core/json/jsonc.ts";
 import type { RunScheduler, Started } from "../runs/run_scheduler.ts";

@@ -1,5 +1,5 @@
 import { Cron } from "croner";
-import { periodMs } from "../../../core/authority/rate_limit.ts";
+import { periodMs } from "../../../core/authority/rules/rate_limit.ts";
 import type { Place } from "../../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 

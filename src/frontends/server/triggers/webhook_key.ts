@@ -1,5 +1,5 @@
 import { nameOf, placeOf } from "../../../core/air/refs.ts";
-import { isWellWatched, WELL_WATCHED_BYTES } from "../../../core/authority/leak_guard.ts";
+import { isWellWatched, WELL_WATCHED_BYTES } from "../../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
 import { type Credential, invalidCredential, isWithdrawn, usableValue } from "../credentials.ts";

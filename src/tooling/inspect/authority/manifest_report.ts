@@ -1,6 +1,6 @@
 import { Program } from "../../../core/air/program.ts";
-import type { PinnedManifest } from "../../../core/authority/bind_servers.ts";
-import { NO_PROGRAM, withServerTools } from "../../../core/authority/server_tools.ts";
+import type { PinnedManifest } from "../../../core/authority/servers/bind_servers.ts";
+import { NO_PROGRAM, withServerTools } from "../../../core/authority/servers/server_tools.ts";
 import { counted, type Report, toned } from "../report.ts";
 import { formatResource } from "./resources.ts";
 import { serversTable } from "./servers_table.ts";

@@ -1,5 +1,5 @@
-import type { Binding } from "../../../core/authority/manifest.ts";
-import { effectivePermissions, type Needs, remoteUrlOf } from "../../../core/authority/permissions.ts";
+import type { Binding } from "../../../core/authority/manifest/manifest.ts";
+import { effectivePermissions, type Needs, remoteUrlOf } from "../../../core/authority/grants/permissions.ts";
 import { type Phrase, toned } from "../report.ts";
 
 /** Something outside the program that a handler can touch. */

@@ -1,8 +1,8 @@
 import type { Agent, Callable, Ref, Tool } from "../../../core/air/model.ts";
 import { type Program, targetsOf } from "../../../core/air/program.ts";
-import { checkAgentScope, missingAuthority } from "../../../core/authority/admission.ts";
-import { checkCaller } from "../../../core/authority/callers.ts";
-import type { Manifest } from "../../../core/authority/manifest.ts";
+import { checkAgentScope, missingAuthority } from "../../../core/authority/grants/admission.ts";
+import { checkCaller } from "../../../core/authority/grants/callers.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { type Refusal, refusalBy } from "./tool_view.ts";
 
 /** A way from a caller to a tool. */

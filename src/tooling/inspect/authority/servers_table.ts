@@ -1,6 +1,6 @@
-import type { PinnedManifest } from "../../../core/authority/bind_servers.ts";
-import { serverToolRef } from "../../../core/authority/server_refs.ts";
-import { entryFor } from "../../../core/authority/servers.ts";
+import type { PinnedManifest } from "../../../core/authority/servers/bind_servers.ts";
+import { serverToolRef } from "../../../core/authority/servers/server_refs.ts";
+import { entryFor } from "../../../core/authority/manifest/servers.ts";
 import { type Cell, counted, type Table, toned } from "../report.ts";
 
 /** What each server is, beside its tools, which have rows of their own. */

@@ -1,7 +1,7 @@
 /** The parts of a report that a program and a bare manifest have in common. */
 import type { Ref, RunLimits } from "../../../core/air/model.ts";
 import { nameOf } from "../../../core/air/refs.ts";
-import type { Manifest } from "../../../core/authority/manifest.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { Budget } from "../../../core/runtime/budget.ts";
 import { type Cell, type Graph, type GraphNode, type Report, type Table, toned } from "../report.ts";
 import { formatResource, idOf, type Resource } from "./resources.ts";

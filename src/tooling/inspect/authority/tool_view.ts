@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
-import { combinePolicies, type Policy, requiredRoles } from "../../../core/authority/approval_policy.ts";
-import { headerOf } from "../../../core/authority/brokered_secrets.ts";
-import type { Binding, Manifest } from "../../../core/authority/manifest.ts";
+import { combinePolicies, type Policy, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
+import { headerOf } from "../../../core/authority/grants/brokered_secrets.ts";
+import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
 import {
   type Fence,
   fencesOf,
@@ -11,11 +11,11 @@ import {
   needsOf,
   remoteUrlOf,
   requiredCapabilities,
-} from "../../../core/authority/permissions.ts";
-import { preflight } from "../../../core/authority/preflight.ts";
-import type { Condition } from "../../../core/authority/rule_schema.ts";
-import { formatCondition } from "../../../core/authority/rule_words.ts";
-import { isResultTrusted } from "../../../core/authority/untrusted_data.ts";
+} from "../../../core/authority/grants/permissions.ts";
+import { preflight } from "../../../core/authority/grants/preflight.ts";
+import type { Condition } from "../../../core/authority/manifest/rule_schema.ts";
+import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
+import { isResultTrusted } from "../../../core/authority/trust/untrusted_data.ts";
 import type { Code } from "../../../core/errors/codes.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { checkFence } from "../../../platform/sandbox/plan_fence.ts";

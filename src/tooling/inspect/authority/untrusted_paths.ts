@@ -1,8 +1,8 @@
 /** Works out where untrusted data can go, with the rules that a run follows, by taking every branch at once. */
 import type * as Air from "../../../core/air/model.ts";
 import { isCallable, type Program } from "../../../core/air/program.ts";
-import { uncalled } from "../../../core/authority/callers.ts";
-import { labelOf } from "../../../core/authority/label_of.ts";
+import { uncalled } from "../../../core/authority/grants/callers.ts";
+import { labelOf } from "../../../core/authority/trust/label_of.ts";
 import {
   fieldLabel,
   join,
@@ -12,10 +12,10 @@ import {
   type Source,
   untrusted,
   whole,
-} from "../../../core/authority/labels.ts";
-import type { Manifest } from "../../../core/authority/manifest.ts";
-import { isServerTool } from "../../../core/authority/server_refs.ts";
-import { exposureOf, inputsLabel, resultLabel } from "../../../core/authority/untrusted_data.ts";
+} from "../../../core/authority/trust/labels.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
+import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
+import { exposureOf, inputsLabel, resultLabel } from "../../../core/authority/trust/untrusted_data.ts";
 import { fixedExpressions } from "../../../core/runtime/fixed_arguments.ts";
 
 /** A way for untrusted data to choose where a tool acts. */

@@ -1,21 +1,21 @@
 /** What a report says of untrusted data: where it can reach a call that acts, and what stands in its way. */
 import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
-import { combinePolicies } from "../../../core/authority/approval_policy.ts";
-import { uncalled } from "../../../core/authority/callers.ts";
-import { sourcesOf } from "../../../core/authority/labels.ts";
-import type { Binding, Manifest } from "../../../core/authority/manifest.ts";
-import { stepsOf } from "../../../core/authority/payload_paths.ts";
-import type { Condition } from "../../../core/authority/rule_schema.ts";
-import { formatCondition } from "../../../core/authority/rule_words.ts";
-import { isServerTool } from "../../../core/authority/server_refs.ts";
+import { combinePolicies } from "../../../core/authority/rules/approval_policy.ts";
+import { uncalled } from "../../../core/authority/grants/callers.ts";
+import { sourcesOf } from "../../../core/authority/trust/labels.ts";
+import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
+import { stepsOf } from "../../../core/authority/rules/payload_paths.ts";
+import type { Condition } from "../../../core/authority/manifest/rule_schema.ts";
+import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
+import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import {
   acts,
   checkInputsExist,
   describeSource,
   inputsNotTaken,
   resultLabel,
-} from "../../../core/authority/untrusted_data.ts";
+} from "../../../core/authority/trust/untrusted_data.ts";
 import { type Cell, type Table, toned } from "../report.ts";
 import { type Namer, refusedRow } from "./tool_sections.ts";
 import { formatSigners, refusalBy, type ToolView } from "./tool_view.ts";

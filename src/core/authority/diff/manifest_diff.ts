@@ -1,0 +1,51 @@
+import { RUN_LIMITS, type RunLimits } from "../../air/model.ts";
+import { diffBinding, type DiffContext, may } from "./diff_binding.ts";
+import { untrustedData } from "./diff_call.ts";
+import { diffServer } from "./diff_servers.ts";
+import { anyChange, bound, type Change, entries, fields, type Rule, type Rules, toggle } from "./rules.ts";
+import type { Binding, Manifest } from "../manifest/manifest.ts";
+import { serverOf } from "../servers/server_refs.ts";
+
+type Contents = Manifest["value"];
+type Trigger = NonNullable<ReturnType<Contents["triggers"]["get"]>>;
+
+/** Every change in what two manifests allow. Order, comments and spelt-out defaults are no change. */
+export function manifestDiff(before: Manifest, after: Manifest, context: DiffContext): Change[] {
+  return fields<Contents>({
+    $schema: () => [],
+    manifest_version: anyChange("the version", "wider"),
+    bindings: entries(() => (old, now) => diffBinding(context, written(old), written(now))),
+    servers: entries((name) => (old, now) => diffServer(context, name, old, now)),
+    agent_secret_scopes: entries(() => may("call tools that hold")),
+    provider_secrets: may("give the decision provider"),
+    run_limits: fields<RunLimits>(
+      Object.fromEntries(RUN_LIMITS.map((limit) => [limit, bound("upper", limit)])) as Rules<RunLimits>,
+    ),
+    untrusted_data: untrustedData,
+    triggers: entries(() => trigger),
+  })(before.value, after.value);
+}
+
+/** A binding that pins added is compared through its server. */
+function written(binding: Binding | undefined): Binding | undefined {
+  return binding && serverOf(binding) === undefined ? binding : undefined;
+}
+
+const trigger: Rule<Trigger | undefined> = (before, after) => {
+  const changes = fields<Trigger>({
+    enabled: toggle(true, "is enabled, and starts runs by itself", "is disabled"),
+    source: fields({ kind: anyChange("the source", "wider") }),
+    signature: fields({
+      scheme: anyChange("the signature's scheme", "wider"),
+      secret: anyChange("the signing key", "wider"),
+    }),
+    limits: fields({
+      max_runs_per_day: bound("upper", "max_runs_per_day"),
+      timeout_ms: bound("upper", "timeout_ms"),
+    }),
+    payload: fields({ max_bytes: bound("upper", "max_bytes") }),
+  })(before, after);
+  // The settings of a trigger matter while it is on, and turning it on is reported by itself.
+  if (before?.enabled && after?.enabled) return changes;
+  return changes.map((each) => each.path[0] === "enabled" ? each : { ...each, direction: "neutral" });
+};

@@ -1,0 +1,68 @@
+import { ToubaError } from "../../errors/touba_error.ts";
+
+/** Each cause follows the host's name. */
+const REASONS = {
+  no_grant: {
+    cause: "is out of reach, since the tool has no network",
+    help: "if it should reach it, add network to the tool's requires and the binding's grants, and list it in " +
+      "sandbox.network_hosts",
+  },
+  not_listed: {
+    cause: "is not in sandbox.network_hosts",
+    help: "if it should reach that host, add it to sandbox.network_hosts",
+  },
+  private_address: {
+    cause: "resolves to a loopback, link-local or private address",
+    help: "if that is meant, list the address too in sandbox.network_hosts",
+  },
+  request_not_allowed: {
+    cause: "was to get a brokered secret in a request that its entry does not allow",
+    help: "if it should, add the method and path to the entry's requests in brokered_secrets",
+  },
+  secret_unavailable: {
+    cause: "was to get a brokered secret that is revoked, expired, unset or unfit for a header",
+    help: "see which with: touba secret check",
+  },
+  untrusted_certificate: {
+    cause: "showed a certificate that Touba does not trust",
+    help: "if its authority is your own, name that certificate in Touba's NODE_EXTRA_CA_CERTS",
+  },
+  secret_in_response: {
+    cause: "sent a brokered secret back in its response",
+    help: "keep the handler from the request that echoes it, with requests in brokered_secrets",
+  },
+  unreadable_response: {
+    cause: "answered in a compression that Touba cannot read, and so cannot scan",
+    help: "have it answer in gzip, deflate, br or zstd, or with none",
+  },
+  websocket: {
+    cause: "gets a brokered secret, and Touba does not broker a WebSocket",
+    help: "use plain requests, or take the secret out of brokered_secrets so that the handler holds it",
+  },
+} as const;
+
+/** A connection or a request that Touba did not carry for a handler. */
+export interface NetworkRefusal {
+  /** `host` or `host:port`. It is withheld when the handler may have written a secret into it. */
+  host: string | undefined;
+  reason: keyof typeof REASONS;
+}
+
+const MAX_NAMED = 3;
+
+export function describeRefusal({ host = "a host whose name is withheld", reason }: NetworkRefusal): string {
+  return `${host} ${REASONS[reason].cause}`;
+}
+
+/** Libraries turn a denial into their own errors, or retry until the time is up, so the failure must tell of it. */
+export function withRefusals(error: ToubaError, refusals: NetworkRefusal[]): ToubaError {
+  const [first] = refusals;
+  if (!first) return error;
+  const causes = refusals.slice(0, MAX_NAMED).map(describeRefusal).join("; ");
+  const isExplained = error.code === "ToolHandlerSandboxAccessDenied";
+  return new ToubaError(error.code, `${error.message} (refused during the call: ${causes})`, {
+    help: isExplained ? error.help : REASONS[first.reason].help,
+    place: error.place,
+    facts: error.facts,
+  });
+}

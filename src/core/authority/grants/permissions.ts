@@ -1,0 +1,90 @@
+/** What a grant opens, and which fence enforces it. The sandbox, `inspect` and `manifest diff` all read it here. */
+import type { Capability, Tool } from "../../air/model.ts";
+import type { Binding } from "../manifest/manifest.ts";
+
+/** What stands between a handler and the machine: Deno's permissions, the operating system's sandbox. */
+export type Fence = "permissions" | "os";
+
+/** A list in a binding's `sandbox`. */
+export type Scope = "network_hosts" | "commands" | "read_paths" | "write_paths" | "code_paths";
+
+/** Any one of `openedBy` opens a scope, and an empty list means that it needs no grant. */
+export const SCOPES: Record<Scope, { openedBy: Capability[]; enforcedBy: Fence[] }> = {
+  network_hosts: { openedBy: ["network", "external_api"], enforcedBy: ["permissions", "os"] },
+  commands: { openedBy: ["process"], enforcedBy: ["permissions"] },
+  read_paths: { openedBy: ["filesystem_read", "memory_read"], enforcedBy: ["permissions", "os"] },
+  write_paths: { openedBy: ["filesystem_write", "memory_write"], enforcedBy: ["permissions", "os"] },
+  code_paths: { openedBy: [], enforcedBy: ["permissions", "os"] },
+};
+
+/** What a tool's declaration asks for. */
+export type Needs = Pick<Tool, "requires" | "secrets" | "memories">;
+
+/** What a handler may touch, as far as its fences hold it. Paths are as the manifest writes them. */
+export interface Permissions {
+  fences: Fence[];
+  /** The scopes that the tool's grants open, even if their lists are empty. */
+  opened: Scope[];
+  network_hosts: string[] | "any";
+  commands: string[] | "any";
+  read_paths: string[];
+  write_paths: string[];
+  code_paths: string[];
+}
+
+/** A capability opens something only when the tool requires it and the binding grants it. */
+export function effectivePermissions(tool: Needs, binding: Binding): Permissions {
+  const { sandbox, grants } = binding;
+  const opened = scopesOpenedBy(requiredCapabilities(tool).filter((capability) => grants.includes(capability)));
+  const ifOpened = <List>(scope: Scope, list: List): List | [] => opened.includes(scope) ? list : [];
+  return {
+    fences: fencesOf(binding),
+    opened,
+    network_hosts: ifOpened("network_hosts", sandbox.network_hosts ?? "any"),
+    commands: ifOpened("commands", sandbox.commands ?? "any"),
+    read_paths: ifOpened("read_paths", sandbox.read_paths ?? []),
+    write_paths: ifOpened("write_paths", sandbox.write_paths ?? []),
+    code_paths: sandbox.code_paths ?? [],
+  };
+}
+
+export function scopesOpenedBy(capabilities: Capability[]): Scope[] {
+  return (Object.keys(SCOPES) as Scope[]).filter((scope) => {
+    const { openedBy } = SCOPES[scope];
+    return openedBy.length === 0 || openedBy.some((capability) => capabilities.includes(capability));
+  });
+}
+
+/** The fences that a binding asks for, whether or not this machine has them. */
+export function fencesOf({ handler, sandbox }: Binding): Fence[] {
+  const fences: Fence[] = [];
+  if (handler.kind === "process" && handler.command === "deno") fences.push("permissions");
+  if (sandbox.required && !remoteUrlOf({ handler })) fences.push("os");
+  return fences;
+}
+
+/** The address of a remote server. It has no process to fence, and Touba itself keeps to its `network_hosts`. */
+export function remoteUrlOf({ handler }: Pick<Binding, "handler">): string | undefined {
+  return handler.kind === "mcp" ? handler.url : undefined;
+}
+
+/** The lists that a binding writes and none of its fences enforces. */
+export function unenforcedScopes(binding: Binding): Scope[] {
+  const fences = fencesOf(binding);
+  return (Object.keys(SCOPES) as Scope[]).filter((scope) => {
+    if (binding.sandbox[scope] === undefined || (scope === "network_hosts" && remoteUrlOf(binding))) return false;
+    return !SCOPES[scope].enforcedBy.some((fence) => fences.includes(fence));
+  });
+}
+
+/** Secrets and memories need their grant even if `requires` was edited out of the AIR. */
+export function requiredCapabilities({ requires, secrets, memories }: Needs): Capability[] {
+  const implied = memories.map(({ access }): Capability => `memory_${access}`);
+  if (secrets.length > 0) implied.push("secret_read");
+  return [...new Set([...requires, ...implied])];
+}
+
+/** With no program to say what a tool requires, it is taken to need all that its binding grants. */
+export function needsOf({ grants, secrets, memories }: Binding): Needs {
+  return { requires: grants, secrets, memories: memories.map(({ ref, access }) => ({ memory_ref: ref, access })) };
+}

@@ -1,0 +1,56 @@
+import type { Tool } from "../../air/model.ts";
+import type { Program } from "../../air/program.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
+import { bindingOf, checkAgentScope, missingAuthority, type Requester } from "./admission.ts";
+import { checkConstraintsFit } from "../rules/constraints.ts";
+import type { Binding, Manifest } from "../manifest/manifest.ts";
+import type { Fence } from "./permissions.ts";
+
+/** What the checks read. Each function throws its refusal. */
+export interface PreflightContext {
+  program: Program;
+  manifest: Manifest;
+  /** Absent where there is no secrets profile to ask, as in `inspect`. */
+  resolveSecret?(handle: string): string;
+  planFences(tool: Tool, binding: Binding): Fence[];
+}
+
+export type Preflight =
+  | { passed: true; refusals: []; binding: Binding; secrets: Record<string, string>; fences: Fence[] }
+  /** The refusals are in the order that the gate reports them. */
+  | { passed: false; refusals: ToubaError[]; fences?: Fence[] };
+
+/** What each binding was last found to grant all its needs. Neither a program nor a manifest changes once it is read. */
+const authorised = new WeakMap<Binding, { tool: Tool; caller: Requester["caller"] }>();
+
+/** Every check of a call that needs no input. The gate, `--dry-run` and `inspect` all make this one list. */
+export function preflight(context: PreflightContext, tool: Tool, requester: Requester): Preflight {
+  const { program, manifest, resolveSecret } = context;
+  const refusals: ToubaError[] = [];
+  const secrets: Record<string, string> = {};
+  const binding = collect(refusals, () => bindingOf(manifest, tool));
+  if (!binding) return { passed: false, refusals };
+
+  const isKnownGood = authorised.get(binding)?.tool === tool && authorised.get(binding)?.caller === requester.caller;
+  if (!isKnownGood) refusals.push(...missingAuthority(manifest, tool, binding, requester));
+  if (!isKnownGood && refusals.length === 0) authorised.set(binding, { tool, caller: requester.caller });
+  if (resolveSecret) {
+    for (const handle of tool.secrets) collect(refusals, () => secrets[handle] = resolveSecret(handle));
+  }
+  for (const handle of tool.secrets) collect(refusals, () => checkAgentScope(manifest, requester, handle));
+  collect(refusals, () => checkConstraintsFit(program, manifest, tool, binding));
+  const fences = collect(refusals, () => context.planFences(tool, binding));
+  if (!fences || refusals.length > 0) return { passed: false, refusals, fences };
+  return { passed: true, refusals: [], binding, secrets, fences };
+}
+
+/** Makes a check, and adds its refusal to the list in place of throwing it. */
+export function collect<T>(refusals: ToubaError[], check: () => T): T | undefined {
+  try {
+    return check();
+  } catch (thrown) {
+    if (!(thrown instanceof ToubaError)) throw thrown;
+    refusals.push(thrown);
+    return undefined;
+  }
+}

@@ -1,0 +1,36 @@
+/** How a manifest writes rules on a call's arguments and result. */
+import * as v from "valibot";
+import { filePath } from "../../json/file_path.ts";
+import { dictionary, nonEmptyText, object, wholeNumber } from "../../json/shape.ts";
+import { parseHostEntry } from "../grants/host_list.ts";
+
+const count = v.optional(wholeNumber(0));
+
+const host = v.pipe(
+  v.string(),
+  v.check(
+    (text) => parseHostEntry(text) !== undefined,
+    'a host in ASCII, such as "example.com" or "*.example.com", with no scheme, path or @',
+  ),
+);
+
+const payloadRule = object({
+  non_empty: v.optional(v.boolean()),
+  max_length: count,
+  min: v.optional(v.number()),
+  max: v.optional(v.number()),
+  allowed_values: v.optional(v.array(v.union([v.string(), v.number(), v.boolean()], "a string, number or boolean"))),
+  min_items: count,
+  max_items: count,
+  pattern: v.optional(v.string()),
+  hosts: v.optional(v.array(host)),
+  under: v.optional(v.array(filePath)),
+  /** In a condition that lifts a check, lets the value be absent. */
+  optional: v.optional(v.boolean()),
+});
+
+/** Paths into a payload, each with its rule. */
+export const condition = dictionary(nonEmptyText, payloadRule);
+
+export type PayloadRule = v.InferOutput<typeof payloadRule>;
+export type Condition = Map<string, PayloadRule>;

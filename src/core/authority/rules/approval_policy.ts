@@ -1,0 +1,94 @@
+import type { ApprovalPolicy } from "../../air/model.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
+
+/** A policy in force. Where the source and the manifest ask for different roles, the signer needs them all. */
+export interface Policy extends ApprovalPolicy {
+  additional_role?: string;
+  third_role?: string;
+}
+
+export interface Signer {
+  subject_ref?: string;
+  roles?: string[];
+}
+
+/** The policies of the source, the binding and `untrusted_data` at once. None can weaken another. */
+export function combinePolicies(
+  source: ApprovalPolicy | null,
+  binding: ApprovalPolicy | undefined,
+  untrustedData?: ApprovalPolicy,
+): Policy | null {
+  const all = [source, binding, untrustedData].filter((policy) => policy !== null && policy !== undefined);
+  if (all.length < 2) return all[0] ?? null;
+  const [role, additional_role, third_role] = new Set(all.flatMap((policy) => policy.role ?? []));
+  const excluded = [...new Set(all.flatMap((policy) => policy.exclude_signers ?? []))];
+  const timeouts = all.flatMap((policy) => policy.timeout_ms ?? []);
+  const [distinct, otherDistinct] = new Set(all.flatMap((policy) => policy.distinct_from ?? []));
+  return {
+    ...(role !== undefined && { role }),
+    ...(additional_role !== undefined && { additional_role }),
+    ...(third_role !== undefined && { third_role }),
+    ...(excluded.length > 0 && { exclude_signers: excluded }),
+    ...(timeouts.length > 0 && { timeout_ms: Math.min(...timeouts) }),
+    ...(distinct && { distinct_from: otherDistinct ? "initiator_and_previous" : distinct }),
+  };
+}
+
+export function requiredRoles({ role, additional_role, third_role }: Policy): string[] {
+  return [role, additional_role, third_role].filter((each) => each !== undefined);
+}
+
+export function needsNamedSigner({ exclude_signers = [], distinct_from }: Policy): boolean {
+  return exclude_signers.length > 0 || distinct_from !== undefined;
+}
+
+/** Stands for whoever signed without giving a name. Nobody can be shown to differ from them. */
+export const UNNAMED_SIGNER = "";
+
+interface Request {
+  policy: Policy;
+  initiator: string | null;
+  previous_signer: string | null;
+}
+
+/** Refuses a policy that no signer could meet, so that nobody is asked in vain. */
+export function checkCanBeSigned({ policy, initiator, previous_signer }: Request): void {
+  if (policy.distinct_from?.includes("initiator") && initiator === null) {
+    throw conflict("the signer must differ from the initiator, and the run names none", "start the run with --as NAME");
+  }
+  if (policy.distinct_from?.includes("previous") && previous_signer === UNNAMED_SIGNER) {
+    throw conflict(
+      "the signer must differ from the previous one, who gave no name",
+      "sign each approval with --as NAME",
+    );
+  }
+}
+
+export function checkSigner({ policy, initiator, previous_signer }: Request, { subject_ref, roles }: Signer): void {
+  const lacking = requiredRoles(policy).find((role) => !roles?.includes(role));
+  if (lacking !== undefined) {
+    throw new ToubaError("HumanApprovalRoleRequired", `this approval needs a signer with the role ${lacking}`, {
+      help: `have someone with that role decide: --as NAME --role ${lacking}`,
+    });
+  }
+  if (!needsNamedSigner(policy)) return;
+  if (!subject_ref?.trim()) throw conflict("this approval needs a named signer", "decide with --as NAME");
+  const is = (name: string | null): boolean => name !== null && folded(name) === folded(subject_ref);
+  const another = "have someone else decide";
+  if (policy.exclude_signers?.some(is)) throw conflict("the policy excludes this signer", another);
+  if (policy.distinct_from?.includes("initiator") && is(initiator)) {
+    throw conflict("the signer started the run", another);
+  }
+  if (policy.distinct_from?.includes("previous") && is(previous_signer)) {
+    throw conflict("the signer gave the previous approval", another);
+  }
+}
+
+/** Case and stray spaces do not make someone else. */
+function folded(name: string): string {
+  return name.normalize("NFKC").trim().toLowerCase();
+}
+
+function conflict(message: string, help: string): ToubaError {
+  return new ToubaError("HumanApprovalSignerConflict", message, { help });
+}

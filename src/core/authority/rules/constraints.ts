@@ -1,0 +1,84 @@
+import type { Tool } from "../../air/model.ts";
+import type { Program } from "../../air/program.ts";
+import { nameOf } from "../../air/refs.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
+import { formatPath, type JsonPath } from "../../json/path.ts";
+import { type Binding, type Manifest, placeInBinding } from "../manifest/manifest.ts";
+import { checkPayload, checkRulePaths, type Reading } from "./payload_constraints.ts";
+import type { Condition, PayloadRule } from "../manifest/rule_schema.ts";
+import { isServerTool } from "../servers/server_refs.ts";
+
+export function readingOf({ patterns }: Manifest, tool: Tool): Reading {
+  return { isPlainJson: isServerTool(tool), patterns };
+}
+
+export function checkConstraints(
+  manifest: Manifest,
+  tool: Tool,
+  binding: Binding,
+  side: "input" | "output",
+  payload: unknown,
+): void {
+  const rules = binding.payload_constraints?.[side];
+  const violation = rules && checkPayload(rules, payload, readingOf(manifest, tool));
+  if (!violation) return;
+  const message = `the ${side} of ${nameOf(tool.ref)} breaks a constraint of its binding: ${violation.message}`;
+  throw new ToubaError("ToolPayloadConstraintViolation", message, {
+    help: `keep the ${side} within it, or widen payload_constraints`,
+    place: placeInBinding(manifest, tool.ref, "payload_constraints", side, violation.path),
+    facts: { side, path: violation.path },
+  });
+}
+
+/** Every condition of a binding, with where it is written. */
+export function conditionsOf({ payload_constraints, approval_policy, trust }: Binding): [JsonPath, Condition][] {
+  const listed = (path: JsonPath, conditions: Condition[] = []): [JsonPath, Condition][] =>
+    conditions.map((condition, index) => [[...path, index], condition]);
+  return [
+    ...Object.entries(payload_constraints ?? {}).map(([side, rules]): [JsonPath, Condition] => [
+      ["payload_constraints", side],
+      rules,
+    ]),
+    ...listed(["approval_policy", "unless"], approval_policy?.unless),
+    ...listed(["trust", "allow"], trust?.allow),
+  ];
+}
+
+/** The targets and the summed paths of a binding, as conditions that only say what each must lead to. */
+export function namedPathsOf({ trust, rate_limit }: Binding): [JsonPath, Condition][] {
+  const each = (paths: Iterable<string>, rule: PayloadRule): Condition =>
+    new Map(Array.from(paths, (path) => [path, rule]));
+  return [
+    [["trust", "targets"], each(trust?.targets ?? [], {})],
+    [["rate_limit", "sum"], each(rate_limit?.sum.keys() ?? [], { max: Infinity })],
+  ];
+}
+
+/** The tool that each binding was last found to fit. */
+const fitted = new WeakMap<Binding, Tool>();
+
+/**
+ * Finds a misspelt path from the types or the pins alone. In an output rule it would otherwise show only after the effect, and a
+ * misspelt target would guard nothing.
+ */
+export function checkConstraintsFit(program: Program, manifest: Manifest, tool: Tool, binding: Binding): void {
+  if (fitted.get(binding) === tool) return;
+  if (isServerTool(tool)) tool.checkPaths();
+  else checkTypedPaths(program, manifest, tool, binding);
+  fitted.set(binding, tool);
+}
+
+function checkTypedPaths(program: Program, manifest: Manifest, tool: Tool, binding: Binding): void {
+  for (const [where, rules] of [...conditionsOf(binding), ...namedPathsOf(binding)]) {
+    const side = where[1] === "output" ? "output" : "input";
+    const fault = checkRulePaths(program, rules, side === "input" ? tool.takes : tool.gives);
+    if (!fault) continue;
+    const details = { help: fault.help, place: placeInBinding(manifest, tool.ref, ...where, fault.path) };
+    if (where[0] !== "payload_constraints") {
+      const message = `${formatPath(where)} does not fit the arguments of ${nameOf(tool.ref)}: ${fault.message}`;
+      throw new ToubaError("InvalidToolBindingManifest", message, details);
+    }
+    const message = `no ${side} of ${nameOf(tool.ref)} can meet its constraints: ${fault.message}`;
+    throw new ToubaError("ToolPayloadConstraintViolation", message, { ...details, facts: { side, path: fault.path } });
+  }
+}

@@ -1,0 +1,64 @@
+/** The rules that read a text as an address or a path. What two programs could read differently never holds. */
+import { listsEndpoint, parseHostEntry } from "../grants/host_list.ts";
+import type { Condition } from "../manifest/rule_schema.ts";
+
+/** The part before `@` has none of the marks that route mail onwards, or that make the text a URL without its scheme. */
+const MAIL_ADDRESS = /^(?:mailto:)?[\p{L}\p{N}_.+'=-]+@([\p{L}\p{N}_.-]+)$/u;
+const URL_WITH_HOST = /^[a-z][a-z\d+.-]*:\/\/(?:[^/?#@,;]*@)?[^/?#@,;%]+([/?#].*)?$/i;
+const AMBIGUOUS_IN_URL = /[\s\p{C}\\<>"]/u;
+/** A mailer that is given a URL finds an address in this. `/@name` and `@1.2.3` are not one. */
+const ADDRESS_IN_URL = /@(?:[[(]|[^/?#&@,;]*\.\p{L}[^/?#&@,;]*)/gu;
+/** These read or run something local, whatever host they name. */
+const LOCAL_SCHEMES = ["file:", "javascript:", "data:"];
+const DEFAULT_PORTS: Record<string, number> = { "http:": 80, "ws:": 80, "https:": 443, "wss:": 443 };
+
+/** Whether `text` is one URL or one mail address, at a listed host. */
+export function isAtHost(hosts: string[], text: string): boolean {
+  const listsDomain = (domain: string): boolean => {
+    const entry = parseHostEntry(URL.parse(`http://${domain}`)?.host ?? "");
+    return entry !== undefined && listsEndpoint(hosts, { host: entry.host, port: 0 });
+  };
+  const domain = MAIL_ADDRESS.exec(text)?.[1];
+  if (domain !== undefined) return listsDomain(domain);
+
+  const written = AMBIGUOUS_IN_URL.test(text) ? null : URL_WITH_HOST.exec(text);
+  const url = written && URL.parse(text);
+  if (!url || LOCAL_SCHEMES.includes(url.protocol)) return false;
+  const host = parseHostEntry(url.hostname)?.host;
+  const port = url.port === "" ? DEFAULT_PORTS[url.protocol] ?? 0 : Number(url.port);
+  const addresses = written[1]?.match(ADDRESS_IN_URL) ?? [];
+  return host !== undefined && listsEndpoint(hosts, { host, port }) &&
+    addresses.every((address) => listsDomain(address.slice(1)));
+}
+
+/** Whether `path` is `folder` or lies in it, going by the text alone. A relative path lies only in a relative folder. */
+export function isUnder(folder: string, path: string): boolean {
+  if (path === "" || /[\\\p{Cc}]/u.test(path)) return false;
+  const [outer, inner] = [normalise(folder), normalise(path)];
+  return outer.root === inner.root && outer.segments.every((segment, index) => inner.segments[index] === segment) &&
+    inner.segments[outer.segments.length] !== "..";
+}
+
+/** A home, a drive and a scheme are roots too, since a handler may well expand them. */
+function normalise(path: string): { root: string; segments: string[] } {
+  const root = /^(\/|~[^/]*|[a-z][a-z\d+.-]*:\/*)?/i.exec(path)![0];
+  const segments: string[] = [];
+  for (const segment of path.slice(root.length).split("/")) {
+    if (segment === "" || segment === ".") continue;
+    if (segment !== "..") segments.push(segment);
+    else if (segments.length > 0 && segments.at(-1) !== "..") segments.pop();
+    else if (root !== "/") segments.push(segment);
+  }
+  return { root, segments };
+}
+
+/** A condition in a line: `cents max 4999 and to hosts ["acme.example"]`. */
+export function formatCondition(condition: Condition): string {
+  const clauses = [...condition].map(([path, rule]) => {
+    const words = Object.entries(rule).map(([word, value]) =>
+      value === true ? word : `${word} ${JSON.stringify(value)}`
+    );
+    return `${path} ${words.join(", ") || "is there"}`;
+  });
+  return clauses.join(" and ") || "the arguments are anything";
+}

@@ -1,0 +1,100 @@
+import type { Ref } from "../../air/model.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
+import type { JsonPath } from "../../json/path.ts";
+import type { Manifest } from "../manifest/manifest.ts";
+import type { Listed, Pins, ServerPins } from "./pins.ts";
+import { serverBinding, withoutCallKeys } from "./server_binding.ts";
+import { type Feature, FEATURE_TOOLS, isFeatureTool, serverToolRef } from "./server_refs.ts";
+import { keysFor, type Server, type ToolEntry } from "../manifest/servers.ts";
+
+/** A manifest whose `bindings` also hold one for each tool that its servers offer. */
+export type PinnedManifest = Manifest & { pins?: Pins };
+
+/** Makes each pinned tool that an entry offers an ordinary binding, so that nothing else need know of servers. */
+export function bindServers(manifest: Manifest, pins: Pins): PinnedManifest {
+  const bindings = new Map(manifest.value.bindings);
+  const origins = new Map<Ref, { name: string; key?: string; entry?: ToolEntry }>();
+
+  function bind(name: string, server: Server, tool: string, entry: ToolEntry, key?: string): void {
+    const ref = serverToolRef(name, tool);
+    if (manifest.value.bindings.has(ref)) {
+      throw invalid(manifest, `${ref} is both a binding and a server's tool`, "rename the server", name);
+    }
+    bindings.set(ref, serverBinding(name, server, tool, entry));
+    origins.set(ref, key === undefined ? { name } : { name, key, entry });
+  }
+
+  for (const [name, server] of manifest.value.servers) {
+    checkRemote(manifest, name, server);
+    const pinned = pins.get(name);
+    for (const tool of pinned?.tools.filter(canBeOffered) ?? []) {
+      const key = soleKey(manifest, name, server, tool.name);
+      const entry = key !== undefined && server.tools.get(key);
+      if (entry) bind(name, server, tool.name, entry, key);
+    }
+    for (const feature of forwardedFeatures(server, pinned)) {
+      const { timeout_ms, max_payload_bytes } = server;
+      const reading: ToolEntry = { timeout_ms, max_payload_bytes, effect_contract: { kind: "none" } };
+      bind(name, withoutCallKeys(server), FEATURE_TOOLS[feature], reading);
+    }
+  }
+
+  /** Leads a place in a binding that was made here to the line that it came from. */
+  function writtenAt(path: JsonPath): JsonPath {
+    const [top, ref, field, ...rest] = path;
+    const origin = top === "bindings" ? origins.get(ref as Ref) : undefined;
+    if (!origin) return path;
+    const { name, key, entry } = origin;
+    const isInEntry = entry && (field === undefined || field in entry);
+    return ["servers", name, ...isInEntry ? ["tools", key!] : [], ...field === undefined ? [] : [field, ...rest]];
+  }
+
+  return {
+    ...manifest,
+    value: { ...manifest.value, bindings },
+    placeOf: (path, part) => manifest.placeOf(writtenAt(path), part),
+    pins,
+  };
+}
+
+export function forwardedFeatures({ forward }: Server, pins: ServerPins | undefined): Feature[] {
+  return (["resources", "prompts"] as const).filter((each) => forward.includes(each) && pins?.capabilities[each]);
+}
+
+export function runsOnlyAsTask({ execution }: Listed): boolean {
+  return (execution as { taskSupport?: unknown } | null | undefined)?.taskSupport === "required";
+}
+
+function canBeOffered(tool: Listed): boolean {
+  return !runsOnlyAsTask(tool) && !isFeatureTool(tool.name);
+}
+
+/** To pick one of two entries that tie could drop an approval unseen. */
+function soleKey(manifest: Manifest, name: string, server: Server, tool: string): string | undefined {
+  const [key, ...tied] = keysFor(server, tool);
+  const textOf = (each: string): string =>
+    JSON.stringify(server.tools.get(each), (_key, value) => value instanceof Map ? [...value] : value);
+  const rival = tied.find((each) => textOf(each) !== textOf(key!));
+  if (rival === undefined) return key;
+  const message = `the patterns "${key}" and "${rival}" are of one length, and both match ${tool}`;
+  throw invalid(manifest, message, "give that tool an entry of its own, by name", name, "tools", rival);
+}
+
+function checkRemote(manifest: Manifest, name: string, server: Server): void {
+  const { handler, secrets, brokered_secrets } = server;
+  if (!("url" in handler)) return;
+  if (brokered_secrets?.size) {
+    const help = "remove it: Touba itself puts the key in the headers, and no process holds it";
+    throw invalid(manifest, `the server ${name} is remote, and has brokered_secrets`, help, name, "brokered_secrets");
+  }
+  const unlisted = [handler.url, ...handler.headers.values()]
+    .flatMap((text) => text.match(/(?<=\{)[A-Z][A-Z0-9_]*(?=\})/g) ?? [])
+    .find((handle) => !secrets.includes(handle));
+  if (unlisted === undefined) return;
+  const message = `the server ${name} uses {${unlisted}}, and does not list it under secrets`;
+  throw invalid(manifest, message, `add "secrets": ["${unlisted}"], and the grant secret_read`, name, "handler");
+}
+
+function invalid(manifest: Manifest, message: string, help: string, ...path: string[]): ToubaError {
+  return new ToubaError("InvalidToolBindingManifest", message, { help, place: manifest.placeOf(["servers", ...path]) });
+}

@@ -1,0 +1,120 @@
+import { dereference, format, type OutputUnit, type Schema, type SchemaDraft, validate } from "@cfworker/json-schema";
+import { RE2JS } from "re2js";
+import type { ValueFault } from "../../air/check_value.ts";
+import { asText } from "../../json/as_text.ts";
+import { isObject } from "../../json/is_object.ts";
+import { isTooDeep } from "../../json/is_too_deep.ts";
+import { MAX_NESTING } from "../../limits.ts";
+import { mapSchemas } from "../../json/map_schemas.ts";
+import { formatPath } from "../../json/path.ts";
+
+/** References that each lead to two more can take for ever. No honest schema is followed this often for one call. */
+const MAX_REFERENCES = 500_000;
+const PATTERN = "pattern ";
+
+/**
+ * Validates arguments against a server's own schema. The server validates them too, so this refuses only what it is
+ * sure of: a part of the schema that is broken, or cannot be checked in linear time, is left to the server.
+ */
+export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFault | undefined {
+  let check: ((args: unknown) => OutputUnit[]) | undefined;
+  // A run's start and the gate both ask, and a value never changes.
+  const valid = new WeakSet<object>();
+  return (args) => {
+    if (!isObject(args)) return { path: [], message: "the arguments must be an object", help: "send them by name" };
+    if (valid.has(args)) return undefined;
+    if (isTooDeep(args)) {
+      return {
+        path: [],
+        message: `the arguments are nested more than ${MAX_NESTING} levels deep`,
+        help: "flatten them",
+      };
+    }
+    try {
+      const errors = (check ??= compile(pinned))(args);
+      if (errors.length > 0) return describe(errors);
+      valid.add(args);
+      return undefined;
+    } catch {
+      const help = "send less, in well-formed text; the tool's schema may also refer to itself without end";
+      return { path: [], message: "the arguments cannot be validated", help };
+    }
+  };
+}
+
+function compile(pinned: unknown): (args: unknown) => OutputUnit[] {
+  const schema = mapSchemas(isObject(pinned) ? pinned : {}, relax) as Schema;
+  const draft = draftOf(asText(schema.$schema));
+  let followed = 0;
+  const lookup = new Proxy(referencesOf(schema), {
+    get(schemas, uri: string): unknown {
+      if (++followed > MAX_REFERENCES) throw new RangeError("too many references");
+      return schemas[uri] ?? true;
+    },
+  });
+  return (args) => {
+    followed = 0;
+    return validate(args, schema, draft, lookup).errors;
+  };
+}
+
+function referencesOf(schema: Schema): Record<string, Schema | boolean> {
+  try {
+    return dereference(schema);
+  } catch {
+    return {};
+  }
+}
+
+function draftOf(dialect: string): SchemaDraft {
+  if (dialect.includes("draft-04")) return "4";
+  return /draft-0[67]/.test(dialect) ? "7" : "2020-12";
+}
+
+function relax(schema: Record<string, unknown>): void {
+  const { properties, required, pattern } = schema;
+  if (Array.isArray(required) && isObject(properties)) {
+    const hasDefault = (key: string): boolean => isObject(properties[key]) && "default" in properties[key];
+    schema.required = required.filter((key) => !hasDefault(key));
+  }
+  // A format is an annotation, on which validators disagree. Its place goes to the pattern, matched in linear time.
+  schema.format = typeof pattern === "string" ? formatFor(pattern) : undefined;
+  delete schema.pattern;
+  if ("patternProperties" in schema) {
+    for (const keyword of ["patternProperties", "additionalProperties", "unevaluatedProperties"]) {
+      delete schema[keyword];
+    }
+  }
+  // Alternatives that differed only by what was relaxed would now both match.
+  if ("oneOf" in schema && !("anyOf" in schema)) [schema.anyOf, schema.oneOf] = [schema.oneOf, undefined];
+  if (schema.nullable === true && schema.type !== undefined) schema.type = [schema.type, "null"].flat();
+}
+
+/** Nothing for a pattern that only a backtracking engine reads, such as a lookahead. */
+function formatFor(pattern: string): string | undefined {
+  try {
+    const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
+    // Engines disagree on which other letters, digits and spaces a class holds.
+    const isDisputed = (text: string): boolean => /\\[wdsb]/i.test(pattern) && /\P{ASCII}/u.test(text);
+    format[PATTERN + pattern] = (text) => isDisputed(text) || compiled.matcher(text).find();
+    return PATTERN + pattern;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The validator lists each schema on the way to a fault. The deepest place says most. */
+function describe(errors: OutputUnit[]): ValueFault {
+  const depthOf = ({ instanceLocation }: OutputUnit): number => instanceLocation.split("/").length;
+  const isLeaf = ({ keywordLocation }: OutputUnit, index: number): boolean =>
+    !errors[index + 1]?.keywordLocation.startsWith(`${keywordLocation}/`) && errors[index + 1]?.keyword !== "false";
+  const deepest = errors.filter(isLeaf).reduce((best, each) => depthOf(each) > depthOf(best) ? each : best);
+  const path = deepest.instanceLocation.split("/").slice(1)
+    .map((step) => decodeURI(step).replaceAll("~1", "/").replaceAll("~0", "~"))
+    .map((step) => /^\d+$/.test(step) ? Number(step) : step);
+  const what = deepest.keyword === "false"
+    ? "no such argument is allowed"
+    : deepest.error.replace(`format "${PATTERN}`, 'the pattern "').replace(/^Instance /, "it ").replace(/\.$/, "");
+  const subject = path.length === 0 ? "the arguments" : formatPath(path);
+  return { path, message: `${subject}: ${what}`, help: "follow the tool's input schema" };
+}

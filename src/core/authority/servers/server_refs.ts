@@ -1,0 +1,45 @@
+/** How the tools of the manifest's `servers` are named and told from a program's own. */
+import { checkArguments, type ValueFault } from "../../air/check_value.ts";
+import type { Callable, Ref, Tool } from "../../air/model.ts";
+import type { Program } from "../../air/program.ts";
+import type { Binding } from "../manifest/manifest.ts";
+import type { Listed } from "./pins.ts";
+
+/** A tool that a server's pins declare, in place of a module. Its result is the server's whole result. */
+export interface ServerTool extends Tool {
+  server: string;
+  /** The tool as its server listed it. */
+  pinned: Listed;
+  checkInput(value: unknown): ValueFault | undefined;
+  /** Throws if its binding has a path that its schema lacks. */
+  checkPaths(): void;
+}
+
+/**
+ * A forwarded feature passes the gate as one more tool of its server, whose arguments are a method and its parameters.
+ * No tool is offered under these names.
+ */
+export const FEATURE_TOOLS = { resources: "(resources)", prompts: "(prompts)" } as const;
+export type Feature = keyof typeof FEATURE_TOOLS;
+
+export function isFeatureTool(name: string): boolean {
+  return name === FEATURE_TOOLS.resources || name === FEATURE_TOOLS.prompts;
+}
+
+export function serverToolRef(server: string, tool: string): Ref {
+  return `tool:mcp.${server}/${tool}`;
+}
+
+/** The server that a binding was made from. A ref cannot tell, since a module may be called `mcp.files` too. */
+export function serverOf({ handler }: Binding): string | undefined {
+  return handler.kind === "mcp" ? handler.server : undefined;
+}
+
+export function isServerTool(callable: Callable): callable is ServerTool {
+  return "pinned" in callable;
+}
+
+/** The first way in which `args` do not fit a callable: by its pinned schema, or else by its signature. */
+export function checkInputOf(program: Program, callable: Callable, args: unknown): ValueFault | undefined {
+  return isServerTool(callable) ? callable.checkInput(args) : checkArguments(program, callable.takes, args);
+}

@@ -1,0 +1,65 @@
+import { type Air, AIR_VERSION, type Capability, type Ref } from "../../air/model.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
+import type { PinnedManifest } from "./bind_servers.ts";
+import type { Binding, McpHandler } from "../manifest/manifest.ts";
+import { scopesOpenedBy } from "../grants/permissions.ts";
+import { checkPinnedPaths } from "./pinned_paths.ts";
+import { compilePinnedSchema } from "./pinned_schema.ts";
+import type { Listed } from "./pins.ts";
+import { isFeatureTool, serverOf, type ServerTool } from "./server_refs.ts";
+
+/** The program of a manifest that is served alone. */
+export const NO_PROGRAM: Air = { air_version: AIR_VERSION, module_ref: "module:mcp", limits: {}, declarations: [] };
+
+/** A program with a tool for each binding that the manifest's servers gave. It is never stored. */
+export function withServerTools(air: Air, manifest: PinnedManifest): Air {
+  const declared = new Set(air.declarations.map(({ ref }) => ref));
+  const tools: ServerTool[] = [];
+  for (const [ref, binding] of manifest.value.bindings) {
+    const server = serverOf(binding);
+    if (server === undefined) continue;
+    if (declared.has(ref)) {
+      throw new ToubaError("McpToolNameConflict", `${ref} is a tool both of the program and of a server`, {
+        help: "rename the server",
+        place: manifest.placeOf(["servers", server], "key"),
+      });
+    }
+    const { tool: name } = binding.handler as McpHandler;
+    const pinned = isFeatureTool(name)
+      ? { name }
+      : manifest.pins!.get(server)!.tools.find((each) => each.name === name)!;
+    tools.push(serverTool(manifest, ref, binding, pinned, tools));
+  }
+  return { ...air, declarations: [...air.declarations, ...tools] };
+}
+
+/** The grants of a server are also what its tools require. */
+export function serverTool(
+  manifest: PinnedManifest,
+  ref: Ref,
+  binding: Binding,
+  pinned: Listed,
+  siblings: ServerTool[] = [],
+): ServerTool {
+  const { grants, secrets } = binding;
+  const { server, url } = binding.handler as McpHandler;
+  const lacking: Capability[] = url && !scopesOpenedBy(grants).includes("network_hosts") ? ["network"] : [];
+  const { line, column } = manifest.placeOf(["servers", server!], "key");
+  const tool: ServerTool = {
+    kind: "tool",
+    ref,
+    at: `${manifest.file.split(/[\\/:]/).at(-1)}:${line}:${column}`,
+    description: typeof pinned.description === "string" ? pinned.description : null,
+    takes: [],
+    gives: null,
+    memories: [],
+    requires: [...grants, ...lacking],
+    secrets,
+    approval: null,
+    server: server!,
+    pinned,
+    checkInput: compilePinnedSchema(pinned.inputSchema),
+    checkPaths: () => checkPinnedPaths(manifest, tool, siblings),
+  };
+  return tool;
+}

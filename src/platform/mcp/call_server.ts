@@ -1,0 +1,143 @@
+import type { Fields } from "../../core/air/model.ts";
+import { TEXT } from "../../core/air/refs.ts";
+import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
+import { describeRefusal, type NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import { isFeatureTool, isServerTool } from "../../core/authority/servers/server_refs.ts";
+import { ToubaError } from "../../core/errors/touba_error.ts";
+import { isObject } from "../../core/json/is_object.ts";
+import type { Dispatch, Reply } from "../../core/runtime/ports/handlers.ts";
+import type { Secrets } from "../../core/runtime/ports/secrets.ts";
+import type { Caller } from "./caller.ts";
+import type { Connection } from "./connection.ts";
+import { explainError, type NoResult } from "./explain_error.ts";
+import { type Json, META, objectOf, withExactIntegers } from "./protocol.ts";
+import type { Answer } from "./server_channel.ts";
+import { signatureOf } from "./wire_signature.ts";
+
+/** The request that a call to a tool stands for. */
+function requestOf(
+  { program, tool, binding, request }: Dispatch,
+  caller?: Caller,
+): { method: string; params: Json } {
+  const handler = binding.handler as McpHandler;
+  const args = request.arguments as Fields;
+  if (!isServerTool(tool)) {
+    const encoded = signatureOf(program, tool, handler).encodeArguments(args);
+    return { method: "tools/call", params: { name: handler.tool, arguments: encoded } };
+  }
+  if (isFeatureTool(handler.tool)) return { method: String(args.method), params: objectOf(args.params) };
+  return { method: "tools/call", params: { name: handler.tool, arguments: caller?.exactArguments ?? args } };
+}
+
+/** Sends one call that the gate has allowed. `answer` says why there was no result, if there was none. */
+export async function callServer(
+  connection: Connection,
+  call: Dispatch,
+  caller: Caller | undefined,
+  secrets: Secrets,
+): Promise<{ answer: Answer; reply: Reply }> {
+  const { binding, request: { effect }, signal } = call;
+  const { server } = binding.handler as McpHandler;
+  const { method, params } = requestOf(call, caller);
+  if (effect || caller?.meta) params._meta = { ...caller?.meta, ...effect && { "touba/effect_id": effect.effect_id } };
+  const refusals: NetworkRefusal[] = [];
+  const endCall = connection.transport!.beginCall(call, (refusal) => {
+    refusals.push(refusal);
+    call.onRefusedHost(refusal);
+  });
+  const listener = caller?.listenerFor(server);
+  const answer = await connection.request(method, params, { signal, timeoutMs: binding.timeout_ms, listener });
+  endCall();
+
+  if (answer.kind === "refused") {
+    if (exceeds(answer.error, binding.max_payload_bytes)) return { answer, reply: failed({ kind: "too_large" }, call) };
+    if (caller) caller.reported = { error: answer.error };
+    return { answer, reply: reported(`McpError:${answer.error.code}`, answer.error.message) };
+  }
+  if (answer.kind !== "result") return { answer, reply: failed(answer, call) };
+  const content = method === "tools/call" ? answer.result.content ?? [] : [];
+  if (!Array.isArray(content) || !content.every(isObject)) return { answer, reply: failed({ kind: "garbled" }, call) };
+  const isPassed = isServerTool(call.tool);
+  const result = isPassed ? passedResult(answer) : answer.result;
+  if (isPassed && exceeds(result, binding.max_payload_bytes, answer.text)) {
+    return { answer, reply: failed({ kind: "too_large" }, call) };
+  }
+  // A client joins the blocks, so a secret that lies across two goes to the gate whole, to be refused or masked.
+  const joined = content.length > 1 ? content.map(textOf).join("") : undefined;
+  if (joined && secrets.current().guard.find(joined) !== undefined) {
+    const refused: Reply = { kind: "answered", response: { ok: true, value: joined } };
+    return { answer, reply: result.isError === true ? reported("McpToolError", joined) : refused };
+  }
+  if (result.isError !== true) {
+    const reply: Reply = isPassed
+      ? { kind: "answered", response: { ok: true, value: result } }
+      : typed(result, content, call);
+    return { answer, reply };
+  }
+  const notes = refusals.map((refusal) => ({
+    type: "text",
+    text: `Touba refused a connection: ${describeRefusal(refusal)}`,
+  }));
+  if (caller) caller.reported = { result: notes.length > 0 ? { ...result, content: [...content, ...notes] } : result };
+  return { answer, reply: reported("McpToolError", content.flatMap((block) => textOf(block) ?? []).join("\n")) };
+}
+
+/** A result as the server gave it, less what belongs to the revision that it speaks. */
+function passedResult({ result, text }: Answer & { kind: "result" }): Json {
+  const exact = text === undefined ? result : withExactIntegers(text)?.result as Json ?? result;
+  if (!("resultType" in exact)) return exact;
+  const { resultType: _type, _meta, ...rest } = exact;
+  const { [META.serverInfo]: _info, ...meta } = objectOf(_meta);
+  return Object.keys(meta).length > 0 ? { ...rest, _meta: meta } : rest;
+}
+
+/** A result as the value that an imported tool gives. */
+function typed({ structuredContent }: Json, content: Json[], call: Dispatch): Reply {
+  const { program, tool, binding } = call;
+  const wantsText = tool.gives === TEXT || tool.gives === null;
+  const texts = content.map(textOf);
+  if (wantsText ? texts.includes(undefined) : structuredContent === undefined) {
+    const what = wantsText ? "an image, a sound or a file, which Text cannot hold" : "no structured content";
+    const help = wantsText
+      ? "offer it under the manifest's servers, where all content passes"
+      : "declare that the tool gives Text";
+    // The tool did run, so this must not pass for an error that left no effect.
+    const error = new ToubaError("McpContentUnsupported", `the MCP server answered with ${what}`, { help });
+    return { kind: "lost", error };
+  }
+  const value = wantsText
+    ? withData(texts as string[], structuredContent).join("\n")
+    : signatureOf(program, tool, binding.handler as McpHandler).decodeResult(structuredContent);
+  if (exceeds(value, binding.max_payload_bytes)) return failed({ kind: "too_large" }, call);
+  return { kind: "answered", response: { ok: true, value } };
+}
+
+function textOf(block: Json): string | undefined {
+  const holder = block.type === "resource" ? objectOf(block.resource) : block;
+  const text = block.type === "resource_link" ? block.uri : holder.text;
+  return typeof text === "string" ? text : undefined;
+}
+
+/** Most servers repeat their data in a text block. For the others it becomes the last line. */
+function withData(texts: string[], data: unknown): string[] {
+  if (data === undefined || data === null) return texts;
+  const json = JSON.stringify(data);
+  const squeezed = (text: string): string => text.replace(/\s/g, "");
+  return texts.some((text) => squeezed(text) === squeezed(json)) ? texts : [...texts, json];
+}
+
+/** No character takes more than three bytes a code unit, so a value from a short message needs no measuring. */
+export function exceeds(value: unknown, maxBytes: number, message?: string): boolean {
+  if (message !== undefined && message.length * 3 <= maxBytes) return false;
+  return new TextEncoder().encode(JSON.stringify(value)).length > maxBytes;
+}
+
+/** The gate masks secrets in these words, and decides by the effect contract whether the tool may have acted. */
+function reported(code: string, message: string): Reply {
+  return { kind: "answered", response: { ok: false, error: { code, message } } };
+}
+
+function failed(cause: NoResult, { binding }: Dispatch): Reply {
+  const error = explainError(cause, binding, `run ${(binding.handler as McpHandler).tool}`);
+  return { kind: cause.kind === "unsent" || cause.kind === "expired" ? "unsent" : "lost", error };
+}

@@ -1,0 +1,117 @@
+/**
+ * The little of JSON-RPC and MCP that a relay must know. The SDK's client and server parse each message into their own
+ * schemas, which drops what they do not know and costs more than all of Touba's checks. So both ends speak it directly.
+ */
+import { countValues } from "../../core/json/count_values.ts";
+import { isObject } from "../../core/json/is_object.ts";
+
+export type Json = Record<string, unknown>;
+export type RequestId = string | number;
+
+export interface ErrorBody {
+  code: number;
+  message: string;
+  data?: unknown;
+}
+
+export interface Message {
+  jsonrpc: "2.0";
+  id?: RequestId | null;
+  method?: string;
+  params?: Json;
+  result?: unknown;
+  error?: ErrorBody;
+}
+
+/** Thrown to answer a request with an error. */
+export class RpcError extends Error {
+  constructor(readonly body: ErrorBody) {
+    super(body.message);
+  }
+}
+
+export const PARSE_ERROR = -32700;
+export const INVALID_REQUEST = -32600;
+export const METHOD_NOT_FOUND = -32601;
+export const INVALID_PARAMS = -32602;
+export const INTERNAL_ERROR = -32603;
+export const RESOURCE_NOT_FOUND = -32002;
+export const HEADER_MISMATCH = -32020;
+export const UNSUPPORTED_REVISION = -32022;
+export const URL_ELICITATION_REQUIRED = -32042;
+
+/** The revisions that begin with `initialize`, newest first. */
+export const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"];
+/** This one has no session: each request says who sends it, and a server asks by answering `input_required`. */
+export const STATELESS_REVISION = "2026-07-28";
+
+/** The keys of `_meta` under the stateless revision. */
+export const META = {
+  revision: "io.modelcontextprotocol/protocolVersion",
+  clientInfo: "io.modelcontextprotocol/clientInfo",
+  capabilities: "io.modelcontextprotocol/clientCapabilities",
+  logLevel: "io.modelcontextprotocol/logLevel",
+  serverInfo: "io.modelcontextprotocol/serverInfo",
+  subscriptionId: "io.modelcontextprotocol/subscriptionId",
+} as const;
+
+/** Where a server's own requests and notifications go. */
+export interface Listener {
+  notify(method: string, params: Json): void;
+  /** Rejects with an `RpcError`. */
+  ask(method: string, params: Json, signal?: AbortSignal): Promise<unknown>;
+}
+
+export const NOBODY: Listener = {
+  notify() {},
+  ask: () => Promise.reject(methodNotFound()),
+};
+
+export function methodNotFound(): RpcError {
+  return new RpcError({ code: METHOD_NOT_FOUND, message: "Method not found" });
+}
+
+export function isMessage(value: unknown): value is Message {
+  if (!isObject(value) || value.jsonrpc !== "2.0") return false;
+  const { id, method, params } = value;
+  if (!(id === undefined || id === null || typeof id === "string" || typeof id === "number")) return false;
+  if (method === undefined) return "result" in value || "error" in value;
+  return typeof method === "string" && (params === undefined || params === null || isObject(params));
+}
+
+export function isErrorBody(value: unknown): value is ErrorBody {
+  return isObject(value) && typeof value.code === "number" && typeof value.message === "string";
+}
+
+/** `value` if it is an object, or else an empty one: for the parts of a message that a peer may leave out. */
+export function objectOf(value: unknown): Json {
+  return isObject(value) ? value : {};
+}
+
+export const MAX_VALUES = 2_000_000;
+
+/** Whether a message holds so many small values that reading it would take gigabytes. */
+export function hasTooManyValues(text: string): boolean {
+  return text.length > MAX_VALUES && countValues(text) > MAX_VALUES;
+}
+
+const LONG_INTEGER = /[:,[]\s*-?\d{16,}\s*[,}\]]/;
+
+/**
+ * A message again, with each integer that a double would round kept as it was written, for `JSON.stringify` to repeat.
+ * Peers in other languages use such integers as ids. It gives nothing for the usual message, which has none.
+ */
+export function withExactIntegers(text: string): Message | undefined {
+  if (!LONG_INTEGER.test(text)) return undefined;
+  const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
+  return JSON.parse(
+    text,
+    (_key, value, { source = "" }: { source?: string } = {}) =>
+      typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? rawJSON(source) : value,
+  );
+}
+
+/** What a peer is told of a failure. Only an `RpcError` was written for it. */
+export function errorBodyOf(thrown: unknown): ErrorBody {
+  return thrown instanceof RpcError ? thrown.body : { code: INTERNAL_ERROR, message: "Internal error" };
+}

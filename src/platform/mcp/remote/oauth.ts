@@ -1,0 +1,88 @@
+import {
+  auth,
+  computeScopeUnion,
+  extractWWWAuthenticateParams,
+  type FetchLike,
+  type OAuthClientProvider,
+} from "@modelcontextprotocol/client";
+import { ToubaError } from "../../../core/errors/touba_error.ts";
+import type { TokenStore } from "./token_store.ts";
+
+const REFRESH_TIMEOUT_MS = 30_000;
+
+/** The SDK's warnings quote an authorisation server, which could quote a token. */
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+/** A server's refusal of a request, with where it says to log in. */
+export class LoginRequired extends ToubaError {
+  readonly challenge: ReturnType<typeof extractWWWAuthenticateParams>;
+
+  constructor(server: string, response: Response) {
+    const needs = response.status === 403 ? "a login with a wider scope" : "a login";
+    super("McpLoginRequired", `the MCP server ${server} needs ${needs}`, { help: `run: touba mcp login ${server}` });
+    this.challenge = extractWWWAuthenticateParams(response);
+  }
+}
+
+/** The SDK's view of a stored login. It can refresh; `touba mcp login` adds what it takes to begin one. */
+export function storedProvider(store: TokenStore, redirectUrl: string): OAuthClientProvider {
+  return {
+    redirectUrl,
+    clientMetadata: {
+      client_name: "Touba",
+      redirect_uris: [redirectUrl],
+      grant_types: ["authorization_code", "refresh_token"],
+      response_types: ["code"],
+    },
+    sdkLogger: SILENT,
+    clientInformation: () => store.read().client,
+    tokens: () => store.read().tokens,
+    saveTokens: (tokens) => store.update({ tokens }),
+    discoveryState: () => store.read().discovery,
+    redirectToAuthorization() {},
+    saveCodeVerifier() {},
+    codeVerifier: () => "",
+  };
+}
+
+/** `send` with the stored token, which is refreshed when the server refuses it. */
+export function withLogin(send: FetchLike, store: TokenStore, server: string, serverUrl: string): FetchLike {
+  let refreshing: Promise<void> | undefined;
+
+  async function refresh(refused: string): Promise<void> {
+    using _lock = await store.lock();
+    // Another process may have held the lock for the same reason.
+    if (store.read().tokens?.access_token !== refused) return;
+    const fetchFn: FetchLike = (url, init) => send(url, { ...init, signal: AbortSignal.timeout(REFRESH_TIMEOUT_MS) });
+    await auth(storedProvider(store, "http://127.0.0.1/"), { serverUrl, fetchFn }).catch((thrown) => {
+      if (thrown instanceof ToubaError) throw thrown;
+    });
+  }
+
+  function sendWith(token: string | undefined, url: string | URL, init?: RequestInit): Promise<Response> {
+    const headers = new Headers(init?.headers);
+    if (token !== undefined) headers.set("authorization", `Bearer ${token}`);
+    return send(url, { ...init, headers });
+  }
+
+  return async (url, init) => {
+    const { tokens } = store.read();
+    let response = await sendWith(tokens?.access_token, url, init);
+    if (response.status === 401 && tokens?.refresh_token) {
+      await (refreshing ??= refresh(tokens.access_token).finally(() => refreshing = undefined));
+      const renewed = store.read().tokens?.access_token;
+      if (renewed !== tokens.access_token) {
+        await response.body?.cancel();
+        response = await sendWith(renewed, url, init);
+      }
+    }
+    if (response.status !== 401 && response.status !== 403) return response;
+    const refusal = new LoginRequired(server, response);
+    const { scope, error } = refusal.challenge;
+    if (response.status === 403 && error !== "insufficient_scope") return response;
+    await response.body?.cancel();
+    const wanted = computeScopeUnion(store.read().scope, scope);
+    if (tokens && wanted !== store.read().scope) store.update({ scope: wanted });
+    throw refusal;
+  };
+}

@@ -1,0 +1,86 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import type {
+  OAuthDiscoveryState,
+  StoredOAuthClientInformation,
+  StoredOAuthTokens,
+} from "@modelcontextprotocol/client";
+import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { parseJson } from "../../../core/json/parse_json.ts";
+import { manifestFolder } from "../../sandbox/handler_entry.ts";
+import { DEFAULT_STORE_PATH, readStore } from "../../secrets/store.ts";
+import { updateStore } from "../../secrets/update_store.ts";
+import { WatchedFile } from "../../secrets/watched_file.ts";
+import { objectOf } from "../protocol.ts";
+import type { ServerSite } from "../transport.ts";
+
+const LOGIN_VERSION = "touba-mcp-login-v1";
+
+/** What `touba mcp login` leaves for one server. */
+export interface Login {
+  client?: StoredOAuthClientInformation;
+  tokens?: StoredOAuthTokens;
+  discovery?: OAuthDiscoveryState;
+  /** The scopes that the server has asked for so far, which the next login requests. */
+  scope?: string;
+}
+
+/** One server's login, as an entry of the local store beside the manifest. Its secrets are watched as they are read. */
+export class TokenStore {
+  readonly path: string;
+  /** It depends on the address, so that a manifest which is pointed elsewhere takes no token there. */
+  readonly handle: string;
+  readonly #file: WatchedFile<Login>;
+
+  constructor(private readonly site: ServerSite, server: string, url: string) {
+    const address = createHash("sha256").update(JSON.stringify([server, url])).digest("hex").slice(0, 16);
+    this.handle = `OAUTH_${server.replace(/\W/g, "_")}_${address}`.toUpperCase();
+    this.path = join(manifestFolder(site.manifest), DEFAULT_STORE_PATH);
+    this.#file = new WatchedFile(this.path, (path) => this.#parse(readStore(path)?.get(this.handle)));
+  }
+
+  read(): Login {
+    return this.#file.current();
+  }
+
+  update(changes: Login): void {
+    updateStore(this.path, (secrets) => {
+      const text = JSON.stringify({
+        login_version: LOGIN_VERSION,
+        ...this.#parse(secrets.get(this.handle)),
+        ...changes,
+      });
+      secrets.set(this.handle, text);
+      this.#parse(text);
+    });
+  }
+
+  /** A refresh token may serve only once, so one process at a time uses it. */
+  async lock(): Promise<Disposable> {
+    const file = await Deno.open(`${this.path}.${this.handle}.lock`, { create: true, write: true, mode: 0o600 });
+    await file.lock(true);
+    return file;
+  }
+
+  #parse(text: string | undefined): Login {
+    if (text === undefined) return {};
+    const login = objectOf(parseJson(text));
+    if (login.login_version !== LOGIN_VERSION) {
+      throw new ToubaError("InvalidSecretsFile", `${this.handle} in ${this.path} is not a login that Touba wrote`, {
+        help: `remove it with touba secret remove ${this.handle}, and log in again`,
+      });
+    }
+    const { tokens, client } = login as Login;
+    for (const value of [tokens?.access_token, tokens?.refresh_token, tokens?.id_token, client?.client_secret]) {
+      if (value) this.site.secrets.watch(this.handle, value);
+    }
+    return login;
+  }
+}
+
+/** Has the leak scan know every remote server's tokens from the start, since another tool could come by them. */
+export function watchTokens(site: ServerSite): void {
+  for (const [name, { handler }] of site.manifest.value.servers) {
+    if ("url" in handler) new TokenStore(site, name, handler.url).read();
+  }
+}

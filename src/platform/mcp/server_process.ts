@@ -1,0 +1,108 @@
+import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import { parseJson } from "../../core/json/parse_json.ts";
+import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
+import type { Bound } from "../sandbox/plan_fence.ts";
+import { BoundProcess } from "../handlers/bound_process.ts";
+import { LineReader } from "./line_reader.ts";
+import { hasTooManyValues, isMessage, type Message } from "./protocol.ts";
+import { Throttle } from "./throttle.ts";
+import { messageBytesFor, type Transport, type TransportEvents } from "./transport.ts";
+
+/** How long a server may take to save its state once its input has closed. */
+const GRACE_PERIOD_MS = 2000;
+/** A server that asks and never reads is not answered without end. */
+const MAX_UNREAD_MESSAGES = 1000;
+/** Far more is kept than is shown, so that a secret is not cut in two before it is masked. */
+const KEPT_STDERR_LENGTH = 32 * 1024;
+
+const MESSAGE_START = /\{\s*"(jsonrpc|id|result|error|method)"\s*:/;
+
+/** A stdio server behind its binding's fences. */
+export class ServerProcess implements Transport {
+  stderr = "";
+
+  readonly #lines: LineReader;
+  readonly #throttle = new Throttle();
+  readonly #closed: Promise<void>;
+
+  /** Rejects with a `ToubaError` when nothing can be started. */
+  static async start(bound: Bound, secrets: Record<string, string>, events: TransportEvents): Promise<ServerProcess> {
+    return new ServerProcess(bound, await BoundProcess.start(bound, secrets, { needsHome: true }), events);
+  }
+
+  private constructor(
+    bound: Bound,
+    private readonly process: BoundProcess,
+    private readonly events: TransportEvents,
+  ) {
+    this.#lines = new LineReader(messageBytesFor(bound), (line) => this.#take(line), () => this.#overflow());
+    this.#closed = this.#watch();
+  }
+
+  send(message: Message): void {
+    const { pipes } = this.process;
+    if (message.method === undefined && pipes.backlog > MAX_UNREAD_MESSAGES) return;
+    pipes.write(`${JSON.stringify(message)}\n`);
+  }
+
+  async onConnected(): Promise<void> {
+    await this.process.checkCode();
+  }
+
+  isFit(secrets: Record<string, string>): boolean {
+    return this.process.isFit(secrets);
+  }
+
+  beginCall(call: Dispatch, onRefusal: (refusal: NetworkRefusal) => void): () => void {
+    this.#lines.maxBytes = Math.max(this.#lines.maxBytes, messageBytesFor(call));
+    this.process.log?.attribute(call.tool.ref, call.request.execution_context.run_id);
+    return this.process.refusals.listen(onRefusal);
+  }
+
+  async stop({ atOnce }: { atOnce: boolean }): Promise<void> {
+    this.process.pipes.endInput();
+    const gracePeriod = setTimeout(() => this.process.terminate(), atOnce ? 0 : GRACE_PERIOD_MS);
+    await this.#closed;
+    clearTimeout(gracePeriod);
+  }
+
+  async #watch(): Promise<void> {
+    const decoder = new TextDecoder();
+    await this.process.drain({
+      stdout: (chunk) => {
+        this.#lines.push(chunk);
+        return this.#throttle.pause();
+      },
+      stderr: (chunk) => {
+        this.#throttle.count(chunk.length);
+        this.stderr = (this.stderr + decoder.decode(chunk, { stream: true })).slice(-KEPT_STDERR_LENGTH);
+        this.process.log?.write("stderr", chunk.slice());
+        return this.#throttle.pause();
+      },
+    }).then(() => this.#lines.end()).catch(() => {
+      // A message that could not be taken has ended the server, and its calls are told so below.
+    });
+    this.process.log?.flush();
+    this.events.onEnd({ kind: "exited", status: await this.process.exited });
+  }
+
+  /** Nobody can tell which call such a message answers. */
+  #overflow(): void {
+    this.events.onEnd({ kind: "too_large" });
+    this.process.kill();
+  }
+
+  #take(line: string): void {
+    if (hasTooManyValues(line)) return this.#overflow();
+    // Logging that ends without a newline runs into the next message.
+    const message = parse(line) ?? parse(line.slice(line.search(MESSAGE_START)));
+    if (!message) this.process.log?.write("stdout", `${line}\n`);
+    if (!message || !this.events.onMessage(message.value, message.text)) this.#throttle.count(line.length);
+  }
+}
+
+/** Whatever is no message is the server's logging. */
+function parse(text: string): { value: Message; text: string } | undefined {
+  const value = text.includes("jsonrpc") ? parseJson(text) : undefined;
+  return isMessage(value) ? { value, text } : undefined;
+}

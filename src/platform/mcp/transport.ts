@@ -1,0 +1,46 @@
+import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
+import type { Secrets } from "../../core/runtime/ports/secrets.ts";
+import type { Bound, Site } from "../sandbox/plan_fence.ts";
+import type { ProfileSecrets } from "../secrets/open_secrets.ts";
+import type { NoResult } from "./explain_error.ts";
+import type { Message, RequestId } from "./protocol.ts";
+
+/** A site whose leak scan can be told of a login's tokens. */
+export interface ServerSite extends Site {
+  secrets: Secrets & Pick<ProfileSecrets, "watch">;
+}
+
+export type BoundServer = Bound & ServerSite;
+
+/** A way to reach one server: its process, or its address. */
+export interface Transport {
+  /** The end of its process's stderr. Secrets in it are not yet masked. */
+  readonly stderr?: string;
+  send(message: Message, headers?: Record<string, string>): void;
+  /** Called once the server has said who it is. Rejects if it must not be used after all. */
+  onConnected(revision: string): Promise<void>;
+  /** Whether a call that has these secrets may use it. */
+  isFit(secrets: Record<string, string>): boolean;
+  /** Prepares for a call, and gives what undoes that. */
+  beginCall(call: Dispatch, onRefusal: (refusal: NetworkRefusal) => void): () => void;
+  /** Resolves when the server is gone. One that may be stuck gets no time to end by itself. */
+  stop(options: { atOnce: boolean }): Promise<void>;
+}
+
+export interface TransportEvents {
+  /** `text` is the message as it was written, where that is known. Says whether a request was waiting for it. */
+  onMessage(message: Message, text?: string): boolean;
+  /** One request will get no answer. */
+  onFailure(id: RequestId, cause: NoResult): void;
+  /** No request will. */
+  onEnd(cause: NoResult): void;
+}
+
+/** Room for a page of tools, whatever the limit on results. */
+export const MIN_MESSAGE_BYTES = 16 * 1024 * 1024;
+
+/** A result comes twice in one message: as data, and as escaped text. */
+export function messageBytesFor({ binding }: Pick<Dispatch, "binding">): number {
+  return Math.max(MIN_MESSAGE_BYTES, 3 * binding.max_payload_bytes);
+}

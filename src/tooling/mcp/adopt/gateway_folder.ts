@@ -1,0 +1,100 @@
+import { dirname, join } from "node:path";
+import { type Manifest, MANIFEST_VERSION, parseManifest } from "../../../core/authority/manifest/manifest.ts";
+import type { Pins } from "../../../core/authority/servers/pins.ts";
+import { parseJsonc } from "../../../core/json/jsonc.ts";
+import { makeFolder } from "../../../platform/files/ownership.ts";
+import { readTextIfPresent } from "../../../platform/files/read_text.ts";
+import { prettyJson, replaceFile, statIfPresent } from "../../../platform/files/write_file.ts";
+import { readPins } from "../../../platform/project/pins_file.ts";
+import { type ProfileEntry, readProfile, SECRETS_VERSION } from "../../../platform/secrets/profile.ts";
+import { DEFAULT_STORE_PATH, readStore } from "../../../platform/secrets/store.ts";
+import { updateStore } from "../../../platform/secrets/update_store.ts";
+import { JsonEditor } from "../../scaffold/json_editor.ts";
+import { writePins } from "../pin/pin_servers.ts";
+import { Handles, type Source } from "./handles.ts";
+import { serverText } from "./server_text.ts";
+import type { Translation } from "./translate_entry.ts";
+
+export const MANIFEST_FILE = "touba.manifest.json";
+export const PROFILE_FILE = "touba.secrets.json";
+
+const EMPTY_MANIFEST = prettyJson({ manifest_version: MANIFEST_VERSION });
+const EMPTY_PROFILE = prettyJson({ secrets_version: SECRETS_VERSION, secrets: {} });
+
+/** The files of the current folder that an adoption adds to. Nothing that is in them already is changed. */
+export class GatewayFolder {
+  readonly handles: Handles;
+  readonly pins: Pins;
+  /** The manifest's servers, as they are written. */
+  readonly servers: Record<string, { handler: unknown; secrets?: unknown }>;
+  readonly #manifestText = readTextIfPresent(MANIFEST_FILE) ?? EMPTY_MANIFEST;
+  readonly #profile = statIfPresent(PROFILE_FILE) ? readProfile(PROFILE_FILE).value.secrets : new Map();
+
+  constructor() {
+    this.pins = readPins(parseManifest(this.#manifestText, MANIFEST_FILE));
+    const written = parseJsonc(this.#manifestText, { file: MANIFEST_FILE, code: "InvalidToolBindingManifest" });
+    this.servers = (written.value as Partial<Pick<GatewayFolder, "servers">>).servers ?? {};
+    const stored = readStore(DEFAULT_STORE_PATH) ?? new Map<string, string>();
+    this.handles = new Handles([
+      ...[...stored].map(([name, value]): [string, Source] => [name, { source: "touba_store", value }]),
+      ...[...this.#profile].map(([handle, entry]): [string, Source | undefined] => [handle, sourceOf(entry, stored)]),
+    ]);
+  }
+
+  /** The manifest with these servers added, each given as the text of its object. */
+  manifestWith(servers: Map<string, string>): string {
+    const editor = new JsonEditor(this.#manifestText);
+    const marker = crypto.randomUUID();
+    for (const name of servers.keys()) editor.add(["servers", name], { [marker]: name });
+    const newline = this.#manifestText.includes("\r\n") ? "\r\n" : "\n";
+    const placed = new RegExp(`^([ \\t]*)(.*?)\\{\\s*"${marker}": ?"(.+?)"\\s*\\}`, "gm");
+    let text = editor.text;
+    // A manifest that is written on one line has several of them in that line.
+    while (text.includes(marker)) {
+      text = text.replace(
+        placed,
+        (_, indent, before, name) => indent + before + servers.get(name)!.replaceAll("\n", newline + indent),
+      );
+    }
+    return text;
+  }
+
+  /** The manifest with this server, if it lacks it, as it is before it is pinned. A fault in it names `file`. */
+  trialManifest(server: string, translation: Translation, file = MANIFEST_FILE): Manifest {
+    const added = new Map(server in this.servers ? [] : [[server, serverText(translation)]]);
+    return parseManifest(this.manifestWith(added), file);
+  }
+
+  /** Keys go first, so that a process which is killed halfway has lost none. */
+  save(servers: Map<string, string>, handles: string[]): void {
+    keepOutOfGit();
+    updateStore(DEFAULT_STORE_PATH, (store) => {
+      for (const handle of handles) {
+        const source = this.handles.sourceOf(handle);
+        if (source.source === "touba_store" && !this.#profile.has(handle)) store.set(handle, source.value);
+      }
+    });
+    const profile = new JsonEditor(readTextIfPresent(PROFILE_FILE) ?? EMPTY_PROFILE);
+    for (const handle of new Set(handles)) {
+      if (!this.#profile.has(handle)) profile.add(["secrets", handle], this.handles.profileEntry(handle));
+    }
+    replaceFile(PROFILE_FILE, profile.text);
+    const text = this.manifestWith(servers);
+    writePins(parseManifest(text, MANIFEST_FILE), this.pins);
+    replaceFile(MANIFEST_FILE, text);
+  }
+}
+
+function sourceOf(entry: ProfileEntry, stored: Map<string, string>): Source | undefined {
+  if (entry.source === "env") return { source: "env", name: entry.name };
+  if (entry.source === "dotenv") return { source: "dotenv", path: entry.path, name: entry.name };
+  const value = entry.path === DEFAULT_STORE_PATH ? stored.get(entry.name) : undefined;
+  return value === undefined ? undefined : { source: "touba_store", value };
+}
+
+/** The folder may be any repository, whose own .gitignore knows nothing of Touba. */
+function keepOutOfGit(): void {
+  const folder = dirname(DEFAULT_STORE_PATH);
+  makeFolder(folder, 0o700);
+  if (!statIfPresent(join(folder, ".gitignore"))) replaceFile(join(folder, ".gitignore"), "*\n");
+}

@@ -1,0 +1,77 @@
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
+import { bindServers } from "../../../core/authority/servers/bind_servers.ts";
+import { type Pins, PINS_VERSION, type ServerPins } from "../../../core/authority/servers/pins.ts";
+import { serversNamed } from "../../../core/authority/servers/servers_named.ts";
+import { asToubaError } from "../../../core/errors/as_touba_error.ts";
+import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { parseJsonc } from "../../../core/json/jsonc.ts";
+import { reviewableJson } from "../../../core/json/reviewable_json.ts";
+import { replaceFile } from "../../../platform/files/write_file.ts";
+import { pinsPath, readPins } from "../../../platform/project/pins_file.ts";
+import { boundToServer, type SecretsSource, surveyServer } from "../survey_server.ts";
+import { describeChanges } from "./describe_changes.ts";
+
+const FIRST_START_MS = 120_000;
+
+export interface PinRequest extends SecretsSource {
+  /** As it was parsed, with no pins. Its file need not exist. */
+  manifest: Manifest;
+  /** With none named, every server is asked. */
+  names?: string[];
+  signal: AbortSignal;
+}
+
+export interface Pinned {
+  /** The pins as they were, with those of each server that answered brought up to date. */
+  pins: Pins;
+  /** For each server that was asked, what differs from its old pins, or why it could not be asked. */
+  outcomes: Map<string, { changes: string[] } | { error: ToubaError }>;
+}
+
+/** Asks servers what they offer. It writes nothing, and one that fails does not fail the others. */
+export async function pinServers(request: PinRequest): Promise<Pinned> {
+  const { manifest, signal } = request;
+  const pins = readPins(manifest);
+  // What is wrong in the manifest itself is said before anything is started.
+  bindServers(manifest, new Map());
+  const outcomes: Pinned["outcomes"] = new Map();
+  const chosen = serversNamed(manifest, request.names);
+  const surveys = await Promise.allSettled(chosen.map(([name]) => listServer(manifest, name, request, signal)));
+  signal.throwIfAborted();
+  surveys.forEach((survey, index) => {
+    const [name, server] = chosen[index]!;
+    if (survey.status === "rejected") {
+      const { code, message, help, place } = asToubaError(survey.reason);
+      const own = place?.file === manifest.file ? place : manifest.placeOf(["servers", name], "key");
+      return outcomes.set(name, { error: new ToubaError(code, message, { help, place: own }) });
+    }
+    const changes = describeChanges(server, pins.get(name), survey.value);
+    // A server that only reorders its sets leaves the file, and so the lock, as it is.
+    if (changes.length > 0) pins.set(name, survey.value);
+    return outcomes.set(name, { changes });
+  });
+  return { pins, outcomes };
+}
+
+/** What one server offers now. A first start may have the server to download, so it gets longer than a call does. */
+export async function listServer(
+  manifest: Manifest,
+  name: string,
+  source: SecretsSource,
+  signal: AbortSignal,
+): Promise<ServerPins> {
+  const bound = boundToServer(manifest, name, source);
+  const binding = { ...bound.binding, timeout_ms: Math.max(bound.binding.timeout_ms, FIRST_START_MS) };
+  const found = await surveyServer({ ...bound, binding }, signal);
+  // A file that could not be read back would take the other servers' pins with it.
+  parseJsonc(formatPins(new Map([[name, found]])), { file: `what the server ${name} lists`, code: "McpProtocolError" });
+  return found;
+}
+
+export function writePins(manifest: Manifest, pins: Pins): void {
+  replaceFile(pinsPath(manifest), formatPins(pins));
+}
+
+function formatPins(pins: Pins): string {
+  return `${reviewableJson({ pins_version: PINS_VERSION, servers: Object.fromEntries(pins) }, 2)}\n`;
+}
