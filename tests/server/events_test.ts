@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { RunStore } from "../../src/platform/journal/run_store.ts";
-import { EventStreams } from "../../src/frontends/server/http/event_streams.ts";
+import { TraceStreams } from "../../src/frontends/server/http/trace_streams.ts";
 import { ServedRuns } from "../../src/frontends/server/runs/served_runs.ts";
 import { Folder } from "../support/touba.ts";
 import { RunningServer } from "./running_server.ts";
@@ -116,18 +116,18 @@ strategy Long
   await stalled.body.cancel();
 });
 
-Deno.test("a quiet stream sends keep-alives, and streams are bounded until their readers leave", async () => {
+Deno.test("streams are bounded until their readers leave", async () => {
   using folder = new Folder();
   const store = new RunStore(folder.path("runs.sqlite"));
   const served = new ServedRuns(store.database, { service: "s", entries: ["skill:m/S"], airDigest: "d" });
   store.create({ run_id: "r", entry_ref: "skill:m/S", air_digest: "d", setup: {}, spec: null, service: "s" });
-  const streams = new EventStreams(served, 10);
+  const streams = new TraceStreams(served);
 
   const readers = Array.from({ length: 1000 }, () => streams.respond("r", null).body.getReader());
-  const read = async () => new TextDecoder().decode((await readers[0].read()).value);
-  assert.deepEqual([await read(), await read()], ["retry: 1000\n\n", ": keep-alive\n\n"]);
+  assert.equal(new TextDecoder().decode((await readers[0].read()).value), "retry: 1000\n\n");
   assert.throws(() => streams.respond("r", null), { code: "ServerBusy" });
   await readers[0].cancel();
-  assert.equal(streams.respond("r", null).status, 200);
+  readers[0] = streams.respond("r", null).body.getReader();
+  await Promise.all(readers.map((reader) => reader.cancel()));
   store.close();
 });

@@ -58,6 +58,8 @@ const REFUSALS = {
   InvalidTriggerSchedule: { "a bad schedule": { triggers: { Tick: {} }, change: editProgram("every 1s", "often") } },
   TriggerRouteConflict: {
     "a path of the API": { triggers: { Ordered: {} }, change: editProgram("/hooks/order", "/runs/new") },
+    "the MCP endpoint": { triggers: { Ordered: {} }, change: editProgram("/hooks/order", "/mcp") },
+    "a path of the console": { triggers: { Ordered: {} }, change: editProgram("/hooks/order", "/console/sign-in") },
     "one route for two": {
       triggers: { Ordered: {}, Counted: {} },
       change: editProgram('GET "/hooks/count"', 'POST "/hooks/order"'),

@@ -142,3 +142,14 @@ Deno.test("a schedule that is wrong, or never comes, is refused", () => {
     assert.throws(() => parseSchedule(text), { code: "InvalidTriggerSchedule" }, text);
   }
 });
+
+Deno.test("a trigger answers at its path as written and by its method, and nowhere else", async () => {
+  using folder = shop({ Ordered: {}, Counted: {} });
+  const [order, count] = ["/:any/é|//a:b/", "/hooks/*"];
+  folder.write("shop.tb", folder.read("shop.tb").replace(ORDER, order).replace("/hooks/count", count));
+  await using server = await serveShop(folder);
+  const statusOf = async (method, path) => (await server.ask(method, path, { token: null })).status;
+  assert.deepEqual([await statusOf("POST", order), await statusOf("GET", count)], [401, 401]);
+  assert.deepEqual([await statusOf("POST", order.replace(":any", "x")), await statusOf("GET", "/hooks/x")], [404, 404]);
+  assert.deepEqual([await statusOf("HEAD", count), await statusOf("HEAD", "/runs")], [405, 405]);
+});

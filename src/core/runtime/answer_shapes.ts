@@ -5,8 +5,8 @@ import { ToubaError } from "../errors/touba_error.ts";
 import { nonEmptyText, oneOf } from "../json/shape.ts";
 import type { Resolution } from "./questions.ts";
 
-export const DECISIONS = ["approved", "rejected"] as const;
-export const OUTCOMES = ["applied", "not_applied"] as const;
+const DECISIONS = ["approved", "rejected"] as const;
+const OUTCOMES = ["applied", "not_applied"] as const;
 
 /** The fields of an answer that comes as JSON. A front end takes those that its callers may give. */
 export const ANSWER_FIELDS = {

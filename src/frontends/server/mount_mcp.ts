@@ -1,10 +1,10 @@
+import type { Handler } from "hono";
 import { checkMay } from "../../host/rights.ts";
 import type { RunService } from "../../host/run_service.ts";
 import type { EndpointOptions, McpEndpoint } from "../mcp/http/endpoint.ts";
-import type { Tokens } from "./credentials.ts";
 import { checkOrigin } from "./http/check_origin.ts";
+import { authenticate, type Env } from "./http/operation.ts";
 import { readBody } from "./http/read_body.ts";
-import { type Mount, routeNotFound } from "./http/router.ts";
 import { draining } from "./runs/holdable_handlers.ts";
 
 export interface McpSettings extends Omit<EndpointOptions, "readBody"> {
@@ -16,9 +16,8 @@ export interface McpSettings extends Omit<EndpointOptions, "readBody"> {
 /** The MCP endpoint, behind the server's identities. */
 export async function mountMcp(
   service: RunService,
-  tokens: Tokens,
   settings: McpSettings,
-): Promise<{ fetch: Mount; close(graceMs: number): Promise<void> }> {
+): Promise<{ handle: Handler<Env>; close(graceMs: number): Promise<void> }> {
   const names = ["localhost", settings.hostname];
   let opening: Promise<McpEndpoint> | undefined;
   let isClosed = false;
@@ -33,14 +32,12 @@ export async function mountMcp(
   if (service.host.bound?.manifest.value.servers.size || settings.servers?.length) await endpoint();
 
   return {
-    async fetch(request, url): Promise<Response> {
-      if (!/^\/mcp\/?$/.test(url.pathname)) throw routeNotFound();
-      checkOrigin(url, request.headers.get("origin"), names, settings.publicUrls);
-      const authorization = request.headers.get("authorization");
-      const caller = tokens.authenticate(authorization);
+    async handle(c): Promise<Response> {
+      checkOrigin(c.env.url, c.req.header("origin") ?? null, names, settings.publicUrls);
+      const caller = authenticate(c);
       checkMay(caller, "start");
       if (isClosed) throw draining();
-      return await (await endpoint()).fetch(request, caller, () => tokens.authenticate(authorization));
+      return await (await endpoint()).fetch(c.req.raw, caller, () => authenticate(c));
     },
     async close(graceMs): Promise<void> {
       isClosed = true;

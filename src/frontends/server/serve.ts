@@ -5,12 +5,12 @@ import type { RunService } from "../../host/run_service.ts";
 import { selectExposed } from "../../core/runtime/entry.ts";
 import { type Credential, Tokens } from "./credentials.ts";
 import { guardCredentials } from "./guard_credentials.ts";
-import { EventStreams } from "./http/event_streams.ts";
-import { openApiRoute } from "./http/openapi.ts";
-import { readingRoutes } from "./http/reading_routes.ts";
-import { router } from "./http/router.ts";
-import { startRoute } from "./http/start_route.ts";
-import { steeringRoutes } from "./http/steering_routes.ts";
+import { createApi, fetchHandler } from "./http/api.ts";
+import { addOpenApiRoute } from "./http/openapi.ts";
+import { addReadingRoutes } from "./http/reading_routes.ts";
+import { addStartRoute } from "./http/start_route.ts";
+import { addSteeringRoutes } from "./http/steering_routes.ts";
+import { TraceStreams } from "./http/trace_streams.ts";
 import { HttpListener } from "./listen.ts";
 import type { Log } from "./log.ts";
 import { mountConsole } from "./mount_console.ts";
@@ -68,17 +68,17 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
   guardCredentials(host, [...tokens.credentials, ...keys, ...notice ? [notice.url] : []]);
 
   const runs = new RunScheduler(service, entries.map(({ ref }) => ref), settings);
-  const streams = new EventStreams(runs.served);
-  const sharedKey = settings.webhookKey?.value;
-  const { schedules, webhooks } = planTriggers(triggers, { host, runs, maxBodyBytes, sharedKey });
-  const routes = [
-    startRoute(runs, host, exposed, maxBodyBytes),
-    ...readingRoutes(runs, streams),
-    ...steeringRoutes(runs, maxBodyBytes),
-    ...webhooks,
-  ];
-  const mcp = await mountMcp(service, tokens, { ...settings, ...settings.mcp, entries: exposed });
-  const mounts = new Map([["mcp", mcp.fetch], ["console", mountConsole(host, runs, tokens, settings)]]);
+  const streams = new TraceStreams(runs.served);
+  const api = createApi(log);
+  addStartRoute(api, runs, host, exposed);
+  addReadingRoutes(api, runs, streams);
+  addSteeringRoutes(api, runs);
+  const schedules = planTriggers(api, triggers, { host, runs, sharedKey: settings.webhookKey?.value });
+  addOpenApiRoute(api, host, entries);
+  const mcp = await mountMcp(service, { ...settings, ...settings.mcp, entries: exposed });
+  api.on("ALL", ["/mcp", "/mcp/"], mcp.handle);
+  const fetchConsole = mountConsole(host, runs, tokens, settings);
+  api.all("/console/*", (c) => fetchConsole(c.req.raw));
 
   const http = new HttpListener(settings.hostname, settings.port);
   const timers = new DisposableStack();
@@ -88,7 +88,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
   }
   runs.sweep();
   for (const [trigger, schedule] of schedules) timers.use(keepSchedule(runs, trigger, schedule, log));
-  http.serve(router([...routes, openApiRoute(host, entries, routes)], mounts, tokens, log));
+  http.serve(fetchHandler(api, { tokens, maxBodyBytes }));
 
   return {
     url: http.url,

@@ -34,8 +34,13 @@ export function jsonSchemaOf(validator: v.GenericSchema, title: string): JsonSch
     // VS Code reads these two, and then accepts what Touba's own parser does.
     allowComments: true,
     allowTrailingCommas: true,
-    ...convert(validator as unknown as Node),
+    ...jsonSchemaOfValue(validator),
   };
+}
+
+/** As `jsonSchemaOf`, for a value that is not a file of its own, such as the body of a request. */
+export function jsonSchemaOfValue(validator: v.GenericSchema): JsonSchema {
+  return convert(validator as unknown as Node);
 }
 
 function convert(node: Node): JsonSchema {

@@ -19,10 +19,10 @@ import {
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../../../platform/mcp/protocol.ts";
+import { EventStream } from "../../../platform/http/event_stream.ts";
 import type { Exchange } from "../serve/exchange.ts";
 import { Gateway, type GatewayOptions, type Operator } from "../serve/gateway.ts";
 import { Session } from "../serve/session.ts";
-import { EventStream } from "./event_stream.ts";
 
 export interface EndpointOptions extends Omit<GatewayOptions, "operator"> {
   log(line: string): void;
@@ -148,10 +148,10 @@ function post(
 
   function asStream(): EventStream {
     clearTimeout(slow);
-    stream ??= new EventStream(
-      checkCaller,
-      () => exchanges.forEach((each) => each.isStateless ? each.cancel() : each.isHeard = false),
-    );
+    stream ??= new EventStream({
+      checkAccess: checkCaller,
+      onGone: () => exchanges.forEach((each) => each.isStateless ? each.cancel() : each.isHeard = false),
+    });
     resolve(stream.response);
     return stream;
   }
@@ -166,7 +166,7 @@ function post(
       );
     }
     if (unanswered === 0) return session.send?.(message);
-    asStream().send(message);
+    sendOn(asStream(), message);
     if (isAnswer && --unanswered === 0) stream!.close();
   }
 
@@ -184,11 +184,19 @@ function post(
 /** A session has one stream for what belongs to no request, and a new one takes its place. */
 function openStream(client: Client, checkCaller: () => unknown): Response {
   client.stream?.close();
-  const stream: EventStream = client.stream = new EventStream(checkCaller, () => {
-    if (client.stream === stream) client.session.send = undefined;
+  const stream: EventStream = client.stream = new EventStream({
+    checkAccess: checkCaller,
+    onGone: () => {
+      if (client.stream === stream) client.session.send = undefined;
+    },
   });
-  client.session.send = (message) => stream.send(message);
+  client.session.send = (message) => sendOn(stream, message);
   return stream.response;
+}
+
+/** A client that has stopped reading misses notifications. It never misses an answer. */
+function sendOn(stream: EventStream, message: Message): void {
+  if (message.id !== undefined || !stream.isBehind) void stream.send({ event: "message", data: message });
 }
 
 /** Under the stateless revision a proxy may route by these headers, so they must say what the body does. */

@@ -2,7 +2,7 @@
 
 import { parseInstant } from "../../../core/runtime/time.ts";
 import { invalidRequest } from "./read_body.ts";
-import type { Parameter } from "./route.ts";
+import type { Parameter } from "./operation.ts";
 import { TEXT } from "./schemas.ts";
 
 const DEFAULT_LIMIT = 50;

@@ -1,3 +1,4 @@
+import type { Context } from "hono";
 import { PHASES } from "../../../core/runtime/phase.ts";
 import type { PendingApproval } from "../../../core/runtime/questions.ts";
 import { publicError } from "../../../host/public_error.ts";
@@ -7,11 +8,11 @@ import { openQuestions } from "../../../platform/journal/open_questions.ts";
 import { actionsOf, callsOf, shownText } from "../../../platform/journal/run_values.ts";
 import type { RunScheduler } from "../runs/run_scheduler.ts";
 import { ADVICE } from "./advice.ts";
-import type { EventStreams } from "./event_streams.ts";
+import { type Api, authenticate, type Env, operation } from "./operation.ts";
 import { inQuery, PAGING, readChoice, readInstant, readPaging, readSwitch, switchInQuery } from "./query.ts";
-import type { Call, Route } from "./route.ts";
 import { readableRun, reportOf } from "./run_response.ts";
 import { fields, named, TEXT } from "./schemas.ts";
+import type { TraceStreams } from "./trace_streams.ts";
 
 const ENDINGS = ["success", "failure", "stopped", "cancelled"] as const;
 const FILTERS = [
@@ -25,73 +26,84 @@ const FILTERS = [
 const VALUES = switchInQuery("values", "Add the run's inputs, its calls' arguments and results, and what people did");
 const MESSAGES = switchInQuery("messages", "Also send the text of each show, as a message event");
 
-const READ = { method: "GET", access: "token" } as const;
+/** Adds the routes that change nothing. */
+export function addReadingRoutes(api: Api, runs: RunScheduler, streams: TraceStreams): void {
+  api.get(
+    "/runs",
+    operation({
+      name: "listRuns",
+      summary: "List runs, newest first",
+      rights: ["read", "read_all"],
+      parameters: [...PAGING, ...FILTERS],
+      responses: { 200: { description: "One page", schema: named("RunPage") } },
+    }),
+    (c) => listRuns(runs, c),
+  );
 
-/** The routes that change nothing. */
-export function readingRoutes(runs: RunScheduler, streams: EventStreams): Route[] {
-  return [{
-    ...READ,
-    path: "/runs",
-    rights: ["read", "read_all"],
-    name: "listRuns",
-    summary: "List runs, newest first",
-    parameters: [...PAGING, ...FILTERS],
-    responses: { 200: { description: "One page", schema: named("RunPage") } },
-    handle: (call) => listRuns(runs, call),
-  }, {
-    ...READ,
-    path: "/runs/{id}",
-    rights: ["read", "read_all"],
-    name: "getRun",
-    summary: "Get a run in any state",
-    parameters: [VALUES],
-    responses: { 200: { description: "The run", schema: named("Run") } },
-    handle: (call) => getRun(runs, call),
-  }, {
-    ...READ,
-    path: "/runs/{id}/events",
-    rights: ["read", "read_all"],
-    name: "streamEvents",
-    summary: "Follow a run's trace",
-    parameters: [MESSAGES, {
-      name: "Last-Event-ID",
-      in: "header",
-      description: "Resume after this event",
-      schema: TEXT,
-    }],
-    responses: {
-      200: {
-        description: "A TraceEvent in each event, then an end event",
+  api.get(
+    "/runs/:id",
+    operation({
+      name: "getRun",
+      summary: "Get a run in any state",
+      rights: ["read", "read_all"],
+      parameters: [VALUES],
+      responses: { 200: { description: "The run", schema: named("Run") } },
+    }),
+    (c) => getRun(runs, c.req.param("id"), c),
+  );
+
+  api.get(
+    "/runs/:id/events",
+    operation({
+      name: "streamEvents",
+      summary: "Follow a run's trace",
+      rights: ["read", "read_all"],
+      parameters: [MESSAGES, {
+        name: "Last-Event-ID",
+        in: "header",
+        description: "Resume after this event",
         schema: TEXT,
-        mediaType: "text/event-stream",
+      }],
+      responses: {
+        200: {
+          description: "A TraceEvent in each event, then an end event",
+          schema: TEXT,
+          mediaType: "text/event-stream",
+        },
+        204: { description: "The run has finished, and has no later event" },
       },
-      204: { description: "The run has finished, and has no later event" },
-    },
-    handle: (call) => streamEvents(runs, streams, call),
-  }, {
-    ...READ,
-    path: "/approvals",
-    name: "listApprovals",
-    summary: "List what waits for a decision, oldest first",
-    parameters: PAGING,
-    responses: { 200: { description: "One page", schema: named("ApprovalPage") } },
-    handle: (call) => listApprovals(runs, call),
-  }, {
-    ...READ,
-    access: "anyone",
-    path: "/health",
-    name: "getHealth",
-    summary: "Say whether the server accepts runs",
-    responses: { 200: { description: "It does", schema: fields({ status: { const: "ok" } }) } },
-    handle(): Response {
+    }),
+    (c) => streamEvents(runs, streams, c.req.param("id"), c),
+  );
+
+  api.get(
+    "/approvals",
+    operation({
+      name: "listApprovals",
+      summary: "List what waits for a decision, oldest first",
+      parameters: PAGING,
+      responses: { 200: { description: "One page", schema: named("ApprovalPage") } },
+    }),
+    (c) => listApprovals(runs, c),
+  );
+
+  api.get(
+    "/health",
+    operation({
+      name: "getHealth",
+      summary: "Say whether the server accepts runs",
+      access: "anyone",
+      responses: { 200: { description: "It does", schema: fields({ status: { const: "ok" } }) } },
+    }),
+    () => {
       const fault = runs.health();
       if (fault) throw fault;
       return Response.json({ status: "ok" });
     },
-  }];
+  );
 }
 
-function listRuns(runs: RunScheduler, { url, caller }: Call): Response {
+function listRuns(runs: RunScheduler, { env: { url }, var: { caller } }: Context<Env>): Response {
   const { limit, cursor: before } = readPaging(url);
   const { entry, initiator } = Object.fromEntries(url.searchParams);
   const [phase, status] = [readChoice(url, "phase", PHASES), readChoice(url, "status", ENDINGS)];
@@ -116,7 +128,7 @@ function listRuns(runs: RunScheduler, { url, caller }: Call): Response {
   return Response.json({ runs: page, next_cursor: rows.length > limit ? String(rows[limit - 1]!.id) : null });
 }
 
-function getRun(runs: RunScheduler, { url, runId, caller }: Call): Response {
+function getRun(runs: RunScheduler, runId: string, { env: { url }, var: { caller } }: Context<Env>): Response {
   readableRun(runs, runId, caller);
   const report = reportOf(runs, runId, caller);
   if (!readSwitch(url, VALUES)) return Response.json(report);
@@ -128,18 +140,21 @@ function getRun(runs: RunScheduler, { url, runId, caller }: Call): Response {
   return Response.json({ ...report, values: { inputs: run.spec?.inputs, calls, actions: actionsOf(runs.store, run) } });
 }
 
-function streamEvents(runs: RunScheduler, streams: EventStreams, call: Call): Response {
-  const { request, url, runId, caller, authenticateAgain } = call;
+function streamEvents(runs: RunScheduler, streams: TraceStreams, runId: string, c: Context<Env>): Response {
+  const { caller } = c.var;
   const run = readableRun(runs, runId, caller);
-  const wantsMessages = readSwitch(url, MESSAGES);
+  const wantsMessages = readSwitch(c.env.url, MESSAGES);
   if (wantsMessages) checkMaySeeOutcome(caller, run);
-  return streams.respond(runId, request.headers.get("last-event-id"), {
-    checkAccess: authenticateAgain,
+  return streams.respond(runId, c.req.header("last-event-id"), {
+    checkAccess: () => authenticate(c),
     textOf: wantsMessages ? (event) => shownText(runs.store, run, event) : undefined,
   });
 }
 
-function listApprovals({ store: { database }, served: { scope } }: RunScheduler, { url, caller }: Call): Response {
+function listApprovals(
+  { store: { database }, served: { scope } }: RunScheduler,
+  { env: { url }, var: { caller } }: Context<Env>,
+): Response {
   const { limit, cursor: after } = readPaging(url, "a");
   const page = { kinds: ["approval"], scope, after, limit: limit + 1 } as const;
   const seesAll = maySeeAllQuestions(caller);

@@ -6,12 +6,12 @@ import type { RunScheduler } from "../runs/run_scheduler.ts";
 import type { ServedRun } from "../runs/served_runs.ts";
 import { ADVICE } from "./advice.ts";
 import { switchInQuery } from "./query.ts";
-import type { Route } from "./route.ts";
+import type { Operation } from "./operation.ts";
 import { named } from "./schemas.ts";
 
 export const WAIT = switchInQuery("wait", "Answer when the run has ended or paused");
 
-export const ACCEPTED_OR_RUN: Route["responses"] = {
+export const ACCEPTED_OR_RUN: Operation["responses"] = {
   200: { description: "With wait=true: the run, ended or paused", schema: named("Run") },
   202: { description: "The request is on disk, and the run goes on", schema: named("Accepted") },
 };

@@ -17,11 +17,6 @@ export function fields(required: Record<string, object>, optional: Record<string
   return { type: "object", properties: { ...required, ...optional }, required: Object.keys(required) };
 }
 
-/** As `fields`, and nothing else. Only requests are closed, since an answer may gain a field. */
-export function exactly(required: Record<string, object>, optional?: Record<string, object>): object {
-  return { ...fields(required, optional), additionalProperties: false };
-}
-
 export function named(name: string): object {
   return { $ref: `#/components/schemas/${name}` };
 }

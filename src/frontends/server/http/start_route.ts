@@ -11,35 +11,35 @@ import { splitMember } from "../../../core/json/split_member.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
 import { readInputs } from "../../../host/run_spec.ts";
 import { digestOf } from "../../../host/digest_of.ts";
+import { jsonSchemaOfValue } from "../../../tooling/scaffold/json_schema.ts";
 import type { RunScheduler } from "../runs/run_scheduler.ts";
+import { type Api, operation, REPLAYED } from "./operation.ts";
 import { readSwitch } from "./query.ts";
 import { invalidRequest, parseBody, readBody } from "./read_body.ts";
-import { REPLAYED, type Route } from "./route.ts";
 import { ACCEPTED_OR_RUN, acceptedOrRun, WAIT } from "./run_response.ts";
-import { exactly } from "./schemas.ts";
 
 const MAX_KEY_LENGTH = 255;
 const BODY = object({ entry: v.string(), inputs: v.optional(v.unknown()) });
 
-export function startRoute(runs: RunScheduler, host: OpenHost, exposed: Callable[], maxBodyBytes: number): Route {
-  return {
-    method: "POST",
-    path: "/runs",
-    access: "token",
-    rights: ["start"],
-    name: "startRun",
-    summary: "Start a run",
-    parameters: [WAIT, {
-      name: "Idempotency-Key",
-      in: "header",
-      description: "The same key and body give the same run",
-      schema: { type: "string", minLength: 1, maxLength: MAX_KEY_LENGTH },
-    }],
-    body: exposed.length === 0
-      ? { not: {} }
-      : { oneOf: exposed.map((entry) => bodySchema(host.program, entry, exposed)) },
-    responses: ACCEPTED_OR_RUN,
-    async handle({ request, url, caller }): Promise<Response> {
+export function addStartRoute(api: Api, runs: RunScheduler, host: OpenHost, exposed: Callable[]): void {
+  api.post(
+    "/runs",
+    operation({
+      rights: ["start"],
+      name: "startRun",
+      summary: "Start a run",
+      parameters: [WAIT, {
+        name: "Idempotency-Key",
+        in: "header",
+        description: "The same key and body give the same run",
+        schema: { type: "string", minLength: 1, maxLength: MAX_KEY_LENGTH },
+      }],
+      body: exposed.length === 0
+        ? { not: {} }
+        : { oneOf: exposed.map((entry) => bodySchema(host.program, entry, exposed)) },
+      responses: ACCEPTED_OR_RUN,
+    }),
+    async ({ req: { raw: request }, env: { url, maxBodyBytes }, var: { caller } }) => {
       const wait = readSwitch(url, WAIT);
       const key = request.headers.get("idempotency-key");
       if (key === "" || (key?.length ?? 0) > MAX_KEY_LENGTH) {
@@ -66,7 +66,7 @@ export function startRoute(runs: RunScheduler, host: OpenHost, exposed: Callable
       if (isRepeat) Object.entries(REPLAYED).forEach(([name, value]) => response.headers.set(name, value));
       return response;
     },
-  };
+  );
 }
 
 /** What is not exposed is answered like what does not exist, and is never suggested. */
@@ -84,13 +84,15 @@ function findExposed(exposed: Callable[], wanted: string): Callable {
   });
 }
 
+/** `BODY`, narrowed to one entry and the types of its inputs. */
 function bodySchema(program: Program, { ref, takes, description }: Callable, exposed: Callable[]): object {
   const name = nameOf(ref);
   const isUnique = exposed.filter((each) => nameOf(each.ref) === name).length === 1;
   const entry = { type: "string", enum: isUnique ? [name, ref] : [ref] };
   const inputs = schemaOfArguments(program, takes);
-  const shape = takes.length > 0 ? exactly({ entry, inputs }) : exactly({ entry }, { inputs });
-  return { title: name, description: description ?? undefined, ...shape };
+  const required = takes.length > 0 ? ["entry", "inputs"] : ["entry"];
+  const narrowed = { properties: { entry, inputs }, required };
+  return { title: name, description: description ?? undefined, ...jsonSchemaOfValue(BODY), ...narrowed };
 }
 
 function keyConflict(): ToubaError {

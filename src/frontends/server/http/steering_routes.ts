@@ -1,96 +1,81 @@
-import type * as v from "valibot";
-import { checkShape, nonEmptyText, object } from "../../../core/json/shape.ts";
-import { ANSWER_FIELDS, DECISIONS, OUTCOMES, toResolution } from "../../../core/runtime/answer_shapes.ts";
-import { signerOf } from "../../../host/rights.ts";
+import type { Context, MiddlewareHandler } from "hono";
+import { nonEmptyText, object } from "../../../core/json/shape.ts";
+import { ANSWER_FIELDS, toResolution } from "../../../core/runtime/answer_shapes.ts";
+import { type Right, signerOf } from "../../../host/rights.ts";
 import type { RunScheduler } from "../runs/run_scheduler.ts";
+import { type Api, type Env, jsonBody, operation } from "./operation.ts";
 import { readSwitch } from "./query.ts";
-import { parseBody, readBody } from "./read_body.ts";
-import type { Call, Route } from "./route.ts";
 import { ACCEPTED_OR_RUN, acceptedOrRun, reportOf, WAIT } from "./run_response.ts";
-import { exactly, named, TEXT } from "./schemas.ts";
+import { named } from "./schemas.ts";
 
 const { decision, comment, text, outcome, result } = ANSWER_FIELDS;
-const DECISION = object({ id: nonEmptyText, decision, comment });
-const ANSWER = object({ id: nonEmptyText, text });
-const RESOLUTION = object({ id: nonEmptyText, outcome, result });
 
-/** The routes that take a run further, or cancel it. */
-export function steeringRoutes(runs: RunScheduler, maxBodyBytes: number): Route[] {
-  async function bodyOf<Body extends v.GenericSchema>({ request }: Call, schema: Body): Promise<v.InferOutput<Body>> {
-    return checkShape(parseBody(await readBody(request, maxBodyBytes)), schema, "InvalidRequest").value;
+/** Adds the routes that take a run further, or cancel it. */
+export function addSteeringRoutes(api: Api, runs: RunScheduler): void {
+  /** Reads `wait` before `act`, so that a request with a wrong one changes nothing. */
+  async function goOn<E extends Env>(c: Context<E>, act: (runId: string) => Promise<void>): Promise<Response> {
+    const wait = readSwitch(c.env.url, WAIT);
+    const runId = c.req.param("id")!;
+    await act(runId);
+    return await acceptedOrRun(runs, runId, c.var.caller, wait);
   }
 
-  function continuing(
-    act: (call: Call) => Promise<void>,
-  ): Pick<Route, "method" | "access" | "parameters" | "responses" | "handle"> {
-    async function handle(call: Call): Promise<Response> {
-      const wait = readSwitch(call.url, WAIT);
-      await act(call);
-      return await acceptedOrRun(runs, call.runId, call.caller, wait);
-    }
-    return { method: "POST", access: "token", parameters: [WAIT], responses: ACCEPTED_OR_RUN, handle };
-  }
-
-  return [{
-    path: "/runs/{id}/decisions",
-    rights: ["decide"],
-    name: "decide",
-    summary: "Approve or reject, as the token's identity",
-    body: exactly({ id: TEXT, decision: { type: "string", enum: DECISIONS } }, { comment: TEXT }),
-    ...continuing(async (call) => {
-      const { id, ...given } = await bodyOf(call, DECISION);
-      await runs.answer(call.runId, {
-        id,
-        decision: { ...given, ...signerOf(call.caller) },
-        by: call.caller.subject_ref,
-      });
-    }),
-  }, {
-    path: "/runs/{id}/answers",
-    rights: ["decide"],
-    name: "answer",
-    summary: "Answer a run's question",
-    body: exactly({ id: TEXT, text: TEXT }),
-    ...continuing(async (call) => {
-      await runs.answer(call.runId, { ...await bodyOf(call, ANSWER), by: call.caller.subject_ref });
-    }),
-  }, {
-    path: "/runs/{id}/resolutions",
-    rights: ["operate"],
-    name: "resolve",
-    summary: "Say what became of an effect whose outcome is unknown",
-    body: exactly({ id: TEXT, outcome: { type: "string", enum: OUTCOMES } }, { result: {} }),
-    ...continuing(async (call) => {
-      const { id, ...given } = await bodyOf(call, RESOLUTION);
-      await runs.answer(call.runId, {
-        id,
-        resolution: toResolution(given, "InvalidRequest"),
-        by: call.caller.subject_ref,
-      });
-    }),
-  }, {
-    path: "/runs/{id}/resume",
-    rights: ["operate"],
-    name: "resumeRun",
-    summary: "Continue a run that is not done",
-    ...continuing(({ runId }) => runs.resume(runId)),
-  }, {
-    path: "/runs/{id}/retry",
-    rights: ["operate"],
-    name: "retryRun",
-    summary: "Make again the call that a run failed in, and go on from there",
-    ...continuing(({ runId, caller }) => runs.retry(runId, caller.subject_ref)),
-  }, {
-    method: "POST",
-    path: "/runs/{id}/cancel",
-    access: "token",
-    rights: ["operate"],
-    name: "cancelRun",
-    summary: "Cancel a run that is queued, running or paused",
-    responses: { 200: { description: "The run, once it has ended", schema: named("Run") } },
-    async handle({ runId, caller }): Promise<Response> {
-      await runs.cancel(runId, caller.subject_ref);
-      return Response.json(reportOf(runs, runId, caller));
+  api.post(
+    "/runs/:id/decisions",
+    continuing("decide", "decide", "Approve or reject, as the token's identity"),
+    jsonBody(object({ id: nonEmptyText, decision, comment })),
+    (c) => {
+      const { caller, body: { id, ...given } } = c.var;
+      const answer = { id, decision: { ...given, ...signerOf(caller) }, by: caller.subject_ref };
+      return goOn(c, (runId) => runs.answer(runId, answer));
     },
-  }];
+  );
+
+  api.post(
+    "/runs/:id/answers",
+    continuing("answer", "decide", "Answer a run's question"),
+    jsonBody(object({ id: nonEmptyText, text })),
+    (c) => goOn(c, (runId) => runs.answer(runId, { ...c.var.body, by: c.var.caller.subject_ref })),
+  );
+
+  api.post(
+    "/runs/:id/resolutions",
+    continuing("resolve", "operate", "Say what became of an effect whose outcome is unknown"),
+    jsonBody(object({ id: nonEmptyText, outcome, result })),
+    (c) => {
+      const { caller, body: { id, ...given } } = c.var;
+      const answer = { id, resolution: toResolution(given, "InvalidRequest"), by: caller.subject_ref };
+      return goOn(c, (runId) => runs.answer(runId, answer));
+    },
+  );
+
+  api.post(
+    "/runs/:id/resume",
+    continuing("resumeRun", "operate", "Continue a run that is not done"),
+    (c) => goOn(c, (runId) => runs.resume(runId)),
+  );
+
+  api.post(
+    "/runs/:id/retry",
+    continuing("retryRun", "operate", "Make again the call that a run failed in, and go on from there"),
+    (c) => goOn(c, (runId) => runs.retry(runId, c.var.caller.subject_ref)),
+  );
+
+  api.post(
+    "/runs/:id/cancel",
+    operation({
+      name: "cancelRun",
+      summary: "Cancel a run that is queued, running or paused",
+      rights: ["operate"],
+      responses: { 200: { description: "The run, once it has ended", schema: named("Run") } },
+    }),
+    async ({ req, var: { caller } }) => {
+      await runs.cancel(req.param("id"), caller.subject_ref);
+      return Response.json(reportOf(runs, req.param("id"), caller));
+    },
+  );
+}
+
+function continuing(name: string, right: Right, summary: string): MiddlewareHandler<Env> {
+  return operation({ name, summary, rights: [right], parameters: [WAIT], responses: ACCEPTED_OR_RUN });
 }

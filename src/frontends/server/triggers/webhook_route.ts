@@ -1,8 +1,8 @@
 import { schemaOfType } from "../../../core/air/json_schema.ts";
 import { nameOf } from "../../../core/air/refs.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
+import { type Api, operation, type Parameter, REPLAYED } from "../http/operation.ts";
 import { parseBody, readBody } from "../http/read_body.ts";
-import { type Parameter, REPLAYED, type Route } from "../http/route.ts";
 import { named, type ObjectSchema } from "../http/schemas.ts";
 import type { RunScheduler } from "../runs/run_scheduler.ts";
 import type { EnabledTrigger } from "./enabled_triggers.ts";
@@ -16,7 +16,6 @@ export interface WebhookContext {
   runs: RunScheduler;
   /** The key of the triggers that have none of their own. */
   sharedKey: string | undefined;
-  maxBodyBytes: number;
 }
 
 interface PayloadField {
@@ -25,15 +24,15 @@ interface PayloadField {
   isRequired: boolean;
 }
 
-export function webhookRoute(
-  { host, runs, sharedKey, maxBodyBytes }: WebhookContext,
+export function addWebhookRoute(
+  api: Api,
+  { host, runs, sharedKey }: WebhookContext,
   trigger: EnabledTrigger,
   { method, path }: { method: string; path: string },
-): Route {
+): void {
   const sender = trigger.signature?.scheme ?? "touba";
   const scheme: WebhookScheme = WEBHOOK_SCHEMES[sender];
   const key = keyOfTrigger(host, trigger, scheme, sharedKey);
-  const maxBytes = Math.min(maxBodyBytes, trigger.maxPayloadBytes);
   const fields = payloadFields(trigger);
   const headers = Object.entries(scheme.headers).map(([name, { description }]): Parameter => (
     { name, description, in: "header", required: true, schema: { type: "string" } }
@@ -41,16 +40,19 @@ export function webhookRoute(
   const query = fields.map(({ path, schema, isRequired }): Parameter => (
     { name: path.join("."), in: "query", required: isRequired || undefined, schema }
   ));
-  return {
+  api.on(
     method,
-    path: new URL(`http://host${path}`).pathname,
-    access: "signature",
-    name: trigger.ref.replace(/\W/g, "_"),
-    summary: `Fire the trigger ${nameOf(trigger.ref)}`,
-    parameters: method === "GET" ? [...headers, ...query] : headers,
-    body: method === "GET" || fields.length === 0 ? undefined : payloadSchema(fields),
-    responses: { 202: { description: "The event's run is on disk", schema: named("EventAccepted") } },
-    async handle({ request, url }): Promise<Response> {
+    path,
+    operation({
+      access: "signature",
+      name: trigger.ref.replace(/\W/g, "_"),
+      summary: `Fire the trigger ${nameOf(trigger.ref)}`,
+      parameters: method === "GET" ? [...headers, ...query] : headers,
+      body: method === "GET" || fields.length === 0 ? undefined : payloadSchema(fields),
+      responses: { 202: { description: "The event's run is on disk", schema: named("EventAccepted") } },
+    }),
+    async ({ req: { raw: request }, env: { url, maxBodyBytes } }) => {
+      const maxBytes = Math.min(maxBodyBytes, trigger.maxPayloadBytes);
       const { id, body } = await verifyWebhook(scheme, request, () => readBody(request, maxBytes), key);
       // GitHub tries each new webhook with an event that has none of the expected fields.
       if (sender === "github" && request.headers.get("x-github-event") === "ping") {
@@ -63,7 +65,7 @@ export function webhookRoute(
       const { runId, isRepeat } = await fire(runs, trigger, { id, read });
       return Response.json({ run_id: runId }, { status: 202, headers: isRepeat ? REPLAYED : {} });
     },
-  };
+  );
 }
 
 /** Unless it is set to send JSON, GitHub sends a form whose one field holds it. */

@@ -1,0 +1,99 @@
+import type { Context, Hono, MiddlewareHandler } from "hono";
+import type * as v from "valibot";
+import { nearest } from "../../../core/errors/nearest.ts";
+import { checkShape } from "../../../core/json/shape.ts";
+import { type Caller, checkMay, type Right } from "../../../host/rights.ts";
+import { jsonSchemaOfValue } from "../../../tooling/scaffold/json_schema.ts";
+import type { Tokens } from "../credentials.ts";
+import { invalidRequest, parseBody, readBody } from "./read_body.ts";
+
+export interface Env {
+  Bindings: { url: URL; tokens: Tokens; maxBodyBytes: number };
+  /** The caller is whoever holds the request's token. Nothing else in a request can name anyone. */
+  Variables: { caller: Caller };
+}
+
+export type Api = Hono<Env>;
+
+export interface Parameter {
+  name: string;
+  in: "query" | "header";
+  description?: string;
+  required?: true;
+  schema: object;
+}
+
+/** Who may call a route, and what it takes and gives. */
+export interface Operation {
+  name: string;
+  summary: string;
+  /** A bearer token, unless this says otherwise. A route that takes a signature checks it itself. */
+  access?: "anyone" | "signature";
+  /** The caller needs one of these. */
+  rights?: Right[];
+  parameters?: Parameter[];
+  /** For a body whose shape comes from the program's types. Any other is described by `jsonBody`. */
+  body?: object;
+  responses: Record<number, { description: string; schema?: object; mediaType?: string }>;
+}
+
+/** Marks the answer to a request that had already started its run. */
+export const REPLAYED = { "idempotent-replayed": "true" };
+
+/** What each middleware enforces. `openapi.json` is made from this, so it cannot differ from what is served. */
+const descriptions = new WeakMap<object, Partial<Operation>>();
+
+/** The first middleware of every route of the API. It admits a request as `description` says. */
+export function operation(description: Operation): MiddlewareHandler<Env> {
+  const { access, rights, parameters = [] } = description;
+  return described<Env>(description, async (c, next) => {
+    // Hono answers HEAD by running the route of GET, which could fire a trigger or open a stream.
+    if (c.req.method === "HEAD" && access !== "anyone") return await c.notFound();
+    if (!access) {
+      c.set("caller", authenticate(c));
+      if (rights) checkMay(c.var.caller, ...rights);
+      checkQuery(parameters, c.env.url);
+    }
+    await next();
+    return c.res.headers.set("cache-control", "no-store");
+  });
+}
+
+/** Checks the request's body against `schema`, and gives it to the route as `c.var.body`. */
+export function jsonBody<Body>(
+  schema: v.GenericSchema<unknown, Body>,
+): MiddlewareHandler<Env & { Variables: { body: Body } }> {
+  return described({ body: jsonSchemaOfValue(schema) }, async (c, next) => {
+    const document = parseBody(await readBody(c.req.raw, c.env.maxBodyBytes));
+    c.set("body", checkShape(document, schema, "InvalidRequest").value);
+    await next();
+  });
+}
+
+/** Throws unless the request's token works now. A stream asks again as it goes, since a token can be revoked. */
+export function authenticate({ env, req }: Context<Env>): Caller {
+  return env.tokens.authenticate(req.header("authorization") ?? null);
+}
+
+export function operationsOf(api: Api): (Operation & { method: string; path: string })[] {
+  const steps = api.routes.filter(({ handler }) => descriptions.has(handler));
+  return [...Map.groupBy(steps, ({ method, path }) => `${method} ${path}`).values()].map((route) => {
+    const { method, path } = route[0]!;
+    return Object.assign({ method, path }, ...route.map(({ handler }) => descriptions.get(handler)));
+  });
+}
+
+function described<E extends Env>(description: Partial<Operation>, step: MiddlewareHandler<E>): MiddlewareHandler<E> {
+  descriptions.set(step, description);
+  return step;
+}
+
+/** A mistyped `wait` would otherwise pass unnoticed. */
+function checkQuery(parameters: Parameter[], url: URL): void {
+  const known = parameters.filter((parameter) => parameter.in === "query").map(({ name }) => name);
+  const unknown = url.searchParams.keys().find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const near = nearest(unknown, known);
+  const help = near ? `did you mean ${near}?` : `this route takes ${known.join(", ") || "none"}`;
+  throw invalidRequest("the query has an unknown parameter", help);
+}
