@@ -5,7 +5,7 @@ import { planLaunch } from "../../src/platform/sandbox/plan_launch.ts";
 import { ProcessGroup } from "../../src/platform/sandbox/process_group.ts";
 import { Bench, handler, isRunning } from "../handlers/bench.ts";
 import { until } from "../support/touba.ts";
-import { KEY, mock, openEgress } from "./support.ts";
+import { KEY, mock, openEgress, readAll } from "./support.ts";
 
 const onLinux = { ignore: Deno.build.os !== "linux" };
 const PYTHON = "/usr/bin/python3";
@@ -32,8 +32,8 @@ def attempt(name, *args):
         return type(error).__name__
 `;
 
-async function start({ egress, bound }) {
-  const group = new ProcessGroup(await egress.wrap(planLaunch(bound, { route: egress.route })));
+function start({ egress, bound }) {
+  const group = new ProcessGroup(planLaunch(bound, { route: egress.route }));
   const printed = { stdout: "", stderr: "" };
   const keep = (pipe) => (chunk) => void (printed[pipe] += new TextDecoder().decode(chunk));
   return { group, printed, drained: group.drain({ stdout: keep("stdout"), stderr: keep("stderr") }) };
@@ -69,12 +69,13 @@ Deno.test("a sandboxed program reaches the listed hosts and ports, with no setti
       network_hosts: ["db.example:5432", "*.api.example", "203.0.113.9", "[2001:db8::9]:7000", "localhost:8080"],
     },
   }, {
+    route: "relay",
     addresses: { "inside.api.example": ["10.0.0.5"] },
     ports: Object.fromEntries(
       ["203.0.113.7", "203.0.113.9", "2001:db8::9", "127.0.0.1"].map((each) => [each, server.port]),
     ),
   });
-  const { group, printed, drained } = await start(t);
+  const { group, printed, drained } = start(t);
   group.pipes.endInput();
   await drained;
   abstract.close();
@@ -162,8 +163,8 @@ Deno.test("without the broker the handler has no network, and without the relay 
   using t = await openEgress({
     handler: handler(PYTHON, ["-c", script]),
     sandbox: { required: true, network_hosts: ["localhost"] },
-  });
-  const { group, printed, drained } = await start(t);
+  }, { route: "relay" });
+  const { group, printed, drained } = start(t);
   async function attempt() {
     printed.stdout = "";
     group.pipes.write("\n");
@@ -184,6 +185,29 @@ Deno.test("without the broker the handler has no network, and without the relay 
   await until(() => !sandbox.some(isRunning), "the handler is gone");
   await drained;
   assert.equal(server.requests.length, 1);
+});
+
+Deno.test("Touba answers a relay only if it shows its own process's token", onLinux, async () => {
+  using server = await mock(undefined);
+  const binding = { handler: handler(PYTHON, []), sandbox: { required: true, network_hosts: ["localhost"] } };
+  using t = await openEgress(binding, { route: "relay" });
+  using other = await openEgress(binding, { route: "relay" });
+  const { job, handOver } = t.egress.route;
+  handOver({ command: "work", args: [], env: { KEY } });
+  const target = { host: "localhost", port: server.port };
+  const askAll = (token) =>
+    Promise.all([{ kind: "launch" }, { kind: "check", ...target }, { kind: "connect", ...target }].map((request) => {
+      const socket = net.connect(job.socket).on("error", () => {});
+      socket.write(`${JSON.stringify({ ...request, token })}\nGET / HTTP/1.0\r\n\r\n`);
+      return readAll(socket);
+    }));
+
+  for (const token of [other.egress.route.job.token, "", undefined]) {
+    assert.deepEqual(await askAll(token), ["", "", ""]);
+  }
+  assert.deepEqual(t.dialled, []);
+  const [launch, check, connect] = await askAll(job.token);
+  assert.deepEqual([JSON.parse(launch).env, check, connect.slice(-2)], [{ KEY }, "true", "ok"]);
 });
 
 Deno.test("a brokered secret must be one of the binding's, for a host that it may reach", async () => {

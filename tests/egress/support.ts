@@ -48,7 +48,7 @@ export async function mock(
  * One process's egress on a made-up network, in which every connection that Touba dials goes to a port on loopback:
  * the one that `ports` gives for its address, or else the one that it asked for.
  */
-export async function openEgress(binding, { addresses = {}, ports = {}, env = {} } = {}) {
+export async function openEgress(binding, { addresses = {}, ports = {}, env = {}, route = "proxy" } = {}) {
   const bindings = {
     [TOOL]: { handler: handler("deno", ["work.ts"]), grants: ["network", "secret_read"], secrets: ["KEY"], ...binding },
   };
@@ -66,7 +66,7 @@ export async function openEgress(binding, { addresses = {}, ports = {}, env = {}
     secrets: { current: () => ({ guard: new LeakGuard([]), resolve }) },
   };
   const [refusals, resolved, dialled] = [[], [], []];
-  const egress = await Egress.open(bound, (refusal) => refusals.push(refusal), {
+  const network = {
     env: { NODE_EXTRA_CA_CERTS: folder.path("ca.pem"), ...env },
     resolve(name) {
       resolved.push(name);
@@ -83,7 +83,8 @@ export async function openEgress(binding, { addresses = {}, ports = {}, env = {}
       await once(socket, "connect");
       return socket;
     },
-  });
+  };
+  const egress = await Egress.open(bound, { route, report: (refusal) => refusals.push(refusal), network });
   return {
     egress,
     bound,
@@ -107,7 +108,7 @@ function assertRevoked(): never {
 /** A client of that egress's proxy, as a handler outside the OS sandbox is. */
 export async function proxyClient({ egress }) {
   const env = egress.route.environment({});
-  await egress.wrap({});
+  await egress.ready();
   const proxy = new URL(env.HTTPS_PROXY);
   const credentials = `Proxy-Authorization: Basic ${btoa(`${proxy.username}:${proxy.password}`)}\r\n`;
   const open = () => net.connect({ host: "127.0.0.1", port: Number(proxy.port), noDelay: true }).on("error", () => {});

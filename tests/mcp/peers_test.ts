@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { serveCatalogue } from "../../examples/search/catalogue.ts";
-import { findBubblewrap } from "../../src/platform/sandbox/bubblewrap.ts";
+import { findSandbox } from "../../src/platform/sandbox/find_sandbox.ts";
 import { copyExample } from "../examples/copy_example.ts";
 import { finish, Folder, TOUBA } from "../support/touba.ts";
 import { installPeers, peerFile } from "./peers.ts";
@@ -89,7 +89,7 @@ Deno.test("the filesystem server imports, compiles and runs from a program", asy
 });
 
 Deno.test("in the sandbox, a filesystem server with a wide root reads only its read_paths", {
-  ignore: "lack" in findBubblewrap(),
+  ignore: "lack" in findSandbox(),
 }, async () => {
   using folder = new Folder({ "docs/open.txt": "open", "private/closed.txt": "closed" });
   const server = ["node", await peerFile("server-filesystem/dist/index.js"), "/"];

@@ -4,13 +4,10 @@ import { join } from "node:path";
 import type { Binding } from "../../core/authority/manifest/manifest.ts";
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
-import { findBubblewrap, withOwnNetwork } from "../sandbox/bubblewrap.ts";
-import { cacheFolder, privateCacheFolder } from "../sandbox/cache_folder.ts";
-import { OWN_DENO, SUPERVISOR_FOLDER } from "../sandbox/own_files.ts";
+import { cacheFolder } from "../sandbox/cache_folder.ts";
 import type { Bound } from "../sandbox/plan_fence.ts";
-import type { Route } from "../sandbox/plan_launch.ts";
-import type { Command } from "../sandbox/process_group.ts";
-import { RELAY_VARIABLE, type RelayJob, type Sandbox } from "../sandbox/supervisor/relay/protocol.ts";
+import type { Route } from "../sandbox/route.ts";
+import type { SandboxedCommand } from "../sandbox/supervisor/relay/protocol.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";
 import { Carrier } from "./carrier.ts";
 import type { CertificateAuthority } from "./certificate_authority.ts";
@@ -25,20 +22,23 @@ const MAX_CONNECTIONS = 256;
 /** A Unix socket's whole path has room for about a hundred bytes. */
 const MAX_TEMPORARY_PATH = 60;
 
-const RELAY_FLAGS = ["--allow-all", "--unstable-net", "--quiet", "--no-config", "--no-lock", "--no-remote"];
-
 const authorities = new WeakMap<Binding, Promise<CertificateAuthority>>();
 let machine: Network | undefined;
 
-/**
- * One process's way to the network, through Touba. Under the OS sandbox it is a relay that the process cannot see or
- * avoid. Elsewhere it is an HTTP proxy on loopback, which the process is asked to use.
- */
+export interface EgressOptions {
+  /** The kind that the process's sandbox can enforce. With no sandbox it is a proxy. */
+  route: Route["kind"];
+  report(refusal: NetworkRefusal): void;
+  /** For tests. */
+  network?: Network;
+}
+
+/** One process's way to the network, through Touba. */
 export class Egress {
   /** What the process holds for each brokered secret. */
   readonly placeholders: Record<string, string>;
-  /** Resolves when the relay has set its network up, and asks for the handler's command. */
-  readonly relayIsUp: Promise<void>;
+  /** With a relay, this resolves when it has set its network up, and asks for the handler's command. */
+  readonly relayIsUp: Promise<void> | undefined;
   readonly #folder: TemporaryFolder;
   readonly #files: RouteFiles;
   readonly #server: Server = createServer({ allowHalfOpen: true, noDelay: true });
@@ -46,11 +46,11 @@ export class Egress {
   readonly #token = crypto.randomUUID();
   readonly #hasRelay: boolean;
   readonly #authority: Promise<CertificateAuthority> | undefined;
-  #sandbox: Sandbox | undefined;
+  #command: SandboxedCommand | undefined;
 
-  /** Ready for `route`. `network` is for tests. */
-  static async open(bound: Bound, report: (refusal: NetworkRefusal) => void, network?: Network): Promise<Egress> {
-    const egress = new Egress(bound, report, network ?? (machine ??= machineNetwork()));
+  /** Ready for `route`. */
+  static async open(bound: Bound, options: EgressOptions): Promise<Egress> {
+    const egress = new Egress(bound, options);
     try {
       await egress.#listen();
       return egress;
@@ -60,7 +60,10 @@ export class Egress {
     }
   }
 
-  private constructor({ tool, binding, secrets }: Bound, report: (refusal: NetworkRefusal) => void, network: Network) {
+  private constructor(
+    { tool, binding, secrets }: Bound,
+    { route, report, network = machine ??= machineNetwork() }: EgressOptions,
+  ) {
     const keys = new KeyRing(
       [...binding.brokered_secrets].filter(([handle]) => tool.secrets.includes(handle)),
       secrets,
@@ -69,17 +72,17 @@ export class Egress {
     const hosts = effectivePermissions(tool, binding).network_hosts;
     const carrier = new Carrier({ hosts, keys, authority, network, report });
     this.placeholders = keys.placeholders;
-    this.#hasRelay = binding.sandbox.required;
+    this.#hasRelay = route === "relay";
     const isTooDeep = this.#hasRelay && cacheFolder().length > MAX_TEMPORARY_PATH;
     this.#folder = new TemporaryFolder("touba-egress-", isTooDeep ? "/tmp" : undefined);
     this.#files = new RouteFiles(this.#folder.path, network.env, !keys.isEmpty);
 
     const { promise, resolve } = Promise.withResolvers<void>();
-    this.relayIsUp = promise;
-    const launch = async (): Promise<Sandbox> => {
+    this.relayIsUp = this.#hasRelay ? promise : undefined;
+    const launch = async (): Promise<SandboxedCommand> => {
       await this.#writeTrust();
       resolve();
-      return this.#sandbox!;
+      return this.#command!;
     };
     const serve = async (socket: Socket): Promise<void> => {
       if (this.#hasRelay) await serveRelay(socket, carrier, this.#token, launch);
@@ -94,24 +97,16 @@ export class Egress {
   }
 
   get route(): Route {
-    if (this.#hasRelay) return this.#files.throughRelay();
-    return this.#files.throughProxy((this.#server.address() as AddressInfo).port, this.#token);
+    if (!this.#hasRelay) return this.#files.throughProxy((this.#server.address() as AddressInfo).port, this.#token);
+    return this.#files.throughRelay({
+      job: { socket: this.#socketPath, token: this.#token },
+      handOver: ({ command, args, env }) => void (this.#command = { command, args, env }),
+    });
   }
 
-  /** The command to start in place of the handler's own. */
-  async wrap(handler: Command): Promise<Command> {
-    if (!this.#hasRelay) {
-      await this.#writeTrust();
-      return handler;
-    }
-    this.#sandbox = { command: handler.command, args: handler.args, env: handler.env };
-    const job: RelayJob = { socket: this.#socketPath, token: this.#token };
-    return {
-      command: (findBubblewrap() as { path: string }).path,
-      args: [...withOwnNetwork(), "--", OWN_DENO, "run", ...RELAY_FLAGS, join(SUPERVISOR_FOLDER, "relay/main.ts")],
-      cwd: "/",
-      env: { DENO_DIR: privateCacheFolder(), DENO_NO_UPDATE_CHECK: "1", [RELAY_VARIABLE]: JSON.stringify(job) },
-    };
+  /** Wait for this after planning the launch, and before starting it. A relay starts at once, and waits by itself. */
+  async ready(): Promise<void> {
+    if (!this.#hasRelay) await this.#writeTrust();
   }
 
   close(): void {

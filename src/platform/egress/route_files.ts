@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { CA_BUNDLE_VARIABLES, EXTRA_CA_VARIABLES } from "../sandbox/certificate_variables.ts";
-import type { Route } from "../sandbox/plan_launch.ts";
+import type { RelayRoute, Route } from "../sandbox/route.ts";
 import { NAME_SERVER } from "../sandbox/supervisor/relay/protocol.ts";
 import { allAuthorities, extraAuthorities, systemBundle } from "./certificates.ts";
 import { PROXY_VARIABLES } from "./company_proxy.ts";
@@ -30,7 +30,7 @@ export class RouteFiles {
     this.#environments = [toubaEnv];
   }
 
-  throughRelay(): Route {
+  throughRelay(relay: Pick<RelayRoute, "job" | "handOver">): Route {
     const files: Record<string, string> = {};
     for (const [name, text] of Object.entries(RESOLVER_FILES)) {
       Deno.writeTextFileSync(files[`/etc/${name}`] = join(this.#folder, name), text);
@@ -41,14 +41,18 @@ export class RouteFiles {
       const system = systemBundle();
       if (system) files[system] = join(this.#folder, BUNDLE);
     }
-    return { files, environment: (env) => this.#environment(env, ENCLOSED_FOLDER) };
+    return { kind: "relay", ...relay, files, environment: (env) => this.#environment(env, ENCLOSED_FOLDER) };
   }
 
   throughProxy(port: number, token: string): Route {
-    const proxy = `127.0.0.1:${port}`;
-    const url = `http://${PROXY_USER}:${token}@${proxy}`;
+    const address = `127.0.0.1:${port}`;
+    const url = `http://${PROXY_USER}:${token}@${address}`;
     const variables = { HTTPS_PROXY: url, https_proxy: url, HTTP_PROXY: url, http_proxy: url, NODE_USE_ENV_PROXY: "1" };
-    return { files: {}, proxy, environment: (env) => ({ ...this.#environment(env, this.#folder), ...variables }) };
+    return {
+      kind: "proxy",
+      address,
+      environment: (env) => ({ ...this.#environment(env, this.#folder), ...variables }),
+    };
   }
 
   writeTrust(authority: string): void {

@@ -1,6 +1,6 @@
 import type { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
-import type { RelayRequest, Sandbox } from "../sandbox/supervisor/relay/protocol.ts";
+import type { RelayRequest, SandboxedCommand } from "../sandbox/supervisor/relay/protocol.ts";
 import type { Carrier } from "./carrier.ts";
 
 const MAX_REQUEST_BYTES = 8192;
@@ -10,7 +10,7 @@ export async function serveRelay(
   relay: Socket,
   carrier: Carrier,
   token: string,
-  launch: () => Promise<Sandbox>,
+  launch: () => Promise<SandboxedCommand>,
 ): Promise<void> {
   const request: RelayRequest & { token: string } = JSON.parse(await readLine(relay));
   if (request.token !== token) return void relay.destroy();

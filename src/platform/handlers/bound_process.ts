@@ -5,7 +5,7 @@ import type { Egress } from "../egress/egress.ts";
 import { Deadline } from "../sandbox/deadline.ts";
 import type { Masks } from "../sandbox/masks.ts";
 import { restoreOwnFiles } from "../sandbox/own_files.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
+import { type Bound, sandboxOf } from "../sandbox/plan_fence.ts";
 import { planLaunch } from "../sandbox/plan_launch.ts";
 import { type Command, ProcessGroup } from "../sandbox/process_group.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";
@@ -60,22 +60,26 @@ export class BoundProcess extends ProcessGroup {
           Object.values(held),
         )
         : undefined;
+      const sandbox = sandboxOf(bound);
       if (needsEgress(bound)) {
-        egress = await (await import("../egress/egress.ts")).Egress.open(bound, (refusal) => refusals.report(refusal));
+        egress = await (await import("../egress/egress.ts")).Egress.open(bound, {
+          route: sandbox?.route ?? "proxy",
+          report: (refusal) => refusals.report(refusal),
+        });
       }
       if (binding.handler.command === "deno" || egress) await restoreOwnFiles();
-      if (options.needsHome && !binding.sandbox.required) home = new TemporaryFolder("touba-mcp-");
+      if (options.needsHome && !sandbox) home = new TemporaryFolder("touba-mcp-");
       const launch = planLaunch(bound, {
         secrets: { ...held, ...egress?.placeholders },
         variables: { ...options.variables, ...log && { [LOGS_VARIABLE]: "1" } },
         defaults: options.needsHome ? homeVariables(home?.path) : {},
         route: egress?.route,
       });
-      const command = await egress?.wrap(launch) ?? launch;
+      await egress?.ready();
       await bound.checkCode?.(tool.ref);
-      const process = new BoundProcess(command, { bound, held, masks: launch.masks, refusals, log });
+      const process = new BoundProcess(launch, { bound, held, masks: launch.masks, refusals, log });
       process.exited.then(cleanUp);
-      if (egress && binding.sandbox.required) await process.#awaitRelay(egress);
+      if (egress?.relayIsUp) await process.#awaitRelay(egress.relayIsUp);
       return process;
     } catch (thrown) {
       cleanUp();
@@ -83,8 +87,8 @@ export class BoundProcess extends ProcessGroup {
     }
   }
 
-  /** No code of the handler's has run yet, so what a failed start printed is the relay's or bubblewrap's. */
-  async #awaitRelay({ relayIsUp }: Egress): Promise<void> {
+  /** No code of the handler's has run yet, so what a failed start printed is the relay's or the sandbox's. */
+  async #awaitRelay(relayIsUp: Promise<void>): Promise<void> {
     const deadline = new Deadline(RELAY_TIMEOUT_MS, () => this.kill());
     const status = await Promise.race([relayIsUp, this.exited]).finally(() => deadline.clear());
     if (!status) return;

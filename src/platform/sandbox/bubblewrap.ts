@@ -1,56 +1,89 @@
-import { dirname } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { findProgram } from "../files/find_program.ts";
 import { infoOf, isWithin, lineage, linksOn, realPath } from "../files/paths.ts";
-
-export type Bubblewrap = { path: string; boundsMemory: boolean } | { lack: string; help: string };
-
-/** The files and network that a sandboxed process sees. All else is absent, and the rest of the tree is read-only. */
-export interface Enclosure {
-  readable: string[];
-  writable: string[];
-  /** Real paths inside `writable` that stay read-only. */
-  readOnly: string[];
-  /** Real paths inside the others that look empty. */
-  hidden: string[];
-  /** Files that the process sees in place of the machine's, by their paths in the sandbox. */
-  replaced: Record<string, string>;
-  /** Empty folders in memory, which vanish with the process. */
-  scratch: string[];
-  /** With `relay`, the network is that of the namespace which `withOwnNetwork` makes. */
-  network: "none" | "machine" | "relay";
-  project: string;
-  cwd: string;
-}
+import type { BackEnd, Lack, Policy, ScratchVariable } from "./back_end.ts";
+import { emptyFile, privateCacheFolder } from "./cache_folder.ts";
+import { OWN_DENO, SUPERVISOR_FOLDER } from "./own_files.ts";
+import type { Command } from "./process_group.ts";
+import type { RelayRoute } from "./route.ts";
+import { RELAY_VARIABLE } from "./supervisor/relay/protocol.ts";
 
 const ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"];
 const DEVICES = ["--proc", "/proc", "--dev", "/dev"];
+const RELAY_FLAGS = ["--allow-all", "--unstable-net", "--quiet", "--no-config", "--no-lock", "--no-remote"];
 
+/** The folders for variables that the command does not set. A program looks in `/tmp` by itself. */
+const SCRATCH_PLACES: Record<ScratchVariable, string | undefined> = {
+  HOME: "/run/touba-home",
+  TMPDIR: undefined,
+  DENO_DIR: "/run/touba-deno",
+};
 const MAX_SCRATCH_BYTES = 512 * 1024 * 1024;
 
-let working: Bubblewrap | undefined;
+/** Linux namespaces, made by `bwrap`. What a policy allows is mounted, and all else is absent. */
+export class Bubblewrap implements BackEnd {
+  readonly name = "bubblewrap";
+  readonly route = "relay";
+  #installed: { path: string; sizeFlags: string[] } | undefined;
 
-/** Tries bubblewrap for real, since a container or a security policy often forbids what it needs. */
-export function findBubblewrap(): Bubblewrap {
-  if (working) return working;
-  if (Deno.build.os !== "linux") {
-    return { lack: "Touba has one only on Linux", help: "run on Linux, or in a Linux virtual machine" };
+  probe(): { detail: string } | Lack {
+    if (Deno.build.os !== "linux") {
+      return { lack: "Touba has one only on Linux", help: "run on Linux, or in a Linux virtual machine" };
+    }
+    const path = findProgram("bwrap");
+    if (!path) return { lack: "bubblewrap is not on PATH", help: "install it, as with: apt-get install bubblewrap" };
+    const args = [...ISOLATION, "--ro-bind", "/", "/", ...DEVICES, path, "--help"];
+    const { success, stdout } = new Deno.Command(path, { args, clearEnv: true, stdin: "null" }).outputSync();
+    if (!success) {
+      return {
+        lack: "this system does not let bubblewrap make namespaces",
+        help: "allow unprivileged user namespaces: on Ubuntu 24.04 and later, give bwrap an AppArmor profile with " +
+          '"userns"; in a container, its seccomp and AppArmor profiles must allow them too',
+      };
+    }
+    const boundsMemory = new TextDecoder().decode(stdout).includes("--size");
+    this.#installed = { path, sizeFlags: boundsMemory ? ["--size", String(MAX_SCRATCH_BYTES)] : [] };
+    return { detail: path };
   }
-  const path = findProgram("bwrap");
-  if (!path) return { lack: "bubblewrap is not on PATH", help: "install it, as with: apt-get install bubblewrap" };
-  const args = [...ISOLATION, "--ro-bind", "/", "/", ...DEVICES, path, "--help"];
-  const { success, stdout } = new Deno.Command(path, { args, clearEnv: true, stdin: "null" }).outputSync();
-  if (success) return working = { path, boundsMemory: new TextDecoder().decode(stdout).includes("--size") };
-  return {
-    lack: "this system does not let bubblewrap make namespaces",
-    help: "allow unprivileged user namespaces: on Ubuntu 24.04 and later, give bwrap an AppArmor profile with " +
-      '"userns"; in a container, its seccomp and AppArmor profiles must allow them too',
-  };
+
+  wrap({ command, args, cwd, env: given }: Command, policy: Policy): Command {
+    const { path, sizeFlags } = this.#installed!;
+    const relay = typeof policy.network === "string" ? undefined : policy.network;
+    if (relay?.kind === "proxy") throw new Error("bubblewrap cannot hold a process to a proxy");
+    const env = { ...given };
+    for (const name of policy.scratch) if (SCRATCH_PLACES[name]) env[name] ??= SCRATCH_PLACES[name];
+    const scratch = scratchFolders(policy.scratch.map((name) => env[name] ?? ""));
+    // These would choose the libraries of bubblewrap itself, which starts outside the sandbox.
+    const { loader = [], others = [] } = Object.groupBy(
+      Object.entries(env),
+      ([name]) => name.startsWith("LD_") ? "loader" : "others",
+    );
+    const flags = [
+      ...ISOLATION,
+      ...policy.network === "none" ? [] : ["--share-net"],
+      // The relay is root of its own namespace, and the handler is its user again. No name server knows its host name.
+      ...relay ? ["--uid", `${Deno.uid()}`, "--gid", `${Deno.gid()}`, "--hostname", "localhost"] : [],
+      ...mountFlags(policy, { cwd, scratch, sizeFlags, replaced: relay?.files ?? {} }),
+      ...loader.flatMap((variable) => ["--setenv", ...variable]),
+    ];
+    const wrapped = { command: path, args: [...flags, "--", command, ...args], cwd, env: Object.fromEntries(others) };
+    if (!relay) return wrapped;
+    relay.handOver(wrapped);
+    return relayCommand(path, relay);
+  }
 }
 
-/** The arguments of `bwrap` that come before the command. `emptyFile` is what a hidden file is covered with. */
-export function enclose(enclosure: Enclosure, emptyFile: string): string[] {
-  const { writable, readOnly, hidden, replaced, scratch, network, project, cwd } = enclosure;
-  const readable = enclosure.readable.filter((path) => !Object.hasOwn(replaced, path));
+interface Layout {
+  cwd: string;
+  /** Empty folders in memory, which vanish with the process. */
+  scratch: string[];
+  sizeFlags: string[];
+  replaced: RelayRoute["files"];
+}
+
+function mountFlags(policy: Policy, { cwd, scratch, sizeFlags, replaced }: Layout): string[] {
+  const { writable, readOnly, hidden, project } = policy;
+  const readable = policy.readable.filter((path) => !Object.hasOwn(replaced, path));
   const [readMounts, writeMounts] = [outermost(readable), outermost(writable)];
   const isMounted = (path: string): boolean => [...readMounts, ...writeMounts].some((mount) => isWithin(mount, path));
   // A path that is written through links must lead to its mount, and a link inside a mount is there already.
@@ -59,20 +92,15 @@ export function enclose(enclosure: Enclosure, emptyFile: string): string[] {
   const sealed = [...new Set([realPath(project), realPath(cwd)].flatMap(lineage))]
     .filter((folder) => scratch.includes(dirname(folder)) && !scratch.includes(folder) && !isMounted(folder));
   const hiddenFolders = hidden.filter((path) => infoOf(path)?.isDirectory);
-  const size = working && "path" in working && working.boundsMemory ? ["--size", String(MAX_SCRATCH_BYTES)] : [];
   return [
-    ...ISOLATION,
-    ...network === "none" ? [] : ["--share-net"],
-    // The relay is root of its own namespace, and the handler is its user again. No name server knows its host name.
-    ...network === "relay" ? ["--uid", `${Deno.uid()}`, "--gid", `${Deno.gid()}`, "--hostname", "localhost"] : [],
     ...DEVICES,
-    ...[...scratch, ...sealed].sort().flatMap((path) => [...size, "--tmpfs", path]),
+    ...[...scratch, ...sealed].sort().flatMap((path) => [...sizeFlags, "--tmpfs", path]),
     ...["--dir", realPath(cwd)],
     ...readMounts.flatMap((path) => ["--ro-bind-try", path, path]),
     ...writeMounts.flatMap((path) => ["--bind", path, path]),
     ...[...links].filter((link) => !isMounted(link)).flatMap((link) => ["--symlink", realPath(link), link]),
     ...readOnly.flatMap((path) => ["--ro-bind", path, path]),
-    ...hidden.flatMap((path) => hiddenFolders.includes(path) ? ["--tmpfs", path] : ["--ro-bind", emptyFile, path]),
+    ...hidden.flatMap((path) => hiddenFolders.includes(path) ? ["--tmpfs", path] : ["--ro-bind", emptyFile(), path]),
     ...Object.entries(replaced).flatMap(([path, file]) => ["--ro-bind", file, isMounted(path) ? realPath(path) : path]),
     // Otherwise a write outside the scope lands in memory, and seems to succeed.
     ...["/", "/dev", ...sealed, ...hiddenFolders].flatMap((path) => ["--remount-ro", path]),
@@ -80,16 +108,25 @@ export function enclose(enclosure: Enclosure, emptyFile: string): string[] {
   ];
 }
 
+/** A binding that passes its user's HOME gets a private folder of that name, with only its scopes in it. */
+function scratchFolders(named: string[]): string[] {
+  const real = named.filter((path) => isAbsolute(path)).map((path) => realPath(resolve(path)));
+  return [...new Set(["/tmp", "/dev/shm", ...real])].filter((path) => path !== "/");
+}
+
 /**
- * The arguments of `bwrap` for the relay: the machine's files, and a network that has only loopback. Its capabilities
- * hold in that namespace alone. They add addresses, bind low ports, read where the handler connects, and map its user.
+ * The relay has the machine's files, and a network that has only loopback. Its capabilities hold in that namespace
+ * alone. They add addresses, bind low ports, read where the handler connects, and map its user.
  */
-export function withOwnNetwork(): string[] {
+function relayCommand(bwrap: string, { job }: RelayRoute): Command {
   const capabilities = ["NET_ADMIN", "NET_BIND_SERVICE", "SYS_PTRACE", "SETFCAP"];
-  return [
+  const args = [
     ...["--unshare-user", "--unshare-net", "--die-with-parent", "--uid", "0", "--gid", "0", "--dev-bind", "/", "/"],
     ...["--cap-drop", "ALL", ...capabilities.flatMap((name) => ["--cap-add", `CAP_${name}`])],
+    ...["--", OWN_DENO, "run", ...RELAY_FLAGS, join(SUPERVISOR_FOLDER, "relay/main.ts")],
   ];
+  const env = { DENO_DIR: privateCacheFolder(), DENO_NO_UPDATE_CHECK: "1", [RELAY_VARIABLE]: JSON.stringify(job) };
+  return { command: bwrap, args, cwd: "/", env };
 }
 
 function outermost(paths: string[]): string[] {

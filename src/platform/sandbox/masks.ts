@@ -5,7 +5,7 @@ import { infoOf, realPath } from "../files/paths.ts";
 export const HIDDEN_NAMES = [".env"];
 export const READ_ONLY_NAMES = [".git", "node_modules"];
 
-/** The mounts that let a repository's root be a scope. */
+/** What the OS sandbox covers inside the scopes, so that a repository's root can be one. */
 export class Masks {
   readonly hidden: string[];
   readonly readOnly: string[];
@@ -23,7 +23,7 @@ export class Masks {
     this.readOnly = present(readOnly);
   }
 
-  /** A mask is a mount on one file, so it is lost when that file is replaced from outside, and covers no new one. */
+  /** A mask covers one file as it was at the start, so it is lost when that file is replaced from outside, and covers no new one. */
   get areIntact(): boolean {
     return this.#stampNow() === this.#stamp;
   }

@@ -16,7 +16,8 @@ import {
 import type { Code } from "../../core/errors/codes.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
-import { findBubblewrap } from "./bubblewrap.ts";
+import type { BackEnd } from "./back_end.ts";
+import { findSandbox } from "./find_sandbox.ts";
 import { type HandlerEntry, handlerEntry, manifestFolder } from "./handler_entry.ts";
 import { exists, lineage } from "../files/paths.ts";
 import { installedSdks, type ProtectedPaths, Protections } from "./protections.ts";
@@ -79,19 +80,22 @@ export function planFence(bound: Declared): FencePlan {
   const { manifest, binding } = bound;
   const plan = checkFence(bound);
   const { fences, entry } = plan;
-  if (fences.includes("os")) {
-    const found = findBubblewrap();
-    if ("lack" in found) {
-      const message = `requires the OS sandbox, and ${found.lack}`;
-      throw refusal(bound, "HandlerSandboxUnavailable", message, found.help, "sandbox", "required");
-    }
-  }
+  sandboxOf(bound);
   const error = startError(manifest, binding, entry, fences.includes("permissions"));
   if (error) {
     const [message, help, ...field] = error;
     throw refusal(bound, "ToolHandlerProcessError", message, help, "handler", ...field);
   }
   return plan;
+}
+
+/** The back end that holds a binding's process, if it asks for the OS sandbox. Throws if this machine has none. */
+export function sandboxOf(bound: Declared): BackEnd | undefined {
+  if (!fencesOf(bound.binding).includes("os")) return undefined;
+  const found = findSandbox();
+  if ("backEnd" in found) return found.backEnd;
+  const message = `requires the OS sandbox, and ${found.lack}`;
+  throw refusal(bound, "HandlerSandboxUnavailable", message, found.help, "sandbox", "required");
 }
 
 /** An error about a field of the binding. `message` follows the tool's name. */
@@ -172,6 +176,7 @@ function checkBrokeredSecrets(bound: Declared): void {
 
 function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry | undefined): Scopes {
   const { sandbox } = bound.binding;
+  const isMasked = fencesOf(bound.binding).includes("os");
   const project = manifestFolder(bound.manifest);
 
   function refuseReach(reached: string | undefined, what: string, help: string, ...field: (string | number)[]): void {
@@ -189,8 +194,8 @@ function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry
       }
       const path = resolve(project, written);
       const reached = list === "write_paths"
-        ? protections.againstWriting(path, sandbox.required)
-        : protections.againstReading(path, sandbox.required);
+        ? protections.againstWriting(path, isMasked)
+        : protections.againstReading(path, isMasked);
       const help = 'list only the subfolders that it needs, such as "data"';
       refuseReach(reached, `an entry in sandbox.${list}`, help, "sandbox", list, index);
     });

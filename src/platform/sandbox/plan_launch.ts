@@ -1,19 +1,20 @@
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { ENTRY_VARIABLE, PARENT_VARIABLE } from "../../../sdk/frames.ts";
 import { effectivePermissions, type Fence } from "../../core/authority/grants/permissions.ts";
 import { fileError } from "../files/file_error.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { exists, isFile, lineage, realPath } from "../files/paths.ts";
+import type { Policy } from "./back_end.ts";
 import { batchArguments, isBatchFile } from "./batch_file.ts";
-import { enclose, type Enclosure, findBubblewrap } from "./bubblewrap.ts";
-import { emptyFile, privateCacheFolder } from "./cache_folder.ts";
+import { privateCacheFolder } from "./cache_folder.ts";
 import { certificatePaths } from "./certificate_variables.ts";
 import { fillHandles } from "./fill_handles.ts";
 import { manifestFolder, workingFolder } from "./handler_entry.ts";
 import { Masks } from "./masks.ts";
 import { SDK_FOLDER, SUPERVISOR_FOLDER, supervisorCommand } from "./own_files.ts";
-import { type Bound, type FencePlan, planFence, refusal } from "./plan_fence.ts";
+import { type Bound, type FencePlan, planFence, refusal, sandboxOf } from "./plan_fence.ts";
 import type { Command } from "./process_group.ts";
+import type { Route } from "./route.ts";
 import { runtimePaths } from "./runtime_paths.ts";
 import { programOf } from "./start_error.ts";
 import { type HandlerJob, JOB_VARIABLE } from "./supervisor/job.ts";
@@ -34,27 +35,12 @@ export interface LaunchOptions {
   route?: Route;
 }
 
-/** How a process finds Touba, when Touba carries its connections. */
-export interface Route {
-  /** The environment that leads there, made from the one that the process would have had. */
-  environment(env: Record<string, string>): Record<string, string>;
-  /** Under the OS sandbox, the files that lead to the relay, by their paths in the sandbox. */
-  files: Record<string, string>;
-  /** Elsewhere, the `host:port` of Touba's proxy. */
-  proxy?: string;
-}
-
-const ENCLOSED_HOME = "/run/touba-home";
-/** Under the OS sandbox the cache is not shared: a handler's child could poison it for others. */
-const ENCLOSED_CACHE = "/run/touba-deno";
-
 /** How to start a binding's process. Plan each start anew, because a link in a scope may have moved since the last. */
 export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, route }: LaunchOptions): Launch {
   const plan = planFence(bound);
   const { manifest, binding } = bound;
   const { fences, entry } = plan;
   const own = {
-    ...fences.includes("os") && { HOME: ENCLOSED_HOME },
     ...defaults,
     ...inheritedVariables(bound),
     ...Object.fromEntries([...binding.handler.variables].map(([name, text]) => [name, fillHandles(text, secrets)])),
@@ -65,8 +51,12 @@ export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, ro
   const base = { args, cwd: workingFolder(manifest, binding), env, fences };
 
   const launch = fences.includes("permissions") ? supervised(bound, plan, base, route) : direct(bound, base);
-  if (fences.includes("os")) return enclosed(bound, plan, launch, route);
-  return { ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } };
+  const sandbox = sandboxOf(bound);
+  if (!sandbox) return { ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } };
+  const { code_paths, read_paths, write_paths } = plan.scopes;
+  for (const path of write_paths.filter((each) => !exists(each))) makeFolder(realPath(path));
+  const masks = new Masks([...code_paths, ...read_paths], write_paths, binding.sandbox.git_writable);
+  return { ...sandbox.wrap(launch, policyOf(bound, plan, launch, masks, route)), fences, masks };
 }
 
 function inheritedVariables({ tool, binding }: Bound): Record<string, string> {
@@ -93,17 +83,18 @@ function supervised(bound: Bound, { scopes, entry }: FencePlan, base: Omit<Launc
   const project = manifestFolder(bound.manifest);
   const locate = (name: string): string => /[\\/]/.test(name) ? resolve(project, name) : name;
   const hosts = scopes.network_hosts;
+  const isSandboxed = base.fences.includes("os");
   // The supervisor takes this variable away from Deno.
   if (base.env.NODE_EXTRA_CA_CERTS) base.env.DENO_CERT ??= base.env.NODE_EXTRA_CA_CERTS;
   const job: HandlerJob = {
     kind: "handler",
     url: base.env[ENTRY_VARIABLE]!,
-    variables: Object.keys(base.env),
+    variables: [...Object.keys(base.env), ...isSandboxed ? ["HOME"] : []],
     hasPackages: scopes.code_paths.some(holdsPackages),
     permissions: {
       read: pathPermission([SDK_FOLDER, SUPERVISOR_FOLDER, ...scopes.code_paths, ...scopes.read_paths]),
       write: pathPermission(scopes.write_paths),
-      net: permission(route?.proxy && hosts !== "any" ? [...hosts, route.proxy] : hosts),
+      net: permission(route?.kind === "proxy" && hosts !== "any" ? [...hosts, route.address] : hosts),
       run: scopes.commands === "any" ? true : permission(scopes.commands.map(locate)),
       // The supervisor gives the handler a copy instead.
       env: false,
@@ -112,12 +103,10 @@ function supervised(bound: Bound, { scopes, entry }: FencePlan, base: Omit<Launc
       import: false,
     },
   };
-  const env = {
-    ...base.env,
-    DENO_DIR: base.fences.includes("os") ? ENCLOSED_CACHE : privateCacheFolder(),
-    DENO_NO_UPDATE_CHECK: "1",
-    [JOB_VARIABLE]: JSON.stringify(job),
-  };
+  const env: Launch["env"] = { ...base.env, DENO_NO_UPDATE_CHECK: "1", [JOB_VARIABLE]: JSON.stringify(job) };
+  // The OS sandbox gives each process a cache of its own, since a handler's child could poison a shared one.
+  if (isSandboxed) delete env.DENO_DIR;
+  else env.DENO_DIR = privateCacheFolder();
   const { command, args } = supervisorCommand();
   return { ...base, command, args: [...args, ...base.args.slice(entry!.argIndex + 1)], env };
 }
@@ -138,7 +127,8 @@ function pathPermission(paths: string[]): string[] | boolean {
   return permission([...new Set(paths.flatMap((path) => [path, realPath(path)]))]);
 }
 
-function enclosed(bound: Bound, { scopes, entry, protections }: FencePlan, launch: Launch, route?: Route): Launch {
+function policyOf(bound: Bound, plan: FencePlan, launch: Launch, masks: Masks, route?: Route): Policy {
+  const { scopes, entry, protections } = plan;
   const isSupervised = launch.fences.includes("permissions");
   const runtime = [
     ...runtimePaths(launch.command),
@@ -150,42 +140,20 @@ function enclosed(bound: Bound, { scopes, entry, protections }: FencePlan, launc
     const message = `cannot be sandboxed: it needs ${exposing} to run, and a protected file is in there`;
     throw refusal(bound, "HandlerSandboxScopeUnsupported", message, "move the project or its secrets", "sandbox");
   }
-  for (const path of scopes.write_paths.filter((each) => !exists(each))) makeFolder(realPath(path));
   // They say whether a .js file is a module, and which packages it may import.
   const packageFiles = entry ? lineage(dirname(entry.path)).map((each) => join(each, "package.json")) : [];
-  const readable = [...scopes.code_paths, ...scopes.read_paths];
-  const masks = new Masks(readable, scopes.write_paths, bound.binding.sandbox.git_writable);
-  const enclosure: Enclosure = {
-    readable: [...runtime, ...packageFiles.filter(isFile), ...readable],
+  return {
+    readable: [...runtime, ...packageFiles.filter(isFile), ...scopes.code_paths, ...scopes.read_paths],
     writable: scopes.write_paths,
     readOnly: masks.readOnly,
     hidden: masks.hidden,
-    replaced: route?.files ?? {},
-    scratch: scratchFolders(launch.env, isSupervised),
-    network: route ? "relay" : scopes.network_hosts === "any" ? "machine" : "none",
+    network: route ?? (scopes.network_hosts === "any" ? "any" : "none"),
+    scratch: isSupervised ? ["HOME", "TMPDIR", "DENO_DIR"] : ["HOME", "TMPDIR"],
     project: manifestFolder(bound.manifest),
-    cwd: launch.cwd,
   };
-  // These would choose the libraries of bubblewrap itself, which starts outside the sandbox.
-  const variables = Object.entries(launch.env);
-  const isForLoader = ([name]: [string, string]): boolean => name.startsWith("LD_");
-  const args = [
-    ...enclose(enclosure, masks.hidden.length > 0 ? emptyFile() : ""),
-    ...variables.filter(isForLoader).flatMap((variable) => ["--setenv", ...variable]),
-    ...["--", launch.command, ...launch.args],
-  ];
-  const env = Object.fromEntries(variables.filter((variable) => !isForLoader(variable)));
-  return { ...launch, command: (findBubblewrap() as { path: string }).path, args, env, masks };
 }
 
-/** A binding that passes its user's HOME gets a private folder of that name, with only its scopes in it. */
-function scratchFolders({ HOME = "", TMPDIR = "" }: Record<string, string>, isSupervised: boolean): string[] {
-  const named = [HOME, TMPDIR].filter((path) => isAbsolute(path)).map((path) => realPath(resolve(path)));
-  return [...new Set(["/tmp", "/dev/shm", ...named, ...isSupervised ? [ENCLOSED_CACHE] : []])]
-    .filter((path) => path !== "/");
-}
-
-/** Only what exists can be mounted. */
+/** A sandbox can open only what exists. */
 function makeFolder(path: string): void {
   try {
     Deno.mkdirSync(path, { recursive: true });

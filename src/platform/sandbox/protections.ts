@@ -43,7 +43,7 @@ export class Protections {
       ...[...this.#manifest.value.bindings.values()].flatMap((binding) => this.#codeOf(binding)),
       ...[absolutePath(this.#manifest.file), SDK_FOLDER, SUPERVISOR_FOLDER, OWN_DENO, cacheFolder()],
     ]);
-    // A mount cannot keep a link from being replaced.
+    // A mask cannot keep a link from being replaced.
     const masked = isMasked ? READ_ONLY_NAMES.filter((name) => linkTarget(join(scope, name)) === undefined) : [];
     return this.againstReading(scope, isMasked) ?? overlap(scope, this.#unwritable, UNWRITABLE_NAMES, masked);
   }

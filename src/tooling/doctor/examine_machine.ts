@@ -1,7 +1,7 @@
 import type { Fence } from "../../core/authority/grants/permissions.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { findProgram } from "../../platform/files/find_program.ts";
-import { findBubblewrap } from "../../platform/sandbox/bubblewrap.ts";
+import { findSandbox } from "../../platform/sandbox/find_sandbox.ts";
 import { type Attempt, ATTEMPTS, tryFence } from "./try_fence.ts";
 
 /** One thing that handlers may need of this machine. */
@@ -19,14 +19,14 @@ const TIMEOUT_MS = 20_000;
 /** Tries each runtime and each fence for real. */
 export async function examineMachine(): Promise<Finding[]> {
   const unfenced = tryFence().catch((): Attempt[] => []);
-  const sandbox = findBubblewrap();
+  const sandbox = findSandbox();
   const findings = await Promise.all([
     examineFence("permissions", "deno", `${Deno.version.deno}, built in, fenced by permissions`, unfenced),
     examineProgram("node", `install Node ${OLDEST_NODE} or later, if a handler needs it`, OLDEST_NODE),
     examineProgram("python3", "install Python, if a handler needs it"),
     "lack" in sandbox
       ? { status: "missing" as const, subject: "OS sandbox", detail: sandbox.lack, help: sandbox.help }
-      : examineFence("os", "OS sandbox", sandbox.path, unfenced),
+      : examineFence("os", "OS sandbox", `${sandbox.backEnd.name}, ${sandbox.detail}`, unfenced),
   ]);
   await unfenced;
   return findings.flat();

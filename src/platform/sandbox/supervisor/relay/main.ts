@@ -5,7 +5,7 @@
 
 import { addLocalAddress, formatAddress } from "./addresses.ts";
 import { NameServer } from "./name_server.ts";
-import { RELAY_VARIABLE, type RelayJob, type RelayRequest, type Sandbox } from "./protocol.ts";
+import { RELAY_VARIABLE, type RelayJob, type RelayRequest, type SandboxedCommand } from "./protocol.ts";
 import { type Destination, watchConnects } from "./watch_connects.ts";
 
 const BUFFER_BYTES = 64 * 1024;
@@ -17,7 +17,7 @@ const expected = new Map<string, number>();
 
 const names = new NameServer((host) => ask<boolean>({ kind: "check", host }).catch(() => false));
 watchConnects((destination) => admit(destination).catch(() => false));
-const { command, args, env } = await ask<Sandbox>({ kind: "launch" });
+const { command, args, env } = await ask<SandboxedCommand>({ kind: "launch" });
 const streams = { stdin: "inherit", stdout: "inherit", stderr: "inherit" } as const;
 Deno.exit((await new Deno.Command(command, { args, env, clearEnv: true, ...streams }).spawn().status).code);
 

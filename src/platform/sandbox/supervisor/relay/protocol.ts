@@ -13,7 +13,7 @@ export interface RelayJob {
 }
 
 export type RelayRequest =
-  /** Answered with a `Sandbox`. */
+  /** Answered with a `SandboxedCommand`. */
   | { kind: "launch" }
   /** Answered with whether the host is listed. */
   | { kind: "check"; host: string; port?: number }
@@ -21,7 +21,7 @@ export type RelayRequest =
   | { kind: "connect"; host: string; port: number };
 
 /** The command that starts the handler in its sandbox. */
-export interface Sandbox {
+export interface SandboxedCommand {
   command: string;
   args: string[];
   env: Record<string, string>;
