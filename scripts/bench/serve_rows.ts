@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { RELEASES } from "../../tests/compat/release.ts";
 import { buildRelease } from "../build/build_release.ts";
 import { BuildError, REPOSITORY } from "../build/tools.ts";
 import type { Rows } from "./compare.ts";
@@ -8,7 +9,7 @@ const RUNS = Number(Deno.env.get("SERVE_RUNS") ?? 5000);
 /** `touba serve` beside the first release. */
 export const SERVE_ROWS: Rows = {
   async serve(bench) {
-    const release = join(await buildRelease(bench.folder), "dist/touba");
+    const release = join(await buildRelease(RELEASES[0]), "dist/touba");
     return [{
       work: "touba serve, 50 external writes at a time: a run",
       unit: "ms",

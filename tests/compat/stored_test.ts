@@ -1,25 +1,23 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { TOUBA, until } from "../support/touba.ts";
-import { LOCKED, lockedShop, paid, RELEASE, RELEASED_TOUBA, Upgraded } from "./upgraded.ts";
+import { LOCKED, lockedShop, paid, testEachRelease as test, Upgraded } from "./upgraded.ts";
 
 const JSON_OUT = ["--output", "json"];
 const ORDER = ["--entry", "Signed", "--inputs-json", '{"item":"lamp"}'];
 
-const releasedFiles = (ending) =>
-  readdirSync(RELEASE, { recursive: true }).filter((file) => file.endsWith(ending)).map((file) => join(RELEASE, file));
+const releasedFiles = (release, ending) =>
+  readdirSync(release, { recursive: true }).filter((file) => file.endsWith(ending)).map((file) => join(release, file));
 
-Deno.test("every program of the release, and of its manual, compiles to the same bytes", async () => {
-  const manual = releasedFiles(".md").flatMap((
+test("every program of the release, and of its manual, compiles to the same bytes", async (release) => {
+  const manual = releasedFiles(release, ".md").flatMap((
     file,
   ) => [...Deno.readTextFileSync(file).matchAll(/^```tb\n(module [^`]+)/gm)]);
-  using folder = new Upgraded(Object.fromEntries(manual.map(([, source], index) => [`${index}.tb`, source])));
+  using folder = new Upgraded(release, Object.fromEntries(manual.map(([, source], index) => [`${index}.tb`, source])));
   let compared = 0;
-  for (const file of [...releasedFiles(".tb"), ...folder.files()]) {
-    const before = await folder.spawn([RELEASED_TOUBA, "compile", file, "--stdout"]).output();
+  for (const file of [...releasedFiles(release, ".tb"), ...folder.files()]) {
+    const before = await folder.spawn([...folder.releasedTouba, "compile", file, "--stdout"]).output();
     // Some of the manual's programs import a module that it does not show.
     if (!before.success) continue;
     assert.equal(await folder.today(["compile", file, "--stdout"]), new TextDecoder().decode(before.stdout), file);
@@ -28,8 +26,8 @@ Deno.test("every program of the release, and of its manual, compiles to the same
   assert.ok(compared >= 10, `only ${compared} programs were compared`);
 });
 
-Deno.test("a run that waits for an approval or an answer ends, under the release's lock and secret store", async () => {
-  using folder = await lockedShop();
+test("a run that waits for a person ends, under the release's lock and secret store", async (release) => {
+  using folder = await lockedShop(release);
   const start = async (flags) =>
     JSON.parse(await folder.released(["run", ...LOCKED, ...flags, ...JSON_OUT], { status: 3 }));
   const [order, greeting] = [await start(ORDER), await start(["--entry", "Greet"])];
@@ -44,7 +42,7 @@ Deno.test("a run that waits for an approval or an answer ends, under the release
 
 async function killDuringPayment(folder) {
   folder.write("data/hold", "");
-  const child = folder.spawn([RELEASED_TOUBA, "run", ...LOCKED, ...ORDER]);
+  const child = folder.spawn([...folder.releasedTouba, "run", ...LOCKED, ...ORDER]);
   await until(() => folder.ledger().length === 1, "the payment is under way");
   child.kill("SIGKILL");
   await child.output();
@@ -52,8 +50,8 @@ async function killDuringPayment(folder) {
   return (await folder.released(["runs", "list"])).match(/[0-9a-f-]{36}/)[0];
 }
 
-Deno.test("an interrupted write stays unknown until it is resolved, and is not sent again", async () => {
-  using folder = await lockedShop("reconcile");
+test("an interrupted write stays unknown until it is resolved, and is not sent again", async (release) => {
+  using folder = await lockedShop(release, "reconcile");
   const runId = await killDuringPayment(folder);
   const resumed = JSON.parse(await folder.today(["runs", "resume", runId, ...JSON_OUT], { status: 1 }));
   assert.equal(resumed.reason, "EffectOutcomeUnknown");
@@ -62,16 +60,16 @@ Deno.test("an interrupted write stays unknown until it is resolved, and is not s
   assert.deepEqual(folder.ledger(), ["lamp-deposit", "lamp"]);
 });
 
-Deno.test("an interrupted write with an idempotency key is sent again", async () => {
-  using folder = await lockedShop("idempotency_key");
+test("an interrupted write with an idempotency key is sent again", async (release) => {
+  using folder = await lockedShop(release, "idempotency_key");
   const runId = await killDuringPayment(folder);
   await folder.today(["runs", "resume", runId], { status: 3 });
   await folder.today(["runs", "approve", runId]);
   assert.deepEqual(folder.ledger(), ["lamp-deposit", "lamp-deposit", "lamp"]);
 });
 
-Deno.test("a checkpoint is spent, and a trace is read", async () => {
-  using folder = await lockedShop();
+test("a checkpoint is spent, and a trace is read", async (release) => {
+  using folder = await lockedShop(release);
   const outputs = ["--human-checkpoint-out", "checkpoint.json", "--trace-out", "trace.json", ...JSON_OUT];
   const paused = JSON.parse(await folder.released(["run", ...LOCKED, ...ORDER, ...outputs], { status: 3 }));
   folder.write("decisions.json", { [paused.pending_approvals[0].approval_ref]: "approved" });
@@ -82,8 +80,8 @@ Deno.test("a checkpoint is spent, and a trace is read", async () => {
   assert.match(await folder.today(["inspect", "trace.json"]), /Signed[^]*Pay/);
 });
 
-Deno.test("a project, its run plans and its lock are still current", async () => {
-  using folder = new Upgraded();
+test("a project, its run plans and its lock are still current", async (release) => {
+  using folder = new Upgraded(release);
   await folder.released(["init"]);
   await folder.released(["prepare", "--mode", "write"]);
   await folder.released(["supply-chain", "generate", "--project", "."]);
@@ -97,21 +95,14 @@ Deno.test("a project, its run plans and its lock are still current", async () =>
   await folder.today(["handler", "test"]);
 });
 
-async function connect(folder, [command, ...before], args) {
-  const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode: "legacy" } });
-  const launch = { command, args: [...before, "mcp", "serve", ...args], env: Deno.env.toObject() };
-  await client.connect(new StdioClientTransport({ ...launch, cwd: folder.root, stderr: "ignore" }));
-  return Object.assign(client, { [Symbol.asyncDispose]: () => client.close() });
-}
-
-Deno.test("an imported MCP tool keeps its digest, and a client gets the result of the call that waited", async () => {
+test("an imported MCP tool keeps its digest, and a client gets the result that it waited for", async (release) => {
   const inputSchema = {
     type: "object",
     properties: { b: { type: "string" }, a: { type: "string" } },
     required: ["b", "a"],
   };
-  using folder = new Upgraded({
-    "server.mjs": Deno.readTextFileSync(join(RELEASE, "tests/mcp/unruly_server.mjs")),
+  using folder = new Upgraded(release, {
+    "server.mjs": Deno.readTextFileSync(join(release, "tests/mcp/unruly_server.mjs")),
     "server.json": { tools: [{ name: "count", description: "Counts", inputSchema }] },
   });
   await folder.released(["mcp", "import", "--module", "s", "--", "node", "server.mjs"]);
@@ -120,18 +111,20 @@ Deno.test("an imported MCP tool keeps its digest, and a client gets the result o
   const call = { name: "count", arguments: { a: "1", b: "2" } };
   let runId;
   {
-    await using client = await connect(folder, [RELEASED_TOUBA], offer);
-    runId = (await client.callTool(call))._meta["touba/run_id"];
+    await using client = await folder.connect(folder.releasedTouba, offer);
+    client.callTool(call).catch(() => {});
+    const listed = () => folder.released(["runs", "list"]);
+    await until(async () => runId = (await listed()).match(/[0-9a-f-]{36}(?=.*waiting)/)?.[0], "the call waits");
   }
-  await using client = await connect(folder, TOUBA, offer);
-  await folder.today(["runs", "approve", runId]);
+  await using client = await folder.connect(TOUBA, offer);
+  await folder.approveCall(runId);
   const { _meta, structuredContent } = await client.callTool(call);
   assert.deepEqual([_meta["touba/run_id"], structuredContent], [runId, { result: "1" }]);
   assert.equal(folder.read("calls").split("\n").length, 2);
 });
 
-Deno.test("a served run keeps its initiator and its idempotency key, and a known identity decides it", async () => {
-  using folder = await lockedShop();
+test("a served run keeps its initiator and idempotency key, and an identity decides it", async (release) => {
+  using folder = await lockedShop(release);
   const env = { TOKEN: "server-token-0123456789", SHOP_TOKEN: "shop-token-0123456789" };
   const profile = folder.json("secrets.json");
   profile.secrets.SHOP_TOKEN = { source: "env", name: "SHOP_TOKEN" };
@@ -142,7 +135,16 @@ Deno.test("a served run keeps its initiator and its idempotency key, and a known
   });
 
   async function serve(touba) {
-    const flags = ["--port", "0", "--auth-token-env", "TOKEN", "--identities", "identities.json", "--expose", "Signed"];
+    const flags = [
+      "--port",
+      "0",
+      "--auth-token-env",
+      "TOKEN",
+      "--identities",
+      "identities.json",
+      "--expose",
+      "Signed",
+    ];
     const child = folder.spawn([...touba, "serve", ...LOCKED, ...flags], { env });
     const stdout = child.stdout.getReader();
     const origin = new TextDecoder().decode((await stdout.read()).value).match(/http:\S+/)[0];
@@ -161,7 +163,7 @@ Deno.test("a served run keeps its initiator and its idempotency key, and a known
   const order = { entry: "Signed", inputs: { item: "lamp" } };
   let paused;
   {
-    await using server = await serve([RELEASED_TOUBA]);
+    await using server = await serve(folder.releasedTouba);
     paused = await server.send("/runs?wait=true", order);
   }
   await using server = await serve(TOUBA);

@@ -1,10 +1,20 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { finish, Folder } from "../support/touba.ts";
+import { releaseFolder, RELEASES } from "./release.ts";
 
-/** The released commit's tree, with its packed build. `deno task test:compat` lays it out. */
-export const RELEASE = Deno.env.get("TOUBA_RELEASE") ?? assert.fail("run these with: deno task test:compat");
-export const RELEASED_TOUBA = join(RELEASE, "dist/touba");
+/** Registers a test for each release, or for those from the commit `since` on. It is given the release's tree. */
+export function testEachRelease(name, test, { since = RELEASES[0] } = {}) {
+  for (const commit of RELEASES.slice(RELEASES.indexOf(since))) {
+    Deno.test(`${commit}: ${name}`, () => {
+      assert.ok(existsSync(releaseFolder(commit)), "build the releases first, with: deno task test:compat");
+      return test(releaseFolder(commit));
+    });
+  }
+}
 
 const PROGRAM = `module shop
 
@@ -59,9 +69,14 @@ export const paid = (item) => `paid ${item} with a key of ${KEY.length}`;
 
 /** A folder that the released Touba fills, and today's then opens. */
 export class Upgraded extends Folder {
+  constructor(release, files = {}) {
+    super(files);
+    this.releasedTouba = [join(release, "dist/touba")];
+  }
+
   /** Runs the released executable, and requires this exit status. */
   async released(args, { status = 0, ...options } = {}) {
-    const finished = await finish(this.spawn([RELEASED_TOUBA, ...args], options));
+    const finished = await finish(this.spawn([...this.releasedTouba, ...args], options));
     assert.equal(finished.code, status, finished.stderr);
     return finished.stdout;
   }
@@ -70,6 +85,20 @@ export class Upgraded extends Folder {
     const finished = await this.touba(args, options);
     assert.equal(finished.code, status, finished.stderr);
     return finished.stdout;
+  }
+
+  /** A client of `mcp serve`, as the command `touba` runs it. Declare it with `await using`. */
+  async connect([command, ...before], args) {
+    const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode: "legacy" } });
+    const launch = { command, args: [...before, "mcp", "serve", ...args], env: Deno.env.toObject() };
+    await client.connect(new StdioClientTransport({ ...launch, cwd: this.root, stderr: "ignore" }));
+    return Object.assign(client, { [Symbol.asyncDispose]: () => client.close() });
+  }
+
+  /** Approves a client's call. The status is 3 if the call is made only when its client repeats it. */
+  async approveCall(runId) {
+    const { code, stderr } = await this.touba(["runs", "approve", runId]);
+    assert.ok(code === 0 || code === 3, stderr);
   }
 
   ledger() {
@@ -83,8 +112,8 @@ export const LOCKED = [
 ];
 
 /** An AIR, a manifest, a secret store and an approved lock, all as the release writes them. */
-export async function lockedShop(retry_mode = "reconcile") {
-  const folder = new Upgraded({
+export async function lockedShop(release, retry_mode = "reconcile") {
+  const folder = new Upgraded(release, {
     "shop.tb": PROGRAM,
     "handlers/pay.ts": HANDLER,
     "data/ledger": "",

@@ -9,7 +9,7 @@
  * - Any other block is written to the file that ends the sentence above it: "Replace `src/main.tb`:".
  */
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { Folder, REPOSITORY, TOUBA, until } from "./touba.ts";
 
 export interface Step {
@@ -25,9 +25,9 @@ const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
-/** `page` is a path in the repository. */
+/** `page` is a path in the repository, or an absolute one. */
 export function stepsOf(page: string): Step[] {
-  const blocks = [...Deno.readTextFileSync(join(REPOSITORY, page)).matchAll(BLOCK)];
+  const blocks = [...Deno.readTextFileSync(resolve(REPOSITORY, page)).matchAll(BLOCK)];
   return blocks.flatMap(([, file, note = "", language, text], index): Step[] => {
     if (note.startsWith("not run: ") || language === "text") return [];
     if (language !== "sh") return /[./]/.test(file ?? "") ? [{ text, file, expected: [], status: 0 }] : [];
