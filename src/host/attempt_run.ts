@@ -13,7 +13,7 @@ import { recordCancelled } from "./cancel_run.ts";
 import type { OpenHost } from "./open_host.ts";
 
 /** Who is at hand during one attempt at a run, and what may interrupt it. */
-export interface Session extends Pick<Attempt, "prompter" | "presets" | "signal" | "timeoutMs"> {
+export interface Session extends Pick<Attempt, "client" | "prompter" | "presets" | "signal" | "timeoutMs"> {
   /**
    * Set by a server, for which neither an abort of `signal` nor a fault of the machine ends a run. It then stays this
    * process's, to try again or to leave to the next, and its result's phase is `running`.
@@ -68,8 +68,9 @@ export class RunAttempt {
     try {
       const journal = new SqliteJournal(this.store, this.#writer, this.run.isNew);
       progress.add(reportProgress);
-      const { prompter, presets, signal, timeoutMs } = session;
+      const { client, prompter, presets, signal, timeoutMs } = session;
       const result = await execute(host, spec, {
+        client,
         prompter,
         presets,
         signal,

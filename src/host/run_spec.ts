@@ -3,11 +3,11 @@ import { decodeDocument } from "../core/air/decode.ts";
 import type { Callable, Fields, RunLimits } from "../core/air/model.ts";
 import { formatType, nameOf } from "../core/air/refs.ts";
 import type { ValueFault } from "../core/air/value_reader.ts";
-import type { Label } from "../core/authority/trust/labels.ts";
 import type { LeakGuard } from "../core/authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { placeInBinding } from "../core/authority/manifest/manifest.ts";
 import { isServerTool } from "../core/authority/servers/server_refs.ts";
+import type { Label } from "../core/authority/trust/labels.ts";
 import { nearest } from "../core/errors/nearest.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { isObject } from "../core/json/is_object.ts";
@@ -26,6 +26,7 @@ export interface RunRequest {
   inputs?: JsonDocument;
   runId?: string;
   initiator?: string;
+  meta?: RunSpec["meta"];
   limits?: RunLimits;
   maxLoopIterations?: number;
   maxAgentSteps?: number;
@@ -63,6 +64,7 @@ export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
     run_id: request.runId ?? crypto.randomUUID(),
     entry_ref: entry.ref,
     inputs: readInputs(host, request, guard),
+    meta: request.meta,
     initiator,
     label: request.label,
     steered_by: request.steered_by,

@@ -1,14 +1,20 @@
 import { isObject } from "../json/is_object.ts";
+import { isLess, isLongInteger, type LongInteger } from "../json/long_integer.ts";
 import type { FieldConstraints } from "./model.ts";
+
+type Bound = number | LongInteger;
+type Bounds = Omit<FieldConstraints, "min" | "max"> & { min?: Bound; max?: Bound };
 
 /**
  * What `value` fails to do, as the end of a sentence: `must be at most 10`. The constraints of an Optional field bear
  * on its value when it has one.
  */
-export function brokenConstraint(constraints: FieldConstraints, value: unknown): string | undefined {
+export function brokenConstraint(constraints: Bounds, value: unknown): string | undefined {
   const { format, min, max, min_length, max_length } = constraints;
   if (isObject(value)) return value.present === true ? brokenConstraint(constraints, value.value) : undefined;
-  if (typeof value === "number") return isOutside(value, min, max) ? `must be ${range(min, max)}` : undefined;
+  if (typeof value === "number" || isLongInteger(value)) {
+    return isOutside(value, min, max) ? `must be ${range(min, max)}` : undefined;
+  }
   if (typeof value === "string" && format === "digits" && !/^[0-9]+$/.test(value)) {
     return "must be made of the digits 0 to 9";
   }
@@ -24,11 +30,12 @@ export function countCodePoints(text: string): number {
   return count;
 }
 
-function isOutside(amount: number, least = -Infinity, most = Infinity): boolean {
-  return amount < least || amount > most;
+function isOutside(amount: Bound, least: Bound = -Infinity, most: Bound = Infinity): boolean {
+  return isLess(amount, least) || isLess(most, amount);
 }
 
-function range(least: number | undefined, most: number | undefined): string {
+function range(...bounds: (Bound | undefined)[]): string {
+  const [least, most] = bounds.map((bound) => JSON.stringify(bound));
   if (least === undefined) return `at most ${most}`;
   if (most === undefined) return `at least ${least}`;
   return least === most ? `exactly ${least}` : `from ${least} to ${most}`;

@@ -1,4 +1,6 @@
-/** Whether `value` is what JSON calls an object: not null, and not an array. */
+import { isLongInteger } from "./long_integer.ts";
+
+/** Whether `value` is what JSON calls an object: not null, an array or a long integer. */
 export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isLongInteger(value);
 }

@@ -3,6 +3,7 @@ import type { Code } from "../errors/codes.ts";
 import type { Place } from "../errors/diagnostic.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { MAX_NESTING } from "../limits.ts";
+import { exactNumber } from "./long_integer.ts";
 
 export interface JsonSource {
   /** How messages name the text: a path, or a flag such as `--inputs-json`. */
@@ -14,6 +15,8 @@ export interface JsonSource {
   maxValues?: number;
   /** Set for a file that may hold a secret anywhere, so that no message quotes even a key. */
   isSecret?: boolean;
+  /** Set where a value may be a `LongInteger`. Anywhere else such a number is rounded. */
+  keepsLongIntegers?: boolean;
 }
 
 export type Container = unknown[] | Record<string, unknown>;
@@ -45,7 +48,7 @@ const SYNTAX_FAULTS: Record<string, string> = {
 /** Goes through JSON with comments and trailing commas, and keeps none of it. A fault gives its place and no text. */
 export function walkJson(
   text: string,
-  { file, code, maxNesting = MAX_NESTING }: JsonSource,
+  { file, code, maxNesting = MAX_NESTING, keepsLongIntegers }: JsonSource,
   visitor: JsonVisitor,
 ): void {
   let depth = 0;
@@ -68,7 +71,10 @@ export function walkJson(
     onArrayBegin: (offset) => open([], offset),
     onObjectEnd: close,
     onArrayEnd: close,
-    onLiteralValue: visitor.literal,
+    onLiteralValue(value, offset, length): void {
+      const isExact = keepsLongIntegers && typeof value === "number";
+      visitor.literal(isExact ? exactNumber(value, text.slice(offset, offset + length)) : value, offset);
+    },
     onObjectProperty: visitor.key,
     onError(error, offset): never {
       const fault = SYNTAX_FAULTS[printParseErrorCode(error)] ?? "a syntax error";

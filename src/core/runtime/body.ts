@@ -6,7 +6,7 @@ import { ToubaError } from "../errors/touba_error.ts";
 import { MAX_FOR_TURNS, MAX_WHILE_TURNS } from "../limits.ts";
 import { awaitDecision } from "./approvals.ts";
 import { attempt } from "./attempt.ts";
-import { type Caller, type Invoke, runCall, runParallel } from "./calls.ts";
+import { type CallScope, type Invoke, runCall, runParallel } from "./calls.ts";
 import { explicitFailure, failureRecord } from "./explicit_failure.ts";
 import { compute } from "./expressions/compute.ts";
 import { asBoolean, asList, asNumber, asText, fieldOf, illTyped } from "./expressions/operands.ts";
@@ -32,7 +32,7 @@ const STEPS_BETWEEN_YIELDS = 64;
 let stepsTaken = 0;
 
 /** The statements of one invocation of a function, a skill or a strategy. */
-export class Body implements Caller {
+export class Body implements CallScope {
   #last: Labelled = { value: null };
 
   constructor(

@@ -26,7 +26,7 @@ export interface Invocation {
 export type Invoke = (run: Run, caller: Frame, invocation: Invocation) => Promise<Value>;
 
 /** Where a statement makes its calls from. */
-export interface Caller {
+export interface CallScope {
   run: Run;
   frame: Frame;
   invoke: Invoke;
@@ -45,14 +45,14 @@ export function byName(callee: Callable, scope: Scope, node: Node): Invocation {
   };
 }
 
-export async function runCall({ run, frame, invoke }: Caller, node: Call, scope: Scope): Promise<Value> {
+export async function runCall({ run, frame, invoke }: CallScope, node: Call, scope: Scope): Promise<Value> {
   const callee = run.host.program.callable(node.target_ref);
   if (node.arguments === null) return await invoke(run, frame, byName(callee, scope, node));
   const args = await computeAll(run, node.arguments, scope);
   return await invoke(run, frame, { callee, args, label: scope.labelOfAll(node.arguments), node });
 }
 
-export async function runParallel({ run, frame, invoke }: Caller, node: Parallel, scope: Scope): Promise<Value> {
+export async function runParallel({ run, frame, invoke }: CallScope, node: Parallel, scope: Scope): Promise<Value> {
   const callee = run.host.program.callable(node.target_ref);
   const items = asList(await compute(run, node.collection, scope), node.collection);
   const itemLabel = scope.labelOf(node.collection);

@@ -3,10 +3,10 @@ import type { Agent, Callable, Tool } from "../air/model.ts";
 import { type Program, targetsOf } from "../air/program.ts";
 import { nameOf, placeOf } from "../air/refs.ts";
 import { manifestMissing, type Requester } from "../authority/grants/admission.ts";
-import { checkCanBeSigned, type Policy } from "../authority/rules/approval_policy.ts";
-import { type Manifest, placeInBinding } from "../authority/manifest/manifest.ts";
 import type { Fence } from "../authority/grants/permissions.ts";
 import { collect, type Preflight, preflight } from "../authority/grants/preflight.ts";
+import { type Manifest, placeInBinding } from "../authority/manifest/manifest.ts";
+import { checkCanBeSigned, type Policy } from "../authority/rules/approval_policy.ts";
 import { rateLimitNeedsJournal } from "../authority/rules/rate_limit.ts";
 import { unaskedCalls } from "../authority/rules/unasked_calls.ts";
 import { checkInputsExist, inputsNotTaken } from "../authority/trust/untrusted_data.ts";
@@ -105,7 +105,7 @@ function checkTool({ program, bound, secrets }: Host, tool: Tool, requester: Req
       program,
       manifest: bound.manifest,
       resolveSecret: (handle) => secrets.current().resolve(handle, Date.now()),
-      planFences: (tool, binding) => bound.handlers.admit(tool, binding),
+      planFences: (tool, binding) => bound.handlers.admit(tool, binding, bound.manifest),
     },
     tool,
     requester,

@@ -1,10 +1,9 @@
 import type { Value } from "../air/model.ts";
-import { errorLabel, join, type Label, sourcesOf } from "../authority/trust/labels.ts";
 import { refuseLeak } from "../authority/leaks/leaks.ts";
+import { errorLabel, join, type Label, sourcesOf } from "../authority/trust/labels.ts";
 import { asToubaError } from "../errors/as_touba_error.ts";
 import { isMachineFault } from "../errors/machine_fault.ts";
 import { ToubaError } from "../errors/touba_error.ts";
-import { PresetAnswers } from "./preset_answers.ts";
 import { Budget } from "./budget.ts";
 import { Clock, type Interruptions } from "./clock.ts";
 import { entryLabel } from "./entry_label.ts";
@@ -12,9 +11,11 @@ import { Frame } from "./frame.ts";
 import { Halt, isPause } from "./halt.ts";
 import { invoke } from "./invoke.ts";
 import { phaseOf } from "./phase.ts";
+import type { McpClient } from "./ports/client.ts";
 import type { Host } from "./ports/host.ts";
 import type { Journal } from "./ports/journal.ts";
 import type { Prompter } from "./ports/prompter.ts";
+import { PresetAnswers } from "./preset_answers.ts";
 import type { Question } from "./questions.ts";
 import { blankResult, type RunResult, traceFailure } from "./result.ts";
 import { leakGuard, type Run, type RunSpec } from "./run.ts";
@@ -28,6 +29,7 @@ export interface Attempt extends Interruptions {
   cannotPause?: boolean;
   time?: Time;
   trace?: TraceLog;
+  client?: McpClient;
   prompter?: Prompter;
   presets?: PresetAnswers;
   /** Receives the run's clock, to read the time spent. */
@@ -36,7 +38,7 @@ export interface Attempt extends Interruptions {
   onFailure?(error: ToubaError): void;
 }
 
-interface Ending extends Pick<RunResult, "status" | "reason" | "result" | "errors" | "retryable_calls"> {
+interface Ending extends Pick<RunResult, "status" | "reason" | "result" | "errors" | "retryable_calls" | "reported"> {
   /** Set when a resume would get no further. */
   isFinal: boolean;
 }
@@ -48,9 +50,12 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
   budget.carryOver(attempt.journal.earlierKeys);
   using clock = new Clock(budget, attempt);
   attempt.onClock?.(clock);
+  const { initiator, roles, credential, conversation } = spec;
   const run: Run = {
     host,
     spec,
+    caller: Object.freeze({ initiator, roles, credential, conversation }),
+    client: attempt.client,
     attempt: crypto.randomUUID(),
     budget,
     clock,
@@ -64,6 +69,7 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
     failedRounds: new WeakMap(),
     lostRounds: new Set(),
     refusedAnswers: new WeakMap(),
+    reported: new WeakMap(),
     replayed: new WeakSet(),
   };
   const { run_id, entry_ref } = spec;
@@ -126,7 +132,15 @@ function end(run: Run, { journal, cannotPause, onFailure }: Attempt, thrown: unk
 
   const isUnknown = error.facts.effect_outcome === "unknown" || run.lostRounds.size > 0;
   const isFinal = retryable.length === 0 && !isUnknown && !isMachineFault(error);
-  const failure = { status: "failure", reason: error.code, result: null, errors: error.diagnostics, isFinal } as const;
+  const reported = run.reported.get(error);
+  const failure = {
+    status: "failure",
+    reason: error.code,
+    result: null,
+    errors: error.diagnostics,
+    isFinal,
+    ...reported && { reported },
+  } as const;
   const retryable_calls = run.failedRounds.get(error)?.filter((key) => !retryable.includes(key)) ?? [];
   if (retryable_calls.length === 0 || cannotPause) return failure;
   if (!run.replayed.has(error)) return { ...failure, retryable_calls };

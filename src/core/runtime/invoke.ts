@@ -47,7 +47,11 @@ export const invoke: Invoke = async (run, caller, invocation) => {
 function enter(run: Run, caller: Frame, site: Site, invocation: Invocation): Promise<Value> {
   const { callee, args, label } = invocation;
   caller.resultLabel = undefined;
-  if (callee.kind === "tool") return callTool({ run, frame: caller, site, tool: callee, args, label });
+  if (callee.kind === "tool") {
+    // A client's `_meta` is for the tool that it named, and not for those that a skill goes on to call.
+    const meta = caller.owner ? undefined : run.spec.meta;
+    return callTool({ caller: run.caller, tool: callee, args, meta, label, run, frame: caller, site });
+  }
   if (caller.depth >= MAX_INVOCATION_DEPTH) {
     throw new ToubaError("InvocationDepthLimitExceeded", `calls are nested more than ${MAX_INVOCATION_DEPTH} deep`, {
       help: "end the recursion sooner, or use a loop",

@@ -4,6 +4,7 @@ import type { Diagnostic } from "../errors/diagnostic.ts";
 import type { ToubaError } from "../errors/touba_error.ts";
 import { isSpentBudget } from "./budget.ts";
 import type { Phase } from "./phase.ts";
+import type { ReportedError } from "./ports/handlers.ts";
 import type { OpenQuestions } from "./questions.ts";
 import { type Site, type Trace, TRACE_VERSION, type TraceEvent, TraceLog } from "./trace.ts";
 
@@ -25,6 +26,8 @@ export interface RunResult extends OpenQuestions {
   result: Value;
   /** Why a run failed, with the next step. The first has the code in `reason`. */
   errors: Diagnostic[];
+  /** The whole error of the MCP server whose tool was the run's entry, unless it held a secret. */
+  reported?: ReportedError;
   messages: Message[];
   /** The failed calls that a retry would make again, by their journal keys. Absent when there are none. */
   retryable_calls?: string[];

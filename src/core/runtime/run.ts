@@ -1,23 +1,26 @@
 import type { Fields, Ref, RunLimits } from "../air/model.ts";
-import type { Label } from "../authority/trust/labels.ts";
 import type { LeakGuard } from "../authority/leaks/leak_guard.ts";
+import type { Caller, ToolRequest } from "../authority/request.ts";
+import type { Label } from "../authority/trust/labels.ts";
 import type { ToubaError } from "../errors/touba_error.ts";
-import type { PresetAnswers } from "./preset_answers.ts";
 import type { Budget } from "./budget.ts";
 import type { Clock } from "./clock.ts";
+import type { McpClient } from "./ports/client.ts";
+import type { ReportedError } from "./ports/handlers.ts";
 import type { Host } from "./ports/host.ts";
 import type { Prompter } from "./ports/prompter.ts";
+import type { PresetAnswers } from "./preset_answers.ts";
 import type { PendingWait, Question } from "./questions.ts";
 import type { Message } from "./result.ts";
 import type { Time } from "./time.ts";
 import type { TraceLog } from "./trace.ts";
 
 /** What a run was asked to do. It is stored, and is the same on every attempt. */
-export interface RunSpec {
+export interface RunSpec extends Caller {
   run_id: string;
   entry_ref: Ref;
   inputs: Fields;
-  initiator?: string;
+  meta?: ToolRequest["meta"];
   /** Which of the inputs are untrusted. */
   label?: Label;
   /** The untrusted data that the caller, if it is a model, has seen. */
@@ -35,6 +38,8 @@ export interface RunSpec {
 export interface Run {
   readonly host: Host;
   readonly spec: RunSpec;
+  readonly caller: Caller;
+  readonly client: McpClient | undefined;
   /** Tells a dispatch that this attempt recorded from one that a dead attempt left behind. */
   readonly attempt: string;
   readonly budget: Budget;
@@ -53,6 +58,8 @@ export interface Run {
   readonly lostRounds: Set<string>;
   /** If the refusal of an answer ends the run, its question is still open. */
   readonly refusedAnswers: WeakMap<ToubaError, Question>;
+  /** The whole of each error that an MCP server reported. */
+  readonly reported: WeakMap<ToubaError, ReportedError>;
   /** Failures that came from the journal and did not happen in this attempt. */
   readonly replayed: WeakSet<ToubaError>;
 }

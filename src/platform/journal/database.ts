@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { ToubaError } from "../../core/errors/touba_error.ts";
+import { parseExact } from "../../core/json/long_integer.ts";
 import type { Durability } from "../../core/runtime/ports/journal.ts";
 import { inheritOwner, makeFolder } from "../files/ownership.ts";
 import { checksum } from "./checksum.ts";
@@ -112,7 +113,7 @@ export class Database {
   parse<T>(what: string, json: string, sum: number | null = null): T {
     if (sum !== null && sum !== checksum(json)) throw damaged(this.path, what);
     try {
-      return JSON.parse(json);
+      return parseExact(json) as T;
     } catch {
       throw damaged(this.path, what);
     }

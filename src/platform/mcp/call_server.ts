@@ -1,58 +1,52 @@
-import type { Fields } from "../../core/air/model.ts";
 import { TEXT } from "../../core/air/refs.ts";
-import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
 import { describeRefusal, type NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
 import { isFeatureTool, isServerTool } from "../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { isObject } from "../../core/json/is_object.ts";
-import type { Dispatch, Reply } from "../../core/runtime/ports/handlers.ts";
+import { mayHoldLongInteger, parseExact } from "../../core/json/long_integer.ts";
+import type { Dispatch, Reply, ReportedError } from "../../core/runtime/ports/handlers.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
-import type { Caller } from "./caller.ts";
 import type { Connection } from "./connection.ts";
 import { explainError, type NoResult } from "./explain_error.ts";
-import { type Json, META, objectOf, withExactIntegers } from "./protocol.ts";
+import { type Json, META, objectOf } from "./protocol.ts";
 import type { Answer } from "./server_channel.ts";
 import { signatureOf } from "./wire_signature.ts";
 
 /** The request that a call to a tool stands for. */
-function requestOf(
-  { program, tool, binding, request }: Dispatch,
-  caller?: Caller,
-): { method: string; params: Json } {
+function requestOf({ program, tool, binding, args }: Dispatch): { method: string; params: Json } {
   const handler = binding.handler as McpHandler;
-  const args = request.arguments as Fields;
   if (!isServerTool(tool)) {
     const encoded = signatureOf(program, tool, handler).encodeArguments(args);
     return { method: "tools/call", params: { name: handler.tool, arguments: encoded } };
   }
-  if (isFeatureTool(handler.tool)) return { method: String(args.method), params: objectOf(args.params) };
-  return { method: "tools/call", params: { name: handler.tool, arguments: caller?.exactArguments ?? args } };
+  if (isFeatureTool(handler.tool)) return { method: String(args.method), params: { ...objectOf(args.params) } };
+  return { method: "tools/call", params: { name: handler.tool, arguments: args } };
 }
 
 /** Sends one call that the gate has allowed. `answer` says why there was no result, if there was none. */
 export async function callServer(
   connection: Connection,
   call: Dispatch,
-  caller: Caller | undefined,
   secrets: Secrets,
 ): Promise<{ answer: Answer; reply: Reply }> {
-  const { binding, request: { effect }, signal } = call;
+  const { binding, request: { effect }, meta, client, signal } = call;
   const { server } = binding.handler as McpHandler;
-  const { method, params } = requestOf(call, caller);
-  if (effect || caller?.meta) params._meta = { ...caller?.meta, ...effect && { "touba/effect_id": effect.effect_id } };
+  const { method, params } = requestOf(call);
+  if (effect || meta) params._meta = { ...meta, ...effect && { "touba/effect_id": effect.effect_id } };
   const refusals: NetworkRefusal[] = [];
   const endCall = connection.transport!.beginCall(call, (refusal) => {
     refusals.push(refusal);
     call.onRefusedHost(refusal);
   });
-  const listener = caller?.listenerFor(server);
+  const listener = client?.listenerFor(server);
   const answer = await connection.request(method, params, { signal, timeoutMs: binding.timeout_ms, listener });
   endCall();
 
   if (answer.kind === "refused") {
     if (exceeds(answer.error, binding.max_payload_bytes)) return { answer, reply: failed({ kind: "too_large" }, call) };
-    if (caller) caller.reported = { error: answer.error };
-    return { answer, reply: reported(`McpError:${answer.error.code}`, answer.error.message) };
+    const { error } = answer;
+    return { answer, reply: reported(`McpError:${error.code}`, error.message, { error }) };
   }
   if (answer.kind !== "result") return { answer, reply: failed(answer, call) };
   const content = method === "tools/call" ? answer.result.content ?? [] : [];
@@ -78,13 +72,14 @@ export async function callServer(
     type: "text",
     text: `Touba refused a connection: ${describeRefusal(refusal)}`,
   }));
-  if (caller) caller.reported = { result: notes.length > 0 ? { ...result, content: [...content, ...notes] } : result };
-  return { answer, reply: reported("McpToolError", content.flatMap((block) => textOf(block) ?? []).join("\n")) };
+  const whole = notes.length > 0 ? { ...result, content: [...content, ...notes] } : result;
+  const words = content.flatMap((block) => textOf(block) ?? []).join("\n");
+  return { answer, reply: reported("McpToolError", words, { result: whole }) };
 }
 
 /** A result as the server gave it, less what belongs to the revision that it speaks. */
 function passedResult({ result, text }: Answer & { kind: "result" }): Json {
-  const exact = text === undefined ? result : withExactIntegers(text)?.result as Json ?? result;
+  const exact = text !== undefined && mayHoldLongInteger(text) ? objectOf(objectOf(parseExact(text)).result) : result;
   if (!("resultType" in exact)) return exact;
   const { resultType: _type, _meta, ...rest } = exact;
   const { [META.serverInfo]: _info, ...meta } = objectOf(_meta);
@@ -133,8 +128,8 @@ export function exceeds(value: unknown, maxBytes: number, message?: string): boo
 }
 
 /** The gate masks secrets in these words, and decides by the effect contract whether the tool may have acted. */
-function reported(code: string, message: string): Reply {
-  return { kind: "answered", response: { ok: false, error: { code, message } } };
+function reported(code: string, message: string, whole?: ReportedError): Reply {
+  return { kind: "answered", response: { ok: false, error: { code, message } }, reported: whole };
 }
 
 function failed(cause: NoResult, { binding }: Dispatch): Reply {

@@ -4,6 +4,7 @@ import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { asText } from "../../core/json/as_text.ts";
 import { isObject } from "../../core/json/is_object.ts";
+import type { Listener } from "../../core/runtime/ports/client.ts";
 import { VERSION } from "../../core/version.ts";
 import { explainError, type NoResult, serverLabel } from "./explain_error.ts";
 import { paramHeaders } from "./param_headers.ts";
@@ -11,7 +12,6 @@ import {
   errorBodyOf,
   HANDSHAKE_REVISIONS,
   type Json,
-  type Listener,
   META,
   METHOD_NOT_FOUND,
   NOBODY,

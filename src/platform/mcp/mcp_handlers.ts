@@ -1,6 +1,6 @@
 import type { Tool } from "../../core/air/model.ts";
-import type { Binding, Manifest, McpHandler } from "../../core/authority/manifest/manifest.ts";
 import type { Fence } from "../../core/authority/grants/permissions.ts";
+import type { Binding, Manifest, McpHandler } from "../../core/authority/manifest/manifest.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
@@ -8,7 +8,6 @@ import { unlessAborted } from "../../core/runtime/clock.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
 import { planFence } from "../sandbox/plan_fence.ts";
 import { callServer } from "./call_server.ts";
-import type { Caller } from "./caller.ts";
 import { checkPin, listOf } from "./check_pin.ts";
 import { type Catalogue, Connection } from "./connection.ts";
 import { explainError } from "./explain_error.ts";
@@ -35,8 +34,6 @@ interface Server {
 
 /** Runs `mcp` bindings on their servers, and hands every other to `others`. */
 export class McpHandlers implements Handlers {
-  /** By the id of the run that each started, for as long as an attempt at that run lasts. */
-  readonly callers = new Map<string, Caller>();
   readonly #admitted = new Map<Binding, Admitted>();
   /** The server that takes each key's new calls. One that was replaced lives on until its own calls have ended. */
   readonly #current = new Map<string, Server>();
@@ -47,8 +44,10 @@ export class McpHandlers implements Handlers {
     watchTokens(site);
   }
 
-  admit(tool: Tool, binding: Binding): Fence[] {
-    return binding.handler.kind === "mcp" ? this.#admit(tool, binding).fences : this.others.admit(tool, binding);
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
+    return binding.handler.kind === "mcp"
+      ? this.#admit(tool, binding).fences
+      : this.others.admit(tool, binding, manifest);
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
@@ -56,14 +55,13 @@ export class McpHandlers implements Handlers {
     if (this.#isClosed || call.signal.aborted) {
       return unsent(explainError({ kind: "cancelled" }, call.binding, "start"));
     }
-    const caller = this.callers.get(call.request.execution_context.run_id);
-    const server = this.#serverFor(call, caller);
+    const server = this.#serverFor(call);
     if (server.check) return server.check.then(() => this.reserve(call));
     server.calls++;
     const listed = server.connection.listed(listOf(call));
-    if (listed) return this.#reservation(server, listed, caller);
+    if (listed) return this.#reservation(server, listed);
     return unlessAborted(call.signal, server.connection.list(listOf(call))).then(
-      (listed) => this.#reservation(server, listed, caller),
+      (listed) => this.#reservation(server, listed),
       (thrown) => {
         // A remote server may have forgotten its session since the last call.
         const hasExpired = server.connection.channel.ending?.kind === "expired" && server.connection.hasServed;
@@ -100,16 +98,16 @@ export class McpHandlers implements Handlers {
   }
 
   /** A process keeps what it started with: its secrets, and what it was told that its client can do. */
-  #serverFor({ tool, binding, secrets }: Dispatch, caller: Caller | undefined): Server {
+  #serverFor({ tool, binding, secrets, caller, client }: Dispatch): Server {
     const { bound, serverKey } = this.#admit(tool, binding);
     const name = serverOf(binding);
-    const identity = caller?.identity ?? "";
-    const capabilities = forwardedCapabilities(this.site.manifest, name, caller?.capabilities ?? {});
+    const identity = caller.initiator ?? "";
+    const capabilities = forwardedCapabilities(this.site.manifest, name, client?.capabilities ?? {});
     const key = JSON.stringify([serverKey, identity, capabilities]);
     const old = this.#current.get(key);
     if (old && !old.isStuck && old.connection.isFit(secrets)) return old;
 
-    const connection = new Connection(bound, secrets, { capabilities, listener: caller?.idleListenerFor(name) });
+    const connection = new Connection(bound, secrets, { capabilities, listener: client?.idleListenerFor(name) });
     const server = { connection, name, identity, calls: 0, isStuck: false };
     this.#current.set(key, server);
     this.#living.add(server);
@@ -117,11 +115,11 @@ export class McpHandlers implements Handlers {
     return server;
   }
 
-  #reservation(server: Server, listed: Catalogue, caller: Caller | undefined): Reservation {
-    return { dispatch: (call) => this.#send(server, listed, call, caller), release: () => this.#release(server) };
+  #reservation(server: Server, listed: Catalogue): Reservation {
+    return { dispatch: (call) => this.#send(server, listed, call), release: () => this.#release(server) };
   }
 
-  async #send(server: Server, listed: Catalogue, call: Dispatch, caller: Caller | undefined): Promise<Reply> {
+  async #send(server: Server, listed: Catalogue, call: Dispatch): Promise<Reply> {
     const { connection } = server;
     try {
       const { ending } = connection.channel;
@@ -130,13 +128,13 @@ export class McpHandlers implements Handlers {
         : checkPin(this.site.manifest, connection.listed(listOf(call)) ?? listed, call);
       if (error) return { kind: "unsent", error };
       if (
-        caller?.logLevel && server.name &&
+        call.client?.logLevel && server.name &&
         this.site.manifest.value.servers.get(server.name)!.forward.includes("logging")
       ) {
-        connection.setLogLevel(caller.logLevel);
+        connection.setLogLevel(call.client.logLevel);
       }
       const hadServed = connection.hasServed;
-      const { answer, reply } = await callServer(connection, call, caller, this.site.secrets);
+      const { answer, reply } = await callServer(connection, call, this.site.secrets);
       if (answer.kind === "expired" && hadServed) return await (await this.reserve(call)).dispatch(call);
       connection.hasServed = true;
       if (answer.kind === "timeout" || answer.kind === "cancelled") server.check ??= this.#check(server);

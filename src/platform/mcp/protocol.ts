@@ -2,8 +2,10 @@
  * The little of JSON-RPC and MCP that a relay must know. The SDK's client and server parse each message into their own
  * schemas, which drops what they do not know and costs more than all of Touba's checks. So both ends speak it directly.
  */
+
 import { countValues } from "../../core/json/count_values.ts";
 import { isObject } from "../../core/json/is_object.ts";
+import type { Listener } from "../../core/runtime/ports/client.ts";
 
 export type Json = Record<string, unknown>;
 export type RequestId = string | number;
@@ -55,13 +57,6 @@ export const META = {
   subscriptionId: "io.modelcontextprotocol/subscriptionId",
 } as const;
 
-/** Where a server's own requests and notifications go. */
-export interface Listener {
-  notify(method: string, params: Json): void;
-  /** Rejects with an `RpcError`. */
-  ask(method: string, params: Json, signal?: AbortSignal): Promise<unknown>;
-}
-
 export const NOBODY: Listener = {
   notify() {},
   ask: () => Promise.reject(methodNotFound()),
@@ -93,22 +88,6 @@ export const MAX_VALUES = 2_000_000;
 /** Whether a message holds so many small values that reading it would take gigabytes. */
 export function hasTooManyValues(text: string): boolean {
   return text.length > MAX_VALUES && countValues(text) > MAX_VALUES;
-}
-
-const LONG_INTEGER = /[:,[]\s*-?\d{16,}\s*[,}\]]/;
-
-/**
- * A message again, with each integer that a double would round kept as it was written, for `JSON.stringify` to repeat.
- * Peers in other languages use such integers as ids. It gives nothing for the usual message, which has none.
- */
-export function withExactIntegers(text: string): Message | undefined {
-  if (!LONG_INTEGER.test(text)) return undefined;
-  const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
-  return JSON.parse(
-    text,
-    (_key, value, { source = "" }: { source?: string } = {}) =>
-      typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? rawJSON(source) : value,
-  );
 }
 
 /** What a peer is told of a failure. Only an `RpcError` was written for it. */

@@ -1,6 +1,8 @@
 import { isObject } from "../../core/json/is_object.ts";
 import { isTooDeep } from "../../core/json/is_too_deep.ts";
 import { MAX_NESTING } from "../../core/limits.ts";
+import type { Listener } from "../../core/runtime/ports/client.ts";
+import { within } from "../../core/runtime/within.ts";
 import { Deadline } from "../sandbox/deadline.ts";
 import type { NoResult } from "./explain_error.ts";
 import {
@@ -8,13 +10,11 @@ import {
   INTERNAL_ERROR,
   isErrorBody,
   type Json,
-  type Listener,
   type Message,
   objectOf,
   type RequestId,
 } from "./protocol.ts";
 import type { Transport, TransportEvents } from "./transport.ts";
-import { within } from "../../core/runtime/within.ts";
 
 /** `text` is the whole message as it was written, where that is known. */
 export type Answer = { kind: "result"; result: Json; text?: string } | NoResult;

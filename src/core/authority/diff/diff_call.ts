@@ -1,10 +1,11 @@
 /** How a change to the keys that govern one call widens or narrows it. */
+
 import { isSame } from "../../json/is_same.ts";
-import type { Binding, CALL_KEYS } from "../manifest/binding.ts";
 import { coversHostEntry } from "../grants/host_list.ts";
+import type { Binding, CALL_KEYS } from "../manifest/binding.ts";
 import type { Manifest } from "../manifest/manifest.ts";
-import { periodMs } from "../rules/rate_limit.ts";
 import type { Condition, PayloadRule } from "../manifest/rule_schema.ts";
+import { periodMs } from "../rules/rate_limit.ts";
 import { formatCondition, isUnder } from "../rules/rule_words.ts";
 import {
   allowances,
@@ -39,7 +40,7 @@ function constraints(side: string): Rule<Condition> {
       max_length: bound("upper", `max_length for ${value}`),
       min_items: bound("lower", `min_items for ${value}`),
       max_items: bound("upper", `max_items for ${value}`),
-      allowed_values: accepted("allowed_values", ""),
+      allowed_values: accepted("allowed_values", "", isSame),
       hosts: accepted("hosts", "the host ", coversHostEntry),
       under: accepted("under", "paths under ", isUnder),
       pattern: (before, after) =>

@@ -1,4 +1,7 @@
 /** Ways to compare one field of a manifest against its earlier self. What cannot be shown to be harmless is `wider`. */
+
+import { asText } from "../../json/as_text.ts";
+import { isLess, type LongInteger } from "../../json/long_integer.ts";
 import type { JsonPath } from "../../json/path.ts";
 
 export type Direction = "wider" | "narrower" | "neutral";
@@ -57,14 +60,15 @@ export function toggle(wide: boolean, whenOn: string, whenOff: string): Rule<boo
 }
 
 /** An upper or a lower bound, where an absent one bounds nothing. */
-export function bound(side: "upper" | "lower", noun: string): Rule<number | undefined> {
+export function bound(side: "upper" | "lower", noun: string): Rule<number | LongInteger | undefined> {
   return (before, after) => {
-    if (before === after) return [];
-    if (after === undefined) return change("wider", `no longer sets ${noun}, which was ${before}`);
-    if (before === undefined) return change("narrower", `sets ${noun} to ${after}`);
+    const [was, is] = [format(before), format(after)];
+    if (was === is) return [];
+    if (after === undefined) return change("wider", `no longer sets ${noun}, which was ${was}`);
+    if (before === undefined) return change("narrower", `sets ${noun} to ${is}`);
     const wideningMove = side === "upper" ? "raises" : "lowers";
-    const move = after > before ? "raises" : "lowers";
-    return change(move === wideningMove ? "wider" : "narrower", `${move} ${noun} from ${before} to ${after}`);
+    const move = isLess(before, after) ? "raises" : "lowers";
+    return change(move === wideningMove ? "wider" : "narrower", `${move} ${noun} from ${was} to ${is}`);
   };
 }
 
@@ -91,7 +95,7 @@ export function allowances<T>({ added, removed, covers }: ListWording<T>): Rule<
 export function allowList<T>(list: string, anything: string, wording: ListWording<T>): Rule<T[] | undefined> {
   return (before, after) => {
     if (before && !after) return change("wider", `drops ${list}, which leaves ${anything}`);
-    if (after && !before) return change("narrower", `limits ${list} to ${after.join(", ") || "nothing"}`);
+    if (after && !before) return change("narrower", `limits ${list} to ${after.map(asText).join(", ") || "nothing"}`);
     return allowances(wording)(before, after);
   };
 }

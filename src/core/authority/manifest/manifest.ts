@@ -50,7 +50,7 @@ export interface Manifest extends JsonDocument<v.InferOutput<typeof manifestSche
 
 export function parseManifest(text: string, file: string): Manifest {
   const code = "InvalidToolBindingManifest";
-  return checkShape(parseJsonc(text, { file, code }), manifestSchema, code);
+  return checkShape(parseJsonc(text, { file, code, keepsLongIntegers: true }), manifestSchema, code);
 }
 
 /** Where a field of a tool's binding is written, or the binding itself when the field is absent. */

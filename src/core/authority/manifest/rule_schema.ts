@@ -1,8 +1,10 @@
-/** How a manifest writes rules on a call's arguments and result. */
-import * as v from "valibot";
 import { filePath } from "../../json/file_path.ts";
+import { isLongInteger, type LongInteger } from "../../json/long_integer.ts";
 import { dictionary, nonEmptyText, object, wholeNumber } from "../../json/shape.ts";
 import { parseHostEntry } from "../grants/host_list.ts";
+
+/** How a manifest writes rules on a call's arguments and result. */
+import * as v from "valibot";
 
 const count = v.optional(wholeNumber(0));
 
@@ -14,12 +16,15 @@ const host = v.pipe(
   ),
 );
 
+const longInteger = v.custom<LongInteger>(isLongInteger);
+const number = v.pipe(v.union([v.number(), longInteger], "a number"), v.metadata({ jsonSchema: { type: "number" } }));
+
 const payloadRule = object({
   non_empty: v.optional(v.boolean()),
   max_length: count,
-  min: v.optional(v.number()),
-  max: v.optional(v.number()),
-  allowed_values: v.optional(v.array(v.union([v.string(), v.number(), v.boolean()], "a string, number or boolean"))),
+  min: v.optional(number),
+  max: v.optional(number),
+  allowed_values: v.optional(v.array(v.union([v.string(), number, v.boolean()], "a string, number or boolean"))),
   min_items: count,
   max_items: count,
   pattern: v.optional(v.string()),

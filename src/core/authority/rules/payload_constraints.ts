@@ -5,9 +5,11 @@ import type { Program } from "../../air/program.ts";
 import { formatType } from "../../air/refs.ts";
 import { type Type, type TypedField, withoutOptionals } from "../../air/types.ts";
 import { isObject } from "../../json/is_object.ts";
+import { isSame } from "../../json/is_same.ts";
+import { isLongInteger } from "../../json/long_integer.ts";
 import type { Manifest } from "../manifest/manifest.ts";
-import { ABSENT, NOWHERE, type PathError, typeAt, valuesAt } from "./payload_paths.ts";
 import type { Condition, PayloadRule } from "../manifest/rule_schema.ts";
+import { ABSENT, NOWHERE, type PathError, typeAt, valuesAt } from "./payload_paths.ts";
 import { isAtHost, isUnder } from "./rule_words.ts";
 
 /** How to read a payload and the rules on it. */
@@ -95,7 +97,7 @@ function applyRule(rule: PayloadRule, value: unknown, patterns: Reading["pattern
   const { non_empty, allowed_values, min, max, min_items, max_items, max_length, pattern, hosts, under } = rule;
   const text = value as string;
   if (non_empty && (isObject(value) ? Object.keys(value) : text).length === 0) return "must not be empty";
-  if (allowed_values && !allowed_values.includes(text)) return "must be one of its allowed_values";
+  if (allowed_values && !allowed_values.some((each) => isSame(each, value))) return "must be one of its allowed_values";
   const outOfBounds = brokenConstraint({ min, max, min_length: min_items, max_length: max_length ?? max_items }, value);
   if (outOfBounds) return outOfBounds;
   if (hosts && !isAtHost(hosts, text)) return "must be one URL or one mail address at one of its hosts";
@@ -123,7 +125,7 @@ function checkRuleType(program: Program, rule: PayloadRule, reached: TypedField[
 
 function kindOfValue(value: unknown): Kind | undefined {
   if (typeof value === "string") return "text";
-  if (typeof value === "number") return "number";
+  if (typeof value === "number" || isLongInteger(value)) return "number";
   if (typeof value === "boolean") return "boolean";
   return Array.isArray(value) ? "list" : isObject(value) ? "record" : undefined;
 }

@@ -1,6 +1,7 @@
 import type { Tool } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
+import { isLongInteger, nearestDouble } from "../../json/long_integer.ts";
 import { type Binding, type Manifest, placeInBinding } from "../manifest/manifest.ts";
 import { ABSENT, valuesAt } from "./payload_paths.ts";
 
@@ -26,7 +27,7 @@ export function periodMs(period: string): number {
 export function amountsOf({ sum }: RateLimit, args: unknown, isPlainJson: boolean): Amounts {
   const sizeOf = (value: unknown): number => {
     if (value === ABSENT) return 0;
-    return typeof value === "number" ? Math.abs(value) : Infinity;
+    return typeof value === "number" || isLongInteger(value) ? Math.abs(nearestDouble(value)) : Infinity;
   };
   const totalAt = (path: string): number => valuesAt(args, path, isPlainJson).map(sizeOf).reduce((a, b) => a + b);
   return new Map(sum.keys().map((path) => [path, totalAt(path)]));

@@ -1,13 +1,14 @@
 import { type Effect, HANDLER_PROTOCOL, type HandlerRequest } from "../../../../sdk/wire.ts";
-import type { Fields, Tool } from "../../air/model.ts";
+import type { Tool } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import { manifestMissing } from "../../authority/grants/admission.ts";
-import { checkConstraints } from "../../authority/rules/constraints.ts";
+import type { Fence } from "../../authority/grants/permissions.ts";
+import { preflight } from "../../authority/grants/preflight.ts";
 import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../../authority/leaks/leaks.ts";
 import { type Binding, type Manifest, placeInBinding } from "../../authority/manifest/manifest.ts";
-import type { Fence } from "../../authority/grants/permissions.ts";
-import { preflight } from "../../authority/grants/preflight.ts";
+import type { ToolRequest } from "../../authority/request.ts";
+import { checkConstraints } from "../../authority/rules/constraints.ts";
 import { checkInputOf } from "../../authority/servers/server_refs.ts";
 import { sha256 } from "../../digest.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
@@ -16,7 +17,6 @@ import { callId, type Round, type ToolCall } from "./call.ts";
 
 /** A call that has passed every check due before its handler. It holds secrets, so it is never recorded. */
 export interface Admitted extends Dispatch {
-  manifest: Manifest;
   handlers: Handlers;
   fences: Fence[];
   guard: LeakGuard;
@@ -24,7 +24,7 @@ export interface Admitted extends Dispatch {
 
 /** Checks a call against the manifest, the secrets and the lock as they stand now. Throws the first refusal. */
 export async function admit({ call, history, number, key }: Round): Promise<Admitted> {
-  const { run: { host, clock }, frame, tool, args } = call;
+  const { run: { host, clock, client }, frame, caller, tool, args, meta } = call;
   if (!host.bound) throw manifestMissing(tool);
   const { manifest, handlers } = host.bound;
   const isWrite = manifest.value.bindings.get(tool.ref)?.effect_contract?.kind === "external_write";
@@ -32,7 +32,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   const drift = host.lock?.check(tool.ref);
   if (drift) await drift;
   const view = host.secrets.current();
-  const holdsSecret = view.guard.find(args) !== undefined;
+  const holdsSecret = view.guard.find(meta ? [args, meta] : args) !== undefined;
   const argsJson = JSON.stringify(args);
   // An entry's arguments are its run's inputs, which the journal has already.
   if (number === 1 && frame.owner && !holdsSecret) frame.journal.keepArguments?.(key, argsJson);
@@ -41,7 +41,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
       program: host.program,
       manifest,
       resolveSecret: (handle) => view.resolve(handle, Date.now()),
-      planFences: (tool, binding) => handlers.admit(tool, binding),
+      planFences: (tool, binding) => handlers.admit(tool, binding, manifest),
     },
     tool,
     { caller: frame.owner, agent: frame.agent?.declaration },
@@ -56,15 +56,19 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
     throw new ToubaError("ToolInputSchemaInvalid", message, { help: fault.help });
   }
   checkConstraints(manifest, tool, binding, "input", args);
-  if (holdsSecret) refuseLeakInArguments(guard, tool, args);
-  checkSize(manifest, tool, binding, argsJson);
+  if (holdsSecret) refuseLeakInRequest(guard, call);
+  checkSize(manifest, tool, binding, meta ? argsJson + JSON.stringify(meta) : argsJson);
 
   const request = buildRequest(call, binding);
   if (effect) request.effect = effect;
   const { signal } = clock;
   return {
-    program: host.program,
+    caller,
     tool,
+    args,
+    meta,
+    client,
+    program: host.program,
     binding,
     request,
     secrets,
@@ -78,16 +82,18 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
 }
 
 /** Makes again the checks that time can change. Throws their refusal, and gives `false` if a secret has a new value. */
-export async function isStillAdmitted({ run: { host }, tool, args }: ToolCall, admitted: Admitted): Promise<boolean> {
+export async function isStillAdmitted(call: ToolCall, admitted: Admitted): Promise<boolean> {
+  const { run: { host }, tool } = call;
   const drift = host.lock?.check(tool.ref);
   if (drift) await drift;
   const view = host.secrets.current();
-  if (view.guard !== admitted.guard) refuseLeakInArguments(view.guard, tool, args);
+  if (view.guard !== admitted.guard) refuseLeakInRequest(view.guard, call);
   admitted.guard = view.guard;
   return tool.secrets.every((handle) => view.resolve(handle, Date.now()) === admitted.secrets[handle]);
 }
 
-function refuseLeakInArguments(guard: LeakGuard, tool: Tool, args: Fields): void {
+function refuseLeakInRequest(guard: LeakGuard, { tool, args, meta }: ToolRequest): void {
+  refuseLeak(guard, meta, "SecretValueInToolArguments", `the _meta of a call to ${nameOf(tool.ref)}`);
   refuseLeak(guard, args, "SecretValueInToolArguments", `the arguments of ${nameOf(tool.ref)}`);
 }
 

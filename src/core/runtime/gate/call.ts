@@ -1,20 +1,19 @@
-import type { Fields, Tool } from "../../air/model.ts";
+import type { Binding } from "../../authority/manifest/manifest.ts";
+import type { ToolRequest } from "../../authority/request.ts";
 import type { Policy } from "../../authority/rules/approval_policy.ts";
 import type { Label } from "../../authority/trust/labels.ts";
-import type { Binding } from "../../authority/manifest/manifest.ts";
 import type { Frame } from "../frame.ts";
 import type { Reservation } from "../ports/handlers.ts";
 import type { Run } from "../run.ts";
 import type { Site } from "../trace.ts";
 import type { Admitted } from "./admit.ts";
 
-export interface ToolCall {
+/** A request, and where in a run it is made. */
+export interface ToolCall extends ToolRequest {
   run: Run;
   /** The caller's frame. */
   frame: Frame;
   site: Site;
-  tool: Tool;
-  args: Fields;
   /** The label of `args`, as one record. */
   label?: Label;
 }

@@ -4,6 +4,7 @@
  * A call goes in rounds, and each round authorises it afresh. An approval, a retry and a lost dispatch each lead to
  * another round. `journal_keys.ts` lists the records that a round leaves.
  */
+
 import type { Value } from "../../air/model.ts";
 import { requireApproval } from "../approvals.ts";
 import { roundKey } from "../journal_keys.ts";
@@ -15,6 +16,7 @@ import { settle } from "./settle.ts";
 import type { Verdict } from "./verdict.ts";
 
 export async function callTool(call: ToolCall): Promise<Value> {
+  Object.freeze(call);
   const history: History = { approved: null, dispatches: 0, retries: 0, mayHaveActed: false };
   for (let number = 1;; number++) {
     const key = roundKey(call.site.key, number);

@@ -3,23 +3,23 @@ import { decodeValue } from "../../air/decode.ts";
 import type { Tool, Value } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
 import { nameOf } from "../../air/refs.ts";
-import { checkConstraints } from "../../authority/rules/constraints.ts";
 import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../../authority/leaks/leaks.ts";
 import { placeInBinding } from "../../authority/manifest/manifest.ts";
+import { checkConstraints } from "../../authority/rules/constraints.ts";
 import { isServerTool } from "../../authority/servers/server_refs.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { isObject } from "../../json/is_object.ts";
 import { capped } from "../expressions/weigh.ts";
 import { type Failure, toFailure } from "../failure.ts";
-import type { Reply } from "../ports/handlers.ts";
+import type { Reply, ReportedError } from "../ports/handlers.ts";
 import type { Admitted } from "./admit.ts";
 
 /** What came of a dispatch, as the journal keeps it. */
 export type Outcome = (Receipt & { value: Value }) | Failed;
 
 /** `retry_at` is when the binding's `retry` makes the call again. */
-export type Failed = Receipt & { failure: Failure; retry_at?: number };
+export type Failed = Receipt & { failure: Failure; reported?: ReportedError; retry_at?: number };
 
 interface Receipt {
   effect: EffectReceipt["outcome"];
@@ -46,7 +46,10 @@ export function validateReply(program: Program, call: Admitted, reply: Reply): O
   const receipt = request.effect && response.effect_receipt;
   const effect = receipt?.outcome ?? (response.ok ? "applied" : request.effect ? "unknown" : "not_applied");
   const kept = receipt?.receipt_ref ? { receipt_ref: publicText(guard, receipt.receipt_ref) } : {};
-  if (!response.ok) return { effect, ...kept, ...failed(reportedError(call, response.error)) };
+  if (!response.ok) {
+    const reported = guard.find(reply.reported) === undefined ? reply.reported : undefined;
+    return { effect, ...kept, ...failed(reportedError(call, response.error)), ...reported && { reported } };
+  }
   if (effect === "unknown") return { effect, ...kept, ...failed(outcomeUnknown(tool)) };
   try {
     const value = checkResult(program, tool, guard, response.value ?? null);

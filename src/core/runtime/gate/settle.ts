@@ -1,4 +1,5 @@
 /** The last step of a call: its outcome becomes a value or an error, and the run learns what may follow from it. */
+
 import type { Value } from "../../air/model.ts";
 import { type Label, labelError, untrusted } from "../../authority/trust/labels.ts";
 import { ownLabel, resultLabel } from "../../authority/trust/untrusted_data.ts";
@@ -40,6 +41,7 @@ function settleFailure(round: Round, verdict: FinalVerdict, outcome: Failed): To
   const { call: { run, frame }, key } = round;
   const error = errorOf(round, verdict, outcome);
   const contract = verdict.kind === "write" ? verdict.contract : "none";
+  if (outcome.reported && !frame.owner) run.reported.set(error, outcome.reported);
   if (round.isReplay) run.replayed.add(error);
   const isUnknown = outcome.effect === "unknown";
   // A resume alone takes an unknown outcome further. Its empty list lets a `parallel` add its other branches' rounds.

@@ -130,10 +130,9 @@ export class Calls {
   }
 
   /** What makes two calls the same. Profiles share a journal, so the files count too. Journals hold these digests. */
-  #digestOf({ entry, inputs, identity, caller, offer }: ToolCall, state: string): string {
+  #digestOf({ entry, inputs, identity }: ToolCall, state: string): string {
     const { setup, airDigest } = this.service.host;
     this.#storedSetup ??= storeSetup(setup, state);
-    const args = offer.signature ? inputs : caller.exactArguments ?? inputs;
-    return digestOf(airDigest, this.#storedSetup, identity.subject_ref, entry.ref, args);
+    return digestOf(airDigest, this.#storedSetup, identity.subject_ref, entry.ref, inputs);
   }
 }

@@ -1,20 +1,13 @@
+import type { Callable, Fields } from "../../../core/air/model.ts";
 import { isClean } from "../../../core/authority/leaks/leaks.ts";
-import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import type { Forwardable } from "../../../core/authority/manifest/servers.ts";
 import { SERVER_MAX_PAYLOAD_BYTES } from "../../../core/authority/servers/server_binding.ts";
-import type { Callable } from "../../../core/air/model.ts";
+import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import { asText } from "../../../core/json/as_text.ts";
+import type { Listener, McpClient } from "../../../core/runtime/ports/client.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
 import { exceeds } from "../../../platform/mcp/call_server.ts";
-import type { Caller } from "../../../platform/mcp/caller.ts";
-import {
-  INVALID_REQUEST,
-  type Json,
-  type Listener,
-  methodNotFound,
-  RpcError,
-  withExactIntegers,
-} from "../../../platform/mcp/protocol.ts";
+import { INVALID_REQUEST, type Json, methodNotFound, RpcError } from "../../../platform/mcp/protocol.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Operator } from "./gateway.ts";
 import { type Identity, LOG_LEVELS, type Session } from "./session.ts";
@@ -49,18 +42,18 @@ export class Relay {
     private readonly operator: Operator,
   ) {}
 
-  callerFor(exchange: Exchange, entry: Callable): Caller {
-    const { session: { identity }, meta, text } = exchange;
-    const passedMeta = Object.entries(meta).filter(([key]) =>
+  metaOf({ meta }: Exchange, entry: Callable): Fields | undefined {
+    const passed = Object.entries(meta).filter(([key]) =>
       isServerTool(entry) ? !OWN_META.test(key) : key === "progressToken"
     );
+    return passed.length > 0 ? Object.fromEntries(passed) as Fields : undefined;
+  }
+
+  clientFor(exchange: Exchange, entry: Callable): McpClient {
+    const { identity } = exchange.session;
     return {
-      identity: identity.subject_ref ?? "",
       capabilities: exchange.capabilities,
       logLevel: exchange.logLevel,
-      // The progress of a tool that a skill calls is not the progress of the skill.
-      meta: passedMeta.length > 0 && entry.kind === "tool" ? Object.fromEntries(passedMeta) : undefined,
-      exactArguments: text === undefined ? undefined : withExactIntegers(text)?.params?.arguments,
       listenerFor: (server) => this.#listener(server, identity, entry, exchange),
       idleListenerFor: (server) => this.#listener(server, identity, undefined, exchange),
     };

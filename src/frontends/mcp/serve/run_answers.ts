@@ -2,6 +2,7 @@ import { isClean } from "../../../core/authority/leaks/leaks.ts";
 import { type Feature, FEATURE_TOOLS, serverToolRef } from "../../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { mayHoldLongInteger, parseExact } from "../../../core/json/long_integer.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { RunService } from "../../../host/run_service.ts";
 import {
@@ -18,7 +19,7 @@ import type { GatewayOptions, Operator } from "./gateway.ts";
 import type { OfferedServer } from "./offered_servers.ts";
 import type { Offer } from "./offers.ts";
 import { fromServer, Relay } from "./relay.ts";
-import { type Call, ServedRuns } from "./served_runs.ts";
+import { ServedRuns } from "./served_runs.ts";
 import type { Identity, Session } from "./session.ts";
 import { explain, mayHaveActed, refusal, toolResult } from "./tool_result.ts";
 import { UntrustedMark } from "./untrusted_mark.ts";
@@ -51,18 +52,22 @@ export class RunAnswers {
   /** Rejects only with the server's own JSON-RPC error. */
   async toCall(exchange: Exchange, offer: Offer): Promise<Json> {
     const { identity } = exchange.session;
-    const args = exchange.params.arguments ?? {};
+    const { text } = exchange;
+    const params = offer.server && text && mayHoldLongInteger(text)
+      ? objectOf(objectOf(parseExact(text)).params)
+      : exchange.params;
+    const args = params.arguments ?? {};
     const { entry, reachesServer } = offer;
-    const caller = this.#relay.callerFor(exchange, entry);
+    const [client, meta] = [this.#relay.clientFor(exchange, entry), this.#relay.metaOf(exchange, entry)];
     try {
       const starting = this.mark.beforeFirstCall(identity);
       if (starting) await starting;
-      const call = { entry, inputs: offer.readArguments(args), reachesServer, identity, exchange, caller, offer };
+      const call = { entry, inputs: offer.readArguments(args), reachesServer, identity, exchange, client, meta, offer };
       const { report, isRepeat } = await this.calls.make(call);
       const marking = this.mark.beforeResult(identity, report);
       if (marking) await marking;
       if (isRepeat && report.phase === "unresolved") return mayHaveActed(report);
-      return (offer.server && this.#reportedBy(offer.server, call, report)) ??
+      return (offer.server && this.#reportedBy(offer.server, report)) ??
         toolResult(report, offer, identity);
     } catch (thrown) {
       if (thrown instanceof RpcError) throw thrown;
@@ -83,22 +88,20 @@ export class RunAnswers {
   ): Promise<Json> {
     const { identity } = exchange.session;
     const entry = this.service.host.program.callable(serverToolRef(server.name, FEATURE_TOOLS[feature]));
-    const caller = this.#relay.callerFor(exchange, entry);
-    const call = { entry, inputs: { method, params }, reachesServer: true, identity, exchange, caller };
+    const [client, meta] = [this.#relay.clientFor(exchange, entry), this.#relay.metaOf(exchange, entry)];
+    const call = { entry, inputs: { method, params }, reachesServer: true, identity, exchange, client, meta };
     const report = await this.runs.start(call);
     // Clients list resources as they connect, with no model reading the list, so that alone sets no mark.
     if (method === "resources/read" || method === "prompts/get") await this.mark.beforeResult(identity, report);
     if (report.status === "success") return report.result as Json;
-    this.#reportedBy(server, call, report);
+    this.#reportedBy(server, report);
     const [error] = report.errors;
     throw new RpcError({ code: INTERNAL_ERROR, message: error ? explain(error, identity) : String(report.reason) });
   }
 
   /** The server's own error, whole: given if it is a result, and thrown otherwise. One that holds a secret is neither. */
-  #reportedBy(server: OfferedServer, { caller: { reported } }: Call, { reason }: RunReport): Json | undefined {
-    if (!reported || reason !== "ToolHandlerReportedError" || !isClean(this.service.host.secrets, reported)) {
-      return undefined;
-    }
+  #reportedBy(server: OfferedServer, { reported }: RunReport): Json | undefined {
+    if (!reported) return undefined;
     if ("result" in reported) return reported.result;
     if (reported.error.code !== URL_ELICITATION_REQUIRED) throw new RpcError(reported.error);
     // This error has the client show forms, so it passes as they do.

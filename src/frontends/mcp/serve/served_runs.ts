@@ -1,12 +1,12 @@
-import type { Callable } from "../../../core/air/model.ts";
+import type { Callable, Fields } from "../../../core/air/model.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { documentOf } from "../../../core/json/jsonc.ts";
+import type { McpClient } from "../../../core/runtime/ports/client.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { GivenAnswer } from "../../../host/answer.ts";
 import type { Session as RunSession } from "../../../host/attempt_run.ts";
 import type { RunService } from "../../../host/run_service.ts";
 import type { Budgets, RunRequest } from "../../../host/run_spec.ts";
-import type { Caller } from "../../../platform/mcp/caller.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Operator } from "./gateway.ts";
 import type { Identity } from "./session.ts";
@@ -20,7 +20,8 @@ export interface Call {
   reachesServer: boolean;
   identity: Identity;
   exchange: Exchange;
-  caller: Caller;
+  client: McpClient;
+  meta?: Fields;
   /** Set once an attempt at the run was made for this call. */
   wasAttempted?: true;
 }
@@ -51,6 +52,7 @@ export class ServedRuns {
       ...this.mark.labelsOf(identity),
       entry,
       inputs: documentOf("the arguments", call.inputs),
+      meta: call.meta,
       initiator: identity.subject_ref,
       isServed: reachesServer,
       runId,
@@ -96,18 +98,15 @@ export class ServedRuns {
   #attempt(call: Call, runId: string, make: (session: RunSession) => Promise<RunReport>): Promise<RunReport> {
     const earlier = this.#attempts.get(runId);
     if (earlier) return earlier.catch(() => {}).then(() => this.#attempt(call, runId, make));
-    const { exchange, caller } = call;
-    const callers = this.service.host.servers?.callers;
-    callers?.set(runId, caller);
+    const { exchange, client } = call;
     call.wasAttempted = true;
-    const attempt = make({ serves: true, signal: exchange.isOpen ? exchange.signal : this.#closing.signal })
+    const attempt = make({ serves: true, client, signal: exchange.isOpen ? exchange.signal : this.#closing.signal })
       .then((report) => {
         this.operator.onRun(report);
         if (report.phase === "waiting") this.#watch(call, runId);
         return report;
       })
       .finally(() => {
-        callers?.delete(runId);
         this.#attempts.delete(runId);
       });
     this.#attempts.set(runId, attempt);

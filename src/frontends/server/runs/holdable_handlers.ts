@@ -1,6 +1,6 @@
 import type { Tool } from "../../../core/air/model.ts";
-import type { Binding } from "../../../core/authority/manifest/manifest.ts";
 import type { Fence } from "../../../core/authority/grants/permissions.ts";
+import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../../core/runtime/ports/handlers.ts";
 
@@ -14,8 +14,8 @@ export class HoldableHandlers implements Handlers {
 
   constructor(private readonly handlers: Handlers) {}
 
-  admit(tool: Tool, binding: Binding): Fence[] {
-    return this.handlers.admit(tool, binding);
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
+    return this.handlers.admit(tool, binding, manifest);
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
