@@ -3,7 +3,8 @@ import { BlockList, isIP } from "node:net";
 /** The names of this machine, which a client in the sandbox cannot tell apart by the address that it connects to. */
 export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
 
-const LOOPBACK = blockOf(["127.0.0.0/8", "::1/128"]);
+/** A connection to an address of zeros stays on this machine too. */
+const LOOPBACK = blockOf(["127.0.0.0/8", "::1/128", "0.0.0.0/32", "::/128"]);
 
 /** This machine, its links, private and shared networks, and multicast. An IPv4 rule also covers its IPv6 form. */
 const NOT_PUBLIC = blockOf([

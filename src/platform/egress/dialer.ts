@@ -40,17 +40,14 @@ export function machineNetwork(): Network {
 
 /** Connects to a listed host. Its name is resolved once, and only an address that was checked is dialled. */
 export async function dial(network: Network, list: string[] | "any", target: Target): Promise<Upstream> {
-  const { host, port } = target;
   const proxy = companyProxyFor(network.env, target);
   if (proxy) return { socket: await tunnelThrough(proxy, target, network), isLocal: false };
 
-  const isMeant = (address: string): boolean =>
-    list === "any" || host === "localhost" || isPublic(address) || listsEndpoint(list, { host: address, port });
-  const addresses = (await addressesOf(network, host)).filter(isMeant);
+  const addresses = (await addressesOf(network, target.host)).filter((address) => isAllowed(list, target, address));
   let failure: unknown = new Refused("private_address");
   for (const address of addresses) {
     try {
-      return { socket: await network.connect(unbracketed(address), port), isLocal: isLoopback(address) };
+      return { socket: await network.connect(unbracketed(address), target.port), isLocal: isLoopback(address) };
     } catch (thrown) {
       failure = thrown;
     }
@@ -58,7 +55,12 @@ export async function dial(network: Network, list: string[] | "any", target: Tar
   throw failure;
 }
 
-async function addressesOf(network: Network, host: string): Promise<string[]> {
+/** A listed name may lead to an address that is not public only if it is `localhost`, or the list has the address too. */
+export function isAllowed(list: string[] | "any", { host, port }: Target, address: string): boolean {
+  return list === "any" || host === "localhost" || isPublic(address) || listsEndpoint(list, { host: address, port });
+}
+
+export async function addressesOf(network: Network, host: string): Promise<string[]> {
   if (host === "localhost") return ["127.0.0.1", "[::1]"];
   return isAddress(host) ? [host] : (await network.resolve(host)).map(asHost);
 }

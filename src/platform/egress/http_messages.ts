@@ -17,7 +17,11 @@ export interface Head {
 
 export type Header = [name: string, value: string];
 
-/** The parser behind `node:http`. Going through its streams as well costs a request ten times as much. */
+/**
+ * The parser behind `node:http`, which is used alone because that module's server cannot carry the broker in Deno 2.9.
+ * Over TLS, a response whose `end()` comes a tick after its last `write()` never finishes, so the next request on that
+ * connection is never answered. Try `node:http` again when Deno is upgraded.
+ */
 // deno-lint-ignore no-explicit-any -- it has no published types
 const { HTTPParser, methods } = process.getBuiltinModule("node:_http_common") as any;
 
