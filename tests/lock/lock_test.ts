@@ -136,9 +136,11 @@ Deno.test("a strict run needs a lock, approved as it stands", async () => {
   const { lock } = await generate(folder);
   folder.write(LOCK, { ...lock, review });
   assert.match((await refused(folder, run, "SupplyChainReviewMissing")).stderr, /edited after its approval/);
-  lock.handlers[0]!.sdk!.digest.value = "0".repeat(64);
+  // Earlier releases recorded the SDK inside the executable, as a digest with no files.
+  assert.equal(lock.handlers[0]!.sdk, null);
+  lock.handlers[0]!.sdk = { digest: { ...lock.air.digest, value: "0".repeat(64) }, files: [] };
   folder.write(LOCK, lock);
-  await refused(folder, "supply-chain validate", "SdkChanged");
+  await ok(folder, "supply-chain validate");
   folder.write(LOCK, { ...lock, lock_schema_version: "touba-lock-v2" });
   await refused(folder, run, "InvalidSupplyChainLock");
   await refused(folder, "supply-chain generate --out package.json", "FileAlreadyExists");

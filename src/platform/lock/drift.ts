@@ -8,12 +8,6 @@ import { ownerName } from "./locked_bindings.ts";
 const RELOCK =
   "if the change is wanted, review it, then run touba supply-chain generate and touba supply-chain approve";
 
-/**
- * The digest of the SDK inside each released Touba. That copy is trusted as the rest of the executable is, so a lock
- * that pins one of these outlives an upgrade.
- */
-const RELEASED_SDK_DIGESTS = ["d3b1f7b279b4c6ee8ccaa2a9917798bff9cc6f1dea7f27d0d2429fa093d04c27"];
-
 /** One file that a lock pins, and the code under which its change is refused. */
 export interface Pin {
   path: string;
@@ -108,14 +102,14 @@ function codeDrift(
   }
   if (drifts.length > 0) return drifts;
 
-  if (!isSameSdk(locked.sdk, now.sdk)) {
+  if (installedDigest(locked.sdk) !== installedDigest(now.sdk)) {
     const isGone = locked.sdk?.files.length && !now.sdk?.files.length;
     const changed = drift(
       "SdkChanged",
       `@touba/sdk is ${isGone ? "not installed" : "not the one that was locked"}`,
       lockPath,
     );
-    const help = isGone ? "run: touba sdk install" : `use the Touba that made the lock; or else, ${RELOCK}`;
+    const help = isGone ? "run: touba sdk install" : RELOCK;
     return [{ ...changed, help }];
   }
   const [was, is] = [locked, now].map(({ handler_package: pack }) => JSON.stringify([pack?.name, pack?.version]));
@@ -125,9 +119,9 @@ function codeDrift(
   return drifts;
 }
 
-function isSameSdk(locked: LockedCode["sdk"], now: LockedCode["sdk"]): boolean {
-  if (locked?.digest.value === now?.digest.value) return true;
-  return locked !== null && now?.files.length === 0 && RELEASED_SDK_DIGESTS.includes(locked.digest.value);
+/** An entry with no files stands for the SDK inside the executable, which is trusted as the rest of Touba is. */
+function installedDigest(sdk: LockedCode["sdk"]): string | undefined {
+  return sdk?.files.length ? sdk.digest.value : undefined;
 }
 
 function commandLine({ command, args }: LockContents["handlers"][number]): string {

@@ -29,8 +29,8 @@ export interface FoundCode {
   root: string;
   name: string | null;
   version: string | null;
-  /** Touba's own copy, or the files of the installed one (none when it is missing). */
-  sdk: "embedded" | string[] | undefined;
+  /** The files of the installed SDK, or none when it is missing. The copy inside Touba is not locked. */
+  sdk: string[] | undefined;
   unfollowed: Place[];
   /** The manifest names it by an absolute path, so it stays where it is when the project moves. */
   isAbsolute?: boolean;
@@ -100,7 +100,7 @@ async function findCode(base: string, { roots, runsInTouba, pythonRoot, declared
     root,
     name: declared.name ?? identity.name,
     version: declared.version ?? identity.version,
-    sdk: !graph.usesSdk ? undefined : runsInTouba ? "embedded" : installedSdk(entry),
+    sdk: graph.usesSdk && !runsInTouba ? installedSdk(entry) : undefined,
     unfollowed: graph.unfollowed,
   };
 }

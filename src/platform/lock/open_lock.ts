@@ -4,6 +4,7 @@ import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { statIfPresent } from "../files/write_file.ts";
 import type { JsonDocument } from "../../core/json/jsonc.ts";
+import type { LockedFile } from "../sandbox/plan_fence.ts";
 import { fileDrift, findDrift, type Pin, pinsOf } from "./drift.ts";
 import { canonical } from "./folders.ts";
 import { explainLineEnds } from "./line_ends.ts";
@@ -16,6 +17,7 @@ export interface Lock {
   /** The absolute paths of all locked code. */
   files: string[];
   isApproved: boolean;
+  filesOf(toolRef: Ref): LockedFile[];
   /** Looks at a handler's files again, or the provider's. It gives nothing to wait for when none has moved. */
   check(toolRef: Ref | "provider"): Promise<void> | undefined;
 }
@@ -39,11 +41,13 @@ export async function openLock(options: LockSubject & { strict: boolean }): Prom
   const [first, ...others] = [...drifts, ...strict && unreviewed ? [unreviewed] : []];
   if (first) throw ToubaError.of(first, others);
 
-  const locate = (code: LockedCode): (Pin & { file: string })[] =>
+  const locate = (code: LockedCode): (Pin & LockedFile)[] =>
     [...pinsOf(code).values()].map((pin) => ({ ...pin, file: resolve(folder, pin.path) }));
   const pins = new Map(contents.handlers.map((handler) => [handler.tool_ref, locate(handler)]));
   if (contents.provider) pins.set("provider", locate(contents.provider));
   const all = [...pins.values()].flat();
+
+  const filesOf = (toolRef: Ref): typeof all => pins.get(lockedRef(options.manifest, toolRef)) ?? [];
 
   async function rehash(moved: typeof all): Promise<void> {
     for (const pin of moved) {
@@ -57,11 +61,10 @@ export async function openLock(options: LockSubject & { strict: boolean }): Prom
   return {
     files: [...new Set(all.map(({ file }) => file))],
     isApproved: unreviewed === undefined,
+    filesOf,
     check(toolRef): Promise<void> | undefined {
-      const moved = pins.get(lockedRef(options.manifest, toolRef))?.filter(({ file, digest }) =>
-        hashed.unmovedDigest(file) !== digest
-      );
-      return moved?.length ? rehash(moved) : undefined;
+      const moved = filesOf(toolRef).filter(({ file, digest }) => hashed.unmovedDigest(file) !== digest);
+      return moved.length > 0 ? rehash(moved) : undefined;
     },
   };
 }

@@ -16,11 +16,11 @@ export function pythonImports(file: string, text: string, root: string): Imports
   return { files, usesSdk: false, unfollowed: [...text.matchAll(COMPUTED)].map(({ index }) => index) };
 }
 
-/** Importing `a.b` runs `a` first. */
+/** Importing `a.b` runs `a` first. Where a source is missing, Python runs a `.pyc` that lies in its place. */
 export function moduleFiles(folder: string, module: string): string[] {
   const steps = module.split(".").filter(Boolean);
   return steps
     .map((_, index) => join(folder, ...steps.slice(0, index + 1)))
     .flatMap((path) => [`${path}.py`, join(path, "__init__.py")])
-    .filter(isFile);
+    .flatMap((source) => [source, `${source}c`].find(isFile) ?? []);
 }

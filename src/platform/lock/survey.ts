@@ -4,7 +4,6 @@ import type { PinnedManifest } from "../../core/authority/servers/bind_servers.t
 import { sha256 } from "../../core/digest.ts";
 import { canonicalDigest } from "../../core/json/canonical_digest.ts";
 import { isWithin } from "../files/paths.ts";
-import { sdkFiles } from "../sandbox/sdk_files.ts";
 import { portablePath } from "../files/relative_paths.ts";
 import { loadedDigest } from "../files/file_digest.ts";
 import { findHandlerCode, findProviderCode, type FoundCode } from "./find_code.ts";
@@ -39,7 +38,6 @@ export async function survey({ path, air, manifest, manifestText, provider }: Lo
   const inLock = (file: string, code?: FoundCode): string =>
     code?.isAbsolute && !isWithin(base, file) ? file : portablePath(lockFolder, file);
   const hashed = new HashedFiles();
-  let ownSdk: Promise<string> | undefined;
   const found: Survey["found"] = new Map();
 
   async function pin(files: string[], code: FoundCode): Promise<PinnedFile[]> {
@@ -54,10 +52,6 @@ export async function survey({ path, air, manifest, manifestText, provider }: Lo
 
   async function pinSdk(code: FoundCode): Promise<LockedCode["sdk"]> {
     if (code.sdk === undefined) return null;
-    if (code.sdk === "embedded") {
-      ownSdk ??= sha256(JSON.stringify(sdkFiles()));
-      return { digest: asDigest(await ownSdk), files: [] };
-    }
     const files = await pin(code.sdk, code);
     return { digest: asDigest(await sha256(files.map(({ digest }) => digest.value).join())), files };
   }

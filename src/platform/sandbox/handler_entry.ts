@@ -12,7 +12,7 @@ export interface HandlerEntry {
 
 const SCRIPT = /\.([cm]?[jt]sx?|py|rb|sh|php|pl|lua|jar)$/;
 
-const PYTHON = /(^|[\\/])python[\d.]*(\.exe)?$/;
+export const PYTHON = /(^|[\\/])python[\d.]*(\.exe)?$/;
 
 /** Flags whose value is not the program's file. */
 const TAKES_VALUE = ["--import", "--require", "-r", "--loader", "--env-file", "--config", "-c", "-e"];

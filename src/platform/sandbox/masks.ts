@@ -12,10 +12,10 @@ export class Masks {
   readonly #watched: string[];
   readonly #stamp: string;
 
-  constructor(readable: string[], writable: string[], isGitWritable: boolean) {
+  constructor(readable: string[], writable: string[], isGitWritable: boolean, alsoHidden: string[]) {
     const below = (scopes: string[], names: string[]): string[] =>
       scopes.flatMap((scope) => names.map((name) => join(realPath(scope), name)));
-    const hidden = below([...readable, ...writable], HIDDEN_NAMES);
+    const hidden = [...below([...readable, ...writable], HIDDEN_NAMES), ...alsoHidden];
     const readOnly = below(writable, READ_ONLY_NAMES.filter((name) => name !== ".git" || !isGitWritable));
     this.#watched = [...hidden, ...readOnly];
     this.#stamp = this.#stampNow();

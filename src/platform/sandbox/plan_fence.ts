@@ -32,8 +32,15 @@ export interface Site {
   secrets: Secrets;
   /** Rejects when a handler's files no longer match the supply-chain lock. */
   checkCode?(toolRef: Ref): Promise<void> | undefined;
+  lockedFiles?(toolRef: Ref): LockedFile[];
   /** Present under `--handler-logs`, and says which bindings that covers. */
   logs?(binding: Binding): boolean;
+}
+
+/** A file of code that the supply-chain lock pins, by its absolute path. */
+export interface LockedFile {
+  file: string;
+  digest: string;
 }
 
 /** One tool's binding, at its site. */

@@ -14,6 +14,7 @@ import { Masks } from "./masks.ts";
 import { SDK_FOLDER, SUPERVISOR_FOLDER, supervisorCommand } from "./own_files.ts";
 import { type Bound, type FencePlan, planFence, refusal, sandboxOf } from "./plan_fence.ts";
 import type { Command } from "./process_group.ts";
+import { bytecodeFolders, withOwnBytecode } from "./python_bytecode.ts";
 import type { Route } from "./route.ts";
 import { runtimePaths } from "./runtime_paths.ts";
 import { programOf } from "./start_error.ts";
@@ -52,10 +53,18 @@ export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, ro
 
   const launch = fences.includes("permissions") ? supervised(bound, plan, base, route) : direct(bound, base);
   const sandbox = sandboxOf(bound);
-  if (!sandbox) return { ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } };
+  const locked = bound.lockedFiles?.(bound.tool.ref) ?? [];
+  if (!sandbox) {
+    return withOwnBytecode({ ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } }, locked);
+  }
   const { code_paths, read_paths, write_paths } = plan.scopes;
   for (const path of write_paths.filter((each) => !exists(each))) makeFolder(realPath(path));
-  const masks = new Masks([...code_paths, ...read_paths], write_paths, binding.sandbox.git_writable);
+  const masks = new Masks(
+    [...code_paths, ...read_paths],
+    write_paths,
+    binding.sandbox.git_writable,
+    bytecodeFolders(locked),
+  );
   return { ...sandbox.wrap(launch, policyOf(bound, plan, launch, masks, route)), fences, masks };
 }
 

@@ -1,0 +1,30 @@
+/**
+ * Python runs a `.pyc` in `__pycache__` in place of its source without comparing their contents, and a lock pins only
+ * the source. So a process under a lock must not see those folders.
+ */
+
+import { hash } from "node:crypto";
+import { dirname, join } from "node:path";
+import { privateCacheFolder } from "./cache_folder.ts";
+import { PYTHON } from "./handler_entry.ts";
+import type { LockedFile } from "./plan_fence.ts";
+import type { Command } from "./process_group.ts";
+
+/** The folders for the OS sandbox to hide. Installed packages keep their bytecode, and so still start quickly. */
+export function bytecodeFolders(locked: LockedFile[]): string[] {
+  return locked.filter(isPython).map(({ file }) => join(dirname(file), "__pycache__"));
+}
+
+/** With no sandbox, Python is told to keep its bytecode in Touba's cache, in a folder for these very sources. */
+export function withOwnBytecode<Given extends Command>(given: Given, locked: LockedFile[]): Given {
+  const digests = locked.filter(isPython).map(({ digest }) => digest);
+  if (digests.length === 0) return given;
+  const folder = join(privateCacheFolder(), `python-${hash("sha256", digests.join()).slice(0, 16)}`);
+  // The variable reaches a Python that a script starts, and the flag holds even where -I or -E has it ignore variables.
+  const flags = PYTHON.test(given.command) ? ["-X", `pycache_prefix=${folder}`] : [];
+  return { ...given, args: [...flags, ...given.args], env: { ...given.env, PYTHONPYCACHEPREFIX: folder } };
+}
+
+function isPython({ file }: LockedFile): boolean {
+  return file.endsWith(".py");
+}
