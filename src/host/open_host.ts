@@ -8,20 +8,20 @@ import { maskError } from "../core/authority/leaks/leaks.ts";
 import { sha256 } from "../core/digest.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
+import type { Handlers } from "../core/runtime/ports/handlers.ts";
+import type { Host } from "../core/runtime/ports/host.ts";
+import type { Secrets } from "../core/runtime/ports/secrets.ts";
+import { REAL_TIME, type Time } from "../core/runtime/time.ts";
 import { absolutePath } from "../platform/files/absolute_path.ts";
 import { ProcessHandlers } from "../platform/handlers/process_handlers.ts";
 import type { Lock } from "../platform/lock/open_lock.ts";
-import type { ResolvedPlan } from "../platform/project/run_plan.ts";
-import type { Handlers } from "../core/runtime/ports/handlers.ts";
-import { REAL_TIME, type Time } from "../core/runtime/time.ts";
-import type { Host } from "../core/runtime/ports/host.ts";
-import type { Secrets } from "../core/runtime/ports/secrets.ts";
-import { openSecrets, type ProfileSecrets } from "../platform/secrets/open_secrets.ts";
-import { pinsPath } from "../platform/project/pins_file.ts";
 import type { McpHandlers } from "../platform/mcp/mcp_handlers.ts";
 import { loadManifest } from "../platform/project/load_manifest.ts";
 import { type LoadedProgram, loadProgram } from "../platform/project/load_program.ts";
+import { pinsPath } from "../platform/project/pins_file.ts";
+import type { ResolvedPlan } from "../platform/project/run_plan.ts";
 import { withPatterns } from "../platform/project/with_patterns.ts";
+import { openSecrets, type ProfileSecrets } from "../platform/secrets/open_secrets.ts";
 import { quickDigest } from "./quick_digest.ts";
 import { DEFAULT_STATE, type Setup } from "./setup.ts";
 
@@ -34,6 +34,8 @@ export interface HostOptions extends Omit<Setup, "program" | "provider"> {
   handlerDiagnostics?: string;
   /** Sends the output of handlers to stderr. */
   handlerLogs?: boolean;
+  /** How long an MCP server that sets no `idle_ms` lives without a call. By default, until the host closes. */
+  serverIdleMs?: number;
   /** The program of a stored run. It stands in for today's where there is none, or no longer one that can be read. */
   keptProgram?: Air;
   /** For a test of a workflow: what stands behind the gate, and what the run takes for secrets and for the time. */
@@ -136,8 +138,9 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
   const program = programOf(loaded.air);
   const bindings = [...read?.manifest.value.bindings.values() ?? []];
   const servers = handlers && (gateway || bindings.some(({ handler }) => handler.kind === "mcp"))
-    ? new (await import("../platform/mcp/mcp_handlers.ts")).McpHandlers(site, handlers)
+    ? new (await import("../platform/mcp/mcp_handlers.ts")).McpHandlers({ ...options, secrets }, handlers)
     : undefined;
+  if (read) (servers ?? handlers)?.retain(read.manifest);
 
   const { wrapHandlers = (real): Handlers => real } = options;
 

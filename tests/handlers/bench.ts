@@ -26,6 +26,7 @@ export interface Setup {
 export class Bench {
   readonly folder;
   readonly handlers;
+  readonly manifest;
   readonly binding;
   readonly tool;
   readonly diagnostics: HandlerDiagnostic[] = [];
@@ -37,10 +38,10 @@ export class Bench {
     const bindings = { [TOOL]: { timeout_ms: 60_000, ...binding }, ...otherBindings };
     this.folder = new Folder({ ...files, "touba.manifest.json": { manifest_version: "touba-manifest-v1", bindings } });
     const manifest = parseManifest(this.folder.read("touba.manifest.json"), this.folder.path("touba.manifest.json"));
+    this.manifest = manifest;
     this.binding = manifest.value.bindings.get(TOOL)!;
     this.tool = { ref: TOOL, requires: requires ?? this.binding.grants, secrets: this.binding.secrets, memories: [] };
     this.handlers = new ProcessHandlers({
-      manifest,
       protectedPaths: {
         unreadable: unreadable.map((path) => this.folder.path(path)),
         unwritable: unwritable.map((path) => this.folder.path(path)),
@@ -61,7 +62,7 @@ export class Bench {
   }
 
   admit() {
-    return this.handlers.admit(this.tool, this.binding);
+    return this.handlers.admit(this.tool, this.binding, this.manifest);
   }
 
   async call(...given: Parameters<Bench["dispatchOf"]>) {
@@ -90,7 +91,7 @@ export class Bench {
       ...fields,
     };
     const onRefusedHost = (refusal) => this.refusals.push(refusal);
-    return { tool, binding, request, secrets, signal, onRefusedHost };
+    return { tool, binding, manifest: this.manifest, caller: {}, request, secrets, signal, onRefusedHost };
   }
 
   async response(...call: Parameters<Bench["call"]>) {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { ToubaError } from "../../src/core/errors/touba_error.ts";
-import { GROWTH_PAUSE_MS, MAX_PROCESSES } from "../../src/platform/handlers/pool.ts";
+import { GROWTH_PAUSE_MS, MAX_PROCESSES } from "../../src/platform/handlers/handler_group.ts";
 import { Bench, handler, isRunning } from "./bench.ts";
 import { until } from "../support/touba.ts";
 

@@ -1,16 +1,19 @@
 import type { Tool } from "../../core/air/model.ts";
-import type { Binding } from "../../core/authority/manifest/manifest.ts";
-import type { Fence } from "../../core/authority/grants/permissions.ts";
+import { type Fence, needsOf, remoteUrlOf } from "../../core/authority/grants/permissions.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
+import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { countValues } from "../../core/json/count_values.ts";
 import { MAX_VALUE_ITEMS } from "../../core/limits.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
-import { explainDenial, explainEnding, invalidJson, tooManyValues } from "./explain_ending.ts";
 import { handlerEntry } from "../sandbox/handler_entry.ts";
-import { type Ending, HandlerProcess } from "./handler_process.ts";
 import { type Bound, planFence, type Site } from "../sandbox/plan_fence.ts";
-import { Pool, type Turn } from "./pool.ts";
+import { explainDenial, explainEnding, invalidJson, tooManyValues } from "./explain_ending.ts";
+import { HandlerGroup, type Turn } from "./handler_group.ts";
+import { type Ending, HandlerProcess } from "./handler_process.ts";
+import { launchKey, needsKey } from "./launch_key.ts";
+import { Pool, type PoolLimits } from "./pool.ts";
 
 /** A line of `--handler-diagnostics`: where a handler failed, and none of its words. */
 export interface HandlerDiagnostic {
@@ -28,96 +31,120 @@ export interface HandlerDiagnostic {
   incomplete?: true;
 }
 
-export interface ProcessHandlersOptions extends Site {
+export interface ProcessHandlersOptions extends Omit<Site, "manifest"> {
+  poolLimits?: Partial<PoolLimits>;
   onDiagnostic?: (diagnostic: HandlerDiagnostic) => void;
 }
 
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
-/** A binding that has passed its checks, for tools that declare the same needs. */
-interface Admitted {
+/** A tool's binding that has passed its checks. */
+export interface Admitted {
+  bound: Bound;
   fences: Fence[];
-  pool: Pool;
+  launchKey: string;
+  /** Equal for the calls that may share a process, if they also have one caller. */
+  processKey: string;
 }
 
 /** Runs each call in a process of the binding's, behind its fences. Any number of runs may share one. */
 export class ProcessHandlers implements Handlers {
+  readonly pool: Pool;
   readonly #options: ProcessHandlersOptions;
-  /** A run on an older program has a tool of the same name, which may need another fence or other secrets. */
-  readonly #byNeeds = new Map<string, Admitted>();
-  readonly #byTool = new WeakMap<Tool, Admitted>();
+  readonly #admitted = new WeakMap<Binding, WeakMap<Tool, Admitted>>();
+  readonly #groups = new Map<string, HandlerGroup>();
   #isClosed = false;
 
   constructor(options: ProcessHandlersOptions) {
     this.#options = options;
+    this.pool = new Pool(options.poolLimits);
+  }
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
+    return this.admitted({ tool, binding, manifest }).fences;
   }
 
-  admit(tool: Tool, binding: Binding): Fence[] {
-    return this.#admit(tool, binding).fences;
+  /** A refusal is not remembered, since a missing file may be there for the next call. Each start checks again. */
+  admitted({ tool, binding, manifest }: Pick<Bound, "tool" | "binding" | "manifest">): Admitted {
+    const known = this.#admitted.get(binding)?.get(tool);
+    if (known) return known;
+    const bound = this.#bind({ tool, binding, manifest });
+    const key = launchKey(manifest, tool.ref, binding);
+    // A server of the manifest is started with all that it is granted, whichever tool asks.
+    const needs = needsKey(serverOf(binding) === undefined ? tool : needsOf(binding));
+    const fences = remoteUrlOf(binding) ? [] : planFence(bound).fences;
+    const admitted = { bound, fences, launchKey: key, processKey: key + needs };
+    this.#admitted.set(binding, (this.#admitted.get(binding) ?? new WeakMap()).set(tool, admitted));
+    return admitted;
+  }
+
+  retain(manifest: Manifest): void {
+    this.pool.retain(
+      new Set(manifest.value.bindings.entries().map(([ref, binding]) => launchKey(manifest, ref, binding))),
+    );
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
-    let pool: Pool;
+    let admitted: Admitted;
     try {
-      pool = this.#admit(call.tool, call.binding).pool;
+      admitted = this.admitted(call);
     } catch (thrown) {
       return this.#nothing({ kind: "refused", error: asToubaError(thrown) });
     }
-    if (this.#isClosed) return this.#nothing({ kind: "cancelled" });
+    if (this.#isClosed || call.signal.aborted) return this.#nothing({ kind: "cancelled" });
+    const group = this.#groupFor(admitted, call);
     const reservation = (turn: Turn): Reservation => ({
-      dispatch: (call) => this.#send(pool, turn, call),
-      release: () => pool.release(turn),
+      dispatch: (call) => this.#send(group, turn, call),
+      release: () => group.release(turn),
     });
-    const turn = pool.take(call.secrets, call.signal);
+    const turn = group.take(admitted.bound, call.secrets, call.signal);
     return turn instanceof Promise ? turn.then(reservation) : reservation(turn);
   }
 
   /** Ends every process, and resolves when they are gone. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([...this.#byNeeds.values()].map(({ pool }) => pool.close()));
+    await Promise.all([...this.#groups.values()].map((group) => group.close()));
   }
 
-  /** A refusal is not remembered, since a missing file may be there for the next call. Each start checks again. */
-  #admit(tool: Tool, binding: Binding): Admitted {
-    if (!this.#byTool.has(tool)) {
-      const needs = JSON.stringify([tool.ref, tool.requires, tool.secrets, tool.memories]);
-      const bound = this.#bind(tool, binding);
-      const admitted = this.#byNeeds.get(needs) ?? { fences: planFence(bound).fences, pool: new Pool(bound) };
-      this.#byNeeds.set(needs, admitted);
-      this.#byTool.set(tool, admitted);
-    }
-    return this.#byTool.get(tool)!;
+  /** A process that is kept alive remembers its calls, so it serves one identity. Any other serves one call. */
+  #groupFor({ bound, launchKey, processKey }: Admitted, { caller }: Dispatch): HandlerGroup {
+    const { handler } = bound.binding;
+    const key = handler.kind === "process" && handler.keep_alive ? processKey + (caller.initiator ?? "") : processKey;
+    const known = this.#groups.get(key);
+    if (known) return known;
+    const group = new HandlerGroup(bound, this.pool, launchKey);
+    this.#groups.set(key, group);
+    return group;
   }
 
-  #bind(tool: Tool, binding: Binding): Bound {
-    return { ...this.#options, tool, binding };
+  #bind({ tool, binding, manifest }: Pick<Bound, "tool" | "binding" | "manifest">): Bound {
+    return { ...this.#options, tool, binding, manifest };
   }
 
   #nothing(ending: Ending): Reservation {
     return { dispatch: (call) => Promise.resolve(this.#unsent(call, ending)), release(): void {} };
   }
 
-  async #send(pool: Pool, reserved: Turn, call: Dispatch): Promise<Reply> {
+  async #send(group: HandlerGroup, reserved: Turn, call: Dispatch): Promise<Reply> {
     const isReady = reserved instanceof HandlerProcess && reserved.canServe(call.secrets);
-    const turn = isReady ? reserved : await pool.processFor(reserved, call.signal);
+    const turn = isReady ? reserved : await group.processFor(reserved, call.signal);
     if (!(turn instanceof HandlerProcess)) return this.#unsent(call, turn);
     if (call.signal.aborted) {
-      pool.release(turn);
+      group.release(turn);
       return this.#unsent(call, { kind: "cancelled" });
     }
     const ending = await turn.call(call);
-    pool.release(turn);
+    group.release(turn);
     return this.#replyTo(call, ending);
   }
 
   #unsent(call: Dispatch, ending: Ending): Reply {
-    const bound = this.#bind(call.tool, call.binding);
+    const bound = this.#bind(call);
     return this.#fail(call, "unsent", explainDenial(bound, ending) ?? explainEnding(bound, ending, false), ending);
   }
 
   #replyTo(call: Dispatch, ending: Ending): Reply {
-    const bound = (): Bound => this.#bind(call.tool, call.binding);
+    const bound = (): Bound => this.#bind(call);
     const denial = ending.fault && explainDenial(bound(), ending);
     if (denial) return this.#fail(call, "lost", denial, ending);
     if (ending.kind !== "response") {
@@ -145,8 +172,8 @@ export class ProcessHandlers implements Handlers {
     return { kind, error };
   }
 
-  #diagnose({ request, binding }: Dispatch, reason: string, ending: Ending): void {
-    const { manifest, onDiagnostic } = this.#options;
+  #diagnose({ request, binding, manifest }: Dispatch, reason: string, ending: Ending): void {
+    const { onDiagnostic } = this.#options;
     if (!onDiagnostic) return;
     const { error_class, line, column, incomplete } = ending.fault ?? {};
     const index = handlerEntry(manifest, binding)?.argIndex ?? -1;

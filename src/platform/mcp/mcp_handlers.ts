@@ -1,28 +1,31 @@
 import type { Tool } from "../../core/air/model.ts";
 import type { Fence } from "../../core/authority/grants/permissions.ts";
-import type { Binding, Manifest, McpHandler } from "../../core/authority/manifest/manifest.ts";
-import { serverOf } from "../../core/authority/servers/server_refs.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
+import { serverIn, serverOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
-import { planFence } from "../sandbox/plan_fence.ts";
+import type { Place } from "../handlers/pool.ts";
+import type { Admitted, ProcessHandlers } from "../handlers/process_handlers.ts";
 import { callServer } from "./call_server.ts";
 import { checkPin, listOf } from "./check_pin.ts";
 import { type Catalogue, Connection } from "./connection.ts";
 import { explainError } from "./explain_error.ts";
 import { type Json, objectOf } from "./protocol.ts";
 import { watchTokens } from "./remote/token_store.ts";
-import type { BoundServer, ServerSite } from "./transport.ts";
+import type { ServerSite } from "./transport.ts";
 
-interface Admitted {
-  bound: BoundServer;
-  fences: Fence[];
-  /** Equal for the bindings that share a process. */
-  serverKey: string;
+export interface McpHandlersOptions {
+  secrets: ServerSite["secrets"];
+  /** How long a server that sets no `idle_ms` lives without a call. By default it lives as long as this process. */
+  serverIdleMs?: number;
 }
 
 interface Server {
+  key: string;
+  place: Place;
+  idleMs: number;
   connection: Connection;
   name: string | undefined;
   identity: string;
@@ -30,34 +33,47 @@ interface Server {
   /** While it is being asked whether it still answers. */
   check?: Promise<void>;
   isStuck: boolean;
+  stopped?: Promise<void>;
 }
 
-/** Runs `mcp` bindings on their servers, and hands every other to `others`. */
+/** Runs `mcp` bindings on their servers, and hands every other to `processes`, whose pool it shares. */
 export class McpHandlers implements Handlers {
-  readonly #admitted = new Map<Binding, Admitted>();
   /** The server that takes each key's new calls. One that was replaced lives on until its own calls have ended. */
   readonly #current = new Map<string, Server>();
   readonly #living = new Set<Server>();
-  #isClosed = false;
+  readonly #closing = new AbortController();
 
-  constructor(private readonly site: ServerSite, private readonly others: Handlers) {
-    watchTokens(site);
-  }
+  constructor(private readonly options: McpHandlersOptions, private readonly processes: ProcessHandlers) {}
 
   admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
-    return binding.handler.kind === "mcp"
-      ? this.#admit(tool, binding).fences
-      : this.others.admit(tool, binding, manifest);
+    return this.processes.admit(tool, binding, manifest);
+  }
+
+  retain(manifest: Manifest): void {
+    watchTokens({ manifest, secrets: this.options.secrets });
+    this.processes.retain(manifest);
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
-    if (call.binding.handler.kind !== "mcp") return this.others.reserve(call);
-    if (this.#isClosed || call.signal.aborted) {
+    return call.binding.handler.kind === "mcp" ? this.#reserve(call) : this.processes.reserve(call);
+  }
+
+  /** `room` is a place that the call has waited for. */
+  #reserve(call: Dispatch, room?: Place): Reservation | Promise<Reservation> {
+    if (this.#closing.signal.aborted || call.signal.aborted) {
+      room?.free();
       return unsent(explainError({ kind: "cancelled" }, call.binding, "start"));
     }
-    const server = this.#serverFor(call);
+    const admitted = this.processes.admitted(call);
+    const server = this.#serverFor(admitted, call, room);
+    if (!server) {
+      return this.processes.pool.take(admitted.launchKey, AbortSignal.any([call.signal, this.#closing.signal]))
+        .then((place) => this.#reserve(call, place), (thrown) => unsent(asToubaError(thrown)));
+    }
     if (server.check) return server.check.then(() => this.reserve(call));
     server.calls++;
+    server.place.wake();
+    server.idleMs = serverIn(call)?.idle_ms ?? this.options.serverIdleMs ?? Infinity;
     const listed = server.connection.listed(listOf(call));
     if (listed) return this.#reservation(server, listed);
     return unlessAborted(call.signal, server.connection.list(listOf(call))).then(
@@ -80,38 +96,38 @@ export class McpHandlers implements Handlers {
 
   /** Ends every server, and resolves when they are gone. */
   async close(): Promise<void> {
-    this.#isClosed = true;
-    await Promise.all([...this.#living].map(({ connection, isStuck }) => connection.stop({ atOnce: isStuck })));
-  }
+    this.#closing.abort();
+    await Promise.all([...this.#living].map((server) => this.#stop(server)));
+  } /**
+   * The server that takes a call, or nothing if the pool has no room for it. A process keeps what it started with: its
+   * secrets, and what it was told that its client can do.
+   */
 
-  #admit(tool: Tool, binding: Binding): Admitted {
-    if (!this.#admitted.has(binding)) {
-      const bound = { ...this.site, tool, binding };
-      const { command, args, cwd, env, variables, url } = binding.handler as McpHandler;
-      const { fences, scopes } = url === undefined ? planFence(bound) : { fences: [], scopes: undefined };
-      const sets = [env, binding.grants, tool.secrets].map((names) => names.toSorted());
-      const given = [[...variables], [...binding.brokered_secrets], binding.logs, binding.sandbox.git_writable];
-      const serverKey = serverOf(binding) ?? JSON.stringify([command, args, cwd, sets, given, fences, scopes]);
-      this.#admitted.set(binding, { bound, fences, serverKey });
-    }
-    return this.#admitted.get(binding)!;
-  }
-
-  /** A process keeps what it started with: its secrets, and what it was told that its client can do. */
-  #serverFor({ tool, binding, secrets, caller, client }: Dispatch): Server {
-    const { bound, serverKey } = this.#admit(tool, binding);
-    const name = serverOf(binding);
+  #serverFor({ bound, launchKey, processKey }: Admitted, call: Dispatch, room?: Place): Server | undefined {
+    const { binding, secrets, caller, client } = call;
     const identity = caller.initiator ?? "";
-    const capabilities = forwardedCapabilities(this.site.manifest, name, client?.capabilities ?? {});
-    const key = JSON.stringify([serverKey, identity, capabilities]);
+    const capabilities = forwardedCapabilities(serverIn(call)?.forward, client?.capabilities);
+    const key = processKey + JSON.stringify([identity, capabilities]);
     const old = this.#current.get(key);
-    if (old && !old.isStuck && old.connection.isFit(secrets)) return old;
+    if (old && !old.isStuck && old.connection.isFit(secrets)) {
+      room?.free();
+      return old;
+    }
+    this.#current.delete(key);
+    if (old?.calls === 0) this.#retire(old);
+    const place = room ?? this.processes.pool.tryTake(launchKey);
+    if (!place) return undefined;
 
-    const connection = new Connection(bound, secrets, { capabilities, listener: client?.idleListenerFor(name) });
-    const server = { connection, name, identity, calls: 0, isStuck: false };
+    const name = serverOf(binding);
+    const connection = new Connection({ ...bound, secrets: this.options.secrets }, secrets, {
+      capabilities,
+      listener: client?.idleListenerFor(name),
+    });
+    const server = { key, place, idleMs: Infinity, connection, name, identity, calls: 0, isStuck: false };
     this.#current.set(key, server);
     this.#living.add(server);
-    if (old?.calls === 0) this.#retire(old);
+    // A server that exits by itself gives its place back at once.
+    void connection.channel.ended.then(() => server.calls === 0 && this.#retire(server));
     return server;
   }
 
@@ -125,16 +141,13 @@ export class McpHandlers implements Handlers {
       const { ending } = connection.channel;
       const error = ending
         ? explainError(ending, call.binding, "take a call")
-        : checkPin(this.site.manifest, connection.listed(listOf(call)) ?? listed, call);
+        : checkPin(call.manifest, connection.listed(listOf(call)) ?? listed, call);
       if (error) return { kind: "unsent", error };
-      if (
-        call.client?.logLevel && server.name &&
-        this.site.manifest.value.servers.get(server.name)!.forward.includes("logging")
-      ) {
+      if (call.client?.logLevel && serverIn(call)?.forward.includes("logging")) {
         connection.setLogLevel(call.client.logLevel);
       }
       const hadServed = connection.hasServed;
-      const { answer, reply } = await callServer(connection, call, this.site.secrets);
+      const { answer, reply } = await callServer(connection, call, this.options.secrets);
       if (answer.kind === "expired" && hadServed) return await (await this.reserve(call)).dispatch(call);
       connection.hasServed = true;
       if (answer.kind === "timeout" || answer.kind === "cancelled") server.check ??= this.#check(server);
@@ -157,11 +170,21 @@ export class McpHandlers implements Handlers {
   /** The last call to leave a server that is stuck or replaced ends it, so that one call's timeout fails no other. */
   #release(server: Server): void {
     if (--server.calls > 0) return;
-    if (server.isStuck || !this.#current.values().some((each) => each === server)) this.#retire(server);
+    const isSpent = server.isStuck || server.connection.channel.ending || this.#current.get(server.key) !== server;
+    if (isSpent) this.#retire(server);
+    else server.place.rest(server.idleMs, () => this.#retire(server));
   }
 
   #retire(server: Server): void {
-    void server.connection.stop({ atOnce: server.isStuck }).then(() => this.#living.delete(server));
+    if (this.#current.get(server.key) === server) this.#current.delete(server.key);
+    void this.#stop(server);
+  }
+
+  #stop(server: Server): Promise<void> {
+    return server.stopped ??= server.connection.stop({ atOnce: server.isStuck }).then(() => {
+      this.#living.delete(server);
+      server.place.free();
+    });
   }
 }
 
@@ -173,8 +196,7 @@ const CAPABILITIES = Object.entries({
 });
 
 /** What a server is told that its client can do: only what it may forward. */
-export function forwardedCapabilities(manifest: Manifest, server: string | undefined, capabilities: Json): Json {
-  const forward: string[] = server === undefined ? [] : manifest.value.servers.get(server)!.forward;
+export function forwardedCapabilities(forward: string[] = [], capabilities: Json = {}): Json {
   const told: Json = {};
   for (const [name, parts] of CAPABILITIES) {
     if (!capabilities[name] || !forward.includes(name)) continue;

@@ -46,12 +46,18 @@ export class ServerChannel implements TransportEvents {
   /** Set once the server is of no more use. */
   ending: NoResult | undefined;
 
+  readonly #ended = Promise.withResolvers<void>();
   readonly #pending = new Map<unknown, Pending>();
   readonly #asked = new Map<unknown, AbortController>();
   #roots: Promise<unknown> | undefined;
   #lastId = 0;
 
   constructor(private readonly send: Transport["send"], private readonly idleListener: Listener) {}
+
+  /** Resolves once `ending` is set. */
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
 
   /** Never rejects. Progress is asked for when `params` has a token, which is replaced by one of this channel's. */
   request(method: string, params: Json, options: RequestOptions): Promise<Answer> {
@@ -120,6 +126,7 @@ export class ServerChannel implements TransportEvents {
 
   onEnd(cause: NoResult): void {
     this.ending ??= cause;
+    this.#ended.resolve();
     for (const pending of this.#pending.values()) pending.settle(this.ending);
     for (const asked of this.#asked.values()) asked.abort();
   }

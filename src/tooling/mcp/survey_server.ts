@@ -5,7 +5,7 @@ import { refuseLeak } from "../../core/authority/leaks/leaks.ts";
 import type { Manifest } from "../../core/authority/manifest/manifest.ts";
 import type { Listed, ServerPins } from "../../core/authority/servers/pins.ts";
 import { serverBinding } from "../../core/authority/servers/server_binding.ts";
-import { serverToolRef } from "../../core/authority/servers/server_refs.ts";
+import { serverIn, serverToolRef } from "../../core/authority/servers/server_refs.ts";
 import { serverTool } from "../../core/authority/servers/server_tools.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import type { Listener } from "../../core/runtime/ports/client.ts";
@@ -67,9 +67,8 @@ export function secretsOf({ secrets, tool }: BoundServer): Record<string, string
 
 /** Starts a server exactly as its bindings will, and asks what it has. */
 export async function surveyServer(bound: BoundServer, signal: AbortSignal): Promise<ServerPins> {
-  const { manifest, binding: { handler } } = bound;
-  const server = handler.kind === "mcp" ? handler.server : undefined;
-  const capabilities = forwardedCapabilities(manifest, server, EVERY_CAPABILITY);
+  const server = serverIn(bound);
+  const capabilities = forwardedCapabilities(server?.forward, EVERY_CAPABILITY);
   const connection = new Connection(bound, secretsOf(bound), { capabilities, listener: NO_ROOTS });
   try {
     const { info, ...greeting } = await unlessAborted(signal, connection.greeting);
@@ -79,7 +78,7 @@ export async function surveyServer(bound: BoundServer, signal: AbortSignal): Pro
     const pins: ServerPins = { server_info: info, ...greeting, tools: await list("tools"), prompts: [] };
     if (server !== undefined) {
       // Prompts are pinned so that `forward` can name them later. Until it does, a server need not list them well.
-      const areForwarded = manifest.value.servers.get(server)!.forward.includes("prompts");
+      const areForwarded = server.forward.includes("prompts");
       pins.prompts = await list("prompts").catch((thrown) => areForwarded ? Promise.reject(thrown) : []);
     }
     refuseLeak(bound.secrets.current().guard, pins, "SecretValueInResult", "what the server says of its tools");

@@ -1,8 +1,8 @@
 import type { Capability } from "../../air/model.ts";
 import { type BrokeredSecret, headerOf } from "../grants/brokered_secrets.ts";
 import { coversHostEntry } from "../grants/host_list.ts";
-import type { Binding, McpHandler } from "../manifest/manifest.ts";
 import { fencesOf, remoteUrlOf, scopesOpenedBy } from "../grants/permissions.ts";
+import type { Binding, McpHandler } from "../manifest/manifest.ts";
 import { CALL_RULES } from "./diff_call.ts";
 import {
   allowances,
@@ -26,7 +26,8 @@ export interface DiffContext {
 
 export function diffBinding(context: DiffContext, before: Binding | undefined, after: Binding | undefined): Change[] {
   if (before && after) return binding(context, before, after);
-  return after ? newBinding(context, after) : change("narrower", "is no longer bound, so every call is refused");
+  if (after) return newBinding(context, after);
+  return before ? change("narrower", "is no longer bound, so every call is refused") : [];
 }
 
 /** Compared with itself stripped of all that it is given. */
@@ -78,6 +79,7 @@ function binding(context: DiffContext, before: Binding, after: Binding): Change[
       "may write its logs to the operator under a required lock",
       "keeps its logs to itself under a required lock",
     ),
+    roles,
     ...CALL_RULES,
     approval_policy: (old, now) => [
       ...CALL_RULES.approval_policy(old, now),
@@ -94,6 +96,11 @@ function binding(context: DiffContext, before: Binding, after: Binding): Change[
     }),
   })(before, after);
 }
+
+export const roles = allowList<string>("roles", "every identity", {
+  added: (role) => `is offered to the role ${role}`,
+  removed: (role) => `is no longer offered to the role ${role}`,
+});
 
 export function may(verb: string, covers?: (outer: string, inner: string) => boolean): Rule<string[] | undefined> {
   return allowances(mayWording(verb, covers));

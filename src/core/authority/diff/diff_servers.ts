@@ -1,29 +1,25 @@
-import { serverBinding, withoutCallKeys } from "../servers/server_binding.ts";
 import { CALL_KEYS } from "../manifest/binding.ts";
 import type { Binding } from "../manifest/manifest.ts";
 import { entryFor, keysFor, type Server } from "../manifest/servers.ts";
-import { diffBinding, type DiffContext } from "./diff_binding.ts";
-import { allowances, allowList, anyChange, type Change, change, under } from "./rules.ts";
+import { serverBinding, withoutCallKeys } from "../servers/server_binding.ts";
+import { diffBinding, type DiffContext, roles } from "./diff_binding.ts";
+import { allowances, anyChange, type Change, change, under } from "./rules.ts";
 
 /** Compares what two manifests write of one server. It needs no pins, so it holds for tools that are yet to come. */
 export function diffServer(context: DiffContext, name: string, before?: Server, after?: Server): Change[] {
   if (!after) return change("narrower", "is no longer a server, so none of its tools is offered");
-  const process = (server: Server): Binding => serverBinding(name, withoutCallKeys(server), "");
+  const process = (server: Server): Binding => serverBinding(name, withoutCallKeys(server), "", { roles: undefined });
   const old = before ?? { ...after, tools: new Map(), forward: [] };
   const forward = allowances<string>({ added: (it) => `forwards ${it}`, removed: (it) => `no longer forwards ${it}` });
   return [
     ...diffBinding(context, before && process(before), process(after)),
     ...under("forward", forward(old.forward, after.forward)),
     ...under("prefix", anyChange("the prefix", "neutral")(old.prefix, after.prefix)),
+    ...under("idle_ms", anyChange("idle_ms", "neutral")(old.idle_ms, after.idle_ms)),
     ...after.forward.length > 0 ? under("roles", roles(old.roles, after.roles)) : [],
     ...under("tools", casesOf(old, after).flatMap((tool) => under(tool, diffTool(context, name, tool, old, after)))),
   ];
 }
-
-const roles = allowList<string>("roles", "every identity", {
-  added: (role) => `is offered to the role ${role}`,
-  removed: (role) => `is no longer offered to the role ${role}`,
-});
 
 function diffTool(context: DiffContext, name: string, tool: string, before: Server, after: Server): Change[] {
   const [old, now] = [entryFor(before, tool), entryFor(after, tool)];
@@ -32,11 +28,8 @@ function diffTool(context: DiffContext, name: string, tool: string, before: Serv
   if (!old) return change("wider", `is newly offered, ${asks ? "with" : "without"} an approval`);
   // The process is compared once for the server, so both sides get today's here.
   const ownCallKeys = Object.fromEntries(Object.entries(before).filter(([key]) => key in CALL_KEYS));
-  const earlier = serverBinding(name, withoutCallKeys(after), tool, { ...ownCallKeys, ...old });
-  return [
-    ...diffBinding(context, earlier, serverBinding(name, after, tool, now)),
-    ...under("roles", roles(old.roles ?? before.roles, now.roles ?? after.roles)),
-  ];
+  const earlier = serverBinding(name, withoutCallKeys(after), tool, { ...ownCallKeys, roles: before.roles, ...old });
+  return diffBinding(context, earlier, serverBinding(name, after, tool, now));
 }
 
 /**

@@ -1,5 +1,3 @@
-/** The schema of a binding. Its keys come in three groups, which a manifest's `servers` share out differently. */
-import * as v from "valibot";
 import { CAPABILITIES, DISTINCT_FROM } from "../../air/model.ts";
 import { SECRET_HANDLE } from "../../air/refs.ts";
 import { filePath, FORWARD_SLASHES } from "../../json/file_path.ts";
@@ -7,6 +5,9 @@ import { dictionary, either, nonEmptyText, object, oneOf, wholeNumber } from "..
 import { MAX_DOCUMENT_BYTES } from "../../limits.ts";
 import { parseHostEntry } from "../grants/host_list.ts";
 import { condition } from "./rule_schema.ts";
+
+/** The schema of a binding. Its keys come in three groups, which a manifest's `servers` share out differently. */
+import * as v from "valibot";
 
 export const DEFAULT_TIMEOUT_MS = 5000;
 export const DEFAULT_MAX_PAYLOAD_BYTES = 1024 * 1024;
@@ -194,4 +195,6 @@ export type McpHandler = v.InferOutput<typeof mcpHandler> & {
 
 export type Binding = Omit<v.InferOutput<typeof binding>, "handler"> & {
   handler: v.InferOutput<typeof processHandler> | McpHandler;
+  /** Who may call a tool of a server, of the callers that signed in: the roles of its entry, or else of the server. */
+  roles?: string[];
 };

@@ -1,8 +1,9 @@
+import { isObject } from "../../json/is_object.ts";
+import { dictionary, either, nonEmptyText, object, oneOf, wholeNumber } from "../../json/shape.ts";
+import { CALL_KEYS, LAUNCH_KEYS, MAX_TIMEOUT_MS, PROCESS_KEYS } from "./binding.ts";
+
 /** The manifest's `servers`: each is a binding for many tools. */
 import * as v from "valibot";
-import { isObject } from "../../json/is_object.ts";
-import { dictionary, either, nonEmptyText, object, oneOf } from "../../json/shape.ts";
-import { CALL_KEYS, LAUNCH_KEYS, PROCESS_KEYS } from "./binding.ts";
 
 const SERVER_NAME = /^\w[\w.-]*$/;
 const FORWARDABLE = ["resources", "prompts", "logging", "sampling", "elicitation", "roots"] as const;
@@ -51,6 +52,8 @@ const server = object({
     dictionary(nonEmptyText, either([offered, hidden], (input) => isObject(input) ? offered : hidden)),
     {},
   ),
+  /** How long its process lives without a call. */
+  idle_ms: v.optional(wholeNumber(1, MAX_TIMEOUT_MS)),
   forward: v.optional(v.array(oneOf(FORWARDABLE)), () => []),
   prefix: v.optional(
     v.pipe(v.string(), v.regex(/^[\w.-]*$/, 'letters, digits, "_", "-" and ".", such as "wiki_"')),

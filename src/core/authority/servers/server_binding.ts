@@ -10,7 +10,7 @@ const NO_DIGEST = { kind: "sha256", value: "" } as const;
 
 /** The binding of one of a server's tools: the keys of its entry, over the server's own. */
 export function serverBinding(name: string, server: Server, tool: string, entry: ToolEntry = {}): Binding {
-  const { handler, tools: _tools, forward: _forward, prefix: _prefix, roles: _roles, ...keys } = {
+  const { handler, tools: _tools, forward: _forward, prefix: _prefix, idle_ms: _idle, ...keys } = {
     ...server,
     ...entry,
   };

@@ -1,8 +1,10 @@
 /** How the tools of the manifest's `servers` are named and told from a program's own. */
+
 import { checkArguments, type ValueFault } from "../../air/check_value.ts";
 import type { Callable, Ref, Tool } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
-import type { Binding } from "../manifest/manifest.ts";
+import type { Binding, Manifest } from "../manifest/manifest.ts";
+import type { Server } from "../manifest/servers.ts";
 import type { Listed } from "./pins.ts";
 
 /** A tool that a server's pins declare, in place of a module. Its result is the server's whole result. */
@@ -33,6 +35,12 @@ export function serverToolRef(server: string, tool: string): Ref {
 /** The server that a binding was made from. A ref cannot tell, since a module may be called `mcp.files` too. */
 export function serverOf({ handler }: Binding): string | undefined {
   return handler.kind === "mcp" ? handler.server : undefined;
+}
+
+/** The manifest's entry for the server that a binding calls. */
+export function serverIn({ manifest, binding }: { manifest: Manifest; binding: Binding }): Server | undefined {
+  const name = serverOf(binding);
+  return name === undefined ? undefined : manifest.value.servers.get(name);
 }
 
 export function isServerTool(callable: Callable): callable is ServerTool {

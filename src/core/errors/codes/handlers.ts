@@ -2,6 +2,7 @@ import type { CodeTable } from "../family.ts";
 
 export const HANDLER_CODES = {
   ToolHandlerProcessError: "handler",
+  ProcessLimitReached: "handler",
   ToolHandlerSdkMissing: "handler",
   ToolHandlerTimeout: "handler",
   ToolHandlerNonZeroExit: "handler",

@@ -1,4 +1,5 @@
 /** A retry is another round of the gate: the same effect id, and every check again. */
+
 import type { Binding } from "../../authority/manifest/manifest.ts";
 import type { Code } from "../../errors/codes.ts";
 import { retryKey, roundKey } from "../journal_keys.ts";
@@ -13,6 +14,7 @@ const PASSING_FAILURES: Code[] = [
   "ToolHandlerTimeout",
   "ToolHandlerNonZeroExit",
   "ToolHandlerProcessError",
+  "ProcessLimitReached",
   "EffectOutcomeUnknown",
   "McpServerUnreachable",
 ];

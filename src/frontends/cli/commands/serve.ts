@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
-import { RunService } from "../../../host/run_service.ts";
 import { MAX_DOCUMENT_BYTES } from "../../../core/limits.ts";
 import { dryRun } from "../../../core/runtime/dry_run.ts";
+import { RunService } from "../../../host/run_service.ts";
 import { detachStderr } from "../../../platform/files/write_stderr.ts";
 import { credentialFromEnvironment } from "../../server/credentials.ts";
 import { serve, type Server } from "../../server/serve.ts";
@@ -10,6 +10,9 @@ import { BUDGET_FLAGS, budgets, HOST_FLAGS, hostOptions } from "../running/flags
 import { checkPort, log, nextInterrupt, NOTICE_FLAGS, noticeTarget } from "../running/serving.ts";
 import { note, print, report } from "../terminal.ts";
 import { GATEWAY_FLAGS, gatewayOptions } from "./mcp_flags.ts";
+
+/** Over HTTP nothing says that a client has gone, so the process of an MCP server ends when it is left unused. */
+const SERVER_IDLE_MS = 10 * 60_000;
 
 export default defineCommand({
   operands: ["[PROGRAM]"],
@@ -45,7 +48,11 @@ export default defineCommand({
     const [publicUrls, notice] = [flags["public-url"].map(publicUrl), noticeTarget(flags)];
 
     await using _log = detachStderr();
-    const service = await RunService.open({ ...options, privateFiles: identitiesFile ? [identitiesFile] : [] });
+    const service = await RunService.open({
+      ...options,
+      serverIdleMs: SERVER_IDLE_MS,
+      privateFiles: identitiesFile ? [identitiesFile] : [],
+    });
     try {
       const interrupted = nextInterrupt();
       const server = await serve(service, {

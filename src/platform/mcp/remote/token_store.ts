@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
-import { join } from "node:path";
 import type {
   OAuthDiscoveryState,
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
+import { createHash } from "node:crypto";
+import { join } from "node:path";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
 import { manifestFolder } from "../../sandbox/handler_entry.ts";
@@ -32,7 +32,7 @@ export class TokenStore {
   readonly handle: string;
   readonly #file: WatchedFile<Login>;
 
-  constructor(private readonly site: ServerSite, server: string, url: string) {
+  constructor(private readonly site: Pick<ServerSite, "manifest" | "secrets">, server: string, url: string) {
     const address = createHash("sha256").update(JSON.stringify([server, url])).digest("hex").slice(0, 16);
     this.handle = `OAUTH_${server.replace(/\W/g, "_")}_${address}`.toUpperCase();
     this.path = join(manifestFolder(site.manifest), DEFAULT_STORE_PATH);
@@ -79,7 +79,7 @@ export class TokenStore {
 }
 
 /** Has the leak scan know every remote server's tokens from the start, since another tool could come by them. */
-export function watchTokens(site: ServerSite): void {
+export function watchTokens(site: Pick<ServerSite, "manifest" | "secrets">): void {
   for (const [name, { handler }] of site.manifest.value.servers) {
     if ("url" in handler) new TokenStore(site, name, handler.url).read();
   }

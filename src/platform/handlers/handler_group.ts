@@ -1,0 +1,229 @@
+import { asToubaError } from "../../core/errors/as_touba_error.ts";
+import { within } from "../../core/runtime/within.ts";
+import type { Bound } from "../sandbox/plan_fence.ts";
+import { type Ending, HandlerProcess } from "./handler_process.ts";
+import type { Place, Pool } from "./pool.ts";
+
+/** The most processes that one group has at a time. Further calls wait their turn. */
+export const MAX_PROCESSES = 32;
+
+/** A process that nobody has needed for this long is ended. */
+const IDLE_TIMEOUT_MS = 60_000;
+
+/** A start that the machine had no room for is tried again: while other processes live, or else this many times. */
+const MAX_LONE_RETRIES = 20;
+const RETRY_DELAY_MS = 100;
+
+/**
+ * A start takes as much of the processor as hundreds of quick calls do. A group that serves this many calls while one
+ * start lasts is hardly short of processes, so it pauses before the next.
+ */
+const BUSY_CALLS = 50;
+export const GROWTH_PAUSE_MS = 1000;
+
+/**
+ * A call's turn, or why it has none. Without `keep_alive` a turn is only room to start a process, since such a handler
+ * may act as it starts.
+ */
+export type Turn = HandlerProcess | { kind: "room"; place: Place } | Ending;
+
+const CANCELLED = { kind: "cancelled" } as const;
+
+/**
+ * The processes of one handler for one caller, whatever secrets each holds. Each serves one call at a time, and the
+ * group grows only while calls are waiting.
+ */
+export class HandlerGroup {
+  /** That of the latest call. Every call has the same launch key, but may come with a newer manifest. */
+  #bound: Bound;
+  readonly #pool: Pool;
+  readonly #launchKey: string;
+  readonly #keepsAlive: boolean;
+  readonly #all = new Map<HandlerProcess, Place>();
+  readonly #launching = new Set<Promise<unknown>>();
+  readonly #waiting: ((turn: Turn) => void)[] = [];
+  /** The most recently used is last. */
+  #idle: HandlerProcess[] = [];
+  /** Each is held from the decision to start a process until that process is gone. */
+  #placesTaken = 0;
+  #starting = 0;
+  #turnsEnded = 0;
+  /** Ends a pause in growth, since a process that is gone is replaced at once. */
+  #placeFreed = Promise.withResolvers<void>();
+  /** The latest values that a call or a start has seen. */
+  #secrets: Record<string, string> = {};
+  #isClosed = false;
+  /** Present while the group waits for a place in a pool that is full. */
+  #inLine: AbortController | undefined;
+
+  constructor(bound: Bound, pool: Pool, launchKey: string) {
+    this.#pool = pool;
+    this.#launchKey = launchKey;
+    const { handler } = bound.binding;
+    this.#bound = bound;
+    this.#keepsAlive = handler.kind === "process" && handler.keep_alive;
+  }
+
+  /** The first turn that is free: an idle process, a new one, or one that has just answered. */
+  take(bound: Bound, secrets: Record<string, string>, signal: AbortSignal): Turn | Promise<Turn> {
+    if (this.#isClosed || signal.aborted) return CANCELLED;
+    this.#bound = bound;
+    this.#secrets = secrets;
+    for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
+      this.#all.get(idle)?.wake();
+      if (idle.canServe(secrets)) return idle;
+      idle.stop();
+    }
+    return new Promise((resolve) => {
+      const leave = (): void => this.#waiting.splice(this.#waiting.indexOf(serve), 1)[0]!(CANCELLED);
+      const serve = (turn: Turn): void => {
+        signal.removeEventListener("abort", leave);
+        if (this.#waiting.length === 0) this.#inLine?.abort();
+        resolve(turn);
+      };
+      signal.addEventListener("abort", leave);
+      this.#waiting.push(serve);
+      this.#grow();
+    });
+  }
+
+  /**
+   * Makes a process of a turn that is only room, or whose process died or went stale while the gate wrote its record.
+   * The gate has had its last look by then, so the secrets and the code are checked here after each wait.
+   */
+  async processFor(turn: Turn, signal: AbortSignal): Promise<HandlerProcess | Ending> {
+    for (;;) {
+      if (!(turn instanceof HandlerProcess) && turn.kind !== "room") return turn;
+      const process = turn instanceof HandlerProcess ? turn : await this.#start(turn.place, () => !signal.aborted);
+      if (!(process instanceof HandlerProcess)) return process;
+      try {
+        await this.#bound.checkCode?.(this.#bound.tool.ref);
+        const secrets = this.#currentSecrets();
+        // One without `keep_alive` may have acted already, so it is never started twice.
+        if (!this.#keepsAlive || process.canServe(secrets)) return process;
+        process.stop();
+        turn = await this.take(this.#bound, secrets, signal);
+      } catch (thrown) {
+        process.stop();
+        return { kind: "refused", error: asToubaError(thrown) };
+      }
+    }
+  }
+
+  /** Takes back a turn that was not used, or a process that has answered. */
+  release(turn: Turn): void {
+    this.#turnsEnded++;
+    if (!(turn instanceof HandlerProcess)) {
+      if (turn.kind === "room") this.#freePlace(turn.place);
+    } else if (!this.#keepsAlive || !turn.isUsable) turn.stop();
+    else if (this.#waiting.length === 0) {
+      this.#idle.push(turn);
+      this.#all.get(turn)?.rest(IDLE_TIMEOUT_MS, () => {
+        this.#idle = this.#idle.filter((each) => each !== turn);
+        turn.stop();
+      });
+    } else if (turn.canServe(this.#secrets)) this.#waiting.shift()!(turn);
+    else turn.stop();
+  }
+
+  /** The secrets as they stand now. Throws if one may no longer be used. */
+  #currentSecrets(): Record<string, string> {
+    const { tool, secrets } = this.#bound;
+    const view = tool.secrets.length > 0 ? secrets.current() : undefined;
+    return Object.fromEntries(tool.secrets.map((handle) => [handle, view!.resolve(handle, Date.now())]));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    for (const serve of this.#waiting.splice(0)) serve(CANCELLED);
+    await Promise.allSettled(this.#launching);
+    for (const process of this.#all.keys()) process.stop();
+    await Promise.all(this.#all.keys().map((process) => process.closed));
+  }
+
+  #freePlace(place: Place): void {
+    place.free();
+    this.#placesTaken--;
+    this.#placeFreed.resolve();
+    this.#placeFreed = Promise.withResolvers();
+    this.#grow();
+  }
+
+  /** More starts at once than there are cores only slow each other, and quick calls are served before they finish. */
+  #grow(): void {
+    const atOnce = Math.max(2, navigator.hardwareConcurrency);
+    while (this.#starting < Math.min(this.#waiting.length, atOnce) && this.#placesTaken < MAX_PROCESSES) {
+      const place = this.#pool.tryTake(this.#launchKey);
+      if (!place) return void this.#waitForPlace();
+      this.#use(place);
+    }
+  }
+
+  async #waitForPlace(): Promise<void> {
+    if (this.#inLine) return;
+    this.#inLine = new AbortController();
+    try {
+      const place = await this.#pool.take(this.#launchKey, this.#inLine.signal);
+      if (place && this.#waiting.length > 0) this.#use(place);
+      else place?.free();
+    } catch (thrown) {
+      // A group that has a process serves its calls in turn, however full the pool is.
+      const refusal = { kind: "refused", error: asToubaError(thrown) } as const;
+      if (this.#placesTaken === 0) { for (const serve of this.#waiting.splice(0)) serve(refusal); }
+    }
+    this.#inLine = undefined;
+    this.#grow();
+  }
+
+  #use(place: Place): void {
+    this.#placesTaken++;
+    if (this.#keepsAlive) void this.#startForWaiting(place);
+    else this.#waiting.shift()!({ kind: "room", place });
+  }
+
+  async #startForWaiting(place: Place): Promise<void> {
+    this.#starting++;
+    const turnsBefore = this.#turnsEnded;
+    const started = await this.#start(place, () => this.#waiting.length > 0);
+    if (started instanceof HandlerProcess) this.release(started);
+    else if (started !== CANCELLED) this.#waiting.shift()?.(started);
+    if (this.#turnsEnded - turnsBefore > BUSY_CALLS) await within(GROWTH_PAUSE_MS, this.#placeFreed.promise);
+    this.#starting--;
+    this.#grow();
+  }
+
+  /** Starts a process in a place that is already taken, and waits until it can be sent a call. */
+  async #start(place: Place, isWanted: () => boolean): Promise<HandlerProcess | Ending> {
+    for (let loneRetries = 0;;) {
+      try {
+        return await this.#launch(place);
+      } catch (thrown) {
+        const error = asToubaError(thrown);
+        const mayPass = "machine_fault" in error.facts && (this.#all.size > 0 || loneRetries++ < MAX_LONE_RETRIES);
+        if (mayPass) await new Promise((resume) => setTimeout(resume, RETRY_DELAY_MS));
+        if (mayPass && isWanted() && !this.#isClosed) continue;
+        // Whoever asked gets this answer before the place goes to the next call.
+        setTimeout(() => this.#freePlace(place));
+        return mayPass ? CANCELLED : { kind: "refused", error };
+      }
+    }
+  }
+
+  /** The call that it is for may have waited long, so the secrets are read again. */
+  async #launch(place: Place): Promise<HandlerProcess | Ending> {
+    if (this.#isClosed) return CANCELLED;
+    const launching = HandlerProcess.start(this.#bound, this.#secrets = this.#currentSecrets());
+    this.#launching.add(launching);
+    const process = await launching.finally(() => this.#launching.delete(launching));
+    this.#all.set(process, place);
+    process.closed.then(() => {
+      this.#all.delete(process);
+      this.#freePlace(place);
+    });
+    if (this.#isClosed) {
+      process.stop();
+      return CANCELLED;
+    }
+    return await process.started ?? process;
+  }
+}
