@@ -114,7 +114,8 @@ test("an imported MCP tool keeps its digest, and a client gets the result that i
     await using client = await folder.connect(folder.releasedTouba, offer);
     client.callTool(call).catch(() => {});
     const listed = () => folder.released(["runs", "list"]);
-    await until(async () => runId = (await listed()).match(/[0-9a-f-]{36}(?=.*waiting)/)?.[0], "the call waits");
+    await until(async () => /waiting|paused|approval/i.test(await listed()), "the call waits");
+    [runId] = (await listed()).match(/[0-9a-f-]{36}/);
   }
   await using client = await folder.connect(TOUBA, offer);
   await folder.approveCall(runId);
