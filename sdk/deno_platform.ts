@@ -9,8 +9,6 @@ export function denoPlatform(): Platform {
       for (let written = 0; written < bytes.length;) written += Deno.stdout.writeSync(bytes.subarray(written));
     },
     read: () => Deno.stdin.read(buffer).then(filled),
-    // The other read goes by way of a second thread, which is a third of the cost of a warm call.
-    readBlocking: () => filled(Deno.stdin.readSync(buffer)),
     onTerminate(listener): void {
       if (Deno.build.os !== "windows") Deno.addSignalListener("SIGTERM", listener);
     },

@@ -15,8 +15,6 @@ export const FRAME = {
   started: ">",
   /** The handler has loaded, and waits for a request. */
   ready: "?",
-  /** The handler blocks on stdin after each response, and asks for an empty line when no request follows soon. */
-  blocks: "~",
   /** Part of a response, of which more follows. */
   part: "+",
   /** A response, or its last part. */

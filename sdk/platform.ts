@@ -5,8 +5,6 @@ export interface Platform {
   write(bytes: Uint8Array): void;
   /** The next bytes of stdin, valid until the next call, or `null` at its end. */
   read(): Promise<Uint8Array | null>;
-  /** As `read`, but nothing else runs meanwhile. Present where that is quicker. */
-  readBlocking?(): Uint8Array | null;
   /** Touba sends SIGTERM a moment before it kills. */
   onTerminate(listener: () => void): void;
   /** Sees an exception that is about to end the process. */

@@ -48,7 +48,6 @@ class Session {
     // It is for Touba to end the process. Leaving alone would hide a call that hangs, and could strand children.
     // A timer would hold it open too, but Deno takes 7 ms to set its first.
     if (this.#marker) new MessageChannel().port1.onmessage = () => {};
-    if (keepAlive && this.#platform.readBlocking) this.#send(FRAME.blocks);
     this.#send(FRAME.ready);
     const requests = new RequestReader(this.#platform);
     do {

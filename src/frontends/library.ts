@@ -120,7 +120,7 @@ export function compile(path: string): Air {
  */
 export async function run(options: RunOptions): Promise<RunResult> {
   try {
-    return (await runOnce({ ...options, isEmbedded: true }, startOf(options), attemptOf(options))).result;
+    return (await runOnce(options, startOf(options), attemptOf(options))).result;
   } catch (thrown) {
     return refusedResult(asToubaError(thrown));
   }
@@ -136,7 +136,7 @@ export async function run(options: RunOptions): Promise<RunResult> {
  * ```
  */
 export async function open(options: OpenOptions): Promise<Runs> {
-  const service = await RunService.open({ ...options, isEmbedded: true });
+  const service = await RunService.open(options);
   const { host } = service;
 
   async function attempt(options: AttemptOptions, go: (session: Session) => Promise<RunResult>): Promise<RunResult> {

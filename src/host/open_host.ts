@@ -10,7 +10,6 @@ import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import type { Handlers } from "../core/runtime/ports/handlers.ts";
 import type { Host } from "../core/runtime/ports/host.ts";
-import type { Secrets } from "../core/runtime/ports/secrets.ts";
 import { REAL_TIME, type Time } from "../core/runtime/time.ts";
 import { absolutePath } from "../platform/files/absolute_path.ts";
 import { ProcessHandlers } from "../platform/handlers/process_handlers.ts";
@@ -44,8 +43,6 @@ export interface HostOptions extends Omit<Setup, "program" | "provider"> {
   time?: Time;
   /** Further files that no handler may read, such as checkpoints. */
   privateFiles?: string[];
-  /** Set when the process belongs to another program, whose console is then left alone. */
-  isEmbedded?: boolean;
   /** Receives the profile that a project runs with, before anything else happens. */
   onProfile?(profile: string): void;
   /** Takes a lock's refusal in place of throwing it, for a dry run that lists every fault. */
@@ -101,7 +98,8 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     options.onLockFault(thrown);
   }
   const provider = typeof files.provider === "string"
-    ? await openProvider(files.provider, lock, options.isEmbedded ? undefined : secrets)
+    ? new (await import("../platform/providers/provider_file.ts"))
+      .ProviderFile(files.provider, secrets, () => lock?.check("provider"))
     : files.provider;
   const providerCode = providerFile
     ? await (await import("../platform/lock/import_graph.ts")).importGraph(providerFile)
@@ -171,7 +169,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     requiresLock: files.requireLock,
     state,
     async close(): Promise<Diagnostic[]> {
-      await Promise.all([handlers?.close(), servers?.close()]);
+      await Promise.all([handlers?.close(), servers?.close(), typeof provider === "object" && provider.close()]);
       return diagnostics?.close() ?? [];
     },
   };
@@ -216,16 +214,6 @@ async function readManifest(file: string, profile: string | undefined): Promise<
   } catch (thrown) {
     throw thrown instanceof ToubaError ? maskError(openSecrets(profile).current().guard, thrown) : thrown;
   }
-}
-
-async function openProvider(
-  path: string,
-  lock: Lock | undefined,
-  containWith: Secrets | undefined,
-): Promise<Host["provider"]> {
-  const { containProvider, lazyProvider } = await import("./load_provider.ts");
-  if (containWith) containProvider(containWith);
-  return lazyProvider(path, () => lock?.check("provider"));
 }
 
 function noProgram(): never {

@@ -1,6 +1,10 @@
 import assert from "node:assert/strict";
+import { LocalConsole } from "../console/local_console.ts";
+import { SignedIn } from "../console/signed_in.ts";
+import { isRunning } from "../mcp/support.ts";
 import { RunningServer } from "../server/running_server.ts";
-import { assertResult, BoundProgram, SECRET } from "../support/bound_program.ts";
+import { assertResult, BoundProgram, NO_EFFECT, SECRET } from "../support/bound_program.ts";
+import { finish, REPOSITORY, until } from "../support/touba.ts";
 
 const SOURCE = `agent Clerk
     responsibility "Answer"
@@ -22,7 +26,8 @@ const WAYS_TO_PRINT = [
   "console.groupEnd(); console.table([{ key }])",
   "console.assert(false, key)",
   "console.time(key); console.timeEnd(key)",
-  'console.log({ long: "x".repeat(9990) + key })',
+  // By default the console cuts a string at 10,000 characters, which here is inside the key.
+  'console.log({ long: ("x".repeat(998) + "\\n").repeat(10) + key })',
   "nodeConsole.log(key)",
   'process.stdout.write(key.slice(0, 9)); process.stdout.write(key.slice(9) + "\\n")',
   'process.stderr.write(Buffer.from(key + "\\n"))',
@@ -34,12 +39,14 @@ const WAYS_TO_PRINT = [
   'fs.writeSync(1, key + "\\n")',
   'fs.writeFileSync(2, key + "\\n")',
   'await new Promise((done) => fs.write(1, Buffer.from(key + "\\n"), done))',
+  'writeSync(1, key + "\\n")',
+  'await new Deno.Command("echo", { args: [key] }).spawn().status',
   "process.stdout.write(key)",
 ];
 
 const PROVIDER = `import { Buffer } from "node:buffer";
 import nodeConsole from "node:console";
-import fs from "node:fs";
+import fs, { writeSync } from "node:fs";
 import process from "node:process";
 Deno.stdout.writeSync(Buffer.from("loading\\n"));
 export default async (_, { secrets: { API_KEY: key } }) => {
@@ -122,4 +129,119 @@ Deno.test("a provider that was replaced after its lock was opened is not loaded"
   assert.equal((await ask()).reason, "HandlerChanged");
   program.write("provider.mjs", answering("reviewed"));
   assert.equal((await ask()).result, "reviewed");
+});
+
+/** It answers with the id of its process, or misbehaves once as the file `next` says. Each spin ends by itself. */
+const UNRULY = `import fs from "node:fs";
+import process from "node:process";
+const spin = () => { fs.writeFileSync("spinning", String(process.pid)); for (const end = Date.now() + 60_000; Date.now() < end;); };
+const isNext = (what) => fs.existsSync("next") && fs.readFileSync("next", "utf8") === what && !fs.rmSync("next");
+if (isNext("throw while loading")) throw new Error();
+if (isNext("wait while loading")) await new Promise(() => {});
+export default async (_, { signal }) => {
+  if (isNext("exit")) process.exit(7);
+  if (isNext("spin")) spin();
+  if (isNext("wait")) await new Promise(() => signal.onabort = () => fs.writeFileSync("aborted", ""));
+  if (isNext("cycle")) { const cycle = {}; return cycle.self = cycle; }
+  return { action: "answer_directly", result: String(process.pid) };
+};`;
+
+Deno.test("a provider that crashes or hangs fails its run, and the next run gets a fresh process", async () => {
+  using program = withProvider(UNRULY);
+  const files = ["t.tb", "--manifest", "m.json", "--secrets", "s.json", "--agent-decision-provider", "provider.mjs"];
+  const flags = ["--agent-decision-timeout-ms", "3000", "--expose", "Main"];
+  await using server = await RunningServer.start(program, [...files, ...flags]);
+  async function ask(next?: string) {
+    if (next) program.write("next", next);
+    const { json } = await server.post("/runs?wait=true", { entry: "Main" });
+    return json.result ?? json.reason;
+  }
+  assert.equal(await ask("throw while loading"), "AgentDecisionProviderUnavailable");
+  assert.equal(await ask("wait while loading"), "AgentDecisionProviderTimeout");
+  const [first, ...others] = await Promise.all([ask(), ask(), ask()]);
+  assert.deepEqual([isRunning(first), others], [true, [first, first]]);
+
+  assert.equal(await ask("cycle"), "AgentDecisionProviderSchemaViolation");
+  assert.equal(await ask("wait"), "AgentDecisionProviderTimeout");
+  assert.deepEqual([await ask(), program.exists("aborted")], [first, true]);
+
+  assert.equal(await ask("exit"), "AgentDecisionProviderUnavailable");
+  const second = await ask();
+  assert.equal(await ask("spin"), "AgentDecisionProviderTimeout");
+  const third = await ask();
+  assert.deepEqual([new Set([first, second, third]).size, isRunning(third)], [3, true]);
+  await until(() => !isRunning(second), "the hung process is gone", 10_000);
+  assert.match(server.log, /the provider failed: its process ended with status 7/);
+  assert.equal((await server.stop("SIGTERM")).code, 0);
+  assert.equal(isRunning(third), false);
+});
+
+Deno.test("a provider that spins ends when Touba is killed", async () => {
+  using program = withProvider(UNRULY);
+  program.write("next", "spin");
+  const touba = program.startRun(["--agent-decision-provider", "provider.mjs"]);
+  await until(() => program.exists("spinning") && program.read("spinning"), "the provider spins");
+  touba.kill("SIGKILL");
+  await finish(touba);
+  await until(() => !isRunning(program.read("spinning")), "the provider is gone", 10_000);
+});
+
+Deno.test("a run with a provider can be retried again and again in touba console", async () => {
+  using program = withProvider(`import fs from "node:fs";
+    export default () => {
+      fs.appendFileSync("asked", "x");
+      if (fs.readFileSync("asked").length < 4) throw new Error();
+      return { action: "answer_directly", result: "at last" };
+    };`);
+  const { run_id } = await program.command("--agent-decision-provider", "provider.mjs");
+  await using local = await LocalConsole.start(program);
+  const operator = await SignedIn.from(new URL(local.link).origin, await fetch(local.link, { redirect: "manual" }));
+  for (const asked of ["xx", "xxx", "xxxx"]) {
+    assert.ok((await operator.post(`/runs/${run_id}/retry`)).status < 400);
+    const hasEnded = async () => /Failed|Succeeded/.test((await operator.get(`/runs/${run_id}`)).text);
+    await until(async () => program.read("asked") === asked && await hasEnded(), "the retry has ended");
+  }
+  assert.match((await operator.get(`/runs/${run_id}`)).text, /Succeeded/);
+});
+
+const LOOKING = `tool Look
+    description "Looks"
+    gives Text
+${SOURCE.replace("    callable_by", "    uses Look\n    callable_by")}`;
+
+Deno.test("a provider's process is sent each step once, and its function still sees them all", async () => {
+  using program = new BoundProgram(LOOKING, { Look: { answer: 'return ok("seen".repeat(1000));', ...NO_EFFECT } });
+  program.write(
+    "provider.mjs",
+    `import process from "node:process";
+    let received = 0;
+    process.stdin.on("data", (bytes) => received += bytes.length);
+    export default ({ mode, responsibility, observations }) => {
+      const lengths = observations.map(({ value }) => value.length);
+      for (const observation of observations) observation.value = "";
+      if (mode === "capabilities") return { target_ref: "tool:t/Look", arguments: {} };
+      return { action: "answer_directly", result: JSON.stringify({ responsibility, lengths, received }) };
+    };`,
+  );
+  const { result, errors } = await program.command("--agent-decision-provider", "provider.mjs");
+  assert.deepEqual(errors, []);
+  const { responsibility, lengths, received } = JSON.parse(result);
+  assert.deepEqual([responsibility, lengths], ["Answer", Array(8).fill(4000)]);
+  assert.ok(received > 8 * 4000 && received < 9 * 4000, `${received} bytes were sent`);
+});
+
+Deno.test("under the library, a provider's file has the import map of the program that runs it", async () => {
+  using program = withProvider('export { default } from "answers";');
+  const imports = Object.entries(JSON.parse(Deno.readTextFileSync(`${REPOSITORY}/deno.json`)).imports)
+    .map(([name, target]) => [name, target.replace(/^\./, REPOSITORY)]);
+  program.write("deno.json", { imports: { ...Object.fromEntries(imports), answers: "./answers.mjs" }, lock: false });
+  program.write("answers.mjs", 'export default () => ({ action: "answer_directly", result: "mapped" });');
+  program.write(
+    "main.ts",
+    `import { run } from "${REPOSITORY}/mod.ts";
+    const { result } = await run({ program: "t.tb", manifest: "m.json", secrets: "s.json", provider: "provider.mjs" });
+    console.log(result);`,
+  );
+  const { stdout, stderr } = await finish(program.spawn([Deno.execPath(), "run", "-A", "main.ts"]));
+  assert.equal(stdout, "mapped\n", stderr);
 });

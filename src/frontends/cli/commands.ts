@@ -85,6 +85,11 @@ export const COMMANDS: Record<string, Listing> = {
     keeps: ["read", "write", "env", "sys"],
     load: () => import("./commands/test_driver.ts"),
   },
+  "provider serve": {
+    summary: "Run a decision provider's module for Touba, which starts it",
+    keeps: TO_RUN,
+    load: () => import("./commands/provider_serve.ts"),
+  },
   "schema": {
     summary: "Print the JSON Schema of a file that people edit",
     keeps: [],

@@ -59,8 +59,7 @@ export class LocalRuns implements Runs {
       const options = optionsOf(this.store, this.store.get(runId));
       const { project, profile, runPlan, program, manifest } = options;
       const files = [project, profile, runPlan, program, manifest].filter((part) => typeof part === "string");
-      const open = (): Promise<OpenHost> =>
-        openHost({ ...options, isEmbedded: true }).then((host) => host.close().then(() => host));
+      const open = (): Promise<OpenHost> => openHost(options).then((host) => host.close().then(() => host));
       return { label: files.join(" · "), open };
     } catch (thrown) {
       // One damaged run must not hide the others.

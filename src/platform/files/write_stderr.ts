@@ -5,9 +5,6 @@ import { write } from "./write_stream.ts";
 const MAX_PENDING = 1024 * 1024;
 const FLUSH_TIMEOUT_MS = 1000;
 
-/** Taken before a provider's output is diverted into this log, which would otherwise feed the log to itself. */
-const writeBytes = Deno.stderr.write.bind(Deno.stderr);
-
 let background: BackgroundLog | undefined;
 
 /** Writes to stderr. A log that cannot be written, as on a full disk, is no reason to stop the work that it tells of. */
@@ -65,7 +62,7 @@ class BackgroundLog {
 async function tryWrite(text: string): Promise<boolean> {
   const bytes = new TextEncoder().encode(text);
   try {
-    for (let written = 0; written < bytes.length;) written += await writeBytes(bytes.subarray(written));
+    for (let written = 0; written < bytes.length;) written += await Deno.stderr.write(bytes.subarray(written));
     return true;
   } catch {
     return false;

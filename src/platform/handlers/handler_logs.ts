@@ -31,17 +31,26 @@ interface Pending {
 
 /** One process's output on its way to the operator's stderr: masked, bounded, and marked on each line. */
 export class ProcessLog {
-  readonly #guard: LeakGuard;
-  readonly #partial: PartialSecrets;
+  readonly #guard: Pick<LeakGuard, "redact">;
   readonly #streams = new Map<string, Pending>();
+  #secrets: Set<string>;
+  #partial: PartialSecrets;
   #mark: string;
   #room = MAX_CALL_LENGTH;
 
   /** `secrets` are all that the process holds. */
-  constructor(toolRef: string, guard: LeakGuard, secrets: string[]) {
+  constructor(toolRef: string, guard: Pick<LeakGuard, "redact">, secrets: string[]) {
     this.#guard = guard;
+    this.#secrets = new Set(secrets);
     this.#partial = new PartialSecrets(secrets);
     this.#mark = `[${nameOf(toolRef)} starting]`;
+  }
+
+  /** Notes the secrets that the process is given after its start. */
+  watchFor(secrets: string[]): void {
+    if (secrets.every((secret) => this.#secrets.has(secret))) return;
+    this.#secrets = this.#secrets.union(new Set(secrets));
+    this.#partial = new PartialSecrets([...this.#secrets]);
   }
 
   /** What follows belongs to this call. */

@@ -24,8 +24,6 @@ export type Ending =
 const MIN_START_TIMEOUT_MS = 10_000;
 /** How long output past the limit may turn out to be an SDK handler's logging. */
 const NOISE_TIMEOUT_MS = 1000;
-/** How long a handler is left blocked on stdin, with its timers and sockets unattended. */
-const NUDGE_MS = 5;
 const LOG_DELAY_MS = 2;
 
 /** How much of stderr is kept while a handler loads, for a message that a read cut in two. */
@@ -47,8 +45,6 @@ export class HandlerProcess {
   #ending: Ending | undefined;
   #fault: CheckedFault | undefined;
   #hasSaidReady = false;
-  #blocks = false;
-  #nudge: ReturnType<typeof setTimeout> | undefined;
   #startDeadline: Deadline | undefined;
   #callDeadline: Deadline | undefined;
   #noiseDeadline: ReturnType<typeof setTimeout> | undefined;
@@ -79,7 +75,6 @@ export class HandlerProcess {
 
     const output = new OutputReader(marker, binding.max_payload_bytes, {
       started: () => this.#phase === "starting" && !keepAlive && this.#settle(),
-      blocks: () => this.#blocks = true,
       ready: () => this.#onReady(),
       response: (bytes) => this.#onResponse(bytes),
       fault: (bytes) => this.#fault = readFault(bytes, secrets),
@@ -180,12 +175,6 @@ export class HandlerProcess {
     if (this.#phase !== "calling") return this.stop();
     if (!this.#keepAlive) return this.stop({ kind: "response", bytes });
     this.#settle({ kind: "response", bytes });
-    // Each response winds the timer again, so calls that follow closely cost no second write.
-    if (this.#blocks) (this.#nudge ??= setTimeout(() => this.#unblock(), NUDGE_MS)).refresh();
-  }
-
-  #unblock(): void {
-    if (this.#phase === "idle") this.#process.pipes.write("\n");
   }
 
   #onPlainOverflow(): void {
@@ -217,7 +206,7 @@ export class HandlerProcess {
     if (plain && this.#ending.kind !== "response") this.#process.log?.write("stdout", plain);
     this.#process.log?.flush();
     this.#callDeadline?.clear();
-    for (const timer of [this.#noiseDeadline, this.#nudge]) clearTimeout(timer);
+    clearTimeout(this.#noiseDeadline);
     this.#settle(this.#ending);
   }
 

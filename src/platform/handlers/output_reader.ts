@@ -1,20 +1,19 @@
 import { FRAME } from "../../../sdk/frames.ts";
 
 export interface OutputListener {
-  started(): void;
-  blocks(): void;
-  ready(): void;
+  started?(): void;
+  ready?(): void;
   response(bytes: Uint8Array): void;
   /** `undefined` for a report too long to keep. */
-  fault(bytes: Uint8Array | undefined): void;
+  fault?(bytes: Uint8Array | undefined): void;
   /** The supervisor saw Deno refuse a connection to this host. */
-  refused(host: string): void;
+  refused?(host: string): void;
   /** Whatever else a handler that answers in frames prints. */
   noise?: (bytes: Uint8Array) => void;
   /** A response has passed the limit. */
   overflow(): void;
   /** What is not framed has passed the limit, and nothing yet shows that it is only noise. */
-  plainOverflow(): void;
+  plainOverflow?(): void;
 }
 
 const MAX_REPORT_BYTES = 4096;
@@ -121,20 +120,20 @@ export class OutputReader {
     if (!this.#plain) return this.#listener.noise?.(bytes);
     if (this.#plain.isOver) return;
     this.#plain.add(bytes);
-    if (this.#plain.isOver) this.#listener.plainOverflow();
+    if (this.#plain.isOver) this.#listener.plainOverflow?.();
   }
 
   #endLine(): void {
     const kind = this.#kind;
     this.#kind = undefined;
-    if (kind === FRAME.started) this.#listener.started();
-    else if (kind === FRAME.blocks) this.#listener.blocks();
-    else if (kind === FRAME.fault) this.#listener.fault(this.#report.take());
-    else if (kind === FRAME.refused) this.#listener.refused(new TextDecoder().decode(this.#report.take()));
+    const report = kind === FRAME.fault || kind === FRAME.refused ? this.#report.take() : undefined;
+    if (kind === FRAME.started) this.#listener.started?.();
+    else if (kind === FRAME.fault) this.#listener.fault?.(report);
+    else if (kind === FRAME.refused) this.#listener.refused?.(new TextDecoder().decode(report));
     else if (kind === FRAME.ready) {
       this.#listener.noise?.(this.#plain?.take() ?? new Uint8Array());
       this.#plain = undefined;
-      this.#listener.ready();
+      this.#listener.ready?.();
     } else if (kind === FRAME.response) {
       const response = this.#response.take();
       if (response) this.#listener.response(response);

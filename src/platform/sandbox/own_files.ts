@@ -25,9 +25,9 @@ const RESTORE_TIMEOUT_MS = 60_000;
 let listedFiles: string[] | undefined;
 let restoring: Promise<void> | undefined;
 
-/** The command that starts this same Touba again. */
-export function ownCommand(): string[] {
-  return launcher ?? [OWN_DENO, "run", "-A", join(ROOT, "cli.ts")];
+/** The command that starts this same Touba again. `denoFlags` are for a checkout, which has no launcher. */
+export function ownCommand(denoFlags: string[] = []): string[] {
+  return launcher ?? [OWN_DENO, "run", "-A", ...denoFlags, join(ROOT, "cli.ts")];
 }
 
 /**

@@ -87,6 +87,8 @@ class AgentLoop {
       return result;
     } catch (thrown) {
       throw thrown instanceof ToubaError ? labelError(thrown, this.#seen) : thrown;
+    } finally {
+      this.#transcript.end();
     }
   }
 

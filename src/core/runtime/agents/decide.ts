@@ -59,13 +59,14 @@ export async function nextDecision(
 async function askProvider(run: Run, name: string, transcript: Transcript, isLast: boolean): Promise<RecordedDecision> {
   const source = run.host.provider;
   if (!source) throw providerMissing();
-  const provider = typeof source === "function" ? source : await withDeadline(run, () => source.load());
+  const provider = typeof source === "function" ? source : await withDeadline(run, (signal) => source.load(signal));
   const view = run.host.secrets.current();
   const request = transcript.request(provider, isLast, view.guard);
   const handles = run.host.bound?.manifest.value.provider_secrets ?? [];
   const secrets = Object.fromEntries(handles.map((handle) => [handle, view.resolve(handle, Date.now())]));
 
-  const reply = asJson(await withDeadline(run, (signal) => provider(request, { signal, secrets })));
+  const conversation = transcript.conversationWith(provider);
+  const reply = asJson(await withDeadline(run, (signal) => conversation.decide(request, { signal, secrets })));
   refuseLeak(view.guard, reply, "SecretValueInResult", `a decision for ${name}`);
   const violation = findViolation(reply);
   if (violation) throw schemaViolation(violation);
@@ -111,7 +112,11 @@ function asJson(reply: unknown): unknown {
   } catch {
     // A cycle, a BigInt and too much nesting all get the same answer as too much text.
   }
-  throw schemaViolation("is not JSON within Touba's limits");
+  throw replyIsNotJson();
+}
+
+export function replyIsNotJson(): ToubaError {
+  return schemaViolation("is not JSON within Touba's limits");
 }
 
 const SHAPES = new Map<unknown, { text?: string; keys: string[] }>([

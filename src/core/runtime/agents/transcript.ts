@@ -12,10 +12,11 @@ import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../../authority/leaks/leaks.ts";
 import type { ToubaError } from "../../errors/touba_error.ts";
 import { openParameters } from "../fixed_arguments.ts";
+import type { Conversation, LoadedProvider } from "../ports/provider.ts";
 import type { AgentCall } from "./agent.ts";
+import { converseWith } from "./converse_with.ts";
 
-/** How many of the latest observations each request has its own copy of. Copying them all would be quadratic. */
-const FRESH_COPIES = 16;
+type Provider = DecisionProvider | LoadedProvider;
 
 /** What a model chose, and what came of it. With a `callee` it was called, and its values have that one's types. */
 export type Step =
@@ -25,12 +26,11 @@ export type Step =
 /** The part of a request that is the same at every step. */
 type Preamble = Omit<DecisionRequest, "mode" | "step_index" | "observations">;
 
-/** What one invocation of an agent shows its provider. Each step is converted, scanned and copied a bounded number of times. */
+/** What one invocation of an agent shows its provider. Each step is converted and scanned once. */
 export class Transcript {
   readonly #steps: { step: Step; state: unknown }[] = [];
   readonly #observations: Observation[] = [];
-  /** The provider's copies, so that it cannot change a value that the run goes on with. */
-  readonly #copies: Observation[] = [];
+  #current: { provider: Provider; conversation: Conversation } | undefined;
   #preamble: Preamble | undefined;
   #scanned: { guard: LeakGuard; count: number } | undefined;
 
@@ -44,11 +44,24 @@ export class Transcript {
     this.#steps.push({ step, state });
   }
 
-  /** Throws if the request would hold a secret. */
-  request(provider: DecisionProvider, isLast: boolean, guard: LeakGuard): DecisionRequest {
+  /** A provider that took the place of one that crashed has seen nothing yet, so it gets a new conversation. */
+  conversationWith(provider: Provider): Conversation {
+    if (this.#current?.provider !== provider) {
+      this.end();
+      const conversation = typeof provider === "function" ? converseWith(provider) : provider.startConversation();
+      this.#current = { provider, conversation };
+    }
+    return this.#current.conversation;
+  }
+
+  end(): void {
+    this.#current?.conversation.end();
+  }
+
+  /** Throws if the request would hold a secret. It shares its values with the run, so it must not be changed. */
+  request(provider: Provider, isLast: boolean, guard: LeakGuard): DecisionRequest {
     const preamble = this.#preamble ??= preambleOf(this.call, provider);
     const observations = this.#observations;
-    const firstFresh = Math.min(observations.length, Math.max(0, this.length - FRESH_COPIES));
     while (observations.length < this.length) observations.push(this.#observation(observations.length, provider));
 
     // A guard is replaced when it has a new secret to watch for.
@@ -58,18 +71,15 @@ export class Transcript {
     refuseLeak(guard, unscanned, "SecretValueInAgentRequest", `what ${preamble.agent_name} would send to its provider`);
     this.#scanned = { guard, count: this.length };
 
-    const [copy, fresh] = structuredClone([preamble, observations.slice(firstFresh)] as const);
-    this.#copies.length = firstFresh;
-    for (const observation of fresh) this.#copies.push(observation);
     return {
-      ...copy,
+      ...preamble,
       ...(isLast ? { mode: "finalization", capability_refs: [], capabilities: [] } : { mode: "capabilities" }),
       step_index: this.length,
-      observations: [...this.#copies],
+      observations,
     };
   }
 
-  #observation(step_index: number, { plainJson }: DecisionProvider): Observation {
+  #observation(step_index: number, { plainJson }: Provider): Observation {
     const { step, state } = this.#steps[step_index]!;
     const { target_ref, callee } = step;
     const observation: Observation = { step_index, target_ref, arguments: step.arguments, value: null };
@@ -91,7 +101,7 @@ function describeError({ code, message, help }: ToubaError, wasCalled: boolean):
   return { code, message: wasCalled || code === "AgentDecisionProviderUnavailable" ? message : `${message}; ${help}` };
 }
 
-function preambleOf({ run, agent, inputs }: AgentCall, { recovery, plainJson }: DecisionProvider): Preamble {
+function preambleOf({ run, agent, inputs }: AgentCall, { recovery, plainJson }: Provider): Preamble {
   const { program } = run.host;
   const form = plainJson ? "plain" : undefined;
   const shown = shownInputs(agent);

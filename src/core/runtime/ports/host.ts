@@ -3,6 +3,7 @@ import type { Ref } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
 import type { Manifest } from "../../authority/manifest/manifest.ts";
 import type { Handlers } from "./handlers.ts";
+import type { ProviderModule } from "./provider.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** What all runs of one program share. */
@@ -16,7 +17,6 @@ export interface Host {
   sha256?(text: string): string | Promise<string>;
   /** Rejects when a handler's files no longer match the supply-chain lock. */
   lock?: { check(toolRef: Ref): Promise<void> | undefined };
-  /** A file is imported only when an agent first needs it. */
-  provider?: DecisionProvider | { load(): Promise<DecisionProvider> };
+  provider?: DecisionProvider | ProviderModule;
   providerTimeoutMs?: number;
 }
