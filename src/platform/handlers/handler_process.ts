@@ -185,9 +185,9 @@ export class HandlerProcess {
     let loadFault: CheckedFault | undefined;
     let recent = "";
     const drained = this.#process.drain({
-      stdout: (chunk) => output.push(chunk.slice()),
+      stdout: (chunk) => output.push(chunk),
       stderr: (chunk) => {
-        this.#process.log?.write("stderr", chunk.slice());
+        this.#process.log?.write("stderr", chunk);
         if (this.#hasSaidReady || loadFault?.sdk_missing) return;
         recent = recent.slice(-RECENT_LENGTH) + new TextDecoder().decode(chunk);
         loadFault = readLoadFault(recent, secrets) ?? loadFault;

@@ -120,7 +120,7 @@ export class ProviderProcess {
       overflow: kill,
     });
     const drained = this.#group.drain({
-      stdout: (chunk) => output.push(chunk.slice()),
+      stdout: (chunk) => output.push(chunk),
       stderr: (chunk) => this.#log.write("stderr", chunk),
     });
     const { code, signal } = await this.#group.exited;
