@@ -66,7 +66,6 @@ function requestFor(definition: ToolDefinition, call: TestCall): HandlerRequest 
     grants: call.grants ?? [...definition.requiredGrants ?? []],
     secret_handles: Object.keys(call.secrets ?? {}),
     memory_accesses: [],
-    resource_bindings: [],
     limits: { timeout_ms: 5000, max_payload_bytes: 1024 * 1024 },
     effect: call.effect ?? { effect_id: crypto.randomUUID(), attempt_index: 0, request_digest: "test" },
   };

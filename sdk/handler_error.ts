@@ -1,4 +1,3 @@
-import { receiptIn } from "./tool_result.ts";
 import type { EffectReceipt } from "./wire.ts";
 
 /**
@@ -18,6 +17,6 @@ export class ToubaHandlerError extends Error {
     // In plain JavaScript it is easy to pass the message alone, as to any other Error.
     super(message ?? code, options);
     this.code = code;
-    this.effectReceipt = receiptIn(options);
+    this.effectReceipt = options.effectReceipt;
   }
 }

@@ -74,9 +74,7 @@ function contextOf(request: HandlerRequest, secrets: Record<string, string>, sig
 
 function receiptFor(
   { effect }: HandlerRequest,
-  { outcome, receiptRef, receipt_ref = receiptRef }: Pick<EffectReceipt, "outcome" | "receipt_ref"> & {
-    receiptRef?: string;
-  },
+  { outcome, receipt_ref }: Pick<EffectReceipt, "outcome" | "receipt_ref">,
 ): EffectReceipt {
   if (effect) return { effect_id: effect.effect_id, request_digest: effect.request_digest, outcome, receipt_ref };
   throw new ToubaHandlerError(

@@ -23,15 +23,5 @@ export function createToolResult<Value>(
   value: Value,
   options: { effectReceipt?: EffectReceipt } = {},
 ): ToolResult<Value> {
-  return new ToolResult(value, receiptIn(options));
-}
-
-/**
- * A dropped receipt changes what Touba believes of an effect, and plain JavaScript has no checker to catch a slip. So
- * one is also read under another key, such as the wire's `effect_receipt`, or in place of the options.
- */
-export function receiptIn(options: { effectReceipt?: EffectReceipt }): EffectReceipt | undefined {
-  const candidates = [options, ...Object.values(options)] as (Partial<EffectReceipt> | undefined)[];
-  return options.effectReceipt ??
-    candidates.find((each): each is EffectReceipt => Boolean(each?.effect_id && each.outcome));
+  return new ToolResult(value, options.effectReceipt);
 }

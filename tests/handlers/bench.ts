@@ -86,7 +86,6 @@ export class Bench {
       grants: binding.grants,
       secret_handles: binding.secrets,
       memory_accesses: [],
-      resource_bindings: [],
       limits: { timeout_ms: binding.timeout_ms, max_payload_bytes: binding.max_payload_bytes },
       ...fields,
     };

@@ -24,12 +24,10 @@ for (const command of ["deno", "node"] as const) {
   });
 }
 
-Deno.test("a receipt is read however it is handed over", () => {
-  const receipt = { effect_id: "effect:1", request_digest: "abc", outcome: "not_applied" };
-  for (const options of [{ effectReceipt: receipt }, { effect_receipt: receipt }, { receipt }, receipt]) {
-    assert.equal(new ToubaHandlerError("Declined", "no", options).effectReceipt, receipt);
-    assert.equal(createToolResult(1, options).effectReceipt, receipt);
-  }
+Deno.test("a result and an error carry the receipt that they are given", () => {
+  const effectReceipt = { effect_id: "effect:1", request_digest: "abc", outcome: "not_applied" };
+  assert.equal(new ToubaHandlerError("Declined", "no", { effectReceipt }).effectReceipt, effectReceipt);
+  assert.equal(createToolResult(1, { effectReceipt }).effectReceipt, effectReceipt);
   assert.equal(new ToubaHandlerError("Declined", "no", { cause: new Error(), status: 503 }).effectReceipt, undefined);
 });
 
