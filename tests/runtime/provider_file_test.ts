@@ -195,6 +195,8 @@ Deno.test("a run with a provider can be retried again and again in touba console
     };`);
   const { run_id } = await program.command("--agent-decision-provider", "provider.mjs");
   await using local = await LocalConsole.start(program);
+  // A console that froze would never answer, so it is ended and the request fails.
+  const watchdog = setTimeout(() => local.child.kill("SIGKILL"), 30_000);
   const operator = await SignedIn.from(new URL(local.link).origin, await fetch(local.link, { redirect: "manual" }));
   for (const asked of ["xx", "xxx", "xxxx"]) {
     assert.ok((await operator.post(`/runs/${run_id}/retry`)).status < 400);
@@ -202,6 +204,7 @@ Deno.test("a run with a provider can be retried again and again in touba console
     await until(async () => program.read("asked") === asked && await hasEnded(), "the retry has ended");
   }
   assert.match((await operator.get(`/runs/${run_id}`)).text, /Succeeded/);
+  clearTimeout(watchdog);
 });
 
 const LOOKING = `tool Look
