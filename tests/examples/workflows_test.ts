@@ -5,6 +5,6 @@ Deno.test("the examples' workflow tests pass, and write nothing where they are r
   using folder = new Folder();
   const { code, stdout, stderr } = await folder.touba(["test", `${REPOSITORY}/examples`]);
   assert.equal(code, 0, stdout + stderr);
-  assert.match(stdout, /ok +an approval expires after a day/);
+  assert.match(stdout, /an approval expires after a day.* ok /);
   assert.deepEqual(folder.files(), []);
 });

@@ -45,6 +45,7 @@ Deno.test("handler test passes only when tests ran and all of them passed", asyn
       ['import process from "node:process"; Deno.test("a", () => process.exit(0));', 1],
       [`Deno.test("a", () => { Promise.resolve().then(${failing}); });`, 1],
       ["", 1],
+      ['Deno.test("a", () => {}); Deno.exit(0);', 1],
       ["const broken = ;", 1],
     ]
   ) {

@@ -60,24 +60,26 @@ async function unpackAgain([program, ...args]: string[]): Promise<void> {
 
 /** The command that starts a supervisor. */
 export function supervisorCommand(): { command: string; args: string[] } {
+  const args = ["run", ...handlerFlags(), "--unstable-worker-options", join(SUPERVISOR_FOLDER, "main.ts")];
+  return { command: OWN_DENO, args };
+}
+
+/** The flags under which Deno loads a handler, and its test: with the SDK, and with no download or configuration. */
+export function handlerFlags(): string[] {
   const imports = Object.fromEntries([
     ...Object.entries(SDK_EXPORTS).map((
       [name, file],
     ) => [`@touba/sdk${name.slice(1)}`, fileUrl(join(SDK_FOLDER, file))]),
     ...["node:os", "os"].map((name) => [name, fileUrl(join(SUPERVISOR_FOLDER, "fixed_os.ts"))]),
   ]);
-  const args = [
-    "run",
+  return [
     "--quiet",
     "--no-config",
     "--no-lock",
     "--no-prompt",
     "--no-remote",
     "--node-modules-dir=manual",
-    "--unstable-worker-options",
     `--import-map=data:application/json,${encodeURIComponent(JSON.stringify({ imports }))}`,
     ...["read", "write", "net", "env", "run"].map((permission) => `--allow-${permission}`),
-    join(SUPERVISOR_FOLDER, "main.ts"),
   ];
-  return { command: OWN_DENO, args };
 }

@@ -96,7 +96,6 @@ function supervised(bound: Bound, { scopes, entry }: FencePlan, base: Omit<Launc
   // The supervisor takes this variable away from Deno.
   if (base.env.NODE_EXTRA_CA_CERTS) base.env.DENO_CERT ??= base.env.NODE_EXTRA_CA_CERTS;
   const job: HandlerJob = {
-    kind: "handler",
     url: base.env[ENTRY_VARIABLE]!,
     variables: [...Object.keys(base.env), ...isSandboxed ? ["HOME"] : []],
     hasPackages: scopes.code_paths.some(holdsPackages),

@@ -2,14 +2,14 @@ import { dirname, join, relative, resolve } from "node:path";
 import { COMMAND_VARIABLE, type DriverCommand } from "../../../sdk/workflows/protocol.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { fileError } from "../../platform/files/file_error.ts";
-import { fileUrl } from "../../platform/files/file_url.ts";
 import { findProgram } from "../../platform/files/find_program.ts";
 import { isFile, lineage } from "../../platform/files/paths.ts";
 import { readText } from "../../platform/files/read_text.ts";
+import { writeStderr } from "../../platform/files/write_stderr.ts";
 import { PROJECT_FILE } from "../../platform/project/project_file.ts";
 import { privateCacheFolder } from "../../platform/sandbox/cache_folder.ts";
-import { ownCommand, supervisorCommand } from "../../platform/sandbox/own_files.ts";
-import { JOB_VARIABLE, type TestJob } from "../../platform/sandbox/supervisor/job.ts";
+import { handlerFlags, OWN_DENO, ownCommand } from "../../platform/sandbox/own_files.ts";
+import { TemporaryFolder } from "../../platform/sandbox/temporary_folder.ts";
 import { PYTHON } from "../scaffold/languages/python.ts";
 
 const HANDLER_TEST = /(\.handler\.test\.[cm]?[jt]s|_handler_test\.py)$/;
@@ -46,11 +46,28 @@ function filesBelow(folder: string): string[] {
   });
 }
 
-type Runner = Deno.CommandOptions & { command: string };
+interface Runner extends Deno.CommandOptions {
+  command: string;
+  /** Where it lists the tests that it ran, as JUnit XML. */
+  report?: string;
+}
 
 /** Runs one file in a process of its own, with no fence and on this terminal, and says whether it passed. */
 export async function runTestFile(file: string): Promise<boolean> {
-  const { command, env, ...options } = runnerOf(file);
+  const scratch = new TemporaryFolder("touba-test-");
+  try {
+    const { report, ...runner } = runnerOf(file, join(scratch.path, "report.xml"));
+    if (!await succeeds(file, runner)) return false;
+    // Deno passes a file that has no test.
+    if (report === undefined || (isFile(report) && readText(report).includes("<testcase"))) return true;
+    writeStderr("the file ran no test\n");
+    return false;
+  } finally {
+    scratch.close();
+  }
+}
+
+async function succeeds(file: string, { command, env, ...options }: Runner): Promise<boolean> {
   const driver: DriverCommand = { argv: ownCommand(), denoDir: Deno.env.get("DENO_DIR") };
   const child = new Deno.Command(command, {
     cwd: HANDLER_TEST.test(file) ? undefined : projectAround(file),
@@ -61,18 +78,17 @@ export async function runTestFile(file: string): Promise<boolean> {
   return (await child.spawn().status).success;
 }
 
-function runnerOf(file: string): Runner {
+function runnerOf(file: string, report: string): Runner {
   if (file.endsWith(".py")) return underPython(file);
   const text = readText(file);
   // The SDK's own `test` suits either runtime, so there the language tells which one the handler has.
   const isForNode = /["']node:test["']/.test(text) || (/[._]test\.[cm]js$/.test(file) && !text.includes("Deno."));
-  return isForNode ? underNode(file) : underSupervisor(file);
+  return isForNode ? underNode(file) : underDeno(file, report);
 }
 
-function underSupervisor(file: string): Runner {
-  const job: TestJob = { kind: "test", url: fileUrl(resolve(file)) };
-  const env = { DENO_DIR: privateCacheFolder(), DENO_NO_UPDATE_CHECK: "1", [JOB_VARIABLE]: JSON.stringify(job) };
-  return { ...supervisorCommand(), env };
+function underDeno(file: string, report: string): Runner {
+  const args = ["test", ...handlerFlags(), "--no-check", `--junit-path=${report}`, resolve(file)];
+  return { command: OWN_DENO, args, env: { DENO_DIR: privateCacheFolder(), DENO_NO_UPDATE_CHECK: "1" }, report };
 }
 
 function underNode(file: string): Runner {

@@ -1,8 +1,7 @@
-/** Holds the `Job`, as JSON. */
+/** Holds the `HandlerJob`, as JSON. */
 export const JOB_VARIABLE = "TOUBA_SUPERVISOR_JOB";
 
 export interface HandlerJob {
-  kind: "handler";
   url: string;
   permissions: Deno.PermissionOptionsObject;
   /** The names of the variables that the handler is meant to see. */
@@ -15,11 +14,3 @@ export interface HandlerJob {
 export interface WorkerJob extends Pick<HandlerJob, "url" | "hasPackages"> {
   environment: Record<string, string>;
 }
-
-export interface TestJob {
-  kind: "test";
-  url: string;
-}
-
-/** The job that Touba starts a supervisor for. */
-export type Job = HandlerJob | TestJob;
