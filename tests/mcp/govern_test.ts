@@ -5,6 +5,7 @@ import {
   denoFolder,
   edit,
   IMPORTED,
+  inline,
   isRunning,
   mustImport,
   object,
@@ -29,9 +30,10 @@ Deno.test("a server that pages its list and logs to stdout works, and keeps its 
   assert.doesNotMatch(touba.stderr, /starting up|50%/);
 });
 
-Deno.test("bindings with other grants get another process", async () => {
+Deno.test("inline bindings with other grants get another process", async () => {
   using folder = serverFolder(["count", "peek"]);
   await mustImport(folder);
+  await inline(folder);
   rebind(folder, "Peek", { grants: ["network"] });
   await using touba = await serve(folder, ALL);
   await touba.call("count");
@@ -104,6 +106,7 @@ Deno.test("each way for a server to fail has its code, and the next call works",
   const tools = Object.keys(codes).map((name) => tool(name, /bare|wrong/.test(name) ? { outputSchema } : {}));
   using folder = serverFolder([...tools, "echo"], { results });
   await mustImport(folder);
+  edit(folder, "s.manifest.json", ({ servers }) => servers.s.max_payload_bytes = 1024 * 1024);
   await using touba = await serve(folder, ALL);
   for (const [name, code] of Object.entries(codes)) {
     assert.equal(codeOf(await touba.call(name)), code, name);
@@ -150,6 +153,7 @@ Deno.test("a tool's error leaves a declared write unknown, and a server that nev
 Deno.test("the gate and the fence rules hold before any server hears of a call", async () => {
   using folder = serverFolder(["count", "peek"]);
   await mustImport(folder, ["--requires", "network"]);
+  await inline(folder);
   rebind(folder, "Count", { grants: [] });
   rebind(folder, "Peek", { sandbox: { network_hosts: ["127.0.0.1"] } });
   await using touba = await serve(folder, ALL);
@@ -221,4 +225,13 @@ Deno.test("nothing that a run loads before it dispatches imports the SDK", async
   }
   assert.ok([...loaded].some((specifier) => specifier.endsWith("call_server.ts")));
   assert.deepEqual([...loaded].filter((specifier) => specifier.includes("@modelcontextprotocol")), []);
+});
+
+Deno.test("an inline handler is held to its digest", async () => {
+  using folder = serverFolder(["count"]);
+  await mustImport(folder);
+  await inline(folder);
+  assert.equal((await run(folder, IMPORTED)).result, "1");
+  edit(folder, "server.json", ({ tools }) => tools[0].description = "Does something else");
+  assert.equal((await run(folder, IMPORTED)).reason, "McpToolChanged");
 });

@@ -7,14 +7,16 @@ Deno.test("an import writes what the flags say, and believes nothing that a serv
   await mustImport(folder, ["--only", "count", "--requires", "network", ...WITH_KEY]);
   const declared = 'description "Does count"\n    gives Text\n    requires network, secret_read\n    secrets API_KEY\n';
   assert.equal(folder.read("s.tb"), `module s\n\ntool Count\n    ${declared}`);
-  const { "tool:s/Count": { handler, ...binding }, ...others } = folder.json("s.manifest.json").bindings;
-  assert.deepEqual([others, handler.kind, handler.tool], [{}, "mcp", "count"]);
-  assert.deepEqual([binding.grants, binding.secrets], [["network", "secret_read"], ["API_KEY"]]);
-  assert.equal(binding.effect_contract, undefined);
-  // Manifests hold this digest, so the way to compute it must not drift.
-  const pinned = '["Does count",{"properties":{},"required":[],"type":"object"},null]';
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(pinned)));
-  assert.equal(handler.tool_digest.value, digest.toHex());
+  const { bindings, servers } = folder.json("s.manifest.json");
+  assert.deepEqual(bindings, { "tool:s/Count": { handler: { kind: "mcp", server: "s", tool: "count" } } });
+  assert.deepEqual(servers.s, {
+    handler: { kind: "mcp", command: "node", args: ["server.mjs"] },
+    grants: ["network", "secret_read"],
+    secrets: ["API_KEY"],
+    offered: false,
+    tools: { count: {} },
+  });
+  assert.deepEqual(folder.json("touba.pins.json").servers.s.tools.at(-1).annotations, annotations);
 });
 
 Deno.test("an import replaces nothing, and one into another folder runs from anywhere", async () => {
@@ -46,6 +48,8 @@ Deno.test("an import that cannot be done says why, and writes nothing", async ()
     ["InvalidToolBindingManifest", {}, [...WITH_KEY, "--env", "API_KEY"]],
     ["InvalidCommandLine", {}, ["--handles", SECRET]],
     ["InvalidCommandLine", {}, ["--read-paths", "docs"]],
+    ["InvalidCommandLine", {}, ["--url", "http://127.0.0.1:1/mcp"]],
+    ["InvalidCommandLine", {}, ["--url", "http://127.0.0.1:1/mcp", "--header", `Authorization: Bearer ${SECRET}`], []],
   ];
   for (const [expected, settings, flags, command] of cases) {
     using folder = serverFolder(["count", odd]);

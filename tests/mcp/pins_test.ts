@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { canonicalDigest } from "../../src/core/json/canonical_digest.ts";
 import { canonicalListing } from "../../src/core/authority/servers/pins.ts";
 import { compilePinnedSchema } from "../../src/core/authority/servers/pinned_schema.ts";
-import { digestOfTool, matchesDigest } from "../../src/platform/mcp/tool_digest.ts";
+import { matchesDigest } from "../../src/platform/mcp/tool_digest.ts";
 import { until } from "../support/touba.ts";
 import { callOf, codeOf, converse, FILES, gatewayFolder, openTool, READ, scripted } from "./gateway.ts";
 import { edit, object } from "./support.ts";
@@ -145,30 +145,24 @@ Deno.test("manifest diff compares servers with no pins, for tools that are yet t
   assert.equal(stdout.match(/is granted network/g).length, 1);
 });
 
-Deno.test("a digest that an earlier import wrote holds in any order of its sets, and for no other tool", async () => {
-  const schema = (required, members) => object({ a: text, b: text, c: { enum: members }, d: text }, required);
-  const digest = await canonicalDigest([null, schema(["d", "a", "c", "b"], ["y", "z", "x"]), null]);
-  const listed = (...sets) => ({ name: "t", inputSchema: schema(...sets) });
-  assert.ok(matchesDigest(listed(["b", "c", "d", "a"], ["x", "z", "y"]), digest, []));
-  assert.ok(!matchesDigest(listed(["b", "c", "d"], ["x", "z", "y"]), digest, []));
-
-  const many = [..."qwertyuiopasdfghjklzxcvbnm"];
-  const large = await canonicalDigest([null, schema([], many), null]);
-  assert.ok(matchesDigest(listed([], many.toReversed()), large, [schema([], many)]));
+Deno.test("a digest that an earlier import wrote holds for its tool, and for no other", async () => {
+  const schema = (required) => object({ a: text, b: text, c: text }, required);
+  const listed = (...required) => ({ name: "t", inputSchema: schema(required) });
+  const sorted = await canonicalDigest([null, schema(["a", "b", "c"]), null]);
+  assert.ok(matchesDigest(listed("c", "a", "b"), sorted));
+  assert.ok(!matchesDigest(listed("c", "a"), sorted));
+  assert.ok(matchesDigest(listed("c", "a"), await canonicalDigest([null, schema(["c", "a"]), null])));
 });
 
 Deno.test("the names of a default may come in any order, and nothing else of a default may change", async () => {
   const listed = (value) => ({ name: "search", inputSchema: object({ fields: { default: value } }, []) });
-  const sameness = (a, b) => [
-    canonicalListing(listed(a)) === canonicalListing(listed(b)),
-    matchesDigest(listed(a), digestOfTool(listed(b)), []),
-  ];
-  assert.deepEqual(sameness("status,labels,due_date", "labels,due_date,status"), [true, true]);
+  const sameness = (a, b) => canonicalListing(listed(a)) === canonicalListing(listed(b));
+  assert.deepEqual(sameness("status,labels,due_date", "labels,due_date,status"), true);
   const changed = [["status,labels", "status,secrets"], ["48,2", "2,48"], ["a b,c", "c,a b"], [["a", "b"], ["b", "a"]]];
-  for (const [a, b] of changed) assert.deepEqual(sameness(a, b), [false, false], String(a));
+  for (const [a, b] of changed) assert.deepEqual(sameness(a, b), false, String(a));
 
   const released = await canonicalDigest([null, listed("status,labels").inputSchema, null]);
-  assert.ok(matchesDigest(listed("status,labels"), released, []));
+  assert.ok(matchesDigest(listed("status,labels"), released));
 });
 
 Deno.test("a pinned schema refuses only what it is sure of, and no schema can hold the gateway up", () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { canonicalDigest } from "../../src/core/json/canonical_digest.ts";
 import { Folder, TOUBA } from "../support/touba.ts";
 
 export const SECRET = "tb_test_7Qx9Lm2Vw4";
@@ -88,4 +89,16 @@ export function isRunning(pid) {
 export function denoFolder() {
   const { stdout } = new Deno.Command(Deno.execPath(), { args: ["info", "--json"] }).outputSync();
   return JSON.parse(new TextDecoder().decode(stdout)).denoDir;
+}
+
+/** Rewrites an import as releases wrote it, with the server inside each binding. The tools' sets must be sorted. */
+export async function inline(folder) {
+  const { servers: { s: { handler, grants, secrets } }, bindings, ...rest } = folder.json("s.manifest.json");
+  for (const binding of Object.values(bindings)) {
+    const { tool } = binding.handler;
+    const { description, inputSchema } = folder.json("server.json").tools.find(({ name }) => name === tool);
+    const tool_digest = { kind: "sha256", value: await canonicalDigest([description, inputSchema, null]) };
+    Object.assign(binding, { handler: { ...handler, tool, tool_digest }, grants, secrets });
+  }
+  folder.write("s.manifest.json", { ...rest, bindings });
 }

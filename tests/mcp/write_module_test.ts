@@ -4,7 +4,7 @@ import { checkArguments } from "../../src/core/air/check_value.ts";
 import { Program } from "../../src/core/air/program.ts";
 import { compile } from "../../src/core/compiler/compile.ts";
 import { writeModule } from "../../src/tooling/mcp/import/write_module.ts";
-import { WireSignature } from "../../src/platform/mcp/wire_signature.ts";
+import { WireSignature } from "../../src/core/authority/servers/wire_signature.ts";
 import { object, tool } from "./support.ts";
 
 const NOTHING = { requires: [], secrets: [] };

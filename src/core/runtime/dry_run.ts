@@ -56,7 +56,9 @@ export function dryRun(host: Host, entry: Callable, start: Start = { hasInitiato
       const { approval_policy: policy, rate_limit } = binding;
       const unsignable = checkSigners(policy, start, placeInBinding(manifest, tool.ref, "approval_policy"));
       (policy?.unless?.length ? possible : refusals).push(...unsignable);
-      if (rate_limit && !start.hasJournal) refusals.push(rateLimitNeedsJournal(manifest, tool));
+      if ((rate_limit ?? (binding.served && binding.served.rate_limit)) && !start.hasJournal) {
+        refusals.push(rateLimitNeedsJournal(manifest, tool));
+      }
     }
     errors.push(...refusals);
     return { tool_ref: tool.ref, allowed: refusals.length === 0, fences: checks[0]?.fences ?? null };

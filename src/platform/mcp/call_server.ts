@@ -1,7 +1,10 @@
 import { TEXT } from "../../core/air/refs.ts";
 import { describeRefusal, type NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
-import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
-import { isFeatureTool, isServerTool } from "../../core/authority/servers/server_refs.ts";
+import { checkConstraints } from "../../core/authority/rules/constraints.ts";
+import { asServed } from "../../core/authority/servers/served_tool.ts";
+import { isFeatureTool, isFromPins, mcpHandlerOf } from "../../core/authority/servers/server_refs.ts";
+import { signatureOf } from "../../core/authority/servers/wire_signature.ts";
+import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { isObject } from "../../core/json/is_object.ts";
 import { mayHoldLongInteger, parseExact } from "../../core/json/long_integer.ts";
@@ -11,12 +14,11 @@ import type { Connection } from "./connection.ts";
 import { explainError, type NoResult } from "./explain_error.ts";
 import { type Json, META, objectOf } from "./protocol.ts";
 import type { Answer } from "./server_channel.ts";
-import { signatureOf } from "./wire_signature.ts";
 
 /** The request that a call to a tool stands for. */
 function requestOf({ program, tool, binding, args }: Dispatch): { method: string; params: Json } {
-  const handler = binding.handler as McpHandler;
-  if (!isServerTool(tool)) {
+  const handler = mcpHandlerOf(binding)!;
+  if (!isFromPins(binding)) {
     const encoded = signatureOf(program, tool, handler).encodeArguments(args);
     return { method: "tools/call", params: { name: handler.tool, arguments: encoded } };
   }
@@ -31,7 +33,7 @@ export async function callServer(
   secrets: Secrets,
 ): Promise<{ answer: Answer; reply: Reply }> {
   const { binding, request: { effect }, meta, client, signal } = call;
-  const { server } = binding.handler as McpHandler;
+  const { server } = mcpHandlerOf(binding)!;
   const { method, params } = requestOf(call);
   if (effect || meta) params._meta = { ...meta, ...effect && { "touba/effect_id": effect.effect_id } };
   const refusals: NetworkRefusal[] = [];
@@ -51,7 +53,7 @@ export async function callServer(
   if (answer.kind !== "result") return { answer, reply: failed(answer, call) };
   const content = method === "tools/call" ? answer.result.content ?? [] : [];
   if (!Array.isArray(content) || !content.every(isObject)) return { answer, reply: failed({ kind: "garbled" }, call) };
-  const isPassed = isServerTool(call.tool);
+  const isPassed = isFromPins(binding);
   const result = isPassed ? passedResult(answer) : answer.result;
   if (isPassed && exceeds(result, binding.max_payload_bytes, answer.text)) {
     return { answer, reply: failed({ kind: "too_large" }, call) };
@@ -87,14 +89,21 @@ function passedResult({ result, text }: Answer & { kind: "result" }): Json {
 }
 
 /** A result as the value that an imported tool gives. */
-function typed({ structuredContent }: Json, content: Json[], call: Dispatch): Reply {
-  const { program, tool, binding } = call;
+function typed(result: Json, content: Json[], call: Dispatch): Reply {
+  const { program, manifest, tool, binding } = call;
+  const { structuredContent } = result;
+  try {
+    // The gate sees only the typed value, and a server's rules on a result are written for the whole of it.
+    if (binding.served) checkConstraints(manifest, asServed(tool, binding), binding.served, "output", result);
+  } catch (thrown) {
+    return { kind: "lost", error: asToubaError(thrown) };
+  }
   const wantsText = tool.gives === TEXT || tool.gives === null;
   const texts = content.map(textOf);
   if (wantsText ? texts.includes(undefined) : structuredContent === undefined) {
     const what = wantsText ? "an image, a sound or a file, which Text cannot hold" : "no structured content";
     const help = wantsText
-      ? "offer it under the manifest's servers, where all content passes"
+      ? "offer the server's own tool to the client, where all content passes"
       : "declare that the tool gives Text";
     // The tool did run, so this must not pass for an error that left no effect.
     const error = new ToubaError("McpContentUnsupported", `the MCP server answered with ${what}`, { help });
@@ -102,7 +111,7 @@ function typed({ structuredContent }: Json, content: Json[], call: Dispatch): Re
   }
   const value = wantsText
     ? withData(texts as string[], structuredContent).join("\n")
-    : signatureOf(program, tool, binding.handler as McpHandler).decodeResult(structuredContent);
+    : signatureOf(program, tool, mcpHandlerOf(binding)!).decodeResult(structuredContent);
   if (exceeds(value, binding.max_payload_bytes)) return failed({ kind: "too_large" }, call);
   return { kind: "answered", response: { ok: true, value } };
 }
@@ -133,6 +142,6 @@ function reported(code: string, message: string, whole?: ReportedError): Reply {
 }
 
 function failed(cause: NoResult, { binding }: Dispatch): Reply {
-  const error = explainError(cause, binding, `run ${(binding.handler as McpHandler).tool}`);
+  const error = explainError(cause, binding, `run ${mcpHandlerOf(binding)!.tool}`);
   return { kind: cause.kind === "unsent" || cause.kind === "expired" ? "unsent" : "lost", error };
 }

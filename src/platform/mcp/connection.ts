@@ -1,5 +1,5 @@
-import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
 import { canonicalListing, isListed, type Listed } from "../../core/authority/servers/pins.ts";
+import { mcpHandlerOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { asText } from "../../core/json/as_text.ts";
@@ -82,7 +82,7 @@ export class Connection {
         listener.notify(method, params);
       },
     });
-    this.#opening = (bound.binding.handler as McpHandler).url === undefined
+    this.#opening = mcpHandlerOf(bound.binding)!.url === undefined
       ? ServerProcess.start(bound, secrets, this.channel)
       // The SDK is slow to load, so only a remote server pays for it.
       : import("./remote/remote_server.ts").then(({ RemoteServer }) => new RemoteServer(bound, secrets, this.channel));

@@ -1,3 +1,4 @@
+import { remoteUrlOf } from "../../core/authority/grants/permissions.ts";
 import type { Binding } from "../../core/authority/manifest/manifest.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import type { Code } from "../../core/errors/codes.ts";
@@ -61,7 +62,7 @@ export function explainError(cause: NoResult, binding: Binding, task: string, is
 }
 
 function startAdvice({ handler, sandbox }: Binding): string {
-  if (handler.kind === "mcp" && handler.url !== undefined) {
+  if (remoteUrlOf({ handler })) {
     return "read what it said, and check its url and headers in the manifest";
   }
   const limits = ["only PATH and the variables that its binding lists"];

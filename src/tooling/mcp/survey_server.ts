@@ -31,7 +31,7 @@ const NO_ROOTS: Listener = {
 };
 
 /** A tool's binding, where a run would have it. */
-export function boundTo(manifest: Manifest, tool: Tool, source: SecretsSource): BoundServer {
+function boundTo(manifest: Manifest, tool: Tool, source: SecretsSource): BoundServer {
   const { secretsProfile, secrets = openSecrets(secretsProfile) } = source;
   const unwritable = [pinsPath(manifest), secretsProfile].flatMap((path) => path === undefined ? [] : resolve(path));
   const binding = manifest.value.bindings.get(tool.ref)!;

@@ -1,12 +1,12 @@
 import type { Agent, Capability, Tool, Trigger } from "../../core/air/model.ts";
 import { type Program, targetsOf } from "../../core/air/program.ts";
 import { moduleOf, nameOf } from "../../core/air/refs.ts";
+import { type Needs, scopesOpenedBy } from "../../core/authority/grants/permissions.ts";
 import {
   DEFAULT_MAX_PAYLOAD_BYTES,
   DEFAULT_TIMEOUT_MS,
   MANIFEST_VERSION,
 } from "../../core/authority/manifest/manifest.ts";
-import { type Needs, scopesOpenedBy } from "../../core/authority/grants/permissions.ts";
 import type { HandlerCommand } from "../../platform/project/project_file.ts";
 import { LANGUAGES } from "./stub.ts";
 
@@ -39,9 +39,8 @@ export function generateManifest(program: Program, layout: HandlerLayout): Json 
   };
 }
 
-/** The binding of `tool` to any `handler`, of kind `process` or `mcp`. */
 export function generateBinding({ requires, secrets, memories }: Needs, handler: Json): Json {
-  const isFenced = handler.kind === "process" && handler.command === "deno";
+  const isFenced = handler.command === "deno";
   const fileScopes = scopesOpenedBy(requires).filter((scope) => scope === "read_paths" || scope === "write_paths");
   const sandbox = Object.fromEntries(fileScopes.map((scope) => [scope, ["data"]]));
   return {

@@ -2,7 +2,9 @@ import type { Capability } from "../../air/model.ts";
 import { type BrokeredSecret, headerOf } from "../grants/brokered_secrets.ts";
 import { coversHostEntry } from "../grants/host_list.ts";
 import { fencesOf, remoteUrlOf, scopesOpenedBy } from "../grants/permissions.ts";
+import { PROCESS_KEYS } from "../manifest/binding.ts";
 import type { Binding, McpHandler } from "../manifest/manifest.ts";
+import { mcpHandlerOf } from "../servers/server_refs.ts";
 import { CALL_RULES } from "./diff_call.ts";
 import {
   allowances,
@@ -25,14 +27,26 @@ export interface DiffContext {
 }
 
 export function diffBinding(context: DiffContext, before: Binding | undefined, after: Binding | undefined): Change[] {
-  if (before && after) return binding(context, before, after);
+  if (before && after) return binding(context, withProcessOf(after, before), after);
   if (after) return newBinding(context, after);
   return before ? change("narrower", "is no longer bound, so every call is refused") : [];
+}
+
+/** A change to a server's process is reported once, under the server, and not again for each binding that calls it. */
+function withProcessOf(after: Binding, before: Binding): Binding {
+  const [old, now] = [mcpHandlerOf(before), mcpHandlerOf(after)];
+  if (before.served === undefined || after.served === undefined || old!.server !== now!.server) return before;
+  const process = Object.fromEntries(Object.keys(PROCESS_KEYS).map((key) => [key, after[key as keyof Binding]]));
+  return { ...before, ...process, roles: after.roles, handler: { ...now!, tool: old!.tool, wire: old!.wire } };
 }
 
 /** Compared with itself stripped of all that it is given. */
 function newBinding(context: DiffContext, after: Binding): Change[] {
   const { handler, sandbox } = after;
+  if (after.served !== undefined) {
+    const { server, tool } = mcpHandlerOf(after)!;
+    return change("wider", `is newly bound to ${tool} of the server ${server}`);
+  }
   const given = binding(context, {
     ...after,
     handler: { ...handler, env: [] },
@@ -80,6 +94,8 @@ function binding(context: DiffContext, before: Binding, after: Binding): Change[
       "keeps its logs to itself under a required lock",
     ),
     roles,
+    // The server's rules are compared under the server.
+    served: () => [],
     ...CALL_RULES,
     approval_policy: (old, now) => [
       ...CALL_RULES.approval_policy(old, now),
@@ -132,6 +148,8 @@ const handler = fields<EitherHandler>({
   headers: entries((name) => anyChange(`the header ${name}`, "wider")),
   keep_alive: toggle(true, "keeps its process, and what that remembers, between calls", "starts anew for each call"),
   tool: anyChange("the server's tool", "wider"),
+  // Pins are compared apart, by `diffPins`.
+  pinned: () => [],
   tool_digest: fields({
     kind: anyChange("the kind of digest", "wider"),
     value: anyChange("the reviewed digest", "wider"),

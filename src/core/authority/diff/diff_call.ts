@@ -123,6 +123,9 @@ const rateLimit: Rule<Binding["rate_limit"]> = (before, after) => {
       return anyChange("the rate limit's period", periodMs(now) < periodMs(old) ? "wider" : "narrower")(old, now);
     },
     sum: entries((path) => bound("upper", `the sum of ${path} in a period`)),
+    // A tool that leaves its server's count has more room, and so has the server. One that joins it has less.
+    shared_as: (old, now) =>
+      toggle(false, "shares its rate limit with the server's other tools", "has a rate limit of its own")(!!old, !!now),
   })(before, after);
 };
 

@@ -2,8 +2,9 @@ import { CALL_KEYS } from "../manifest/binding.ts";
 import type { Binding } from "../manifest/manifest.ts";
 import { entryFor, keysFor, type Server } from "../manifest/servers.ts";
 import { serverBinding, withoutCallKeys } from "../servers/server_binding.ts";
+import { FEATURE_TOOLS, featureOf, isFeatureTool } from "../servers/server_refs.ts";
 import { diffBinding, type DiffContext, roles } from "./diff_binding.ts";
-import { allowances, anyChange, type Change, change, under } from "./rules.ts";
+import { allowances, anyChange, type Change, change, toggle, under } from "./rules.ts";
 
 /** Compares what two manifests write of one server. It needs no pins, so it holds for tools that are yet to come. */
 export function diffServer(context: DiffContext, name: string, before?: Server, after?: Server): Change[] {
@@ -16,6 +17,10 @@ export function diffServer(context: DiffContext, name: string, before?: Server, 
     ...under("forward", forward(old.forward, after.forward)),
     ...under("prefix", anyChange("the prefix", "neutral")(old.prefix, after.prefix)),
     ...under("idle_ms", anyChange("idle_ms", "neutral")(old.idle_ms, after.idle_ms)),
+    ...under(
+      "offered",
+      toggle(true, "is offered to MCP clients", "is no longer offered to MCP clients")(old.offered, after.offered),
+    ),
     ...after.forward.length > 0 ? under("roles", roles(old.roles, after.roles)) : [],
     ...under("tools", casesOf(old, after).flatMap((tool) => under(tool, diffTool(context, name, tool, old, after)))),
   ];
@@ -23,12 +28,15 @@ export function diffServer(context: DiffContext, name: string, before?: Server, 
 
 function diffTool(context: DiffContext, name: string, tool: string, before: Server, after: Server): Change[] {
   const [old, now] = [entryFor(before, tool), entryFor(after, tool)];
+  // A feature that starts or stops being forwarded is reported under `forward`.
+  const feature = featureOf(tool);
+  if (feature && ![before, after].every(({ forward }) => forward.includes(feature))) return [];
   if (!now) return old ? change("narrower", "is no longer offered") : [];
   const asks = (now.approval_policy ?? after.approval_policy) !== undefined;
   if (!old) return change("wider", `is newly offered, ${asks ? "with" : "without"} an approval`);
   // The process is compared once for the server, so both sides get today's here.
   const ownCallKeys = Object.fromEntries(Object.entries(before).filter(([key]) => key in CALL_KEYS));
-  const earlier = serverBinding(name, withoutCallKeys(after), tool, { ...ownCallKeys, roles: before.roles, ...old });
+  const earlier = serverBinding(name, { ...withoutCallKeys(after), ...ownCallKeys, roles: before.roles }, tool, old);
   return diffBinding(context, earlier, serverBinding(name, after, tool, now));
 }
 
@@ -43,5 +51,6 @@ function casesOf(before: Server, after: Server): string[] {
     patterns.map((tail) => `${head.replace(/\*[^*]*$/, "")}*${tail.replace(/^[^*]*\*/, "")}`)
   );
   const pairOf = (name: string): string => JSON.stringify([keysFor(before, name), keysFor(after, name)]);
-  return [...Map.groupBy([...keys, ...crossed], pairOf).values()].map(([name]) => name!);
+  const tools = [...keys, ...crossed].filter((name) => !isFeatureTool(name));
+  return [...Map.groupBy(tools, pairOf).values().map(([name]) => name!), ...Object.values(FEATURE_TOOLS)];
 }

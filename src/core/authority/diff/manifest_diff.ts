@@ -1,10 +1,10 @@
 import { RUN_LIMITS, type RunLimits } from "../../air/model.ts";
+import type { Binding, Manifest } from "../manifest/manifest.ts";
+import { isFromPins } from "../servers/server_refs.ts";
 import { diffBinding, type DiffContext, may } from "./diff_binding.ts";
 import { untrustedData } from "./diff_call.ts";
 import { diffServer } from "./diff_servers.ts";
 import { anyChange, bound, type Change, entries, fields, type Rule, type Rules, toggle } from "./rules.ts";
-import type { Binding, Manifest } from "../manifest/manifest.ts";
-import { serverOf } from "../servers/server_refs.ts";
 
 type Contents = Manifest["value"];
 type Trigger = NonNullable<ReturnType<Contents["triggers"]["get"]>>;
@@ -28,7 +28,7 @@ export function manifestDiff(before: Manifest, after: Manifest, context: DiffCon
 
 /** A binding that pins added is compared through its server. */
 function written(binding: Binding | undefined): Binding | undefined {
-  return binding && serverOf(binding) === undefined ? binding : undefined;
+  return binding && !isFromPins(binding) ? binding : undefined;
 }
 
 const trigger: Rule<Trigger | undefined> = (before, after) => {

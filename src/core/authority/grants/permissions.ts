@@ -1,6 +1,8 @@
 /** What a grant opens, and which fence enforces it. The sandbox, `inspect` and `manifest diff` all read it here. */
+
 import type { Capability, Tool } from "../../air/model.ts";
 import type { Binding } from "../manifest/manifest.ts";
+import { mcpHandlerOf } from "../servers/server_refs.ts";
 
 /** What stands between a handler and the machine: Deno's permissions, the operating system's sandbox. */
 export type Fence = "permissions" | "os";
@@ -35,7 +37,9 @@ export interface Permissions {
 /** A capability opens something only when the tool requires it and the binding grants it. */
 export function effectivePermissions(tool: Needs, binding: Binding): Permissions {
   const { sandbox, grants } = binding;
-  const opened = scopesOpenedBy(requiredCapabilities(tool).filter((capability) => grants.includes(capability)));
+  // One process serves all the tools of a server, so it has all that the server is granted.
+  const required = binding.served === undefined ? requiredCapabilities(tool) : grants;
+  const opened = scopesOpenedBy(required.filter((capability) => grants.includes(capability)));
   const ifOpened = <List>(scope: Scope, list: List): List | [] => opened.includes(scope) ? list : [];
   return {
     fences: fencesOf(binding),
@@ -65,7 +69,7 @@ export function fencesOf({ handler, sandbox }: Binding): Fence[] {
 
 /** The address of a remote server. It has no process to fence, and Touba itself keeps to its `network_hosts`. */
 export function remoteUrlOf({ handler }: Pick<Binding, "handler">): string | undefined {
-  return handler.kind === "mcp" ? handler.url : undefined;
+  return mcpHandlerOf({ handler })?.url;
 }
 
 /** The lists that a binding writes and none of its fences enforces. */

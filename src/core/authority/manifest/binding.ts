@@ -1,9 +1,11 @@
 import { CAPABILITIES, DISTINCT_FROM } from "../../air/model.ts";
 import { SECRET_HANDLE } from "../../air/refs.ts";
 import { filePath, FORWARD_SLASHES } from "../../json/file_path.ts";
+import { isObject } from "../../json/is_object.ts";
 import { dictionary, either, nonEmptyText, object, oneOf, wholeNumber } from "../../json/shape.ts";
 import { MAX_DOCUMENT_BYTES } from "../../limits.ts";
 import { parseHostEntry } from "../grants/host_list.ts";
+import type { Listed } from "../servers/pins.ts";
 import { condition } from "./rule_schema.ts";
 
 /** The schema of a binding. Its keys come in three groups, which a manifest's `servers` share out differently. */
@@ -50,12 +52,10 @@ export const LAUNCH_KEYS = {
 
 const processHandler = object({ kind: oneOf(["process"]), ...LAUNCH_KEYS, keep_alive: v.optional(v.boolean(), false) });
 
-const mcpHandler = object({
+const MCP_TOOL_KEYS = {
   kind: oneOf(["mcp"]),
-  ...LAUNCH_KEYS,
-  /** The tool's name on its server, and the digest of its description and schemas when it was reviewed. */
+  /** The tool's name on its server. */
   tool: nonEmptyText,
-  tool_digest: object({ kind: oneOf(["sha256"]), value: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/, "a SHA-256")) }),
   /** What the language cannot say of a field or an enum's member, under `Type.name`. */
   wire: v.optional(
     dictionary(
@@ -68,6 +68,13 @@ const mcpHandler = object({
     ),
     {},
   ),
+};
+
+/** A server that the binding starts by itself, with the digest of its tool's description and schemas as reviewed. */
+const inlineMcpHandler = object({
+  ...MCP_TOOL_KEYS,
+  ...LAUNCH_KEYS,
+  tool_digest: object({ kind: oneOf(["sha256"]), value: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/, "a SHA-256")) }),
 });
 
 const REQUEST = /^([A-Z]+|\*) \/[!-~]*$/;
@@ -178,23 +185,48 @@ export const CALL_KEYS = {
   })),
 };
 
-export const binding = object({
-  handler: either([processHandler, mcpHandler], (input) => hasKind(input, "mcp") ? mcpHandler : processHandler),
+/** A binding to a tool of one of the manifest's `servers`. What its process is given is written on the server. */
+const toServer = object({ handler: object({ ...MCP_TOOL_KEYS, server: nonEmptyText }), ...CALL_KEYS });
+
+const toProcess = object({
+  handler: either(
+    [processHandler, inlineMcpHandler],
+    (input) => hasKind(input, "mcp") ? inlineMcpHandler : processHandler,
+  ),
   ...PROCESS_KEYS,
   ...CALL_KEYS,
   timeout_ms: v.optional(wholeNumber(1, MAX_TIMEOUT_MS), DEFAULT_TIMEOUT_MS),
   max_payload_bytes: v.optional(wholeNumber(1, MAX_DOCUMENT_BYTES), DEFAULT_MAX_PAYLOAD_BYTES),
 });
 
-export type McpHandler = v.InferOutput<typeof mcpHandler> & {
-  /** These three are set only for a tool of one of the manifest's `servers`. */
+export const binding = either(
+  [toProcess, toServer],
+  (input) => isObject(input) && isObject(input.handler) && "server" in input.handler ? toServer : toProcess,
+);
+
+export type WrittenBinding = v.InferOutput<typeof toProcess> | BindingToServer;
+export type BindingToServer = v.InferOutput<typeof toServer>;
+
+/** A tool of an MCP server, with the way to reach that server, wherever the manifest wrote it. */
+export type McpHandler = Omit<v.InferOutput<typeof inlineMcpHandler>, "tool_digest"> & {
+  /** The server's key in `servers`. A server that is written inline has no name, and serves only its bindings. */
   server?: string;
   url?: string;
   headers?: Map<string, string>;
+  /** The tool as it was reviewed: its whole pin, or for an inline server its digest. With neither it is never called. */
+  pinned?: Listed;
+  tool_digest?: v.InferOutput<typeof inlineMcpHandler>["tool_digest"];
 };
 
-export type Binding = Omit<v.InferOutput<typeof binding>, "handler"> & {
+export type Binding = Omit<v.InferOutput<typeof toProcess>, "handler" | "rate_limit"> & {
   handler: v.InferOutput<typeof processHandler> | McpHandler;
+  /** The calls of all tools whose limits have one `shared_as` are counted together. */
+  rate_limit?: v.InferOutput<typeof rateLimit> & { shared_as?: string };
+  /**
+   * Set when a program's tool calls a tool of one of `servers`. It holds the server's rules for that tool, which apply
+   * besides this binding's own, or `false` if the server hides the tool.
+   */
+  served?: Binding | false;
   /** Who may call a tool of a server, of the callers that signed in: the roles of its entry, or else of the server. */
   roles?: string[];
 };

@@ -4,7 +4,8 @@ import type { Place } from "../../errors/diagnostic.ts";
 import { type JsonDocument, parseJsonc } from "../../json/jsonc.ts";
 import { checkShape, dictionary, nonEmptyText, object, oneOf, schemaKey, wholeNumber } from "../../json/shape.ts";
 import { MAX_DOCUMENT_BYTES } from "../../limits.ts";
-import { type Binding, binding, handle, MAX_TIMEOUT_MS, POLICY_KEYS, ref } from "./binding.ts";
+import { type Binding, binding, handle, MAX_TIMEOUT_MS, POLICY_KEYS, ref, type WrittenBinding } from "./binding.ts";
+import { resolveBindings } from "./resolve_bindings.ts";
 import { servers } from "./servers.ts";
 
 export { type Binding, DEFAULT_MAX_PAYLOAD_BYTES, DEFAULT_TIMEOUT_MS, type McpHandler } from "./binding.ts";
@@ -33,7 +34,7 @@ const untrustedData = object({
 export const manifestSchema = object({
   ...schemaKey,
   manifest_version: oneOf([MANIFEST_VERSION]),
-  bindings: v.optional(dictionary(ref("tool"), binding as v.GenericSchema<unknown, Binding>), {}),
+  bindings: v.optional(dictionary(ref("tool"), binding as v.GenericSchema<unknown, WrittenBinding>), {}),
   servers: v.optional(servers, {}),
   agent_secret_scopes: v.optional(dictionary(ref("agent"), v.array(handle)), {}),
   provider_secrets: v.optional(v.array(handle), () => []),
@@ -42,15 +43,19 @@ export const manifestSchema = object({
   untrusted_data: v.optional(untrustedData),
 });
 
+export type WrittenManifest = JsonDocument<v.InferOutput<typeof manifestSchema>>;
+
+type Contents = Omit<WrittenManifest["value"], "bindings"> & { bindings: Map<Ref, Binding> };
+
 /** What a person reviewed and granted, with defaults filled in. Paths in it are relative to `file`. */
-export interface Manifest extends JsonDocument<v.InferOutput<typeof manifestSchema>> {
+export interface Manifest extends JsonDocument<Contents> {
   /** The matcher of each `pattern` in its rules. It is set apart from parsing, since the engine is slow to load. */
   patterns?: ReadonlyMap<string, (text: string) => boolean>;
 }
 
 export function parseManifest(text: string, file: string): Manifest {
   const code = "InvalidToolBindingManifest";
-  return checkShape(parseJsonc(text, { file, code, keepsLongIntegers: true }), manifestSchema, code);
+  return resolveBindings(checkShape(parseJsonc(text, { file, code, keepsLongIntegers: true }), manifestSchema, code));
 }
 
 /** Where a field of a tool's binding is written, or the binding itself when the field is absent. */

@@ -1,5 +1,6 @@
 import { isObject } from "../../json/is_object.ts";
 import { dictionary, either, nonEmptyText, object, oneOf, wholeNumber } from "../../json/shape.ts";
+import { featureOf, isFeatureTool } from "../servers/server_refs.ts";
 import { CALL_KEYS, LAUNCH_KEYS, MAX_TIMEOUT_MS, PROCESS_KEYS } from "./binding.ts";
 
 /** The manifest's `servers`: each is a binding for many tools. */
@@ -55,6 +56,8 @@ const server = object({
   /** How long its process lives without a call. */
   idle_ms: v.optional(wholeNumber(1, MAX_TIMEOUT_MS)),
   forward: v.optional(v.array(oneOf(FORWARDABLE)), () => []),
+  /** Whether MCP clients are offered its tools. A program's bindings can call them either way. */
+  offered: v.optional(v.boolean(), true),
   prefix: v.optional(
     v.pipe(v.string(), v.regex(/^[\w.-]*$/, 'letters, digits, "_", "-" and ".", such as "wiki_"')),
     "",
@@ -76,6 +79,8 @@ export type ToolEntry = v.InferOutput<typeof offered>;
  */
 export function keysFor({ tools }: Server, name: string): string[] {
   if (tools.has(name)) return [name];
+  // A pattern is written with tools in mind, so it never stands for resources or prompts.
+  if (isFeatureTool(name)) return [];
   const matching = [...tools.keys()].filter((key) => matchesPattern(key, name));
   const length = Math.max(...matching.map((key) => key.length));
   const longest = matching.filter((key) => key.length === length);
@@ -83,9 +88,12 @@ export function keysFor({ tools }: Server, name: string): string[] {
   return hiding === undefined ? longest : [hiding];
 }
 
-/** The entry that offers a tool, or nothing if it is hidden. */
+/** The entry that offers a tool, or nothing if it is hidden. A feature that is forwarded needs no entry. */
 export function entryFor(server: Server, name: string): ToolEntry | undefined {
   const [key] = keysFor(server, name);
+  const feature = featureOf(name);
+  if (feature && !server.forward.includes(feature)) return undefined;
+  if (feature && key === undefined) return {};
   return key === undefined ? undefined : server.tools.get(key) || undefined;
 }
 

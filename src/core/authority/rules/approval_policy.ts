@@ -13,12 +13,8 @@ export interface Signer {
 }
 
 /** The policies of the source, the binding and `untrusted_data` at once. None can weaken another. */
-export function combinePolicies(
-  source: ApprovalPolicy | null,
-  binding: ApprovalPolicy | undefined,
-  untrustedData?: ApprovalPolicy,
-): Policy | null {
-  const all = [source, binding, untrustedData].filter((policy) => policy !== null && policy !== undefined);
+export function combinePolicies(...policies: (ApprovalPolicy | null | undefined)[]): Policy | null {
+  const all = policies.filter((policy) => policy !== null && policy !== undefined);
   if (all.length < 2) return all[0] ?? null;
   const [role, additional_role, third_role] = new Set(all.flatMap((policy) => policy.role ?? []));
   const excluded = [...new Set(all.flatMap((policy) => policy.exclude_signers ?? []))];

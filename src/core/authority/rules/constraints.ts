@@ -4,12 +4,13 @@ import { nameOf } from "../../air/refs.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { formatPath, type JsonPath } from "../../json/path.ts";
 import { type Binding, type Manifest, placeInBinding } from "../manifest/manifest.ts";
-import { checkPayload, checkRulePaths, type Reading } from "./payload_constraints.ts";
 import type { Condition, PayloadRule } from "../manifest/rule_schema.ts";
-import { isServerTool } from "../servers/server_refs.ts";
+import { asServed, checkServedTool } from "../servers/served_tool.ts";
+import { isFromPins, isServerTool, type ServerTool } from "../servers/server_refs.ts";
+import { checkPayload, checkRulePaths, type Reading } from "./payload_constraints.ts";
 
-export function readingOf({ patterns }: Manifest, tool: Tool): Reading {
-  return { isPlainJson: isServerTool(tool), patterns };
+export function readingOf({ patterns }: Manifest, binding: Binding): Reading {
+  return { isPlainJson: isFromPins(binding), patterns };
 }
 
 export function checkConstraints(
@@ -20,7 +21,7 @@ export function checkConstraints(
   payload: unknown,
 ): void {
   const rules = binding.payload_constraints?.[side];
-  const violation = rules && checkPayload(rules, payload, readingOf(manifest, tool));
+  const violation = rules && checkPayload(rules, payload, readingOf(manifest, binding));
   if (!violation) return;
   const message = `the ${side} of ${nameOf(tool.ref)} breaks a constraint of its binding: ${violation.message}`;
   throw new ToubaError("ToolPayloadConstraintViolation", message, {
@@ -63,6 +64,10 @@ const fitted = new WeakMap<Binding, Tool>();
  */
 export function checkConstraintsFit(program: Program, manifest: Manifest, tool: Tool, binding: Binding): void {
   if (fitted.get(binding) === tool) return;
+  if (binding.served !== undefined) {
+    checkServedTool(manifest, tool, binding);
+    (program.find(asServed(tool, binding).ref) as ServerTool | undefined)?.checkPaths();
+  }
   if (isServerTool(tool)) tool.checkPaths();
   else checkTypedPaths(program, manifest, tool, binding);
   fitted.set(binding, tool);

@@ -1,21 +1,23 @@
 /** Whether a call may go, must wait for a person, or is refused, going by its arguments and where they came from. */
-import type { Fields, Tool } from "../../air/model.ts";
+
+import type { ApprovalPolicy, Tool } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { isSame } from "../../json/is_same.ts";
+import { type Manifest, placeInBinding } from "../manifest/manifest.ts";
+import type { Label } from "../trust/labels.ts";
+import { liftTargets } from "../trust/lift_targets.ts";
+import { describeSource, type Exposure, exposureOf } from "../trust/untrusted_data.ts";
 import { combinePolicies, type Policy } from "./approval_policy.ts";
 import { readingOf } from "./constraints.ts";
-import type { Label } from "../trust/labels.ts";
-import { type Binding, type Manifest, placeInBinding } from "../manifest/manifest.ts";
 import { anyHolds } from "./payload_constraints.ts";
-import { describeSource, type Exposure, exposureOf } from "../trust/untrusted_data.ts";
+import type { RuledCall } from "./ruled_calls.ts";
 
 export interface CallFacts {
   manifest: Manifest;
   tool: Tool;
-  binding: Binding;
-  args: Fields;
-  label: Label;
+  /** Every one of them must allow the call. */
+  readings: RuledCall[];
   steeredBy: Label;
   /** The policy under which a person has approved this very call. */
   approved: Policy | null;
@@ -31,34 +33,52 @@ export type CallDecision =
 
 const ALLOW: CallDecision = { kind: "allow" };
 
-/** `exceededLimit` is the part of the binding's rate limit that this call would pass. */
-export function decideCall(call: CallFacts, exceededLimit?: string): CallDecision {
-  const { manifest, tool, binding, args } = call;
+/** `exceeded` has, for each reading whose rate limit this call would pass, that part of the limit. */
+export function decideCall(call: CallFacts, exceeded?: ReadonlyMap<RuledCall, string | undefined>): CallDecision {
+  const { manifest, tool, readings } = call;
   const { untrusted_data } = manifest.value;
   const causes: Cause[] = [];
 
-  let trustPolicy: Policy | undefined;
-  const exposure = untrusted_data && exposureOf(binding, Object.keys(args), call.label, call.steeredBy);
-  if (exposure && !anyHolds(binding.trust?.allow, args, readingOf(manifest, tool))) {
+  let trustPolicy: ApprovalPolicy | undefined;
+  for (const reading of untrusted_data ? judgesOfTrust(readings) : []) {
+    const exposure = exposureLeft(call, reading);
+    if (!exposure) continue;
     const cause: Cause = { kind: "untrusted_data", ...exposure };
-    if (untrusted_data.action === "refuse") return { kind: "refuse", cause, error: reachesTool(call, cause) };
+    if (untrusted_data!.action === "refuse") {
+      return { kind: "refuse", cause, error: reachesTool(manifest, reading, cause) };
+    }
     causes.push(cause);
-    trustPolicy = untrusted_data.approval_policy ?? {};
+    trustPolicy = untrusted_data!.approval_policy ?? {};
   }
 
-  if (!binding.approval_policy && !tool.approval && !trustPolicy && exceededLimit === undefined) return ALLOW;
-  const { unless, ...written } = binding.approval_policy ?? {};
-  let bindingPolicy = binding.approval_policy && written;
-  if (exceededLimit !== undefined) {
-    const cause: Cause = { kind: "rate_limit", limit: exceededLimit };
-    if (!bindingPolicy) return { kind: "refuse", cause, error: pastRateLimit(call, cause) };
-    causes.push(cause);
-  } else if (anyHolds(unless, args, readingOf(manifest, tool))) {
-    bindingPolicy = undefined;
+  const policies: ApprovalPolicy[] = [];
+  for (const reading of readings) {
+    const { binding, args } = reading;
+    const limit = exceeded?.get(reading);
+    if (limit !== undefined) {
+      const cause: Cause = { kind: "rate_limit", limit };
+      if (!binding.approval_policy) return { kind: "refuse", cause, error: pastRateLimit(manifest, reading, cause) };
+      causes.push(cause);
+    }
+    if (!binding.approval_policy) continue;
+    const { unless, ...written } = binding.approval_policy;
+    if (limit !== undefined || !anyHolds(unless, args, readingOf(manifest, binding))) policies.push(written);
   }
 
-  const policy = combinePolicies(tool.approval, bindingPolicy, trustPolicy);
+  const policy = combinePolicies(tool.approval, ...policies, trustPolicy);
   return policy === null || isSame(policy, call.approved) ? ALLOW : { kind: "ask", policy, causes };
+}
+
+/** Those whose bindings say which arguments are targets. If none does, every argument is one. */
+function judgesOfTrust(readings: RuledCall[]): RuledCall[] {
+  const written = readings.filter(({ binding: { trust } }) => trust?.targets ?? trust?.allow);
+  return written.length > 0 ? written : readings.slice(0, 1);
+}
+
+function exposureLeft({ manifest, steeredBy }: CallFacts, reading: RuledCall): Exposure | undefined {
+  const { binding, args, label } = reading;
+  const exposure = exposureOf(binding, Object.keys(args), label, steeredBy);
+  return exposure && liftTargets(exposure, binding.trust?.allow, reading, readingOf(manifest, binding));
 }
 
 /** A cause, for the person who is asked. It holds names and refs, and no value. */
@@ -72,7 +92,7 @@ export function describeCause(cause: Cause): string {
   return `untrusted data (${sources}) could have chosen ${choice}`;
 }
 
-function reachesTool({ manifest, tool }: CallFacts, cause: Cause & Exposure): ToubaError {
+function reachesTool(manifest: Manifest, { tool }: RuledCall, cause: Cause & Exposure): ToubaError {
   return new ToubaError("UntrustedDataReachesTool", `${nameOf(tool.ref)} was not called: ${describeCause(cause)}`, {
     help: "take that argument from trusted data or reviewed code, or list its safe values in the binding's trust.allow",
     place: placeInBinding(manifest, tool.ref, "trust"),
@@ -80,7 +100,7 @@ function reachesTool({ manifest, tool }: CallFacts, cause: Cause & Exposure): To
   });
 }
 
-function pastRateLimit({ manifest, tool }: CallFacts, cause: Cause): ToubaError {
+function pastRateLimit(manifest: Manifest, { tool }: RuledCall, cause: Cause): ToubaError {
   return new ToubaError("ToolRateLimitExceeded", `${nameOf(tool.ref)} was not called: ${describeCause(cause)}`, {
     help: "call it later, raise rate_limit, or give the binding an approval_policy so that a person is asked",
     place: placeInBinding(manifest, tool.ref, "rate_limit"),

@@ -2,10 +2,10 @@ import type { Ref } from "../../air/model.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import type { JsonPath } from "../../json/path.ts";
 import type { Manifest } from "../manifest/manifest.ts";
+import { entryFor, keysFor, type Server, type ToolEntry } from "../manifest/servers.ts";
 import type { Listed, Pins, ServerPins } from "./pins.ts";
-import { serverBinding, withoutCallKeys } from "./server_binding.ts";
-import { type Feature, FEATURE_TOOLS, isFeatureTool, serverToolRef } from "./server_refs.ts";
-import { keysFor, type Server, type ToolEntry } from "../manifest/servers.ts";
+import { serverBinding } from "./server_binding.ts";
+import { type Feature, FEATURE_TOOLS, isFeatureTool, mcpHandlerOf, serverToolRef } from "./server_refs.ts";
 
 /** A manifest whose `bindings` also hold one for each tool that its servers offer. */
 export type PinnedManifest = Manifest & { pins?: Pins };
@@ -15,12 +15,13 @@ export function bindServers(manifest: Manifest, pins: Pins): PinnedManifest {
   const bindings = new Map(manifest.value.bindings);
   const origins = new Map<Ref, { name: string; key?: string; entry?: ToolEntry }>();
 
-  function bind(name: string, server: Server, tool: string, entry: ToolEntry, key?: string): void {
-    const ref = serverToolRef(name, tool);
+  function bind(name: string, server: Server, pinned: Listed, entry: ToolEntry, key?: string): void {
+    const ref = serverToolRef(name, pinned.name);
     if (manifest.value.bindings.has(ref)) {
       throw invalid(manifest, `${ref} is both a binding and a server's tool`, "rename the server", name);
     }
-    bindings.set(ref, serverBinding(name, server, tool, entry));
+    const binding = serverBinding(name, server, pinned.name, entry);
+    bindings.set(ref, { ...binding, handler: { ...binding.handler, pinned } });
     origins.set(ref, key === undefined ? { name } : { name, key, entry });
   }
 
@@ -30,13 +31,19 @@ export function bindServers(manifest: Manifest, pins: Pins): PinnedManifest {
     for (const tool of pinned?.tools.filter(canBeOffered) ?? []) {
       const key = soleKey(manifest, name, server, tool.name);
       const entry = key !== undefined && server.tools.get(key);
-      if (entry) bind(name, server, tool.name, entry, key);
+      if (entry) bind(name, server, tool, entry, key);
     }
     for (const feature of forwardedFeatures(server, pinned)) {
-      const { timeout_ms, max_payload_bytes } = server;
-      const reading: ToolEntry = { timeout_ms, max_payload_bytes, effect_contract: { kind: "none" } };
-      bind(name, withoutCallKeys(server), FEATURE_TOOLS[feature], reading);
+      const tool = FEATURE_TOOLS[feature];
+      bind(name, server, { name: tool }, entryFor(server, tool)!, keysFor(server, tool)[0]);
     }
+  }
+
+  for (const [ref, binding] of manifest.value.bindings) {
+    const handler = mcpHandlerOf(binding);
+    if (!binding.served || !handler || isFeatureTool(handler.tool)) continue;
+    const pinned = mcpHandlerOf(bindings.get(serverToolRef(handler.server!, handler.tool)))?.pinned;
+    bindings.set(ref, { ...binding, handler: { ...handler, pinned } });
   }
 
   /** Leads a place in a binding that was made here to the line that it came from. */
@@ -57,8 +64,10 @@ export function bindServers(manifest: Manifest, pins: Pins): PinnedManifest {
   };
 }
 
-export function forwardedFeatures({ forward }: Server, pins: ServerPins | undefined): Feature[] {
-  return (["resources", "prompts"] as const).filter((each) => forward.includes(each) && pins?.capabilities[each]);
+export function forwardedFeatures(server: Server, pins: ServerPins | undefined): Feature[] {
+  return (["resources", "prompts"] as const).filter((each) =>
+    entryFor(server, FEATURE_TOOLS[each]) && pins?.capabilities[each]
+  );
 }
 
 export function runsOnlyAsTask({ execution }: Listed): boolean {

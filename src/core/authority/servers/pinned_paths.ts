@@ -3,10 +3,13 @@ import { nearest } from "../../errors/nearest.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { isObject } from "../../json/is_object.ts";
 import { formatPath } from "../../json/path.ts";
-import { conditionsOf, namedPathsOf } from "../rules/constraints.ts";
 import { type Manifest, placeInBinding } from "../manifest/manifest.ts";
+import { conditionsOf, namedPathsOf } from "../rules/constraints.ts";
 import { stepsOf } from "../rules/payload_paths.ts";
-import type { ServerTool } from "./server_refs.ts";
+import { isFeaturePath } from "./feature_rules.ts";
+import { isFeatureTool, type ServerTool } from "./server_refs.ts";
+
+const FEATURE_ARGUMENTS = { properties: { method: true, params: true } };
 
 /** Where a schema has one of these, it may allow keys that it does not list. */
 const OPEN_ENDED = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties", "additionalProperties"];
@@ -20,15 +23,20 @@ export function checkPinnedPaths(manifest: Manifest, tool: ServerTool, siblings:
   for (const [where, rules] of [...conditionsOf(binding), ...namedPathsOf(binding)]) {
     const schemaOf = ({ pinned }: ServerTool): unknown =>
       where[1] === "output"
-        ? { properties: { content: true, structuredContent: pinned.outputSchema, _meta: true, isError: true } }
+        ? isFeatureTool(pinned.name) ||
+          { properties: { content: true, structuredContent: pinned.outputSchema, _meta: true, isError: true } }
+        : isFeatureTool(pinned.name)
+        ? FEATURE_ARGUMENTS
         : pinned.inputSchema;
     const writtenAt = ({ ref }: ServerTool): string => JSON.stringify(placeInBinding(manifest, ref, ...where));
     for (const path of rules.keys()) {
       const lack = lackIn(schemaOf(tool), stepsOf(path));
       if (!lack) continue;
-      if (siblings.some((each) => !lackIn(schemaOf(each), stepsOf(path)) && writtenAt(each) === writtenAt(tool))) {
-        continue;
-      }
+      // What a feature takes from its server may name what only tools have, and is checked with them.
+      if (isFeatureTool(tool.pinned.name) && !isInOwnEntry(manifest, tool, where[0]!)) continue;
+      const fits = (each: ServerTool): boolean =>
+        isFeatureTool(each.pinned.name) ? isFeaturePath(path) : !lackIn(schemaOf(each), stepsOf(path));
+      if (siblings.some((each) => fits(each) && writtenAt(each) === writtenAt(tool))) continue;
       const near = nearest(lack.step, lack.known);
       const code = where[0] === "payload_constraints" ? "ToolPayloadConstraintViolation" : "InvalidToolBindingManifest";
       throw new ToubaError(
@@ -41,6 +49,10 @@ export function checkPinnedPaths(manifest: Manifest, tool: ServerTool, siblings:
       );
     }
   }
+}
+
+function isInOwnEntry({ value }: Manifest, { server, pinned }: ServerTool, key: string | number): boolean {
+  return key in (value.servers.get(server)!.tools.get(pinned.name) || {});
 }
 
 /** The first step that the schema surely lacks, with the names that it has there. */

@@ -43,7 +43,7 @@ export function canonicalListing(listing: Listed): string {
 }
 
 export function withSortedSets(listing: Listed): Listed {
-  const sorted = (schema: unknown): unknown => mapSets(mapSchemas(schema, sortDefault));
+  const sorted = (schema: unknown): unknown => sortSets(mapSchemas(schema, sortDefault));
   return { ...listing, inputSchema: sorted(listing.inputSchema), outputSchema: sorted(listing.outputSchema) };
 }
 
@@ -54,9 +54,9 @@ function sortDefault(schema: Record<string, unknown>): void {
   if (names.every((name) => /^[a-z_]\w*$/i.test(name))) schema.default = names.sort().join(",");
 }
 
-/** A copy of a schema with each of its sets put in another order: by default, sorted. Inner sets come first. */
-export function mapSets(schema: unknown, reorder: (set: unknown[]) => unknown[] = sortedSet): unknown {
-  const reordered = (value: unknown): unknown => Array.isArray(value) ? reorder(value) : value;
+/** A copy of a schema with each of its sets sorted. Inner sets come first. */
+function sortSets(schema: unknown): unknown {
+  const reordered = (value: unknown): unknown => Array.isArray(value) ? sortedSet(value) : value;
   return mapSchemas(schema, (part) => {
     for (const keyword of SETS) if (keyword in part) part[keyword] = reordered(part[keyword]);
     for (const keyword of ["dependentRequired", "dependencies"]) {
@@ -67,7 +67,7 @@ export function mapSets(schema: unknown, reorder: (set: unknown[]) => unknown[] 
   });
 }
 
-export function sortedSet(set: unknown[]): unknown[] {
+function sortedSet(set: unknown[]): unknown[] {
   return set.map((item) => [canonicalJson(item), item] as const).sort(([a], [b]) => a < b ? -1 : 1).map(([, item]) =>
     item
   );

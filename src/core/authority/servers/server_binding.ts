@@ -1,17 +1,20 @@
-import { type Binding, CALL_KEYS } from "../manifest/binding.ts";
+import { type Binding, CALL_KEYS, type McpHandler } from "../manifest/binding.ts";
 import type { Server, ToolEntry } from "../manifest/servers.ts";
+import { featureRules } from "./feature_rules.ts";
+import { isFeatureTool, serverToolRef } from "./server_refs.ts";
 
 /** Servers are written for clients that wait about this long, and a screenshot is a result like any other. */
 export const SERVER_TIMEOUT_MS = 60_000;
 export const SERVER_MAX_PAYLOAD_BYTES = 16 * 1024 * 1024;
 
-/** A server's tool is held to its whole pin instead. */
-const NO_DIGEST = { kind: "sha256", value: "" } as const;
+export type ServerBinding = Binding & { handler: McpHandler };
 
 /** The binding of one of a server's tools: the keys of its entry, over the server's own. */
-export function serverBinding(name: string, server: Server, tool: string, entry: ToolEntry = {}): Binding {
-  const { handler, tools: _tools, forward: _forward, prefix: _prefix, idle_ms: _idle, ...keys } = {
+export function serverBinding(name: string, server: Server, tool: string, entry: ToolEntry = {}): ServerBinding {
+  const { handler, tools: _tools, forward: _forward, prefix: _prefix, idle_ms: _idle, offered: _offered, ...keys } = {
     ...server,
+    ...isFeatureTool(tool) && featureRules(server),
+    ...server.rate_limit && { rate_limit: { ...server.rate_limit, shared_as: serverToolRef(name, "*") } },
     ...entry,
   };
   // Whatever shows or compares a handler's command then does the same for a remote server's address.
@@ -20,7 +23,7 @@ export function serverBinding(name: string, server: Server, tool: string, entry:
     : handler;
   return {
     ...keys,
-    handler: { ...launch, server: name, tool, tool_digest: NO_DIGEST, wire: new Map() },
+    handler: { ...launch, server: name, tool, wire: new Map() },
     timeout_ms: keys.timeout_ms ?? SERVER_TIMEOUT_MS,
     max_payload_bytes: keys.max_payload_bytes ?? SERVER_MAX_PAYLOAD_BYTES,
   };

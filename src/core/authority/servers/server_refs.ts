@@ -3,7 +3,7 @@
 import { checkArguments, type ValueFault } from "../../air/check_value.ts";
 import type { Callable, Ref, Tool } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
-import type { Binding, Manifest } from "../manifest/manifest.ts";
+import type { Binding, Manifest, McpHandler } from "../manifest/manifest.ts";
 import type { Server } from "../manifest/servers.ts";
 import type { Listed } from "./pins.ts";
 
@@ -24,17 +24,32 @@ export interface ServerTool extends Tool {
 export const FEATURE_TOOLS = { resources: "(resources)", prompts: "(prompts)" } as const;
 export type Feature = keyof typeof FEATURE_TOOLS;
 
-export function isFeatureTool(name: string): boolean {
-  return name === FEATURE_TOOLS.resources || name === FEATURE_TOOLS.prompts;
+export function featureOf(name: string | undefined): Feature | undefined {
+  if (name === FEATURE_TOOLS.resources) return "resources";
+  return name === FEATURE_TOOLS.prompts ? "prompts" : undefined;
+}
+
+export function isFeatureTool(name: string | undefined): boolean {
+  return featureOf(name) !== undefined;
 }
 
 export function serverToolRef(server: string, tool: string): Ref {
   return `tool:mcp.${server}/${tool}`;
 }
 
-/** The server that a binding was made from. A ref cannot tell, since a module may be called `mcp.files` too. */
-export function serverOf({ handler }: Binding): string | undefined {
-  return handler.kind === "mcp" ? handler.server : undefined;
+/** The handler of a binding that calls a tool of an MCP server. */
+export function mcpHandlerOf(binding: Pick<Binding, "handler"> | undefined): McpHandler | undefined {
+  return binding?.handler.kind === "mcp" ? binding.handler : undefined;
+}
+
+/** Which of the manifest's `servers` a binding calls. A ref cannot tell, since a module may be called `mcp.files` too. */
+export function serverOf(binding: Binding): string | undefined {
+  return mcpHandlerOf(binding)?.server;
+}
+
+/** Whether pins gave this binding. Its arguments and its result are then the server's own JSON, with no types. */
+export function isFromPins(binding: Binding): boolean {
+  return serverOf(binding) !== undefined && binding.served === undefined;
 }
 
 /** The manifest's entry for the server that a binding calls. */

@@ -1,12 +1,12 @@
 import { type Air, AIR_VERSION, type Capability, type Ref } from "../../air/model.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
-import type { PinnedManifest } from "./bind_servers.ts";
-import type { Binding, McpHandler } from "../manifest/manifest.ts";
 import { scopesOpenedBy } from "../grants/permissions.ts";
+import type { Binding } from "../manifest/manifest.ts";
+import type { PinnedManifest } from "./bind_servers.ts";
 import { checkPinnedPaths } from "./pinned_paths.ts";
 import { compilePinnedSchema } from "./pinned_schema.ts";
 import type { Listed } from "./pins.ts";
-import { isFeatureTool, serverOf, type ServerTool } from "./server_refs.ts";
+import { isFromPins, mcpHandlerOf, type ServerTool } from "./server_refs.ts";
 
 /** The program of a manifest that is served alone. */
 export const NO_PROGRAM: Air = { air_version: AIR_VERSION, module_ref: "module:mcp", limits: {}, declarations: [] };
@@ -16,19 +16,15 @@ export function withServerTools(air: Air, manifest: PinnedManifest): Air {
   const declared = new Set(air.declarations.map(({ ref }) => ref));
   const tools: ServerTool[] = [];
   for (const [ref, binding] of manifest.value.bindings) {
-    const server = serverOf(binding);
-    if (server === undefined) continue;
+    if (!isFromPins(binding)) continue;
+    const { server, pinned } = mcpHandlerOf(binding)!;
     if (declared.has(ref)) {
       throw new ToubaError("McpToolNameConflict", `${ref} is a tool both of the program and of a server`, {
         help: "rename the server",
-        place: manifest.placeOf(["servers", server], "key"),
+        place: manifest.placeOf(["servers", server!], "key"),
       });
     }
-    const { tool: name } = binding.handler as McpHandler;
-    const pinned = isFeatureTool(name)
-      ? { name }
-      : manifest.pins!.get(server)!.tools.find((each) => each.name === name)!;
-    tools.push(serverTool(manifest, ref, binding, pinned, tools));
+    tools.push(serverTool(manifest, ref, binding, pinned!, tools));
   }
   return { ...air, declarations: [...air.declarations, ...tools] };
 }
@@ -42,7 +38,7 @@ export function serverTool(
   siblings: ServerTool[] = [],
 ): ServerTool {
   const { grants, secrets } = binding;
-  const { server, url } = binding.handler as McpHandler;
+  const { server, url } = mcpHandlerOf(binding)!;
   const lacking: Capability[] = url && !scopesOpenedBy(grants).includes("network_hosts") ? ["network"] : [];
   const { line, column } = manifest.placeOf(["servers", server!], "key");
   const tool: ServerTool = {

@@ -1,14 +1,15 @@
 /** What is untrusted, and where it may not go. A run and `inspect` both ask here. */
+
 import type { Callable, Tool } from "../../air/model.ts";
 import { isCallable, type Program } from "../../air/program.ts";
 import { nameOf } from "../../air/refs.ts";
 import { nearest } from "../../errors/nearest.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { isObject } from "../../json/is_object.ts";
-import { fieldLabel, join, type Label, recordLabel, type Source, sourcesOf, untrusted, whole } from "./labels.ts";
 import type { Binding, Manifest } from "../manifest/manifest.ts";
 import { stepsOf } from "../rules/payload_paths.ts";
-import { FEATURE_TOOLS, isServerTool } from "../servers/server_refs.ts";
+import { FEATURE_TOOLS, isServerTool, mcpHandlerOf } from "../servers/server_refs.ts";
+import { fieldLabel, join, type Label, recordLabel, type Source, sourcesOf, untrusted, whole } from "./labels.ts";
 
 /** Untrusted data that could have chosen where a call acts. */
 export interface Exposure {
@@ -17,8 +18,8 @@ export interface Exposure {
   sources: Source[];
 }
 
-export function acts({ effect_contract, trust }: Binding): boolean {
-  return effect_contract?.kind !== "none" || Boolean(trust?.targets?.length);
+export function acts({ effect_contract, trust, served }: Binding): boolean {
+  return effect_contract?.kind !== "none" || Boolean(trust?.targets?.length) || Boolean(served && acts(served));
 }
 
 /** `names` are those of the call's arguments, and `steeredBy` is what the model that led to the call has seen. */
@@ -38,7 +39,7 @@ export function exposureOf(binding: Binding, names: string[], label: Label, stee
 
 /** The label of a call's result, and of its error. */
 export function resultLabel(tool: Tool, binding: Binding | undefined, argumentsLabel: Label, call_id?: string): Label {
-  return binding && isResultTrusted(tool, binding) ? whole(argumentsLabel) : ownLabel(tool, call_id);
+  return binding && isResultTrusted(binding) ? whole(argumentsLabel) : ownLabel(tool, call_id);
 }
 
 /** The label of a result that is untrusted in itself. */
@@ -48,11 +49,9 @@ export function ownLabel(tool: Tool, call_id?: string): Label {
 }
 
 /** A server's own word counts only against it: that a tool deals with the open world. */
-export function isResultTrusted(tool: Tool, { trust }: Binding): boolean {
-  if (trust?.result !== "trusted") return false;
-  if (!isServerTool(tool)) return true;
-  const { name, annotations } = tool.pinned;
-  return !FEATURE_KINDS.has(name) && !(isObject(annotations) && annotations.openWorldHint === true);
+export function isResultTrusted(binding: Binding): boolean {
+  const annotations = mcpHandlerOf(binding)?.pinned?.annotations;
+  return binding.trust?.result === "trusted" && !(isObject(annotations) && annotations.openWorldHint === true);
 }
 
 /** The label of an entry's inputs, as far as the manifest names them. */

@@ -1,9 +1,12 @@
 /** The first step of a round: its verdict, from the journal or made now. */
-import { type CallDecision, type Cause, decideCall } from "../../authority/rules/decide_call.ts";
-import { sourcesOf } from "../../authority/trust/labels.ts";
+
 import type { Fence } from "../../authority/grants/permissions.ts";
+import { checkConstraints } from "../../authority/rules/constraints.ts";
+import { type CallDecision, type Cause, decideCall } from "../../authority/rules/decide_call.ts";
 import { amountsOf, exceededLimit, periodMs, rateLimitNeedsJournal } from "../../authority/rules/rate_limit.ts";
-import { isServerTool } from "../../authority/servers/server_refs.ts";
+import { type RuledCall, ruledCalls } from "../../authority/rules/ruled_calls.ts";
+import { isFromPins } from "../../authority/servers/server_refs.ts";
+import { sourcesOf } from "../../authority/trust/labels.ts";
 import { isResultTrusted } from "../../authority/trust/untrusted_data.ts";
 import { isMachineFault } from "../../errors/machine_fault.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
@@ -59,27 +62,39 @@ function failureOf({ frame }: ToolCall, thrown: unknown): Failure {
 }
 
 /** A call under a rate limit is decided and counted in one step, so that two runs cannot both take the last place. */
-function decide({ call, history }: Round, { manifest, binding }: Admitted): CallDecision | Promise<CallDecision> {
+async function decide({ call, history }: Round, { manifest, binding }: Admitted): Promise<CallDecision> {
   const { run, frame, tool, args, label } = call;
-  const facts = { manifest, tool, binding, args, label, steeredBy: frame.steeredBy, approved: history.approved };
-  const limit = binding.rate_limit;
-  if (!limit) return decideCall(facts);
+  const readings = ruledCalls(run.host.program, { tool, binding, args, label });
+  // The binding's own constraints were checked as the call was admitted.
+  for (const served of readings.slice(1)) checkConstraints(manifest, served.tool, served.binding, "input", served.args);
+  const facts = { manifest, tool, readings, steeredBy: frame.steeredBy, approved: history.approved };
+  const limited = readings.filter(({ binding }) => binding.rate_limit);
+  if (limited.length === 0) return decideCall(facts);
   const { usage } = frame.journal;
-  if (!usage) throw rateLimitNeedsJournal(manifest, tool);
-  const amounts = amountsOf(limit, args, isServerTool(tool));
-  const claim = {
-    tool_ref: tool.ref,
-    call_id: callId(call),
-    at: run.time.now(),
-    periodMs: periodMs(limit.per),
-    amounts,
-  };
-  return usage.claim(claim, (used) => decideCall(facts, used && exceededLimit(limit, used, amounts)));
+  if (!usage) throw rateLimitNeedsJournal(manifest, limited[0]!.tool);
+
+  const exceeded = new Map<RuledCall, string | undefined>();
+  function claim<Decision extends { kind: string }>(reading: RuledCall, then: () => Decision): Promise<Decision> {
+    const limit = reading.binding.rate_limit!;
+    const amounts = amountsOf(limit, reading.args, isFromPins(reading.binding));
+    const tool_ref = limit.shared_as ?? reading.tool.ref;
+    const claimed = { tool_ref, call_id: callId(call), at: run.time.now(), periodMs: periodMs(limit.per), amounts };
+    return usage!.claim(claimed, (used) => {
+      exceeded.set(reading, used && exceededLimit(limit, used, amounts));
+      return then();
+    });
+  }
+  // Under two limits the second is read first, so that a call which it stops uses none of the first.
+  if (limited[1]) await claim(limited[1], () => ({ kind: "read" }));
+  const decision = await claim(limited[0]!, () => decideCall(facts, exceeded));
+  return limited[1] && decision.kind === "allow"
+    ? await claim(limited[1], () => decideCall(facts, exceeded))
+    : decision;
 }
 
-function allowed({ call }: Round, { manifest, tool, binding, fences }: Admitted): Allowed {
+function allowed({ call }: Round, { manifest, binding, fences }: Admitted): Allowed {
   if (!manifest.value.untrusted_data) return { fences };
-  return { fences, sources: isResultTrusted(tool, binding) ? sourcesOf(call.label) : "own" };
+  return { fences, sources: isResultTrusted(binding) ? sourcesOf(call.label) : "own" };
 }
 
 function traceAuthority({ call: { run: { trace }, site, tool }, number }: Round, fences: Fence[]): void {

@@ -9,9 +9,16 @@ import { note, report } from "../terminal.ts";
 const CANCELLED = 5;
 
 export default defineCommand({
-  operands: ["COMMAND..."],
+  operands: ["[COMMAND...]"],
   flags: {
     "module": { value: "NAME", required: true, help: "The module to write" },
+    "url": { value: "URL", help: "The address of a remote server, in place of a command" },
+    "header": { value: "HEADER", repeats: true, help: 'For --url, such as "Authorization: Bearer {API_KEY}"' },
+    "server": { value: "NAME", help: "One of the manifest's servers, in place of a command" },
+    "manifest": {
+      value: "FILE",
+      help: "For --server: the manifest, which gets the bindings (default: touba.manifest.json)",
+    },
     "only": { value: "TOOL", repeats: true, help: "The tools to import, by the server's names (default: all)" },
     "requires": {
       value: "CAPABILITY",
@@ -25,13 +32,23 @@ export default defineCommand({
     "sandbox": { help: "Start the server in the OS sandbox, now and on every run" },
     "read-paths": { value: "PATH", repeats: true, help: "What it may read in there" },
     "write-paths": { value: "PATH", repeats: true, help: "What it may write in there" },
-    "out": { value: "DIR", help: "Where to write the two files, which must be new (default: here)" },
+    "out": { value: "DIR", help: "Where to write the new files (default: here)" },
   },
   example: "touba mcp import --module files --requires filesystem_read -- mcp-server-filesystem docs",
   async run([commandLine], flags): Promise<number> {
-    const { module, only, handles, env, "read-paths": read, "write-paths": write } = flags;
+    const { module, only, url, server, handles, env, "read-paths": read, "write-paths": write } = flags;
     if (!/^[a-z_]\w*(\.[a-z_]\w*)*$/.test(module)) {
       throw usageError("--module is not a module's name", "write lower-case words joined by dots, such as mcp.files");
+    }
+    if ([commandLine[0], url, server].filter((each) => each !== undefined).length !== 1) {
+      throw usageError("touba mcp import takes one server", "give its command after --, or --url, or --server");
+    }
+    const isDescribed = flags.sandbox || [flags.requires, handles, env].some((list) => list.length > 0);
+    if (server === undefined ? flags.manifest !== undefined : isDescribed) {
+      throw usageError("a server is described either by its manifest or by flags", "use --server and --manifest alone");
+    }
+    if (url === undefined ? flags.header.length > 0 : flags.sandbox || env.length > 0) {
+      throw usageError("--header is for a remote server, and --env and --sandbox are for a command", "leave it out");
     }
     if (!handles.every((handle) => SECRET_HANDLE.test(handle))) {
       throw usageError("--handles takes names such as API_KEY, never a value", "store a value with touba secret set");
@@ -43,27 +60,33 @@ export default defineCommand({
       throw usageError("only the OS sandbox can hold a server to a list of paths", "add --sandbox");
     }
     const implied: Capability[] = [
+      ...url === undefined ? [] : ["network" as const],
       ...handles.length > 0 ? ["secret_read" as const] : [],
       ...read.length > 0 ? ["filesystem_read" as const] : [],
       ...write.length > 0 ? ["filesystem_write" as const] : [],
     ];
     const signal = onInterrupt();
     try {
-      const { moduleFile, manifestFile, count, warnings } = await importServer({
+      const { files, count, warnings } = await importServer({
         module,
-        commandLine,
+        server: server !== undefined ? { name: server, manifestFile: flags.manifest ?? "touba.manifest.json" } : {
+          reachedBy: url === undefined
+            ? { commandLine, env }
+            : { url, headers: Object.fromEntries(flags.header.map(readHeader)) },
+          needs: { requires: [...new Set([...flags.requires, ...implied])], secrets: [...new Set(handles)] },
+          sandbox: flags.sandbox ? { read, write } : undefined,
+        },
         only,
-        needs: { requires: [...new Set([...flags.requires, ...implied])], secrets: [...new Set(handles)] },
-        env,
-        sandbox: flags.sandbox ? { read, write } : undefined,
         secretsProfile: flags.secrets,
         folder: flags.out ?? ".",
         signal,
       });
       report(warnings);
       const tools = count === 1 ? "1 tool" : `${count} tools`;
-      note(printableLine(`Wrote ${tools} to ${moduleFile} and ${manifestFile}. Review both before you run.`));
-      if (!flags.sandbox) note("No fence holds the server to its grants: --sandbox gives it one.");
+      note(printableLine(`Wrote ${tools} to ${files.join(", ")}. Review them before you run.`));
+      if (commandLine.length > 0 && !flags.sandbox) {
+        note("No fence holds the server to its grants: --sandbox gives it one.");
+      }
       return 0;
     } catch (thrown) {
       if (signal.aborted) return CANCELLED;
@@ -71,3 +94,14 @@ export default defineCommand({
     }
   },
 });
+
+function readHeader(text: string): [name: string, value: string] {
+  const [, name, value] = /^([^:\s]+):\s*(.*)$/.exec(text) ?? [];
+  if (name === undefined) throw usageError("--header takes a name and a value", 'write "X-Team: support"');
+  // The header is written to the manifest, where no key belongs.
+  if (/auth|key|token|secret|cookie/i.test(name) && !/\{[A-Z][A-Z0-9_]*\}/.test(value!)) {
+    const help = 'write "Authorization: Bearer {API_KEY}", and add --handles API_KEY';
+    throw usageError("a header that carries a key takes a handle, never a value", help);
+  }
+  return [name, value!];
+}

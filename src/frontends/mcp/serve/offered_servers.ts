@@ -6,7 +6,7 @@ import {
   runsOnlyAsTask,
 } from "../../../core/authority/servers/bind_servers.ts";
 import type { ServerPins } from "../../../core/authority/servers/pins.ts";
-import type { Feature } from "../../../core/authority/servers/server_refs.ts";
+import { type Feature, isFeatureTool } from "../../../core/authority/servers/server_refs.ts";
 import { serversNamed } from "../../../core/authority/servers/servers_named.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { nearest } from "../../../core/errors/nearest.ts";
@@ -36,6 +36,7 @@ export function chooseServers(
   const servers: OfferedServer[] = [];
   const warnings: Diagnostic[] = [];
   for (const [name, server] of serversNamed(manifest, names)) {
+    if (!server.offered) continue;
     const pins = manifest.pins?.get(name);
     if (pins) servers.push({ ...server, name, pins, features: forwardedFeatures(server, pins) });
     warnings.push(...pins ? warningsOf(manifest, name, pins) : [notPinned(manifest, name)]);
@@ -59,7 +60,9 @@ export function nameClash(manifest: Manifest, what: string, rival: string, serve
 export function warningsOf(manifest: Manifest, name: string, { tools }: ServerPins): Diagnostic[] {
   const server = manifest.value.servers.get(name)!;
   const names = tools.map((tool) => tool.name);
-  const idle = [...server.tools.keys()].filter((key) => !key.includes("*") && !names.includes(key)).map(
+  const idle = [...server.tools.keys()].filter((key) =>
+    !key.includes("*") && !isFeatureTool(key) && !names.includes(key)
+  ).map(
     (key): Diagnostic => {
       const near = nearest(key, names);
       return {

@@ -2,22 +2,23 @@ import { checkArguments } from "../../../core/air/check_value.ts";
 import type { Callable, Tool } from "../../../core/air/model.ts";
 import { isCallable } from "../../../core/air/program.ts";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
-import type { McpHandler } from "../../../core/authority/manifest/manifest.ts";
 import { effectivePermissions, type Permissions } from "../../../core/authority/grants/permissions.ts";
+import type { McpHandler } from "../../../core/authority/manifest/manifest.ts";
 import type { Listed } from "../../../core/authority/servers/pins.ts";
 import {
   isFeatureTool,
+  isFromPins,
   isServerTool,
+  mcpHandlerOf,
   type ServerTool,
   serverToolRef,
 } from "../../../core/authority/servers/server_refs.ts";
-import { entryFor } from "../../../core/authority/manifest/servers.ts";
+import { WireSignature } from "../../../core/authority/servers/wire_signature.ts";
 import { nearest } from "../../../core/errors/nearest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { selectExposed } from "../../../core/runtime/entry.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
 import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
-import { WireSignature } from "../../../platform/mcp/wire_signature.ts";
 import { nameClash, type OfferedServer } from "./offered_servers.ts";
 
 /** A callable of the program, or a tool of a server, as an MCP tool. */
@@ -90,20 +91,24 @@ function callables({ program }: Host): Callable[] {
 }
 
 function importedBy({ bound }: Host, { ref, kind }: Callable): McpHandler | undefined {
-  const handler = kind === "tool" ? bound?.manifest.value.bindings.get(ref)?.handler : undefined;
-  return handler?.kind === "mcp" && handler.server === undefined ? handler : undefined;
+  const binding = kind === "tool" ? bound?.manifest.value.bindings.get(ref) : undefined;
+  return binding && !isFromPins(binding) ? mcpHandlerOf(binding) : undefined;
 }
 
 function ownOffer(host: Host, entry: Callable): Offer {
   const handler = importedBy(host, entry);
   const signature = new WireSignature(host.program, entry, handler);
   const annotations = annotate(host, entry);
-  const name = handler?.tool ?? nameOf(entry.ref);
+  const { bindings, servers } = host.bound?.manifest.value ?? {};
+  // A server that clients are offered keeps its tools' names for itself.
+  const isNameTaken = handler?.server !== undefined && servers!.get(handler.server)!.offered;
+  const name = handler && !isNameTaken ? handler.tool : nameOf(entry.ref);
   const { inputSchema, outputSchema } = signature;
   return {
     entry,
     listing: { name, description: entry.description ?? undefined, inputSchema, outputSchema, annotations },
     signature,
+    roles: bindings?.get(entry.ref)?.roles,
     reachesServer: host.program.toolsReachableFrom(entry).some((tool) => importedBy(host, tool)),
     isRead: annotations.readOnlyHint === true,
     canWait: entry.kind !== "tool" || canWait(host, entry),
@@ -121,12 +126,12 @@ function offersOf(host: Host, server: OfferedServer): Offer[] {
   return server.pins.tools.flatMap((pinned) => {
     const entry = host.program.find(serverToolRef(server.name, pinned.name)) as ServerTool | undefined;
     if (entry?.server !== server.name || isFeatureTool(pinned.name)) return [];
-    const contract = host.bound!.manifest.value.bindings.get(entry.ref)!.effect_contract;
+    const { effect_contract: contract, roles } = host.bound!.manifest.value.bindings.get(entry.ref)!;
     return {
       entry,
       listing: { ...pinned, name: server.prefix + pinned.name },
       server,
-      roles: entryFor(server, pinned.name)!.roles ?? server.roles,
+      roles,
       reachesServer: true,
       // The server's reviewed word lifts no check. It only spares a cancelled read the wait for an operator.
       isRead: contract ? contract.kind === "none" : objectOf(pinned.annotations).readOnlyHint === true,

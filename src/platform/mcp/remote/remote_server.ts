@@ -8,8 +8,9 @@ import {
   StreamableHTTPClientTransport,
   type Transport as SdkTransport,
 } from "@modelcontextprotocol/client";
-import type { McpHandler } from "../../../core/authority/manifest/manifest.ts";
 import type { NetworkRefusal } from "../../../core/authority/grants/network_refusal.ts";
+import type { McpHandler } from "../../../core/authority/manifest/manifest.ts";
+import { mcpHandlerOf } from "../../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
 import type { Dispatch } from "../../../core/runtime/ports/handlers.ts";
@@ -52,7 +53,7 @@ export class RemoteServer implements Transport {
     secrets: Record<string, string>,
     private readonly events: TransportEvents,
   ) {
-    const handler = this.#handler = bound.binding.handler as McpHandler;
+    const handler = this.#handler = mcpHandlerOf(bound.binding)!;
     this.#url = urlOf(handler, secrets);
     this.#maxBytes = messageBytesFor(bound);
     const send = guardedFetch(bound.binding, {

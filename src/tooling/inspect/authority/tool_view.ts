@@ -1,9 +1,7 @@
 import { resolve } from "node:path";
 import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
-import { combinePolicies, type Policy, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
 import { headerOf } from "../../../core/authority/grants/brokered_secrets.ts";
-import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
 import {
   type Fence,
   fencesOf,
@@ -13,8 +11,11 @@ import {
   requiredCapabilities,
 } from "../../../core/authority/grants/permissions.ts";
 import { preflight } from "../../../core/authority/grants/preflight.ts";
+import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
 import type { Condition } from "../../../core/authority/manifest/rule_schema.ts";
+import { combinePolicies, type Policy, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
 import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
+import { isFromPins } from "../../../core/authority/servers/server_refs.ts";
 import { isResultTrusted } from "../../../core/authority/trust/untrusted_data.ts";
 import type { Code } from "../../../core/errors/codes.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
@@ -49,12 +50,13 @@ export function viewTool(program: Program, tool: Tool, manifest: Manifest | unde
   return {
     ref: tool.ref,
     binding,
-    approval: combinePolicies(tool.approval, binding?.approval_policy),
-    unless: tool.approval ? [] : binding?.approval_policy?.unless ?? [],
-    isResultTrusted: binding !== undefined && isResultTrusted(tool, binding),
+    ...approvalOf(tool.approval, binding),
+    isResultTrusted: binding !== undefined && isResultTrusted(binding),
     resources: refusals.length > 0 ? [] : resourcesOf(tool, binding),
     refusals,
-    unused: binding ? [...binding.grants, ...binding.secrets].filter((each) => !asked.includes(each)) : [],
+    unused: binding && binding.served === undefined
+      ? [...binding.grants, ...binding.secrets].filter((each) => !asked.includes(each))
+      : [],
   };
 }
 
@@ -64,13 +66,20 @@ export function viewBinding(manifest: Manifest, ref: string, binding: Binding): 
   return {
     ref,
     binding,
-    approval: binding.approval_policy ?? null,
-    unless: binding.approval_policy?.unless ?? [],
+    ...approvalOf(null, binding),
     isResultTrusted: binding.trust?.result === "trusted",
     resources,
     refusals,
     unused: [],
   };
+}
+
+/** A call is spared the question only if every policy on it has a condition that spares it. */
+function approvalOf(own: Tool["approval"], binding: Binding | undefined): Pick<ToolView, "approval" | "unless"> {
+  const policies = [binding, binding?.served || undefined].flatMap((each) => each?.approval_policy ?? []);
+  const [first = [], second] = policies.map(({ unless = [] }) => unless);
+  const unless = second ? first.flatMap((one) => second.map((other) => new Map([...one, ...other]))) : first;
+  return { approval: combinePolicies(own, ...policies), unless: own ? [] : unless };
 }
 
 /** Runs one of the gate's own checks. */
@@ -111,7 +120,7 @@ export function describeBinding(view: ToolView): Cell {
   return [
     [handler.command, ...handler.args].map((word) => /^[^\s"]+$/.test(word) ? word : JSON.stringify(word)).join(" "),
     ...handler.cwd ? [`in ${handler.cwd}`] : [],
-    ...handler.kind === "mcp" ? [handler.server === undefined ? `MCP tool ${handler.tool}` : view.ref] : [],
+    ...handler.kind === "mcp" ? [isFromPins(binding) ? view.ref : `MCP tool ${handler.tool}`] : [],
     ...handler.variables.size > 0 ? [`sets ${[...handler.variables.keys()].join(", ")}`] : [],
     describeFences(binding),
     ...hasLooseChildren ? [toned("open", "the programs that it starts have no fence")] : [],
@@ -119,6 +128,7 @@ export function describeBinding(view: ToolView): Cell {
     ...binding.secrets.filter((handle) => !unused.includes(handle)).map((handle) => describeSecret(binding, handle)),
     ...describeApproval(view),
     ...describeRules(binding),
+    ...binding.served ? describeRules(binding.served) : [],
     ...describeTrust(view, binding),
     ...binding.logs ? ["its logs may be shown under a required lock"] : [],
     toned("muted", `effect ${effect}; timeout ${formatDuration(binding.timeout_ms)}`),
@@ -155,7 +165,10 @@ function describeRules({ payload_constraints, rate_limit, retry, approval_policy
     const { calls, sum, per } = rate_limit;
     const sums = Array.from(sum, ([path, most]) => `a sum of ${most} in ${path}`);
     const limits = calls === undefined ? sums : [counted(calls, "call"), ...sums];
-    lines.push(`rate limit: ${limits.join(" and ")} per ${per}, then it ${approval_policy ? "asks" : "is refused"}`);
+    const shared = rate_limit.shared_as ? " for the whole server" : "";
+    lines.push(
+      `rate limit: ${limits.join(" and ")} per ${per}${shared}, then it ${approval_policy ? "asks" : "is refused"}`,
+    );
   }
   if (retry) {
     const codes = retry.codes ? `, after ${retry.codes.join(", ")}` : "";

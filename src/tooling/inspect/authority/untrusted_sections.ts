@@ -1,14 +1,13 @@
 /** What a report says of untrusted data: where it can reach a call that acts, and what stands in its way. */
+
 import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
-import { combinePolicies } from "../../../core/authority/rules/approval_policy.ts";
 import { uncalled } from "../../../core/authority/grants/callers.ts";
-import { sourcesOf } from "../../../core/authority/trust/labels.ts";
 import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
-import { stepsOf } from "../../../core/authority/rules/payload_paths.ts";
-import type { Condition } from "../../../core/authority/manifest/rule_schema.ts";
+import { combinePolicies } from "../../../core/authority/rules/approval_policy.ts";
 import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
 import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
+import { sourcesOf } from "../../../core/authority/trust/labels.ts";
 import {
   acts,
   checkInputsExist,
@@ -38,7 +37,7 @@ export function untrustedWarnings(
   }
   for (const { ref, binding, resources } of tools) {
     if (!binding) continue;
-    const { targets = [], allow = [] } = binding.trust ?? {};
+    const { targets = [] } = binding.trust ?? {};
     if (!manifest.value.untrusted_data) {
       if (binding.trust) rows.push(row(ref, "unguarded", "its trust does nothing: the manifest has no untrusted_data"));
       continue;
@@ -49,14 +48,6 @@ export function untrustedWarnings(
         ? "so every argument counts"
         : "so untrusted data may choose its arguments";
       rows.push(row(ref, "a way out", `it can reach any host and names no trust.targets, ${why}`));
-    }
-    for (const condition of allow) {
-      const free = targets.filter((target) => !bearsOn(condition, target));
-      if (free.length > 0) {
-        rows.push(
-          row(ref, "unguarded", `when ${formatCondition(condition)}, untrusted data may choose ${free.join(", ")}`),
-        );
-      }
     }
   }
   return rows;
@@ -108,11 +99,4 @@ function describeGuard({ value: { untrusted_data } }: Manifest, tool: Tool, bind
     untrusted_data!.action === "ask" ? toned("guarded", ["asks", ...signers].join(", ")) : toned("refused", "refused"),
     ...binding.trust?.allow?.map((condition) => `unless ${formatCondition(condition)}`) ?? [],
   ];
-}
-
-function bearsOn(condition: Condition, target: string): boolean {
-  const named = (path: string): string => `${stepsOf(path).filter((step) => step !== "*").join(".")}.`;
-  return condition.keys().some((path) =>
-    named(path).startsWith(named(target)) || named(target).startsWith(named(path))
-  );
 }

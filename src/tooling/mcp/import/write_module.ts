@@ -3,11 +3,11 @@ import { makeRef } from "../../../core/air/refs.ts";
 import type { McpHandler } from "../../../core/authority/manifest/manifest.ts";
 import { runsOnlyAsTask } from "../../../core/authority/servers/bind_servers.ts";
 import type { Listed } from "../../../core/authority/servers/pins.ts";
+import { REQUEST } from "../../../core/authority/servers/wire_signature.ts";
 import { compile } from "../../../core/compiler/compile.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
-import { REQUEST } from "../../../platform/mcp/wire_signature.ts";
-import { capitalised, takeName } from "./names.ts";
 import { reviewableJson } from "../../../core/json/reviewable_json.ts";
+import { capitalised, takeName } from "./names.ts";
 import { TypeWriter } from "./type_writer.ts";
 
 /** What every tool of the module is to declare. No server can be asked for it. */

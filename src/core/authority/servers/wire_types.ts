@@ -1,11 +1,10 @@
-import type { JsonSchema } from "../../core/air/json_schema.ts";
-import type { Fields, Value } from "../../core/air/model.ts";
-import type { Type, TypedField } from "../../core/air/types.ts";
-import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
-import { isObject } from "../../core/json/is_object.ts";
-import type { JsonPath } from "../../core/json/path.ts";
-import { MAX_NESTING } from "../../core/limits.ts";
-import type { Json } from "./protocol.ts";
+import type { JsonSchema } from "../../air/json_schema.ts";
+import type { Fields, Value } from "../../air/model.ts";
+import type { Type, TypedField } from "../../air/types.ts";
+import { isObject } from "../../json/is_object.ts";
+import type { JsonPath } from "../../json/path.ts";
+import { MAX_NESTING } from "../../limits.ts";
+import type { McpHandler } from "../manifest/manifest.ts";
 
 /** The fields of a JSON object, and the name of the record or callable that they belong to. */
 export interface Shape {
@@ -30,7 +29,7 @@ export class WireTypes {
     }
   }
 
-  encode({ name: owner, fields }: Shape, values: Fields): Json {
+  encode({ name: owner, fields }: Shape, values: Fields): Record<string, unknown> {
     return Object.fromEntries(fields.flatMap(({ name, type }) => {
       const key = this.#wireName(owner, name);
       const value = values[name] as Fields;
@@ -93,6 +92,11 @@ export class WireTypes {
     return { path: steps, wireNameOf: (name) => this.#wireName(owner, name) };
   }
 
+  /** The key under which the peer gets a field. */
+  keyOf({ name: owner }: Shape, field: string): string {
+    return this.#wireName(owner, field);
+  }
+
   #wireName(owner: string, name: string): string {
     return this.wire.get(`${owner}.${name}`)?.name ?? name;
   }
@@ -134,7 +138,7 @@ export class WireTypes {
     if (type.kind === "record") return this.describe(type, schema);
     if (type.kind === "optional") {
       const value = this.#describe(type.value, valueSchema(schema));
-      return { ...schema, properties: { ...schema.properties as Json, value } };
+      return { ...schema, properties: { ...schema.properties as object, value } };
     }
     if (type.kind !== "enum" || !schema.enum) return schema;
     return { ...schema, enum: type.members.map((member) => this.#wireName(type.name, member)) };

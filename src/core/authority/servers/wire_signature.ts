@@ -1,11 +1,12 @@
-import type { ValueFault } from "../../core/air/check_value.ts";
-import { type JsonSchema, schemaOfArguments, schemaOfType } from "../../core/air/json_schema.ts";
-import type { Callable, Fields, Parameter, TypeRef, Value } from "../../core/air/model.ts";
-import type { Program } from "../../core/air/program.ts";
-import { nameOf } from "../../core/air/refs.ts";
-import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
-import { isObject } from "../../core/json/is_object.ts";
-import { formatPath } from "../../core/json/path.ts";
+import type { ValueFault } from "../../air/check_value.ts";
+import { type JsonSchema, schemaOfArguments, schemaOfType } from "../../air/json_schema.ts";
+import type { Callable, Fields, Parameter, TypeRef, Value } from "../../air/model.ts";
+import type { Program } from "../../air/program.ts";
+import { nameOf } from "../../air/refs.ts";
+import { isObject } from "../../json/is_object.ts";
+import { formatPath } from "../../json/path.ts";
+import type { McpHandler } from "../manifest/manifest.ts";
+import { fieldLabel, join, type Label, outer, recordLabel, whole } from "../trust/labels.ts";
 import { type Shape, WireTypes } from "./wire_types.ts";
 
 /** The one parameter of an imported tool. It is a record, because only a field can have bounds and a default. */
@@ -52,6 +53,17 @@ export class WireSignature {
     return this.#types.encode(this.#input, this.#input.record ? args[REQUEST] as Fields : args);
   }
 
+  /** The label of the encoded arguments. Below an argument it tells no parts apart. */
+  encodeLabel(label: Label): Label {
+    const { isOpaque, record, fields } = this.#input;
+    if (isOpaque) return whole(label);
+    const own = record ? fieldLabel(label, REQUEST) : label;
+    const parts = fields.map(({ name }) =>
+      [this.#types.keyOf(this.#input, name), whole(fieldLabel(own, name))] as const
+    );
+    return join(outer(own), recordLabel(parts));
+  }
+
   decodeArguments(json: unknown): unknown {
     if (this.#input.isOpaque) return { [REQUEST]: json };
     const fields = this.#types.decode(this.#input, json, "keep");
@@ -88,10 +100,10 @@ export class WireSignature {
   }
 }
 
-const signatures = new WeakMap<Callable, WireSignature>();
+const signatures = new WeakMap<McpHandler, WeakMap<Callable, WireSignature>>();
 
-/** The signature of an imported tool, which is made once. */
+/** The signature of an imported tool, which is made once for each manifest. */
 export function signatureOf(program: Program, tool: Callable, handler: McpHandler): WireSignature {
-  if (!signatures.has(tool)) signatures.set(tool, new WireSignature(program, tool, handler));
-  return signatures.get(tool)!;
+  const known = signatures.get(handler) ?? signatures.set(handler, new WeakMap()).get(handler)!;
+  return known.get(tool) ?? known.set(tool, new WireSignature(program, tool, handler)).get(tool)!;
 }
