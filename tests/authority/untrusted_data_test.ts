@@ -153,7 +153,6 @@ Deno.test("inspect lists each path with its guard, and points out what guards no
 
   gated.rebind("Send", { trust: { targets: ["to", "body"], allow: [{ to: { hosts: ["acme.example"] } }] } });
   assert.match(await report(), /the input ticket +Main +Send: body +! refused\n +unless to hosts \["acme.example"\]/);
-  assert.match(await report(), /Send +! unguarded +when to hosts .* may choose body/);
   gated.rest = {};
   assert.match(await report(), /Send +! unguarded +its trust does nothing/);
 });

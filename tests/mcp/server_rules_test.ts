@@ -46,7 +46,7 @@ Deno.test("a program's binding adds to the rules of its server, and lifts none o
 
   const lax = { approval_policy: { unless: [{ "request.pay": { non_empty: true } }] } };
   folder.rules({ tools: { pay: { approval_policy: { unless: [onlyAnn] } } } }, lax);
-  assert.deepEqual([await folder.pay(), await folder.pay("eve")], ["completed", "waiting_for_approval"]);
+  assert.deepEqual([await folder.pay(), await folder.pay("eve")], ["completed", "human_approval_pending"]);
 
   folder.rules({ rate_limit: { calls: 1, per: "1h" } }, { ...lax, rate_limit: { calls: 9, per: "1h" } });
   assert.deepEqual([await folder.pay(), await folder.pay()], ["completed", "ToolRateLimitExceeded"]);
