@@ -152,7 +152,8 @@ Deno.test("inspect lists each path with its guard, and points out what guards no
   assert.match(text, /Fetch +! a way out +it can reach any host and names no trust.targets/);
 
   gated.rebind("Send", { trust: { targets: ["to", "body"], allow: [{ to: { hosts: ["acme.example"] } }] } });
-  assert.match(await report(), /the input ticket +Main +Send: body +! refused\n +unless to hosts \["acme.example"\]/);
+  assert.match(await report(), /Send: to +! refused\n +unless to hosts \["acme.example"\]/);
+  assert.match(await report(), /the input ticket +Main +Send: body +! refused\n(?! +unless)/);
   gated.rest = {};
   assert.match(await report(), /Send +! unguarded +its trust does nothing/);
 });

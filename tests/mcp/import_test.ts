@@ -1,5 +1,9 @@
 import assert from "node:assert/strict";
-import { edit, mustImport, run, SECRET, serverFolder, tool, tryImport, WITH_KEY } from "./support.ts";
+import { Program } from "../../src/core/air/program.ts";
+import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
+import { loadProgram } from "../../src/platform/project/load_program.ts";
+import { completeManifest } from "../../src/tooling/scaffold/complete_manifest.ts";
+import { edit, IMPORTED, mustImport, run, SECRET, serve, serverFolder, tool, tryImport, WITH_KEY } from "./support.ts";
 
 Deno.test("an import writes what the flags say, and believes nothing that a server says of its effects", async () => {
   const annotations = { readOnlyHint: true, idempotentHint: true };
@@ -60,4 +64,23 @@ Deno.test("an import that cannot be done says why, and writes nothing", async ()
     assert.ok(code !== 0 && !stderr.includes(SECRET));
     assert.deepEqual(folder.files(), before);
   }
+});
+
+Deno.test("clients reach an imported server only through the bindings that are exposed", async () => {
+  using folder = serverFolder(["count", "peek"]);
+  await mustImport(folder);
+  await using touba = await serve(folder, [...IMPORTED, "--expose", "peek"]);
+  assert.deepEqual((await touba.client.listTools()).tools.map(({ name }) => name), ["peek"]);
+  await assert.rejects(touba.call("count"), /EntryNotFound/);
+  assert.match((await folder.touba(["mcp", "serve", ...IMPORTED, "--server", "s"])).stderr, /s is not offered/);
+});
+
+Deno.test("a grant that imported tools come to require is added to their server, once", async () => {
+  using folder = serverFolder(["count", "peek"]);
+  await mustImport(folder);
+  folder.write("s.tb", folder.read("s.tb").replaceAll("gives Text", "gives Text\n    requires network"));
+  const program = new Program((await loadProgram(folder.path("s.tb"))).air);
+  const written = folder.read("s.manifest.json");
+  const { text } = completeManifest(program, parseManifest(written, "m.json"), written, { grant: true });
+  assert.deepEqual(parseManifest(text, "m.json").value.servers.get("s").grants, ["network"]);
 });

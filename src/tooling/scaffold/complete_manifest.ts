@@ -2,6 +2,7 @@ import type { Tool } from "../../core/air/model.ts";
 import type { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
+import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { generateBinding, generateTrigger, type HandlerLayout, sdkHandler, secretScope } from "./generate_manifest.ts";
 import { JsonEditor } from "./json_editor.ts";
 
@@ -54,7 +55,9 @@ export function completeManifest(
   }
 
   const withheld: string[] = [];
-  for (const { owner, what, list, item } of missing) {
+  // Several tools of one server may lack the same grant.
+  const distinct = new Map(missing.map((each) => [JSON.stringify([each.list, each.item]), each]));
+  for (const { owner, what, list, item } of distinct.values()) {
     if (grant) editor.append(list, item);
     (grant ? added : withheld).push(`${what} for ${owner}`);
   }
@@ -64,8 +67,11 @@ export function completeManifest(
 }
 
 function missingGrants(tool: Tool, binding: Binding | undefined): MissingGrant[] {
+  // A tool of a server has what the server is granted.
+  const server = binding && serverOf(binding);
+  const holder = server === undefined ? ["bindings", tool.ref] : ["servers", server];
   const entry = (field: string, what: string, item: unknown): MissingGrant => {
-    return { owner: tool.ref, what, list: ["bindings", tool.ref, field], item };
+    return { owner: tool.ref, what, list: [...holder, field], item };
   };
   const grants = tool.requires.filter((grant) => !binding?.grants.includes(grant));
   const handles = tool.secrets.filter((handle) => !binding?.secrets.includes(handle));

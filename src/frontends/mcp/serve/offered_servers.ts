@@ -36,6 +36,7 @@ export function chooseServers(
   const servers: OfferedServer[] = [];
   const warnings: Diagnostic[] = [];
   for (const [name, server] of serversNamed(manifest, names)) {
+    if (!server.offered && names?.includes(name)) throw notOffered(manifest, name);
     if (!server.offered) continue;
     const pins = manifest.pins?.get(name);
     if (pins) servers.push({ ...server, name, pins, features: forwardedFeatures(server, pins) });
@@ -81,6 +82,13 @@ export function warningsOf(manifest: Manifest, name: string, { tools }: ServerPi
     help: "hide it with false, and this warning goes too",
   }));
   return [...idle, ...tasks];
+}
+
+function notOffered(manifest: Manifest, name: string): ToubaError {
+  return new ToubaError("McpServerNotFound", `the server ${name} is not offered to clients`, {
+    help: 'remove its "offered": false, or offer the tools of the program that calls it, with --expose-module',
+    place: manifest.placeOf(["servers", name, "offered"]),
+  });
 }
 
 function notPinned(manifest: Manifest, name: string): Diagnostic {

@@ -1,6 +1,6 @@
+import { entryFor } from "../../../core/authority/manifest/servers.ts";
 import type { PinnedManifest } from "../../../core/authority/servers/bind_servers.ts";
 import { serverToolRef } from "../../../core/authority/servers/server_refs.ts";
-import { entryFor } from "../../../core/authority/manifest/servers.ts";
 import { type Cell, counted, type Table, toned } from "../report.ts";
 
 /** What each server is, beside its tools, which have rows of their own. */
@@ -13,7 +13,7 @@ export function serversTable({ value: { servers, bindings }, pins }: PinnedManif
       return roles ? `${tool} only to ${roles.join(", ") || "nobody"}` : [];
     });
     const offers = pinned
-      ? [counted(pinned.length - hidden.length, "tool"), ...limited]
+      ? [counted(pinned.length - hidden.length, "tool") + (server.offered ? "" : ", to programs only"), ...limited]
       : [toned("refused", "nothing: it is not pinned, so run touba mcp pin")];
     return [[name], offers, hidden, [server.forward.join(", ") || toned("muted", "nothing")]];
   });

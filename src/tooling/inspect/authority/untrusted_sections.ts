@@ -4,7 +4,9 @@ import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
 import { uncalled } from "../../../core/authority/grants/callers.ts";
 import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
+import type { Condition } from "../../../core/authority/manifest/rule_schema.ts";
 import { combinePolicies } from "../../../core/authority/rules/approval_policy.ts";
+import { stepsOf } from "../../../core/authority/rules/payload_paths.ts";
 import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
 import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import { sourcesOf } from "../../../core/authority/trust/labels.ts";
@@ -56,18 +58,18 @@ export function untrustedWarnings(
 /** Each path through the program, and for the tools of servers the one path that an MCP client opens. */
 export function untrustedTable(program: Program, manifest: Manifest, name: Namer): Table {
   const bindingOf = (tool: Tool): Binding => manifest.value.bindings.get(tool.ref)!;
-  const row = (from: Cell, through: string, tool: Tool, targets: string): Cell[] => [
+  const row = (from: Cell, through: string, tool: Tool, targets: string[] | undefined): Cell[] => [
     from,
     [through],
-    [`${name(tool.ref)}: ${targets}`],
-    describeGuard(manifest, tool, bindingOf(tool)),
+    [`${name(tool.ref)}: ${targets ? targets.join(", ") || "the call itself" : "any argument"}`],
+    describeGuard(manifest, tool, bindingOf(tool), targets),
   ];
   const ofProgram = untrustedPaths(program, manifest).map(({ source, via, tool, targets }) =>
     row(
       [describeSource(source)],
       via.map(name).join(" > ") || "a direct call",
       tool,
-      targets.join(", ") || "the call itself",
+      targets,
     )
   );
 
@@ -77,12 +79,12 @@ export function untrustedTable(program: Program, manifest: Manifest, name: Namer
   );
   const shown = sources.length > MAX_SOURCES_SHOWN ? [`any of ${sources.length} untrusted results`] : sources;
   const ofServers = served.filter((tool) => acts(bindingOf(tool))).map((tool) => {
-    const targets = bindingOf(tool).trust?.targets?.join(", ") ?? "any argument";
+    const targets = bindingOf(tool).trust?.targets;
     return row(
       shown.length > 0 ? shown : ["the client's own tools"],
       "the MCP client",
       tool,
-      targets || "the call itself",
+      targets,
     );
   });
   const rows = [...ofProgram, ...ofServers];
@@ -93,10 +95,25 @@ export function untrustedTable(program: Program, manifest: Manifest, name: Namer
   };
 }
 
-function describeGuard({ value: { untrusted_data } }: Manifest, tool: Tool, binding: Binding): Cell {
-  const signers = formatSigners(combinePolicies(tool.approval, undefined, untrusted_data!.approval_policy) ?? {});
+function describeGuard(
+  { value: { untrusted_data } }: Manifest,
+  tool: Tool,
+  binding: Binding,
+  targets: string[] = [],
+): Cell {
+  const lifts = (condition: Condition): boolean =>
+    targets.length === 0 || targets.some((each) => bearsOn(condition, each));
+  const signers = formatSigners(combinePolicies(tool.approval, untrusted_data!.approval_policy) ?? {});
   return [
     untrusted_data!.action === "ask" ? toned("guarded", ["asks", ...signers].join(", ")) : toned("refused", "refused"),
-    ...binding.trust?.allow?.map((condition) => `unless ${formatCondition(condition)}`) ?? [],
+    ...binding.trust?.allow?.filter(lifts).map((condition) => `unless ${formatCondition(condition)}`) ?? [],
   ];
+}
+
+function bearsOn(condition: Condition, target: string): boolean {
+  const named = (path: string): string =>
+    stepsOf(path).filter((step) => step !== "*").map((step) => `${step}.`).join("");
+  return condition.keys().some((path) =>
+    named(path).startsWith(named(target)) || named(target).startsWith(named(path))
+  );
 }
