@@ -9,7 +9,7 @@ import {
 import { parseManifest } from "../../../src/core/authority/manifest/manifest.ts";
 import { codeOf, FILES, gatewayFolder, READ } from "../../mcp/gateway.ts";
 import { remoteServer } from "./remote.ts";
-import { edit, SECRET } from "../../mcp/support.ts";
+import { edit, run, SECRET } from "../../mcp/support.ts";
 
 const at = (url, { headers, ...keys } = {}) => ({
   handler: { kind: "mcp", url, headers },
@@ -163,4 +163,17 @@ Deno.test("a server that speaks only the stateless revision asks a client of eit
     stop.abort();
     await server.finished;
   }
+});
+
+Deno.test("a program calls a server that needs a login, and its token is watched there too", async () => {
+  await using remote = remoteServer();
+  using folder = gatewayFolder({ wiki: at(remote.url) }, {});
+  const importing = ["mcp", "import", "--module", "s"];
+  assert.match((await folder.touba([...importing, "--url", remote.url])).stderr, /McpLoginRequired[^]*--server NAME/);
+  const login = folder.start(["mcp", "login", "wiki", ...FILES]);
+  for await (const url of login.stdout.pipeThrough(new TextDecoderStream())) await (await fetch(url.trim())).text();
+  await Promise.all([new Response(login.stderr).text(), login.status]);
+  assert.equal((await folder.touba([...importing, "--server", "wiki", ...FILES])).code, 0);
+  assert.equal((await run(folder, ["s.tb", ...FILES, "--entry", "Greet"])).result, "hello");
+  assert.equal((await run(folder, ["s.tb", ...FILES, "--entry", "Tell"])).reason, "SecretValueInResult");
 });
