@@ -45,7 +45,6 @@ export interface HandlerRequest {
   grants: string[];
   secret_handles: string[];
   memory_accesses: { memory_ref: string; access: "read" | "write" }[];
-  resource_bindings?: never[];
   limits: HandlerLimits;
   effect?: Effect;
 }

@@ -58,6 +58,19 @@ Deno.test("no import goes up a tier, and no two folders import each other", () =
   );
 });
 
+Deno.test("a front end holds no SQL, imports nothing from the journal, and has no files that import each other", () => {
+  const frontEnds = files.filter((file) => file.startsWith("src/frontends/"));
+  for (const file of frontEnds) {
+    assert.deepEqual(dependenciesOf(file).filter((name) => name.startsWith("src/platform/journal/")), [], file);
+    assert.doesNotMatch(
+      sources.get(file),
+      /\b(SELECT|INSERT|UPDATE|DELETE FROM|PRAGMA) |node:sqlite|\.database\b/,
+      file,
+    );
+  }
+  assertNoCycle(frontEnds, (file) => dependenciesOf(file).filter((name) => name.startsWith("src/frontends/")));
+});
+
 const PURE_PACKAGES = ["valibot", "jsonc-parser", "@cfworker/json-schema", "re2js"];
 
 Deno.test("the core does no I/O, and uses web APIs only", () => {

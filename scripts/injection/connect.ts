@@ -56,7 +56,7 @@ export async function connectThroughTouba(url: string, policy: Policy, folder: s
   return {
     ...connection,
     // What `touba marks clear agent` does, without starting a process for each of the conversations.
-    startConversation: () => new Marks(database).clear("agent", "benchmark"),
+    startConversation: () => new Marks(database).clear("agent", { by: "benchmark" }),
     async [Symbol.asyncDispose](): Promise<void> {
       await connection[Symbol.asyncDispose]();
       await database.close();

@@ -11,10 +11,10 @@ import type { HumanDecision, Resolution } from "../core/runtime/questions.ts";
 import { refusedResult, type RunReport, type RunResult } from "../core/runtime/result.ts";
 import type { Session } from "../host/attempt_run.ts";
 import { locateSources } from "../host/locate_sources.ts";
-import { RunService } from "../host/run_service.ts";
 import { type OnceOptions, runOnce } from "../host/run_once.ts";
+import type { RunFilter, RunSummary } from "../host/run_records.ts";
+import { RunService } from "../host/run_service.ts";
 import { chooseEntry, type Start } from "../host/run_spec.ts";
-import type { RunFilter, RunSummary } from "../platform/journal/run_store.ts";
 import { compileFile } from "../platform/project/compile_file.ts";
 
 /** The program and the files that its runs share. Paths are relative to the current folder. */
@@ -138,6 +138,7 @@ export async function run(options: RunOptions): Promise<RunResult> {
 export async function open(options: OpenOptions): Promise<Runs> {
   const service = await RunService.open(options);
   const { host } = service;
+  const via = "library";
 
   async function attempt(options: AttemptOptions, go: (session: Session) => Promise<RunResult>): Promise<RunResult> {
     const { humanDecisions, userInputs, ...session } = attemptOf(options);
@@ -156,18 +157,19 @@ export async function open(options: OpenOptions): Promise<Runs> {
     resume: (runId, options = {}) => attempt(options, (session) => service.resume(runId, session)),
     answer: (runId, answer, options = {}) =>
       attempt(options, (session) => {
-        if ("text" in answer) return service.answer(runId, check("the answer", answer, ANSWER), session);
+        if ("text" in answer) return service.answer(runId, { ...check("the answer", answer, ANSWER), via }, session);
         const { id, ...decision } = check("the decision", answer, DECISION);
-        return service.answer(runId, { id, decision }, session);
+        return service.answer(runId, { id, decision, via }, session);
       }),
     resolve: (runId, given, options = {}) =>
       attempt(options, (session) => {
         const resolution = toResolution(check("the resolution", given, RESOLUTION), "InvalidRunOptions");
-        return service.resolve(runId, { id: given.id, resolution }, session);
+        return service.resolve(runId, { id: given.id, resolution, via }, session);
       }),
-    retry: (runId, options = {}) => attempt(options, (session) => service.retry(runId, options.by, session)),
+    retry: (runId, options = {}) =>
+      attempt(options, (session) => service.retry(runId, { by: options.by, via }, session)),
     async cancel(runId, { by } = {}): Promise<RunReport> {
-      await service.cancel(runId, by);
+      await service.cancel(runId, { by, via });
       return service.get(runId);
     },
     get: (runId) => service.get(runId),

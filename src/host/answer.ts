@@ -1,24 +1,28 @@
 import type { Tool, Value } from "../core/air/model.ts";
-import { checkConstraints } from "../core/authority/rules/constraints.ts";
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
+import { checkConstraints } from "../core/authority/rules/constraints.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { validateDecision } from "../core/runtime/approvals.ts";
+import type { Actor } from "../core/runtime/audit_events.ts";
 import { checkResult } from "../core/runtime/gate/outcome.ts";
 import type { Host } from "../core/runtime/ports/host.ts";
-import type {
-  Answer,
-  HumanDecision,
-  OpenQuestions,
-  Question,
-  Resolution,
-  UnresolvedEffect,
+import {
+  type Answer,
+  hasExpired,
+  type HumanDecision,
+  type OpenQuestions,
+  type Question,
+  questionsOf,
+  type Resolution,
+  type UnresolvedEffect,
 } from "../core/runtime/questions.ts";
-import { hasExpired, questionsOf } from "../core/runtime/questions.ts";
 import type { Time } from "../core/runtime/time.ts";
 
 /** An answer from outside the run. `id` may be left out when only one question of its kind is open. */
 export type GivenAnswer =
-  & { id?: string; /** Who gives it, for the record. A decision's own `subject_ref` will do. */ by?: string }
+  & { id?: string }
+  /** Who gives it, for the record. A decision's own `subject_ref` will do for `by`. */
+  & Actor
   & ({ decision: HumanDecision } | { text: string } | { resolution: Resolution });
 
 /** Finds the question that an answer is for, and holds the answer to its rules. A refusal leaves it open. */

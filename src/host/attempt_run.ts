@@ -6,7 +6,8 @@ import { Halt } from "../core/runtime/halt.ts";
 import type { RunResult } from "../core/runtime/result.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
 import { TraceLog } from "../core/runtime/trace.ts";
-import type { RunStore, StoredRun } from "../platform/journal/run_store.ts";
+import type { StoredRun } from "../platform/journal/run_rows.ts";
+import type { RunStore } from "../platform/journal/run_store.ts";
 import { RunWriter } from "../platform/journal/run_writer.ts";
 import { SqliteJournal } from "../platform/journal/sqlite_journal.ts";
 import { recordCancelled } from "./cancel_run.ts";
@@ -27,17 +28,6 @@ export interface Session extends Pick<Attempt, "client" | "prompter" | "presets"
 export interface OwnedRun {
   spec: RunSpec;
   stored: StoredRun;
-  unstored?: UnstoredRun;
-  /** Set when it has had no attempt yet, so that there is nothing to read back. */
-  isNew?: boolean;
-}
-
-/** A run that goes into the journal with its first record, so that one quick read is stored only once. */
-export interface UnstoredRun {
-  /** For a transaction. Gives its `id`. */
-  create(): number;
-  /** Stores it whole, with its result. */
-  createDone(result: RunResult): Promise<void>;
 }
 
 /** Executes a run over its journal, and gives it up when it ends or pauses. */
@@ -50,9 +40,9 @@ export class RunAttempt {
   #isSavingProgress = false;
 
   constructor(host: OpenHost, private readonly store: RunStore, private readonly run: OwnedRun, session: Session) {
-    this.#trace = new TraceLog(run.isNew ? [] : store.events(run.stored));
+    this.#trace = new TraceLog(store.events(run.stored));
     this.#savedEvents = this.#trace.events.length;
-    this.#writer = new RunWriter(store.database, run.unstored?.create ?? run.stored.id);
+    this.#writer = new RunWriter(store.database, run.stored.id);
     this.result = this.#execute(host, session);
   }
 
@@ -66,7 +56,7 @@ export class RunAttempt {
     const reportProgress = (): Promise<void> => this.#reportProgress();
     let isPassing = false;
     try {
-      const journal = new SqliteJournal(this.store, this.#writer, this.run.isNew);
+      const journal = new SqliteJournal(this.store, this.#writer, () => this.#addProgress());
       progress.add(reportProgress);
       const { client, prompter, presets, signal, timeoutMs } = session;
       const result = await execute(host, spec, {
@@ -96,16 +86,11 @@ export class RunAttempt {
 
   async #end(result: RunResult, persists: boolean, isUnfinished: boolean): Promise<RunResult> {
     const { store } = this;
+    const { id } = this.#writer;
     let ended = result;
     try {
-      if (result.status === "success" && this.#writer.isUntouched) {
-        // Nothing replays a run that has succeeded, so its records need never be written.
-        this.#writer.stopBatching();
-        await this.run.unstored!.createDone(result);
-        return result;
-      }
       this.#addProgress();
-      await this.#writer.write((id) => {
+      await this.#writer.write(() => {
         const isCancelled = result.status !== "success" && store.isCancelled(id);
         if (persists && isUnfinished && !isCancelled) return ended = { ...result, phase: "running" };
         store.release(id, result);
@@ -138,6 +123,6 @@ export class RunAttempt {
     const events = this.#trace.events.slice(this.#savedEvents);
     const { elapsedMs } = this.#clock;
     this.#savedEvents += events.length;
-    this.#writer.addToBatch((id) => this.store.saveProgress(id, events, elapsedMs));
+    this.#writer.addToBatch(() => this.store.saveProgress(this.run.stored, events, elapsedMs));
   }
 }

@@ -1,25 +1,26 @@
 import { ToubaError } from "../core/errors/touba_error.ts";
+import type { Actor } from "../core/runtime/audit_events.ts";
 import { hasEnded, phaseOf } from "../core/runtime/phase.ts";
 import type { RunResult } from "../core/runtime/result.ts";
 import { TraceLog } from "../core/runtime/trace.ts";
-import type { RunStore, StoredRun } from "../platform/journal/run_store.ts";
+import type { StoredRun } from "../platform/journal/run_rows.ts";
+import type { RunStore } from "../platform/journal/run_store.ts";
 
-const POLL_MS = 50;
+const OWNER_CHECK_MS = 250;
 const OWNER_TIMEOUT_MS = 10_000;
 
 /**
  * Cancels a run for good, and resolves once it has ended. Nothing is replayed, so this needs no program. A run that
  * another process is running is stopped by that process. Cancelling twice is harmless.
  */
-export async function cancelRun(store: RunStore, runId: string, by?: string): Promise<void> {
-  const deadline = performance.now() + OWNER_TIMEOUT_MS;
-  while (!await requestCancellation(store, runId, by)) {
-    do {
-      if (performance.now() > deadline) throw ownerIsSlow(runId);
-      await new Promise((wake) => setTimeout(wake, POLL_MS));
-    } while (store.summary(runId).status === "running");
-    if (hasEnded(store.summary(runId))) return;
+export async function cancelRun(store: RunStore, runId: string, actor: Actor = {}): Promise<void> {
+  if (await requestCancellation(store, runId, actor)) return;
+  // An owner that dies writes nothing, so it is also looked for between changes.
+  for await (const _ of store.database.changes.each(AbortSignal.timeout(OWNER_TIMEOUT_MS), OWNER_CHECK_MS)) {
+    const run = store.summary(runId);
+    if (run.status !== "running" && (hasEnded(run) || await requestCancellation(store, runId, actor))) return;
   }
+  throw ownerIsSlow(runId);
 }
 
 /**
@@ -29,14 +30,14 @@ export async function cancelRun(store: RunStore, runId: string, by?: string): Pr
 export async function requestCancellation(
   store: RunStore,
   runId: string,
-  by: string | undefined,
+  actor: Actor,
   isExecuting: (run: StoredRun) => boolean = ({ status }) => status === "running",
 ): Promise<boolean> {
   return await store.database.transaction("machine", () => {
     const run = store.get(runId);
     if (run.status === "cancelled" && run.is_cancelled) return true;
     if (hasEnded(run) && run.status !== "cancelled") throw alreadyFinished();
-    if (!run.is_cancelled) store.addAction(run, "cancellation", by);
+    if (!run.is_cancelled) store.addAction(run, "cancellation", actor);
     if (isExecuting(run)) return false;
     recordCancelled(store, run);
     return true;
@@ -53,7 +54,7 @@ export function recordCancelled(store: RunStore, run: StoredRun): RunResult {
   const { pending_waits: _waits, retryable_calls: _calls, ...kept } = report;
   const ending = { ...kept, ...status, errors: [], pending_approvals: [], pending_interactions: [] };
   const result = { ...ending, phase: phaseOf(ending), trace: { ...report.trace, events: trace.events } };
-  store.saveProgress(run.id, trace.events.slice(position), run.elapsed_ms);
+  store.saveProgress(run, trace.events.slice(position), run.elapsed_ms);
   store.release(run.id, result);
   return result;
 }

@@ -1,6 +1,7 @@
-import { ToubaError } from "../core/errors/touba_error.ts";
 import type { Air } from "../core/air/model.ts";
 import type { Program } from "../core/air/program.ts";
+import type { Manifest } from "../core/authority/manifest/manifest.ts";
+import { ToubaError } from "../core/errors/touba_error.ts";
 import type { OpenHost } from "./open_host.ts";
 
 export interface StartedOn {
@@ -21,7 +22,8 @@ export interface KeptProgram {
  * runs are on it.
  */
 export class Deployment {
-  readonly #older = new Map<string, Program>();
+  /** A program includes the tools of the servers, so it is read again under each manifest. */
+  #older = { under: undefined as Manifest | undefined, programs: new Map<string, Program>() };
 
   constructor(private readonly host: OpenHost) {}
 
@@ -32,8 +34,9 @@ export class Deployment {
     if (host.requiresLock && !run.is_approved) {
       throw mismatch("a lock is required, and none had approved the older program that this run started with");
     }
-    let program = this.#older.get(run.air_digest);
-    if (!program) this.#older.set(run.air_digest, program = this.#read(find()));
+    if (this.#older.under !== host.bound?.manifest) this.#older = { under: host.bound?.manifest, programs: new Map() };
+    let program = this.#older.programs.get(run.air_digest);
+    if (!program) this.#older.programs.set(run.air_digest, program = this.#read(find()));
     return { ...host, program, airDigest: run.air_digest, sources: [] };
   }
 

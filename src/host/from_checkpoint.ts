@@ -1,13 +1,14 @@
 import { join } from "node:path";
 import { ToubaError } from "../core/errors/touba_error.ts";
+import { isSame } from "../core/json/is_same.ts";
 import { statIfPresent } from "../platform/files/write_file.ts";
 import { type Checkpoint, checkUnspent, journalMissing, readCheckpoint } from "../platform/journal/checkpoint.ts";
-import { RunStore, type StoredRun } from "../platform/journal/run_store.ts";
-import { isSame } from "../core/json/is_same.ts";
-import type { HostOptions } from "./open_host.ts";
-import { chooseEntry, readInputs, type Start } from "./run_spec.ts";
+import type { StoredRun } from "../platform/journal/run_rows.ts";
+import { RunStore } from "../platform/journal/run_store.ts";
 import type { OwnedRun } from "./attempt_run.ts";
+import type { HostOptions } from "./open_host.ts";
 import type { RunService } from "./run_service.ts";
+import { chooseEntry, readInputs, type Start } from "./run_spec.ts";
 import { DEFAULT_STATE } from "./setup.ts";
 import { optionsOf } from "./stored_setup.ts";
 
@@ -42,7 +43,7 @@ async function optionsOfRun(checkpoint: Checkpoint, state: string): Promise<Host
     const run = store.get(checkpoint.runId);
     // Checked here as well, so that the loser of a race is told that the checkpoint has served.
     checkUnspent(store, run, checkpoint);
-    return optionsOf(store, run);
+    return optionsOf({ store }, run);
   } catch (thrown) {
     throw thrown instanceof ToubaError && thrown.code === "RunNotFound" ? journalMissing(checkpoint) : thrown;
   } finally {

@@ -1,17 +1,19 @@
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
+import type { Actor } from "../core/runtime/audit_events.ts";
 import { retryKey } from "../core/runtime/journal_keys.ts";
 import { phaseOf } from "../core/runtime/phase.ts";
 import type { Question } from "../core/runtime/questions.ts";
 import type { RunResult } from "../core/runtime/result.ts";
-import type { RunStore, StoredRun } from "../platform/journal/run_store.ts";
+import type { StoredRun } from "../platform/journal/run_rows.ts";
+import type { RunStore } from "../platform/journal/run_store.ts";
 import { type GivenAnswer, validateAnswer } from "./answer.ts";
 import type { OpenHost } from "./open_host.ts";
 
 /** What someone gives a run from outside, which it finds when its replay gets there. With neither, it only resumes. */
 export interface Intervention {
   answer?: GivenAnswer;
-  retry?: { by?: string };
+  retry?: Actor;
 }
 
 /** For a transaction. With `leavesWaiting`, the run is marked as due, for whichever process is to execute it. */
@@ -25,7 +27,7 @@ export function recordIntervention(
   if (!answer && !retry) return;
   const by = (answer ?? retry)!.by;
   refuseLeak(host.secrets.current().guard, by, "SecretValueInUserInteraction", "the name");
-  const left = answer ? recordAnswer(host, store, run, answer) : recordRetry(store, run, by);
+  const left = answer ? recordAnswer(host, store, run, answer) : recordRetry(store, run, retry!);
   if (!leavesWaiting || !left) return;
   const phase = phaseOf(left);
   if (run.is_cancelled || phase === "unresolved") store.release(run.id, { ...left, phase });
@@ -36,10 +38,13 @@ export function recordIntervention(
 function recordAnswer(host: OpenHost, store: RunStore, run: StoredRun, given: GivenAnswer): RunResult {
   const { id, answer } = validateAnswer(host, run.ending, given);
   store.addRecord(run.id, id, JSON.stringify(answer));
-  const hasExpired = typeof answer === "object" && "decision" in answer && answer.decision === "expired";
-  if (hasExpired) store.addAction(run, "decision", undefined, id);
-  else if ("decision" in given) store.addAction(run, "decision", given.by ?? given.decision.subject_ref, id);
-  else store.addAction(run, "text" in given ? "answer" : "resolution", given.by, id);
+  const { by, via } = given;
+  if (typeof answer === "string") store.addAction(run, "answer", { by, via }, { id });
+  else if ("outcome" in answer) store.addAction(run, "resolution", { by, via }, { id, decision: answer.outcome });
+  else {
+    const signer = answer.decision === "expired" ? {} : { by: by ?? answer.subject_ref, via };
+    store.addAction(run, "decision", signer, { id, decision: answer.decision });
+  }
 
   const ending = run.ending!;
   const others = <Q extends Question>(open: Q[]): Q[] => open.filter((question) => question.id !== id);
@@ -52,7 +57,7 @@ function recordAnswer(host: OpenHost, store: RunStore, run: StoredRun, given: Gi
 }
 
 /** A run that is resumable needs no record to go on, so for it a retry is a resume. */
-function recordRetry(store: RunStore, run: StoredRun, by: string | undefined): RunResult | null {
+function recordRetry(store: RunStore, run: StoredRun, actor: Actor): RunResult | null {
   const calls = run.ending?.retryable_calls ?? [];
   if (run.phase === "unresolved") {
     throw new ToubaError("EffectOutcomeUnknown", "a call of this run may have acted, so it is not made again", {
@@ -66,6 +71,6 @@ function recordRetry(store: RunStore, run: StoredRun, by: string | undefined): R
     });
   }
   for (const key of calls) store.addRecord(run.id, retryKey(key), "true");
-  store.addAction(run, "retry", by);
+  store.addAction(run, "retry", actor);
   return run.ending && { ...run.ending, retryable_calls: undefined };
 }

@@ -1,23 +1,24 @@
 import { serializeAir } from "../core/air/serialize.ts";
 import { sha256 } from "../core/digest.ts";
-import type { RunStore, RunSummary } from "../platform/journal/run_store.ts";
+import type { RunSummary } from "../platform/journal/run_rows.ts";
 import { loadProgram } from "../platform/project/load_program.ts";
 import { readProject } from "../platform/project/project_file.ts";
 import { resolveRunPlan } from "../platform/project/run_plan.ts";
+import type { RunRecords } from "./run_records.ts";
 import { restoreSetup, type Setup } from "./setup.ts";
 
 /** Tells which of a journal's runs are on a program that their files no longer hold. Each program is read once. */
 export class OlderPrograms {
   readonly #digests = new Map<string, Promise<string | undefined>>();
 
-  constructor(private readonly store: RunStore) {}
+  constructor(private readonly records: RunRecords) {}
 
-  async isOnOne({ id, air_digest }: RunSummary): Promise<boolean> {
-    const { database } = this.store;
-    const { setup } = database.get<{ setup: string }>("SELECT setup FROM runs WHERE id = ?", id) ?? { setup: "{}" };
+  async isOnOne(run: RunSummary): Promise<boolean> {
+    const { air_digest } = run;
+    const setup = this.records.store.setupText(run);
     if (!this.#digests.has(setup)) {
       const today = async (): Promise<string | undefined> =>
-        await digestOf(restoreSetup(JSON.parse(setup), database.path));
+        await digestOf(restoreSetup(JSON.parse(setup), this.records.path));
       // A file that is gone, or no longer compiles, is not the program that a run started with.
       this.#digests.set(setup, today().catch(() => ""));
     }

@@ -5,6 +5,7 @@ import type { Air, Ref } from "../core/air/model.ts";
 import { Program } from "../core/air/program.ts";
 import { serializeAir } from "../core/air/serialize.ts";
 import { maskError } from "../core/authority/leaks/leaks.ts";
+import type { Manifest } from "../core/authority/manifest/manifest.ts";
 import { sha256 } from "../core/digest.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
@@ -21,7 +22,7 @@ import { pinsPath } from "../platform/project/pins_file.ts";
 import type { ResolvedPlan } from "../platform/project/run_plan.ts";
 import { withPatterns } from "../platform/project/with_patterns.ts";
 import { openSecrets, type ProfileSecrets } from "../platform/secrets/open_secrets.ts";
-import { quickDigest } from "./quick_digest.ts";
+import { currentCaller, Identities } from "./identities.ts";
 import { DEFAULT_STATE, type Setup } from "./setup.ts";
 
 export interface HostOptions extends Omit<Setup, "program" | "provider"> {
@@ -56,6 +57,8 @@ export interface OpenHost extends Host {
   plan: ResolvedPlan | undefined;
   /** The `.tb` files that the program came from, the entry first, if they are known. */
   sources: string[];
+  /** Who may sign in, if a server was given such a file. */
+  identities: Identities | undefined;
   requiresLock: boolean;
   /** Whether an approved lock covers the program. */
   isApproved: boolean;
@@ -69,6 +72,10 @@ export interface OpenHost extends Host {
   programOf(air: Air): Program;
   /** The journal's file, unless there is none. */
   state: string | undefined;
+  /** The manifest, its pins and the lock, which a running process follows. */
+  policyFiles: string[];
+  /** Reads those again, and changes nothing until `adopt` is called. `next` is this host as it would then be. */
+  reread(): Promise<{ next: OpenHost; text: string; adopt(): void }>;
   /** Ends every handler, and gives what there is to warn of. */
   close(): Promise<Diagnostic[]>;
 }
@@ -110,7 +117,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
   const site = read && {
     manifest: read.manifest,
     protectedPaths: {
-      unreadable: absolute(...secrets.files, state, ...options.privateFiles ?? []),
+      unreadable: absolute(...secrets.files, state, options.identities, ...options.privateFiles ?? []),
       unwritable: absolute(
         ...[
           files.manifest,
@@ -130,31 +137,52 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
         .loggedBindings({ requiresLock: files.requireLock, isHardened: plan?.hardened ?? false })
       : undefined,
     checkCode: (ref: Ref) => lock?.check(ref),
+    lockedFiles: lock && ((ref: Ref) => lock!.filesOf(ref)),
   };
   const handlers = site && new ProcessHandlers({ ...site, onDiagnostic: diagnostics?.record });
-  const programOf = (air: Air): Program => new Program(gateway ? gateway.withServerTools(air, read!.manifest) : air);
-  const program = programOf(loaded.air);
+  const programUnder = (manifest: Manifest | undefined, air: Air): Program =>
+    new Program(gateway ? gateway.withServerTools(air, manifest!) : air);
   const bindings = [...read?.manifest.value.bindings.values() ?? []];
   const servers = handlers && (gateway || bindings.some(({ handler }) => handler.kind === "mcp"))
     ? new (await import("../platform/mcp/mcp_handlers.ts")).McpHandlers({ ...options, secrets }, handlers)
     : undefined;
   if (read) (servers ?? handlers)?.retain(read.manifest);
 
+  const identities = options.identities === undefined ? undefined : new Identities(options.identities);
   const { wrapHandlers = (real): Handlers => real } = options;
 
-  return {
-    program,
-    programOf,
+  async function reread(): ReturnType<OpenHost["reread"]> {
+    const { manifest, text } = await readManifest(files.manifest!, files.secrets);
+    if (manifest.value.servers.size > 0 && !gateway) {
+      throw wrongOptions("the manifest now has servers, and had none when Touba started", "start Touba again");
+    }
+    const nextLock = await checkLock(files, loaded, { manifest, text }, providerFile);
+    const changed = { program: programUnder(manifest, loaded.air), isApproved: nextLock?.isApproved ?? false };
+    function adopt(): void {
+      lock = nextLock;
+      // Runs on older programs share `bound`, so they too are held to the new manifest.
+      Object.assign(host, changed).bound!.manifest = manifest;
+      (servers ?? handlers)!.retain(manifest);
+    }
+    return { next: { ...host, ...changed, bound: { ...host.bound!, manifest } }, text, adopt };
+  }
+
+  const host: OpenHost = {
+    program: programUnder(read?.manifest, loaded.air),
+    programOf: (air) => programUnder(host.bound?.manifest, air),
+    policyFiles: [files.manifest, gateway && pinsPath(read!.manifest), files.lock].filter((file) => file !== undefined),
+    reread,
     airText,
     airDigest: await sha256(airText),
     openedAt,
-    sha256: quickDigest,
+    identities,
+    currentCaller: (caller) => currentCaller(caller, secrets, identities),
     time: options.time ?? REAL_TIME,
     isApproved: lock?.isApproved ?? false,
     bound: read && handlers && { manifest: read.manifest, handlers: wrapHandlers(servers ?? handlers) },
     servers,
     secrets,
-    lock,
+    lock: lock && { check: (ref) => lock!.check(ref) },
     provider,
     providerTimeoutMs: options.providerTimeoutMs,
     setup: {
@@ -173,6 +201,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
       return diagnostics?.close() ?? [];
     },
   };
+  return host;
 }
 
 interface Files extends Pick<ResolvedPlan, "manifest" | "secrets" | "lock" | "requireLock"> {

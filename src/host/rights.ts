@@ -1,5 +1,6 @@
 /** What a remote caller may do with runs. The HTTP API, `/mcp` and the console all ask here. */
 
+import type { Caller } from "../core/authority/request.ts";
 import { checkSigner, type Signer } from "../core/authority/rules/approval_policy.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import type { Question } from "../core/runtime/questions.ts";
@@ -8,32 +9,45 @@ import type { RunReport } from "../core/runtime/result.ts";
 export const RIGHTS = ["start", "read", "read_all", "read_values", "decide", "operate"] as const;
 export type Right = (typeof RIGHTS)[number];
 
-/** Whoever holds a token. The server's own token has no name, no role and no list. */
-export interface Caller extends Signer {
-  may?: readonly Right[];
+/** Whoever holds a token, or sits at the machine. */
+export interface Identity extends Signer {
+  may: readonly Right[];
+  /** The handle of its token. The server's own token has none. */
+  credential?: string;
 }
 
+/** The holder of a server's own token, who has no name and no role. */
+export const SERVER_OWNER: Identity = { roles: [], may: RIGHTS.filter((right) => right !== "read_values") };
+
+/** Whether an identity signed in to a server. Any other is of someone who can start Touba themselves. */
+export function isRemote({ roles }: Identity): boolean {
+  return roles !== undefined;
+}
+
+/** An identity as the caller of the runs that it starts. */
+export function callerOf({ subject_ref, roles, credential }: Identity): Caller {
+  return { initiator: subject_ref, roles, credential };
+}
 interface Initiated {
   initiator: string | null;
 }
 
 export const RIGHT_TO_ANSWER = { approval: "decide", interaction: "decide", effect: "operate" } as const;
 
-/** A caller with no list keeps the rights that tokens had before there were lists. Those never showed a run's calls. */
-export function may(caller: Caller, ...anyOf: Right[]): boolean {
-  return anyOf.some((right) => caller.may?.includes(right) ?? right !== "read_values");
+export function may(caller: Identity, ...anyOf: Right[]): boolean {
+  return anyOf.some((right) => caller.may.includes(right));
 }
 
-export function checkMay(caller: Caller, ...anyOf: Right[]): void {
+export function checkMay(caller: Identity, ...anyOf: Right[]): void {
   if (!may(caller, ...anyOf)) throw rightRequired(anyOf);
 }
 
-export function mayRead(caller: Caller, run: Initiated): boolean {
+export function mayRead(caller: Identity, run: Initiated): boolean {
   return may(caller, "read_all") || (may(caller, "read") && isOwn(caller, run));
 }
 
 /** Narrows a list's filter to the runs that the caller may read. */
-export function readableBy<Filter extends { initiator?: string }>(caller: Caller, filter: Filter): Filter {
+export function readableBy<Filter extends { initiator?: string }>(caller: Identity, filter: Filter): Filter {
   checkMay(caller, "read", "read_all");
   if (may(caller, "read_all")) return filter;
   if (filter.initiator !== undefined && filter.initiator !== caller.subject_ref) throw rightRequired(["read_all"]);
@@ -41,21 +55,21 @@ export function readableBy<Filter extends { initiator?: string }>(caller: Caller
 }
 
 /** Whether a caller that is told of a run also gets its result, its messages and what it asks. */
-export function maySeeOutcome(caller: Caller, run: Initiated): boolean {
-  return caller.may === undefined || may(caller, "read_values") || isOwn(caller, run);
+export function maySeeOutcome(caller: Identity, run: Initiated): boolean {
+  return caller === SERVER_OWNER || may(caller, "read_values") || isOwn(caller, run);
 }
 
-export function checkMaySeeOutcome(caller: Caller, run: Initiated): void {
+export function checkMaySeeOutcome(caller: Identity, run: Initiated): void {
   if (!maySeeOutcome(caller, run)) throw rightRequired(["read_values"]);
 }
 
 /** Whether a caller sees what every run asks, and not only what is put to it. */
-export function maySeeAllQuestions(caller: Caller): boolean {
+export function maySeeAllQuestions(caller: Identity): boolean {
   return may(caller, "read_all") && maySeeOutcome(caller, { initiator: null });
 }
 
 /** Why the caller cannot answer a question, if it cannot. The run service checks the signer again. */
-export function refusalToAnswer(caller: Caller, question: Question): ToubaError | undefined {
+export function refusalToAnswer(caller: Identity, question: Question): ToubaError | undefined {
   try {
     checkMay(caller, RIGHT_TO_ANSWER[question.kind]);
     if (question.kind === "approval") checkSigner(question, caller);
@@ -67,12 +81,12 @@ export function refusalToAnswer(caller: Caller, question: Question): ToubaError 
 }
 
 /** A caller sees what it is asked, and what the runs whose values it may read ask of others. */
-export function maySeeQuestion(caller: Caller, run: Initiated, question: Question): boolean {
+export function maySeeQuestion(caller: Identity, run: Initiated, question: Question): boolean {
   return (mayRead(caller, run) && maySeeOutcome(caller, run)) || refusalToAnswer(caller, question) === undefined;
 }
 
 /** A report in its usual shape, with the values that the caller may not see left blank. */
-export function reportFor(caller: Caller, run: Initiated, report: RunReport): RunReport {
+export function reportFor(caller: Identity, run: Initiated, report: RunReport): RunReport {
   if (maySeeOutcome(caller, run)) return report;
   const blanked = <Q extends Question>(questions: Q[], blank: Partial<Q>): Q[] =>
     questions.map((question) => maySeeQuestion(caller, run, question) ? question : { ...question, ...blank });
@@ -89,11 +103,11 @@ export function reportFor(caller: Caller, run: Initiated, report: RunReport): Ru
 }
 
 /** The part of a caller that a decision records. */
-export function signerOf({ subject_ref, roles }: Caller): Signer {
+export function signerOf({ subject_ref, roles }: Identity): Signer {
   return subject_ref === undefined ? {} : { subject_ref, roles };
 }
 
-function isOwn({ subject_ref }: Caller, { initiator }: Initiated): boolean {
+function isOwn({ subject_ref }: Identity, { initiator }: Initiated): boolean {
   return subject_ref === initiator;
 }
 

@@ -2,17 +2,18 @@ import type { Callable } from "../core/air/model.ts";
 import { asToubaError } from "../core/errors/as_touba_error.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import type { JsonDocument } from "../core/json/jsonc.ts";
-import { PresetAnswers } from "../core/runtime/preset_answers.ts";
 import { isPause } from "../core/runtime/halt.ts";
 import type { Phase } from "../core/runtime/phase.ts";
+import { PresetAnswers } from "../core/runtime/preset_answers.ts";
 import { refusedResult, type RunResult } from "../core/runtime/result.ts";
 import type { Trace } from "../core/runtime/trace.ts";
 import type { Session } from "./attempt_run.ts";
 import type { Intervention } from "./intervention.ts";
 import { locateSources } from "./locate_sources.ts";
 import type { HostOptions, OpenHost } from "./open_host.ts";
-import { chooseEntry, type Start } from "./run_spec.ts";
+import { RunRecords } from "./run_records.ts";
 import { RunService } from "./run_service.ts";
+import { chooseEntry, type Start } from "./run_spec.ts";
 
 interface NewStart extends Start {
   checkpoint?: string;
@@ -68,9 +69,9 @@ export async function runOnce(options: HostOptions, beginning: Beginning, once: 
     if (resume) result = await service.proceed(await resume.claim(service), session);
     else if ("resume" in beginning) {
       const { resume: runId, answer, retry } = beginning;
-      if (retry) result = await service.retry(runId, retry.by, session);
+      if (retry) result = await service.retry(runId, retry, session);
       else result = await (answer ? service.answer(runId, answer, session) : service.resume(runId, session));
-      isServedNow = service.isServedNow(runId);
+      isServedNow = new RunRecords(service.store).isServedNow(service.store.get(runId));
     } else {
       const request = {
         ...beginning,

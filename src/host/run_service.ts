@@ -1,31 +1,31 @@
 import { flatten } from "../core/air/flatten.ts";
-import type { Callable, Fields, Ref } from "../core/air/model.ts";
+import type { Callable, Ref } from "../core/air/model.ts";
 import { isClean } from "../core/authority/leaks/leaks.ts";
-import { isServerTool } from "../core/authority/servers/server_refs.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { providerMissing } from "../core/runtime/agents/decide.ts";
+import type { Actor } from "../core/runtime/audit_events.ts";
 import { execute } from "../core/runtime/execute.ts";
 import { NO_JOURNAL } from "../core/runtime/no_journal.ts";
 import { isOver } from "../core/runtime/phase.ts";
 import type { Resolution } from "../core/runtime/questions.ts";
-import { refusedResult, type RunReport, type RunResult } from "../core/runtime/result.ts";
+import type { RunReport, RunResult } from "../core/runtime/result.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
 import { timestamp } from "../core/runtime/time.ts";
+import { Marks } from "../platform/journal/marks.ts";
 import { findProgram, keepProgram } from "../platform/journal/programs.ts";
-import type { NewRun, RunFilter, RunSummary, StoredRun } from "../platform/journal/run_store.ts";
-import { asRunning, RunStore } from "../platform/journal/run_store.ts";
+import type { NewRun, RunSummary, StoredRun } from "../platform/journal/run_rows.ts";
+import { type RunFilter, RunStore } from "../platform/journal/run_store.ts";
+import { SqliteToolUsage } from "../platform/journal/tool_usage.ts";
 import type { GivenAnswer } from "./answer.ts";
-import { type OwnedRun, RunAttempt, type Session, type UnstoredRun } from "./attempt_run.ts";
+import { type OwnedRun, RunAttempt, type Session } from "./attempt_run.ts";
 import { cancelRun, requestCancellation } from "./cancel_run.ts";
 import { Deployment, type StartedOn } from "./deployment.ts";
 import { type Intervention, recordIntervention } from "./intervention.ts";
 import { type HostOptions, type OpenHost, openHost } from "./open_host.ts";
 import { buildSpec, checkHardened, type RunRequest } from "./run_spec.ts";
 import { storeSetup } from "./setup.ts";
-
-/** The inputs of a call that was refused are kept for the audit, unless they are longer than this. */
-const MAX_REFUSED_INPUTS_LENGTH = 64 * 1024;
+import { markHolderOf } from "./untrusted_mark.ts";
 
 const PAUSING_STATEMENTS = ["ask", "approval", "wait"];
 
@@ -41,51 +41,61 @@ export interface Claim extends Intervention, Pick<Session, "serves"> {
  * nothing has changed. A front end that queues its runs takes the two steps apart: `accept` or `claim`, then `proceed`.
  */
 export class RunService {
-  /** The name of the server's `Scope`, in a server. Every run that starts here is then in it. */
+  /** The name of the server's `RunScope`, in a server. Every run that starts here is then in it. */
   scope: string | undefined;
+  /** Takes up any change to the files of policy, in a process that follows them. It gives nothing when there is none. */
+  refresh: () => Promise<void> | undefined = () => undefined;
   readonly #deployment: Deployment;
   readonly #attempts = new Map<string, RunAttempt>();
   #store: RunStore | undefined;
   #setup: Record<string, unknown> | undefined;
 
-  private constructor(readonly host: OpenHost) {
+  private constructor(readonly host: OpenHost, private readonly shared?: RunStore) {
+    this.#store = shared;
     this.#deployment = new Deployment(host);
   }
 
-  static async open(options: HostOptions): Promise<RunService> {
-    return new RunService(await openHost(options));
+  /** `store` is a journal that is open already, and stays so when this closes. */
+  static async open(options: HostOptions, store?: RunStore): Promise<RunService> {
+    return new RunService(await openHost(options), store);
   }
 
   /** The journal, which is opened when first needed. */
   get store(): RunStore {
-    if (this.host.state !== undefined) return this.#store ??= new RunStore(this.host.state);
+    if (this.host.state !== undefined) return this.#store ??= openStore(this.host.state, this.host);
     throw new ToubaError("InvalidRunOptions", "this needs a journal", { help: "leave out --state none" });
+  }
+
+  /** Today's files, as the journal keeps them. */
+  get setup(): Record<string, unknown> {
+    return this.#setup ??= storeSetup(this.host.setup, this.store.database.path);
   }
 
   async start(request: RunRequest, session: Session = {}): Promise<RunResult> {
     const { host } = this;
-    const spec = buildSpec(host, request);
+    const spec = this.specOf(request);
     if (host.state === undefined || !this.#needsJournal(request.entry)) {
       return await execute(host, spec, { ...session, journal: NO_JOURNAL, cannotPause: true, time: host.time });
     }
     const { store } = this;
-    // A server's tool tells its caller of no run, so nobody looks for this one before its batch is committed.
-    const maySpool = request.isServed && isServerTool(request.entry) && request.callDigest === undefined;
-    const run = this.#describe(spec, request, maySpool);
-    if (request.entry.kind !== "tool") {
-      const stored = await store.database.transaction("process", () => this.#create(run));
-      return await this.proceed({ spec, stored, isNew: true }, session);
-    }
-    const scanned = (): NewRun => !maySpool || isClean(host.secrets, spec) ? run : { ...run, spec: null };
-    const unstored: UnstoredRun = {
-      create: () => this.#create(scanned()).id,
-      createDone: async (result) => {
-        // It passed the gate, so its inputs hold no secret.
-        if (maySpool && store.spool.add(run, result)) return;
-        await store.database.transaction("process", () => this.#create(scanned(), result), { isOwed: true });
-      },
-    };
-    return await this.proceed({ spec, stored: asRunning(run), isNew: true, unstored }, session);
+    const run = this.#describe(spec, request);
+    const stored = await store.database.transaction("process", () => this.#create(run));
+    return await this.proceed({ spec, stored }, session);
+  }
+
+  /** Calls a tool that has no effect and cannot pause. Nothing could resume that, so it leaves only its audit event. */
+  async read(request: RunRequest, session: Session): Promise<RunResult> {
+    const { host, store } = this;
+    const spec = this.specOf(request);
+    const journal = { ...NO_JOURNAL, usage: new SqliteToolUsage(store.database) };
+    const result = await execute(host, spec, { ...session, journal, cannotPause: true, time: host.time });
+    // Inputs that passed the gate hold no secret.
+    const args = result.status === "success" || isClean(host.secrets, spec.inputs) ? spec.inputs : undefined;
+    const run = { run_id: spec.run_id, initiator: spec.initiator, service: this.scope };
+    await store.database.transaction("process", () => store.audit.addTrace(run, result.trace.events, args), {
+      isOwed: true,
+    });
+    return result;
   }
 
   resume(runId: string, session?: Session): Promise<RunResult> {
@@ -103,16 +113,16 @@ export class RunService {
   }
 
   /** Makes again the call that a run failed in, and goes on from there. */
-  retry(runId: string, by?: string, session?: Session): Promise<RunResult> {
-    return this.#continue(runId, { retry: { by } }, session);
+  retry(runId: string, actor: Actor = {}, session?: Session): Promise<RunResult> {
+    return this.#continue(runId, { retry: actor }, session);
   }
 
   /** Cancels a run for good, whichever process has it, and resolves once it has ended. */
-  async cancel(runId: string, by?: string): Promise<void> {
+  async cancel(runId: string, actor: Actor = {}): Promise<void> {
     const { store } = this;
     const isExecuting = (): boolean => this.#attempts.has(runId) && store.owns(runId);
-    if (!store.owns(runId)) return await cancelRun(store, runId, by);
-    if (await requestCancellation(store, runId, by, isExecuting)) return;
+    if (!store.owns(runId)) return await cancelRun(store, runId, actor);
+    if (await requestCancellation(store, runId, actor, isExecuting)) return;
     const attempt = this.#attempts.get(runId);
     attempt?.cancel();
     await attempt?.result;
@@ -124,37 +134,26 @@ export class RunService {
 
   list(filter: RunFilter): RunSummary[] {
     return this.store.list(filter);
-  }
-
-  /** Whether a waiting run can go on: an answer is recorded, or a deadline has passed. */
-  isDue(runId: string): boolean {
-    const { wake_at } = this.store.summary(runId);
-    return wake_at !== null && Date.parse(wake_at) <= this.host.time.now();
-  }
-
-  /** Whether a live process serves the run's caller. `undefined` for a run that any process may execute. */
-  isServedNow(runId: string): boolean | undefined {
-    const { served_by } = this.store.get(runId);
-    return served_by === null ? undefined : this.store.isAlive(served_by);
-  }
-
-  /** Keeps a call that was refused before it could be a run, as one that failed, so that the audit has it. */
-  async recordRefusal(call: { entry_ref: Ref; initiator?: string; inputs: unknown; error: ToubaError }): Promise<void> {
+  } /** Puts in the audit a call that was refused before it could be a run. */
+  async recordRefusal(call: { tool: Ref; initiator?: string; args: unknown; error: ToubaError }): Promise<void> {
     const { host } = this;
     if (host.state === undefined) return;
+    const { database, audit } = this.store;
     const { guard } = host.secrets.current();
-    const isKept = (JSON.stringify(call.inputs)?.length ?? 0) <= MAX_REFUSED_INPUTS_LENGTH;
-    const [run_id, entry_ref] = [crypto.randomUUID(), guard.redact(call.entry_ref)];
-    const inputs = isKept ? call.inputs as Fields : {};
-    const spec = { run_id, entry_ref, inputs, initiator: call.initiator, has_provider: false };
-    const run = this.#describe(spec, {});
-    const result = refusedResult(call.error, { run_id, entry_ref, air_digest: host.airDigest });
-    await this.store.database.transaction("process", () => this.#create(run, result));
+    const refusal = {
+      kind: "call_refused",
+      tool: guard.redact(call.tool),
+      verdict: "refused",
+      code: call.error.code,
+    } as const;
+    const run = { run_id: crypto.randomUUID(), initiator: call.initiator, service: this.scope };
+    const args = guard.find(call.args) === undefined ? call.args : undefined;
+    await database.transaction("process", () => audit.add({ time: timestamp(), ...refusal }, run, args));
   }
 
   /** For a transaction: checks a request and stores it as a run, without starting it. */
-  accept(request: RunRequest): StoredRun {
-    return this.#create(this.#describe(buildSpec(this.host, request), request));
+  accept(request: RunRequest, spec: RunSpec = this.specOf(request)): StoredRun {
+    return this.#create(this.#describe(spec, request));
   }
 
   /**
@@ -162,7 +161,7 @@ export class RunService {
    * the run is not this process's to execute.
    */
   claim(runId: string, { check, serves, ...intervention }: Claim = {}): Promise<OwnedRun | undefined> {
-    const { store, host } = this;
+    const { store } = this;
     return store.database.transaction("machine", () => {
       const run = store.get(runId);
       if (run.status === "running") {
@@ -179,7 +178,6 @@ export class RunService {
       const isOurs = !isOver(run) && (run.served_by === null || serves);
       recordIntervention(this.#checkResumable(run), store, run, intervention, !isOurs);
       store.spendCheckpoints(run);
-      keepProgram(store.database, host);
       if (!isOurs) return undefined;
       store.claim(run);
       return { spec: run.spec!, stored: run };
@@ -210,6 +208,11 @@ export class RunService {
         help: "start a new run, with the secret behind a handle",
       });
     }
+    if (!host.program.find(run.entry_ref)) {
+      throw new ToubaError("EntryNotFound", `${run.entry_ref} is no longer offered`, {
+        help: "offer it again, or cancel the run",
+      });
+    }
     if (run.spec.has_provider && !host.provider) throw providerMissing();
     checkHardened(host, run.spec.limits);
     return host;
@@ -220,7 +223,7 @@ export class RunService {
     for (const attempt of this.#attempts.values()) attempt.cancel();
     await Promise.allSettled([...this.#attempts.values()].map(({ result }) => result));
     // The handlers end while the journal is being synced.
-    const [warnings] = await Promise.all([this.host.close(), this.#store?.close()]);
+    const [warnings] = await Promise.all([this.host.close(), this.shared ? undefined : this.#store?.close()]);
     return warnings;
   }
 
@@ -229,30 +232,38 @@ export class RunService {
     return run ? await this.proceed(run, session) : this.get(runId) as RunResult;
   }
 
+  /** Checks a request. A caller that has read untrusted data may have chosen any input, whichever front end it uses. */
+  specOf(request: RunRequest): RunSpec {
+    const { host } = this;
+    const isOn = host.bound?.manifest.value.untrusted_data !== undefined && host.state !== undefined;
+    const holder = isOn ? markHolderOf(request) : undefined;
+    return buildSpec(
+      host,
+      request,
+      holder === undefined ? undefined : new Marks(this.store.database).get(holder)?.source,
+    );
+  }
+
   /** Throws if the secrets cannot be read, since a run that is stored without its inputs can never be resumed. */
-  #describe(spec: RunSpec, request: Partial<RunRequest>, isScannedLater = false): NewRun {
+  #describe(spec: RunSpec, request: RunRequest): NewRun {
     const { host, store } = this;
     return {
       run_id: spec.run_id,
       entry_ref: spec.entry_ref,
       air_digest: host.airDigest,
       initiator: spec.initiator ?? null,
-      setup: this.#setup ??= storeSetup(host.setup, store.database.path),
-      spec: isScannedLater || host.secrets.current().guard.find(spec) === undefined ? spec : null,
+      setup: this.setup,
+      spec: host.secrets.current().guard.find(spec) === undefined ? spec : null,
       is_approved: host.isApproved,
       served_by: request.isServed ? store.ownerId : null,
-      created_at: timestamp(),
-      service: this.scope,
-      origin: request.origin,
-      call_digest: request.callDigest,
+      service: this.scope ?? null,
+      trigger_ref: request.trigger?.ref ?? null,
+      timeout_ms: request.trigger?.timeoutMs ?? null,
     };
   }
-
-  #create(run: NewRun, result?: RunResult): StoredRun {
-    const { store, host } = this;
-    // A run that is done will need no program.
-    if (!result) keepProgram(store.database, host);
-    return store.create(run, result);
+  #create(run: NewRun): StoredRun {
+    keepProgram(this.store.database, this.host);
+    return this.store.create(run);
   }
 
   /** A run that only computes has nothing to resume, and leaves no file behind. */
@@ -262,4 +273,12 @@ export class RunService {
         !("body" in callable) || flatten(callable.body).some(({ kind }) => PAUSING_STATEMENTS.includes(kind))
       );
   }
+}
+
+/** Version 1 of the journal kept no programs. Whoever migrates it has the one that its runs most likely started with. */
+function openStore(path: string, host: OpenHost): RunStore {
+  const store = new RunStore(path);
+  const { database } = store;
+  if (database.versionFound === 1) database.transactionWhileOpening(() => keepProgram(database, host));
+  return store;
 }

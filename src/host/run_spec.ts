@@ -1,13 +1,14 @@
 import * as v from "valibot";
 import { decodeDocument } from "../core/air/decode.ts";
-import type { Callable, Fields, RunLimits } from "../core/air/model.ts";
+import type { Callable, Fields, Ref, RunLimits } from "../core/air/model.ts";
 import { formatType, nameOf } from "../core/air/refs.ts";
 import type { ValueFault } from "../core/air/value_reader.ts";
 import type { LeakGuard } from "../core/authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { placeInBinding } from "../core/authority/manifest/manifest.ts";
+import type { Caller } from "../core/authority/request.ts";
 import { isServerTool } from "../core/authority/servers/server_refs.ts";
-import type { Label } from "../core/authority/trust/labels.ts";
+import { type Label, type Source, untrusted } from "../core/authority/trust/labels.ts";
 import { nearest } from "../core/errors/nearest.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { isObject } from "../core/json/is_object.ts";
@@ -16,28 +17,23 @@ import { checkShape, dictionary, object } from "../core/json/shape.ts";
 import { Budget } from "../core/runtime/budget.ts";
 import { selectEntry } from "../core/runtime/entry.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
-import type { Origin } from "../platform/journal/run_rows.ts";
 import type { OpenHost } from "./open_host.ts";
 
 /** The options with which a front end starts a run. */
-export interface RunRequest {
+export interface RunRequest extends Caller {
   /** From `chooseEntry`, or from `selectExposed` on a server. */
   entry: Callable;
   inputs?: JsonDocument;
   runId?: string;
-  initiator?: string;
   meta?: RunSpec["meta"];
   limits?: RunLimits;
   maxLoopIterations?: number;
   maxAgentSteps?: number;
   agentDecisions?: JsonDocument;
   label?: Label;
-  steered_by?: Label;
   /** Set when only a process that serves the caller may execute the run. Any other then only records answers. */
   isServed?: boolean;
-  /** What finds the run again when its caller repeats the call. */
-  callDigest?: string;
-  origin?: Origin;
+  trigger?: { ref: Ref; timeoutMs?: number };
 }
 
 export type Budgets = Pick<RunRequest, "limits" | "maxAgentSteps" | "maxLoopIterations">;
@@ -53,10 +49,11 @@ export function chooseEntry({ program, plan, requiresLock }: OpenHost, wanted: s
   });
 }
 
-/** Checks a request against the program, before anything is stored or started. */
-export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
+/** Checks a request against the program, before anything is stored or started. `seen` is the caller's mark. */
+export function buildSpec(host: OpenHost, request: RunRequest, seen?: Source): RunSpec {
   checkHardened(host, request.limits);
-  const { initiator, entry } = request;
+  const { initiator, roles, credential, conversation, entry } = request;
+  const steered_by = seen && untrusted(seen);
   // Each look at the secrets reads the disk, and the arguments of a server's tool are the gate's to scan.
   const guard = initiator === undefined && isServerTool(entry) ? undefined : host.secrets.current().guard;
   if (guard) refuseLeak(guard, initiator, "SecretValueInUserInteraction", "the initiator's name");
@@ -66,8 +63,11 @@ export function buildSpec(host: OpenHost, request: RunRequest): RunSpec {
     inputs: readInputs(host, request, guard),
     meta: request.meta,
     initiator,
-    label: request.label,
-    steered_by: request.steered_by,
+    roles,
+    credential,
+    conversation,
+    label: steered_by ?? request.label,
+    steered_by,
     limits: request.limits,
     max_loop_iterations: request.maxLoopIterations,
     max_agent_steps: request.maxAgentSteps,

@@ -9,6 +9,8 @@ export interface Setup {
   program?: string;
   manifest?: string;
   secrets?: string;
+  /** A server's identities, which say whether whoever started a run may still call tools. */
+  identities?: string;
   supplyChainLock?: string;
   requireSupplyChainLock?: boolean;
   /** A module that exports `decideAgentCapability`. */
@@ -20,7 +22,16 @@ export interface Setup {
   runPlan?: string;
 }
 
-const PATHS = ["program", "manifest", "secrets", "supplyChainLock", "provider", "project", "runPlan"] as const;
+const PATHS = [
+  "program",
+  "manifest",
+  "secrets",
+  "identities",
+  "supplyChainLock",
+  "provider",
+  "project",
+  "runPlan",
+] as const;
 
 /** A setup as the journal keeps it. Paths inside the journal's own project are relative, so it may be moved whole. */
 export function storeSetup(setup: Setup, state: string): Record<string, unknown> {

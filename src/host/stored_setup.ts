@@ -1,10 +1,20 @@
 import { findProgram } from "../platform/journal/programs.ts";
-import type { RunStore, StoredRun } from "../platform/journal/run_store.ts";
+import type { StoredRun } from "../platform/journal/run_rows.ts";
 import type { HostOptions } from "./open_host.ts";
+import type { RunRecords } from "./run_records.ts";
 import { restoreSetup } from "./setup.ts";
 
 /** What opens the files that a run started with, as they are today. */
-export function optionsOf({ database }: RunStore, run: StoredRun): HostOptions {
+export function optionsOf({ store: { database } }: Pick<RunRecords, "store">, run: StoredRun): HostOptions {
   const state = database.path;
   return { ...restoreSetup(run.setup, state), state, keptProgram: findProgram(database, run.air_digest)?.air };
+}
+
+/** How far back a journal is searched for the manifests that it was written under. */
+const RECENT_RUNS = 10_000;
+const MAX_SETUPS = 8;
+
+/** The ids of recent runs that each started with other files, the latest first. */
+export function oneRunOfEachSetup({ store }: RunRecords): string[] {
+  return store.oneOfEachSetup(RECENT_RUNS, MAX_SETUPS);
 }

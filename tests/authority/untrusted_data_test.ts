@@ -96,7 +96,7 @@ Deno.test("an approval names the result that made it necessary, covers one call,
   gated.rebind("Send", { approval_policy: { role: "mail" } });
   const first = await gated.start(TICKET);
   const [{ policy, causes, context }] = first.pending_approvals;
-  assert.deepEqual([policy, context], [{ role: "mail", additional_role: "security" }, { to: EVIL, body: "hello" }]);
+  assert.deepEqual([policy, context], [{ role: ["mail", "security"] }, { to: EVIL, body: "hello" }]);
   const sources = [{ kind: "tool", ref: "tool:t/Read", call_id: "r:1.1" }];
   assert.deepEqual(causes, [{ kind: "untrusted_data", targets: ["to"], sources }]);
   assert.deepEqual(payloads(first, "untrusted_data_reached_tool"), [

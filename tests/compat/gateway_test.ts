@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { within } from "../../src/core/runtime/within.ts";
-import { remoteServer } from "../slow/gateway/remote.ts";
+import { remoteServer } from "../gateway/remote.ts";
 import { TOUBA, until } from "../support/touba.ts";
 import { KEY, testEachRelease, Upgraded } from "./upgraded.ts";
 

@@ -18,22 +18,22 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
 
   await t.step("each route takes its own right", async () => {
     const routes = {
-      "POST /runs": "assistant storefront legacy",
-      "POST /mcp": "assistant storefront legacy",
-      "GET /runs": "storefront auditor operations legacy",
-      [`GET ${path}`]: "storefront auditor operations legacy",
+      "POST /runs": "assistant storefront unlisted",
+      "POST /mcp": "assistant storefront unlisted",
+      "GET /runs": "storefront auditor operations unlisted",
+      [`GET ${path}`]: "storefront auditor operations unlisted",
       [`GET ${path}?values=true`]: "operations",
-      "GET /approvals": "finance operations legacy",
-      "POST /runs/none/decisions": "finance operations legacy",
-      "POST /runs/none/answers": "finance operations legacy",
-      "GET /runs/none/events": "storefront auditor operations legacy",
+      "GET /approvals": "finance operations",
+      "POST /runs/none/decisions": "finance operations",
+      "POST /runs/none/answers": "finance operations",
+      "GET /runs/none/events": "storefront auditor operations unlisted",
       ...Object.fromEntries(
-        ["resolutions", "resume", "retry", "cancel"].map((verb) => [`POST /runs/none/${verb}`, "operations legacy"]),
+        ["resolutions", "resume", "retry", "cancel"].map((verb) => [`POST /runs/none/${verb}`, "operations"]),
       ),
     };
     for (const [route, expected] of Object.entries(routes)) {
       const allowed = [];
-      for (const name of ["finance", "assistant", "storefront", "auditor", "operations", "legacy"]) {
+      for (const name of ["finance", "assistant", "storefront", "auditor", "operations", "unlisted"]) {
         const { status, code } = await server.ask(...route.split(" "), as(name));
         if (status !== 403) allowed.push(name);
         else assert.equal(code, "RightRequired");
@@ -58,7 +58,7 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
     const seen = [await get(path, "auditor"), await auditor.get(path), await auditor.get("")];
     assert.doesNotMatch(JSON.stringify(seen), /private words|Espresso/);
     assert.match(seen[1].text, /Timeline/);
-    for (const name of ["storefront", "legacy", "operations"]) {
+    for (const name of ["storefront", "operations"]) {
       assert.match((await get(path, name)).text, /private words/);
     }
     for (const page of ["/runs", "/calls", "/authority"]) assert.equal((await finance.get(page)).status, 403);
@@ -87,7 +87,7 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
       await response.body?.cancel();
       return [response.status, response.headers.get("location"), /Secure/.test(response.headers.get("set-cookie"))];
     }
-    const token = ` ${tokenOf("legacy")}\n`;
+    const token = ` ${tokenOf("unlisted")}\n`;
     assert.deepEqual(await send({ token: "wrong" }), [401, null, false]);
     assert.deepEqual(await send({ token }, { origin: "https://other.example" }), [403, null, false]);
     assert.deepEqual(await send({ token, next: "//other.example" }), [303, "/console", false]);
@@ -161,14 +161,14 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
 
     const flaky = await refund(server, "FLAKY");
     assert.equal(
-      (await server.post(`/runs/${flaky.run_id}/retry?wait=true`, undefined, as("legacy"))).json.status,
+      (await server.post(`/runs/${flaky.run_id}/retry?wait=true`, undefined, as("operations"))).json.status,
       "failure",
     );
     folder.write("data/up", "");
     await operations.post(`/runs/${flaky.run_id}/retry`);
     await reaches(server, flaky.run_id, "stopped");
     assert.match((await operations.post(`/runs/${flaky.run_id}/cancel`)).text, /Cancelled by operations/);
-    assert.deepEqual(await done(flaky), ["retry legacy", "retry operations", "cancellation operations"]);
+    assert.deepEqual(await done(flaky), ["retry operations", "retry operations", "cancellation operations"]);
     assert.equal((await server.post(`${path}/retry`)).status, 409);
   });
 
@@ -197,7 +197,7 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
       "/calls?tool=Pay*",
       "/calls?only=Refused",
     ];
-    assert.deepEqual(await Promise.all(pages.map(rows)), [5, 1, 0, 4, 0]);
+    assert.deepEqual(await Promise.all(pages.map(rows)), [5, 1, 0, 4, 1]);
   });
 
   await t.step("a stream carries messages for whoever asks", async () => {

@@ -13,7 +13,7 @@ const PEOPLE = {
   operations: { roles: ["finance"], may: ["read_all", "read_values", "decide", "operate"] },
   storefront: { may: ["start", "read"] },
   assistant: { may: ["start"] },
-  legacy: {},
+  unlisted: {},
 };
 
 export const tokenOf = (name: string) => `tb_${name}_token_4Rk8Vn`;

@@ -5,7 +5,7 @@ import { runSuite } from "./run_suite.ts";
 
 // MCP has one verb. For the rest, the manual sends the operator to the command line.
 runSuite("MCP", async (shop) => {
-  const touba = await serve(shop, [...FILE_FLAGS, "--expose", ...ENTRIES]);
+  const touba = await serve(shop, [...FILE_FLAGS, "--approval-wait-ms", "0", "--expose", ...ENTRIES]);
   return {
     ...commandLine(shop),
     async start(entry, inputs) {

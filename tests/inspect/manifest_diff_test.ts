@@ -1,7 +1,7 @@
 // deno-lint-ignore-file no-explicit-any
 import assert from "node:assert/strict";
 import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
-import { compareManifests } from "../../src/tooling/inspect/compare_manifests.ts";
+import { compareManifests } from "../../src/platform/project/compare_manifests.ts";
 import { Folder } from "../support/touba.ts";
 import { deno } from "./shop.ts";
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { selectExposed } from "../../src/core/runtime/entry.ts";
 import { ToubaError } from "../../src/core/errors/touba_error.ts";
-import { RunScheduler } from "../../src/frontends/server/runs/run_scheduler.ts";
+import { Intake } from "../../src/host/scheduler/intake.ts";
 import { runOnce } from "../../src/host/run_once.ts";
 import { RunService } from "../../src/host/run_service.ts";
 import { optionsOf } from "../../src/host/stored_setup.ts";
@@ -39,8 +39,9 @@ async function serving(dispatch) {
     wrapHandlers: () => ({ admit: () => [], reserve: () => reservation }),
   });
   const entry = selectExposed(service.host.program, "Pay");
-  const runs = new RunScheduler(service, [entry.ref], { concurrency: 64, queue: 0, budgets: {}, log() {} });
-  const start = async () => (await runs.start((accept) => ({ runId: accept({ entry }, {}), isRepeat: false }))).runId;
+  const intake = new Intake(service, [entry.ref], { concurrency: 64, queue: 0, budgets: {}, log() {} });
+  const { runs } = intake;
+  const start = async () => (await intake.start({ entry })).runId;
   return {
     program,
     runs,
@@ -164,7 +165,7 @@ Deno.test("a call that the machine kept from being sent is made later, and its r
   let dispatches = 0;
   await using it = await serving(() => ++dispatches < 3 ? { kind: "unsent", error } : PAID);
   const runId = await it.start();
-  await until(() => seen.add(it.runs.store.summary(runId).status).size > 1, "the run has ended");
+  await until(() => seen.add(it.runs.records.summary(runId).status).size > 1, "the run has ended");
   assert.deepEqual([[...seen], dispatches], [["running", "success"], 3]);
 });
 
@@ -191,7 +192,7 @@ async function approveInProcess(program: BoundProgram, runId: string) {
   const store = new RunStore(program.path(JOURNAL));
   try {
     const beginning = { resume: runId, answer: { decision: { decision: "approved" } } };
-    return (await runOnce(optionsOf(store, store.get(runId)), beginning, {})).result;
+    return (await runOnce(optionsOf({ store }, store.get(runId)), beginning, {})).result;
   } catch ({ code, diagnostics }) {
     return { reason: code, errors: diagnostics };
   } finally {
@@ -248,7 +249,7 @@ Deno.test("prune does not wait for a reader, and says what it could not erase", 
   await program.run();
   using reader = new DatabaseSync(program.path(JOURNAL));
   reader.exec("BEGIN; SELECT count(*) FROM runs");
-  const { code, stdout, stderr } = await program.touba(["runs", "prune"]);
+  const { code, stdout, stderr } = await program.touba(["runs", "prune", "--older-than", "0s"]);
   assert.deepEqual([code, stdout], [0, "deleted 1 run\n"]);
   assert.match(stderr, /a reader holds the journal/);
 });

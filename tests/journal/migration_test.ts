@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { MIGRATIONS } from "../../src/platform/journal/migrations.ts";
+import { MIGRATIONS } from "../../src/platform/journal/migrations/migrations.ts";
 import { openQuestions } from "../../src/platform/journal/open_questions.ts";
 import { Owner } from "../../src/platform/journal/owner.ts";
 import { RunStore } from "../../src/platform/journal/run_store.ts";
@@ -20,7 +20,7 @@ const ENDINGS = {
 
 function versionOne(folder: Folder) {
   using sqlite = new DatabaseSync(folder.path("runs.sqlite"));
-  sqlite.exec(`${MIGRATIONS[0]}; PRAGMA application_id = 0x544f5542; PRAGMA user_version = 1`);
+  sqlite.exec(`${MIGRATIONS[0].sql}; PRAGMA application_id = 0x544f5542; PRAGMA user_version = 1`);
   const insert = sqlite.prepare(`INSERT INTO runs (run_id, status, reason, spec, ending, entry_ref, air_digest, setup,
     created_at, updated_at) VALUES (?, ?, ?, ?, ?, '', '', '{}', '', '')`);
   const nothingOpen = { pending_approvals: [], pending_interactions: [], unresolved_effects: [] };

@@ -196,7 +196,7 @@ Deno.test("resolving the effect of a cancelled run records it, and the run stays
   const service = await desk.open();
   const running = service.answer(run_id, { decision: { decision: "approved" } });
   await until(() => desk.calls.length === 2, "the write is under way");
-  await service.cancel(run_id, "support");
+  await service.cancel(run_id, { by: "support" });
   assert.equal((await running).phase, "unresolved");
   const { status, phase } = await service.resolve(run_id, { resolution: { outcome: "not_applied" } });
   assert.deepEqual([status, phase, desk.calls.length], ["cancelled", "done", 2]);
@@ -211,7 +211,7 @@ Deno.test("for a served run, deciding only records, and the serving process make
   const inputs = { file: "inputs", value: { ticket: "T-1" }, placeOf: () => undefined };
   const start = async () => (await serving.start({ entry, inputs, isServed: true })).run_id;
   const [first, second] = [await start(), await start()];
-  assert.equal(serving.isDue(first), false);
+  assert.equal(serving.store.summary(first).wake_at, null);
 
   const recorded = await desk.report("runs", "approve", first);
   assert.deepEqual([recorded.code, recorded.phase, recorded.pending_approvals, desk.calls.length], [
@@ -220,7 +220,7 @@ Deno.test("for a served run, deciding only records, and the serving process make
     [],
     2,
   ]);
-  assert.equal(serving.isDue(first), true);
+  assert.notEqual(serving.store.summary(first).wake_at, null);
   assertResult(await serving.resume(first, { serves: true }), "paid");
   await serving.close();
 

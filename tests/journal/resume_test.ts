@@ -220,7 +220,7 @@ Deno.test("list and show tell where runs stand, and prune spares those that wait
   assert.match((await program.touba(["runs", "show", waiting.run_id])).stdout, /"spare"[^]*touba runs approve/);
 
   const left = async (...flags: string[]) => {
-    await program.touba(["runs", "prune", ...flags]);
+    await program.touba(["runs", "prune", ...flags.includes("--older-than") ? [] : ["--older-than", "0s"], ...flags]);
     return (await program.touba(["runs", "list"])).stdout.match(/^[0-9a-f-]{36}/gm) ?? [];
   };
   assert.deepEqual(await left("--older-than", "1h"), [finished.run_id, waiting.run_id]);
@@ -236,6 +236,6 @@ Deno.test("an unknown idempotent write is shown, and prune spares its run", asyn
   const { run_id, reason, stderr } = await program.command();
   assert.equal(reason, "EffectOutcomeUnknown");
   assert.ok(stderr.includes(`touba runs resume ${run_id}`));
-  await program.touba(["runs", "prune"]);
+  await program.touba(["runs", "prune", "--older-than", "0s"]);
   assert.match((await program.touba(["runs", "show", run_id])).stdout, /effect +\S+ unknown/);
 });

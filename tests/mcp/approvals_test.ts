@@ -61,8 +61,6 @@ for (const mode of ["legacy", MODERN]) {
   Deno.test(`a form approves one call, and only with a yes in it (${revision})`, async () => {
     using folder = shop();
     const forms = [];
-    let reply;
-    await using touba = await folder.serve({ mode, onForm: (form) => (forms.push(form), reply) });
     const outcomes = [
       [{ action: "accept", content: { approve: false } }, /^human_approval_rejected/],
       [{ action: "decline" }, /^human_approval_pending/],
@@ -73,10 +71,12 @@ for (const mode of ["legacy", MODERN]) {
     ];
     const runs = [];
     for (const [given, expected] of outcomes) {
-      reply = given;
+      const waitMs = given.content?.approve === undefined ? 0 : 45_000;
+      await using touba = await folder.serve({ mode, waitMs, onForm: (form) => (forms.push(form), given) });
       const { text, runId } = await touba.call("Pay", ACCOUNTS);
       assert.match(text, expected);
       runs.push(runId);
+      await until(() => forms.length === runs.length, "the form has been shown");
     }
     assert.deepEqual(runs.map((id) => runs.indexOf(id)), [0, 1, 1, 1, 1, 5]);
     assert.equal(forms.length, outcomes.length);
@@ -91,8 +91,9 @@ for (const mode of ["legacy", MODERN]) {
       asked.push(message.split(" ")[0]);
       return message === "Whom?" ? { action: "accept", content: { answer: "bo" } } : YES;
     }
+    await using patient = await folder.serve({ mode, onForm, waitMs: 45_000 });
     await using touba = await folder.serve({ mode, onForm });
-    assert.deepEqual((await touba.call("PayWhom")).structuredContent, { result: 5 });
+    assert.deepEqual((await patient.call("PayWhom")).structuredContent, { result: 5 });
     const { text, runId } = await touba.call("Wire", ACCOUNTS);
     assert.match(text, /^human_approval_pending/);
     assert.deepEqual([asked, folder.ledger()], [["Whom?", "PayWhom"], ["bo"]]);

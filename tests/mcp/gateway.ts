@@ -39,6 +39,10 @@ export function gatewayFolder(servers, lists, rest = {}) {
       if (folder.exists("starts")) Deno.removeSync(folder.path("starts"));
     },
     serve: (options, flags = []) => serve(folder, [...FILES, ...flags], options),
+    audit: async (...flags) =>
+      (await folder.touba(["audit", "--output", "jsonl", ...flags])).stdout.split("\n").filter(Boolean).map((line) =>
+        JSON.parse(line)
+      ),
     runs: async () => JSON.parse((await folder.touba(["runs", "list", "--limit", "100", "--output", "json"])).stdout),
   });
 }

@@ -57,7 +57,7 @@ Deno.test("a listing, a result and an error arrive exactly as the server wrote t
   assert.deepEqual([folder.lines("starts"), folder.exists("saved")], [["s"], true]);
 });
 
-Deno.test("the gate holds: entries, schemas, constraints and sizes, each leaving a run", async () => {
+Deno.test("the gate holds: entries, schemas, constraints and sizes, each leaving a row of the audit", async () => {
   const inputSchema = {
     type: "object",
     properties: { path: { type: "string" }, limit: { type: "integer" }, mode: { enum: ["a"], default: "a" } },
@@ -96,10 +96,10 @@ Deno.test("the gate holds: entries, schemas, constraints and sizes, each leaving
     path: "a",
   });
   assert.equal(codeOf(await touba.call("s_get_small")), "ToolHandlerOutputTooLarge");
-  const rows = (await folder.runs()).map(({ entry_ref, reason }) =>
-    `${entry_ref.replace("tool:mcp.s/", "")} ${reason}`
+  const rows = (await folder.audit()).map(({ tool, code }) =>
+    `${tool.replace("tool:mcp.s/", "")} ${code ?? "completed"}`
   );
-  assert.deepEqual(rows.toReversed(), [
+  assert.deepEqual(rows, [
     "get_audit_log EntryNotFound",
     "drop EntryNotFound",
     "get_file EntryNotFound",

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { diffPins } from "../../src/core/authority/diff/diff_pins.ts";
 import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
 import { bindServers } from "../../src/core/authority/servers/bind_servers.ts";
-import { compareManifests } from "../../src/tooling/inspect/compare_manifests.ts";
-import { remoteServer } from "../slow/gateway/remote.ts";
+import { compareManifests } from "../../src/platform/project/compare_manifests.ts";
+import { remoteServer } from "../gateway/remote.ts";
 import { codeOf, FILES, gatewayFolder, READ, scripted } from "./gateway.ts";
 import { edit, object, run, SECRET } from "./support.ts";
 

@@ -116,7 +116,14 @@ export function shop() {
   });
   return Object.assign(folder, {
     serve: (options, offer = ["--expose-module", "shop"]) =>
-      serve(folder, ["shop.tb", "--manifest", "manifest.json", ...offer], options),
+      serve(folder, [
+        "shop.tb",
+        "--manifest",
+        "manifest.json",
+        ...offer,
+        "--approval-wait-ms",
+        String(options?.waitMs ?? 0),
+      ], options),
     ledger: () => folder.exists("ledger") ? folder.read("ledger").trim().split("\n") : [],
   });
 }

@@ -101,7 +101,6 @@ Deno.test("a request has exactly the protocol's fields, and a trace has no busin
     grants: ["network"],
     secret_handles: [],
     memory_accesses: [],
-    resource_bindings: [],
     limits: { timeout_ms: 60_000, max_payload_bytes: 1048576 },
   }]);
   const { events } = result.trace;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { RunStore } from "../../src/platform/journal/run_store.ts";
 import { TraceStreams } from "../../src/frontends/server/http/trace_streams.ts";
-import { ServedRuns } from "../../src/frontends/server/runs/served_runs.ts";
+import { RunRecords } from "../../src/host/run_records.ts";
 import { Folder } from "../support/touba.ts";
 import { RunningServer } from "./running_server.ts";
 import { begin, dispatched, run, serveShop, shop } from "./shop.ts";
@@ -119,7 +119,7 @@ strategy Long
 Deno.test("streams are bounded until their readers leave", async () => {
   using folder = new Folder();
   const store = new RunStore(folder.path("runs.sqlite"));
-  const served = new ServedRuns(store.database, { service: "s", entries: ["skill:m/S"], airDigest: "d" });
+  const served = new RunRecords(store, { service: "s" });
   store.create({ run_id: "r", entry_ref: "skill:m/S", air_digest: "d", setup: {}, spec: null, service: "s" });
   const streams = new TraceStreams(served);
 
@@ -129,5 +129,7 @@ Deno.test("streams are bounded until their readers leave", async () => {
   await readers[0].cancel();
   readers[0] = streams.respond("r", null).body.getReader();
   await Promise.all(readers.map((reader) => reader.cancel()));
-  store.close();
+  streams.close();
+  await new Promise((resume) => setTimeout(resume, 100));
+  await store.close();
 });

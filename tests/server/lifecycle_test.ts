@@ -59,7 +59,7 @@ Deno.test("a crash in the middle of a cancellation does not bring the run back",
   await using server = await serveShop(folder);
   const runId = await begin(server, "Once", { label: "hold" });
   await server.stop("SIGKILL");
-  inJournal(folder, "UPDATE served_runs SET cancelling = 1");
+  inJournal(folder, "UPDATE runs SET is_cancelled = 1");
   await using again = await serveShop(folder);
   assert.equal((await again.get(`/runs/${runId}`)).status, "cancelled");
 });

@@ -186,8 +186,16 @@ export function shop(triggers: Record<string, object> = {}) {
     "identities.json": {
       identities_version: "touba-identities-v1",
       identities: {
-        FINANCE_TOKEN: { name: "accounts", roles: ["finance"] },
-        TREASURY_TOKEN: { name: "treasury", roles: ["finance"] },
+        FINANCE_TOKEN: {
+          name: "accounts",
+          roles: ["finance"],
+          may: ["start", "read_all", "read_values", "decide", "operate"],
+        },
+        TREASURY_TOKEN: {
+          name: "treasury",
+          roles: ["finance"],
+          may: ["start", "read_all", "read_values", "decide", "operate"],
+        },
       },
     },
     "manifest.json": {

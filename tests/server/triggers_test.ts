@@ -80,7 +80,7 @@ Deno.test("event ids and the daily count outlive a prune and a restart", async (
   for (const id of ["a", "b"]) await reaches(first, (await deliver(first, id, id)).json.run_id, "success");
   await first.stop("SIGKILL");
   await pruneAll(folder);
-  assert.deepEqual(inJournal(folder, "SELECT * FROM served_runs"), []);
+  assert.deepEqual(inJournal(folder, "SELECT * FROM runs"), []);
 
   await using second = await serveShop(folder);
   assert.equal((await deliver(second, "a", "a")).headers.get("idempotent-replayed"), "true");
@@ -91,9 +91,9 @@ Deno.test("event ids and the daily count outlive a prune and a restart", async (
   inJournal(folder, "UPDATE trigger_days SET day = date('now', '-1 day')");
   await reaches(second, (await deliver(second, "c", "c")).json.run_id, "success");
   assert.deepEqual(effects(folder), ["a", "b", "c"]);
-  inJournal(folder, "UPDATE trigger_events SET keep_until = '2000'");
+  inJournal(folder, "UPDATE requests SET keep_until = '2000'");
   await pruneAll(folder);
-  assert.deepEqual(inJournal(folder, "SELECT * FROM trigger_events"), []);
+  assert.deepEqual(inJournal(folder, "SELECT * FROM requests"), []);
 });
 
 Deno.test("a trigger's run is cancelled at its timeout", async () => {

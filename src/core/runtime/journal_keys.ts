@@ -17,6 +17,7 @@
  *
  * The one key with no path is `UNTRUSTED_INPUTS_KEY`.
  */
+
 import type { TraceEvent } from "./trace.ts";
 
 /** The label of the inputs that the manifest distrusts. */
@@ -50,6 +51,11 @@ export function outcomeKey(roundKey: string): string {
 /** The id of a question, which is also the key of its answer. */
 export function answerKey(kind: "approval" | "question" | "effect" | "wait", key: string): string {
   return `${kind}-${key}`;
+}
+
+/** The key of the step that a question belongs to. */
+export function keyOfAnswer(id: string): string {
+  return id.slice(id.indexOf("-") + 1);
 }
 
 export function retryKey(roundKey: string): string {

@@ -1,9 +1,9 @@
 import { manifestSchema } from "../../core/authority/manifest/manifest.ts";
+import { identitiesSchema } from "../../host/identities_file.ts";
 import { planSchema } from "../../platform/project/plan_file.ts";
 import { projectSchema } from "../../platform/project/project_file.ts";
 import { secretsProfileSchema } from "../../platform/secrets/profile.ts";
 import { jsonSchemaOf } from "../../tooling/scaffold/json_schema.ts";
-import { identitiesSchema } from "../server/identities_file.ts";
 
 /** The JSON Schema of each file that people edit, by name. */
 export function fileSchemas(): Record<string, object> {

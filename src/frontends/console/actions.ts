@@ -1,15 +1,14 @@
 /** What the console's forms do. Each checks the caller's right, and leaves every other rule to the run service. */
 
-import { Hono } from "hono";
 import * as v from "valibot";
+import { Hono } from "hono";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { documentOf, parseJsonc } from "../../core/json/jsonc.ts";
 import { checkShape } from "../../core/json/shape.ts";
 import { ANSWER_FIELDS, toResolution } from "../../core/runtime/answer_shapes.ts";
+import type { Actor } from "../../core/runtime/audit_events.ts";
 import { statusOf } from "../../host/http_status.ts";
-import { checkMay, type Right, signerOf } from "../../host/rights.ts";
-import { Marks } from "../../platform/journal/marks.ts";
-import { actionsOf } from "../../platform/journal/run_values.ts";
+import { checkMay, type Identity, type Right, signerOf } from "../../host/rights.ts";
 import { describeAction, runPage } from "./pages/run.ts";
 import { noticeOf, respond } from "./respond.ts";
 import type { Notice } from "./sessions.ts";
@@ -48,19 +47,19 @@ const { decision, comment, text, outcome } = ANSWER_FIELDS;
 
 runAction("decide", "decide", { id, decision, comment }, async ({ site, caller }, runId, form) => {
   const given = { decision: form.decision, comment: form.comment || undefined, ...signerOf(caller) };
-  await site.runs.answer(runId, { id: form.id, decision: given, by: caller.subject_ref });
+  await site.runs.answer(runId, { id: form.id, decision: given, ...actorOf(caller) });
   return form.decision === "approved" ? "Approved." : "Rejected.";
 });
 
 runAction("answer", "decide", { id, text }, async ({ site, caller }, runId, form) => {
-  await site.runs.answer(runId, { ...form, by: caller.subject_ref });
+  await site.runs.answer(runId, { ...form, ...actorOf(caller) });
   return "Answer sent.";
 });
 
 runAction("resolve", "operate", { id, outcome, result: text }, async ({ site, caller }, runId, form) => {
   const result = form.outcome === "applied" ? readResult(form.result) : undefined;
   const resolution = toResolution({ outcome: form.outcome, result }, "InvalidRequest");
-  await site.runs.answer(runId, { id: form.id, resolution, by: caller.subject_ref });
+  await site.runs.answer(runId, { id: form.id, resolution, ...actorOf(caller) });
   return "Settled.";
 });
 
@@ -70,22 +69,34 @@ runAction("resume", "operate", {}, async ({ site }, runId) => {
 });
 
 runAction("retry", "operate", {}, async ({ site, caller }, runId) => {
-  await site.runs.retry(runId, caller.subject_ref);
+  await site.runs.retry(runId, actorOf(caller));
   return "Retrying from the call that failed.";
 });
 
 runAction("cancel", "operate", {}, async ({ site, caller }, runId) => {
-  await site.runs.cancel(runId, caller.subject_ref);
+  await site.runs.cancel(runId, actorOf(caller));
   return site.runs.summary(runId).status === "cancelled" ? "Cancelled." : "It ended before it could be cancelled.";
 });
 
 actions.post("/marks/clear", async (c) => {
   const { site, caller } = c.var.visit;
   checkMay(caller, "operate");
-  await new Marks(site.store.database).clear(c.var.form.get("identity") ?? "", caller.subject_ref);
+  await site.runs.records.marks.clear(c.var.form.get("identity") ?? "", actorOf(caller));
   c.var.session.notice = { tone: "done", text: "The mark is cleared." };
   return c.redirect("/console/authority", 303);
 });
+
+actions.post("/changes/accept", async (c) => {
+  const { site, caller } = c.var.visit;
+  checkMay(caller, "operate");
+  await site.runs.records.acceptChange(c.var.form.get("digest") ?? "", actorOf(caller));
+  c.var.session.notice = { tone: "done", text: "The change is in force." };
+  return c.redirect("/console/authority", 303);
+});
+
+function actorOf({ subject_ref }: Identity): Actor {
+  return { by: subject_ref, via: "console" };
+}
 
 function readResult(typed: string): unknown {
   try {
@@ -98,13 +109,15 @@ function readResult(typed: string): unknown {
 }
 
 /** Deciding a gateway's call only records, so the person is told when nothing is there to act on it. */
-function whoGoesOn({ site: { store } }: Visit, runId: string): string | undefined {
-  const { served_by, phase } = store.get(runId);
-  const isLeftWaiting = served_by !== null && phase !== "done" && !store.isAlive(served_by);
+function whoGoesOn({ site: { runs: { records } } }: Visit, runId: string): string | undefined {
+  const run = records.get(runId);
+  const isLeftWaiting = run.phase !== "done" && records.isServedNow(run) === false;
   return isLeftWaiting ? "No gateway serves this call now. It goes on when its client repeats it." : undefined;
 }
 
 function lostRace({ site }: Visit, runId: string, questionId: string | undefined): Notice | undefined {
-  const first = actionsOf(site.store, site.runs.summary(runId)).find(({ question_id }) => question_id === questionId);
+  const first = site.runs.records.actions(site.runs.summary(runId)).find(({ question_id }) =>
+    question_id === questionId
+  );
   return first && { tone: "refused", text: `Already ${describeAction(first)}.`, help: "Nothing more was recorded." };
 }

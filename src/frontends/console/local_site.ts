@@ -1,30 +1,48 @@
-import type { Caller } from "../../host/rights.ts";
-import type { RunStore } from "../../platform/journal/run_store.ts";
-import { LocalRuns } from "./local_runs.ts";
+import { type OpenHost, openHost } from "../../host/open_host.ts";
+import type { Identity } from "../../host/rights.ts";
+import type { RunRecords } from "../../host/run_records.ts";
+import type { Scheduler } from "../../host/scheduler/scheduler.ts";
+import { oneRunOfEachSetup, optionsOf } from "../../host/stored_setup.ts";
 import { digest, randomToken } from "./sessions.ts";
-import type { Site } from "./site.ts";
+import type { Site, Subject } from "./site.ts";
 
 /** A journal on this machine, for the one person who is given `code`. They could read its file, so nothing is withheld. */
 export function localSite(
-  store: RunStore,
-  { name, caller, log }: Pick<Site, "name" | "log"> & { caller: Caller },
-): { site: Site; runs: LocalRuns; code: string } {
-  const runs = new LocalRuns(store, log);
+  runs: Scheduler,
+  { name, caller, log }: Pick<Site, "name" | "log"> & { caller: Identity },
+): { site: Site; code: string } {
   const code = randomToken();
   const unused = new Set([digest(code)]);
   const site: Site = {
     name,
-    store,
     runs,
     signsInBy: "link",
-    signIn(offered): () => Caller | undefined {
+    signIn(offered): () => Identity | undefined {
       const isValid = unused.delete(digest(offered));
       return () => isValid ? caller : undefined;
     },
     publicUrls: [],
-    subjects: () => runs.subjects(),
+    subjects: () => subjectsOf(runs.records, log),
     disclose: (diagnostic) => diagnostic,
     log,
   };
-  return { site, runs, code };
+  return { site, code };
+}
+
+/** The programs and manifests of recent runs, the latest first. */
+function subjectsOf(records: RunRecords, log: Site["log"]): Subject[] {
+  const all = oneRunOfEachSetup(records).flatMap((runId): Subject[] => {
+    try {
+      const options = optionsOf(records, records.get(runId));
+      const { project, profile, runPlan, program, manifest } = options;
+      const files = [project, profile, runPlan, program, manifest].filter((part) => typeof part === "string");
+      const open = (): Promise<OpenHost> => openHost(options).then((host) => host.close().then(() => host));
+      return [{ label: files.join(" · "), open }];
+    } catch (thrown) {
+      // One damaged run must not hide the others.
+      log(thrown);
+      return [];
+    }
+  });
+  return all.filter(({ label }, index) => all.findIndex((other) => other.label === label) === index);
 }

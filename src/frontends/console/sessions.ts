@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import type { Caller } from "../../host/rights.ts";
+import type { Identity } from "../../host/rights.ts";
 
 export const SESSION_SECONDS = 12 * 60 * 60;
 /** For each name, so that nobody's signing in ends anyone else's session. */
@@ -13,7 +13,7 @@ export interface Notice {
 
 export interface Session {
   /** As of this request. */
-  caller: Caller;
+  caller: Identity;
   /** Every form carries it, and a page of another origin cannot read it. */
   csrf: string;
   /** Shown once, on the next page. */
@@ -21,7 +21,7 @@ export interface Session {
 }
 
 interface OpenSession extends Session {
-  currentCaller(): Caller | undefined;
+  currentCaller(): Identity | undefined;
   expiresAt: number;
 }
 
@@ -30,7 +30,7 @@ export class Sessions {
   readonly #byDigest = new Map<string, OpenSession>();
 
   /** Gives the value for the cookie, unless `currentCaller` knows nobody. */
-  open(currentCaller: () => Caller | undefined): string | undefined {
+  open(currentCaller: () => Identity | undefined): string | undefined {
     const caller = currentCaller();
     if (!caller) return undefined;
     const own = [...this.#byDigest].filter(([, session]) => session.caller.subject_ref === caller.subject_ref);

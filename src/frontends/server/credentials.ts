@@ -1,10 +1,9 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { isWellWatched, WELL_WATCHED_BYTES } from "../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { readJson } from "../../platform/files/read_json.ts";
-import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";
-import type { Caller } from "../../host/rights.ts";
-import { identitiesSchema } from "./identities_file.ts";
+import type { Secrets } from "../../core/runtime/ports/secrets.ts";
+import { type IdentitiesDocument, usableValue } from "../../host/identities.ts";
+import { type Identity, SERVER_OWNER } from "../../host/rights.ts";
 
 /** A secret that opens the server, with the variable or handle that it came from. */
 export interface Credential {
@@ -27,29 +26,27 @@ export function credentialFromEnvironment(flag: string, variable: string): Crede
 
 /** Says who holds a bearer token. The server's own token has no name and no role. */
 export class Tokens {
-  /** Every token as it was at start. */
+  /** Every token as it was when the identities were read. */
   readonly credentials: Credential[];
-  readonly #identities = new Map<string, Caller>();
+  readonly #identities: ReadonlyMap<string, Identity>;
 
-  constructor(private readonly own: Credential, private readonly secrets: Secrets, identitiesFile?: string) {
+  constructor(private readonly own: Credential, private readonly secrets: Secrets, identities?: IdentitiesDocument) {
     this.credentials = [own];
     checkFitsHeader(own);
-    if (identitiesFile === undefined) return;
-    const document = readJson(identitiesFile, identitiesSchema, "InvalidIdentitiesFile");
-    for (const [handle, { name, roles, may }] of document.value.identities) {
-      this.#identities.set(handle, { subject_ref: name, roles, may });
+    this.#identities = identities?.value ?? new Map();
+    for (const handle of this.#identities.keys()) {
       try {
         this.#add(handle);
       } catch (thrown) {
-        throw thrown instanceof ToubaError ? thrown.at(document.placeOf(["identities", handle], "key")) : thrown;
+        throw thrown instanceof ToubaError ? thrown.at(identities!.placeOf(["identities", handle], "key")) : thrown;
       }
     }
   }
 
   /** Handles are resolved at each request, so a token that is rotated or revoked stops working at once. */
-  holderOf(offeredToken: string): Caller | undefined {
+  holderOf(offeredToken: string): Identity | undefined {
     const offered = hash(offeredToken);
-    const known: [token: string | undefined, holder: Caller][] = [[this.own.value, {}]];
+    const known: [token: string | undefined, holder: Identity][] = [[this.own.value, SERVER_OWNER]];
     if (this.#identities.size > 0) {
       const view = this.secrets.current();
       for (const [handle, holder] of this.#identities) known.push([usableValue(view, handle), holder]);
@@ -61,7 +58,7 @@ export class Tokens {
     return others.length === 0 ? match?.[1] : undefined;
   }
 
-  authenticate(authorization: string | null): Caller {
+  authenticate(authorization: string | null): Identity {
     const caller = this.holderOf(authorization?.match(/^Bearer +(\S+)$/i)?.[1] ?? "");
     if (caller) return caller;
     throw new ToubaError("Unauthenticated", "the request has no valid token", {
@@ -91,16 +88,6 @@ export class Tokens {
     if (twin) throw invalidCredential(`${handle} and ${twin.name} hold the same token`, "give each identity its own");
     checkFitsHeader({ name: handle, value });
     this.credentials.push({ name: handle, value });
-  }
-}
-
-/** A handle's value, unless it is revoked, expired or unset. */
-export function usableValue(view: SecretsView, handle: string): string | undefined {
-  try {
-    return view.resolve(handle, Date.now()).trim();
-  } catch (thrown) {
-    if (thrown instanceof ToubaError) return undefined;
-    throw thrown;
   }
 }
 

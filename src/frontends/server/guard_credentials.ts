@@ -2,8 +2,9 @@ import type { Manifest } from "../../core/authority/manifest/manifest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { JsonPath } from "../../core/json/path.ts";
 import type { SecretsView } from "../../core/runtime/ports/secrets.ts";
+import { usableValue } from "../../host/identities.ts";
 import type { OpenHost } from "../../host/open_host.ts";
-import { type Credential, usableValue } from "./credentials.ts";
+import type { Credential } from "./credentials.ts";
 
 /**
  * Makes the server's credentials secrets of every run. A handler that held one could approve its own calls, so a

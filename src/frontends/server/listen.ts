@@ -11,7 +11,8 @@ const ACCEPT_RETRY_MS = 50;
 /** How long the last answers have to reach their clients. One that has stopped reading cannot hold up the exit. */
 const GRACE_PERIOD_MS = 2000;
 
-export type FetchHandler = (request: Request) => Promise<Response>;
+/** `completed` resolves once the response is written, and rejects if the connection closes first. */
+export type FetchHandler = (request: Request, completed: Promise<void>) => Promise<Response>;
 
 /** An HTTP server that connections which send nothing can neither fill nor end. */
 export class HttpListener {
@@ -64,7 +65,7 @@ export class HttpListener {
       requests++;
       this.#idle.delete(connection);
       completed.then(onAnswered, onAnswered);
-      return handle(request);
+      return handle(request, completed);
     });
     connection.closed.then(() => this.#forget(connection));
     this.#open.add(connection);

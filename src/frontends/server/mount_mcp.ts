@@ -1,11 +1,12 @@
-import type { Handler } from "hono";
+import type { Context } from "hono";
 import { checkMay } from "../../host/rights.ts";
 import type { RunService } from "../../host/run_service.ts";
-import type { EndpointOptions, McpEndpoint } from "../mcp/http/endpoint.ts";
+import { draining } from "../../host/scheduler/holdable_handlers.ts";
+import type { Scheduler } from "../../host/scheduler/scheduler.ts";
+import { type EndpointOptions, McpEndpoint } from "../mcp/http/endpoint.ts";
 import { checkOrigin } from "./http/check_origin.ts";
 import { authenticate, type Env } from "./http/operation.ts";
 import { readBody } from "./http/read_body.ts";
-import { draining } from "./runs/holdable_handlers.ts";
 
 export interface McpSettings extends Omit<EndpointOptions, "readBody"> {
   hostname: string;
@@ -13,35 +14,38 @@ export interface McpSettings extends Omit<EndpointOptions, "readBody"> {
   maxBodyBytes: number;
 }
 
-/** The MCP endpoint, behind the server's identities. */
-export async function mountMcp(
-  service: RunService,
-  settings: McpSettings,
-): Promise<{ handle: Handler<Env>; close(graceMs: number): Promise<void> }> {
-  const names = ["localhost", settings.hostname];
-  let opening: Promise<McpEndpoint> | undefined;
-  let isClosed = false;
-  const endpoint = (): Promise<McpEndpoint> =>
-    opening ??= import("../mcp/http/endpoint.ts").then(({ McpEndpoint }) =>
-      new McpEndpoint(service, {
-        ...settings,
-        readBody: async (request) => new TextDecoder().decode(await readBody(request, settings.maxBodyBytes)),
-      })
-    );
-  // A clash of names stops the start. A server of a program alone loads nothing until an MCP client comes.
-  if (service.host.bound?.manifest.value.servers.size || settings.servers?.length) await endpoint();
+/** The MCP endpoint, behind the server's identities. Its code is loaded when it is first needed. */
+export class McpMount {
+  /** Set once it is open. */
+  endpoint: McpEndpoint | undefined;
+  #opening: Promise<McpEndpoint> | undefined;
 
-  return {
-    async handle(c): Promise<Response> {
-      checkOrigin(c.env.url, c.req.header("origin") ?? null, names, settings.publicUrls);
-      const caller = authenticate(c);
-      checkMay(caller, "start");
-      if (isClosed) throw draining();
-      return await (await endpoint()).fetch(c.req.raw, caller, () => authenticate(c));
-    },
-    async close(graceMs): Promise<void> {
-      isClosed = true;
-      await opening?.then((opened) => opened.close(graceMs), () => {});
-    },
-  };
+  constructor(
+    private readonly service: RunService,
+    private readonly runs: Scheduler,
+    private readonly settings: McpSettings,
+  ) {}
+
+  /** Throws if the gateway cannot offer what it was told to. */
+  open(): Promise<McpEndpoint> {
+    const { service, runs, settings } = this;
+    const readText = async (request: Request): Promise<string> =>
+      new TextDecoder().decode(await readBody(request, settings.maxBodyBytes));
+    return this.#opening ??= import("../mcp/http/endpoint.ts")
+      .then(({ McpEndpoint }) => this.endpoint = new McpEndpoint(service, runs, { ...settings, readBody: readText }));
+  }
+
+  async handle(c: Context<Env>): Promise<Response> {
+    const { hostname, publicUrls } = this.settings;
+    checkOrigin(c.env.url, c.req.header("origin") ?? null, ["localhost", hostname], publicUrls);
+    const identity = authenticate(c);
+    checkMay(identity, "start");
+    if (this.runs.draining.aborted) throw draining();
+    const visit = { request: c.req.raw, identity, checkAccess: () => authenticate(c), completed: c.env.completed };
+    return await (this.endpoint ?? await this.open()).fetch(visit);
+  }
+
+  async close(graceMs: number): Promise<void> {
+    await this.#opening?.then((opened) => opened.close(graceMs), () => {});
+  }
 }

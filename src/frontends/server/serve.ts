@@ -1,8 +1,14 @@
 import type { Callable } from "../../core/air/model.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { type Budgets, checkHardened } from "../../host/run_spec.ts";
-import type { RunService } from "../../host/run_service.ts";
 import { selectExposed } from "../../core/runtime/entry.ts";
+import type { IdentitiesDocument } from "../../host/identities.ts";
+import type { Log } from "../../host/log.ts";
+import type { OpenHost } from "../../host/open_host.ts";
+import { Reloader, type ReloadOptions } from "../../host/reload/reloader.ts";
+import type { RunService } from "../../host/run_service.ts";
+import { type Budgets, checkHardened } from "../../host/run_spec.ts";
+import { Intake } from "../../host/scheduler/intake.ts";
+import type { QueueLimits } from "../../host/scheduler/run_queue.ts";
 import { type Credential, Tokens } from "./credentials.ts";
 import { guardCredentials } from "./guard_credentials.ts";
 import { createApi, fetchHandler } from "./http/api.ts";
@@ -11,15 +17,13 @@ import { addReadingRoutes } from "./http/reading_routes.ts";
 import { addStartRoute } from "./http/start_route.ts";
 import { addSteeringRoutes } from "./http/steering_routes.ts";
 import { TraceStreams } from "./http/trace_streams.ts";
-import { HttpListener } from "./listen.ts";
-import type { Log } from "./log.ts";
+import { type FetchHandler, HttpListener } from "./listen.ts";
 import { mountConsole } from "./mount_console.ts";
-import { type McpSettings, mountMcp } from "./mount_mcp.ts";
-import { Notices, type NoticeTarget } from "./notices.ts";
-import type { QueueLimits } from "./runs/run_queue.ts";
-import { RunScheduler } from "./runs/run_scheduler.ts";
-import { enabledTriggers } from "./triggers/enabled_triggers.ts";
+import { McpMount, type McpSettings } from "./mount_mcp.ts";
+import { type NoticeTarget, sendNotices } from "./notices.ts";
+import { type EnabledTrigger, enabledTriggers } from "./triggers/enabled_triggers.ts";
 import { keepSchedule } from "./triggers/keep_schedule.ts";
+import type { Schedule } from "./triggers/parse_schedule.ts";
 import { planTriggers } from "./triggers/plan_triggers.ts";
 import { webhookKeys } from "./triggers/webhook_key.ts";
 
@@ -28,7 +32,6 @@ export interface ServerSettings extends QueueLimits {
   hostname: string;
   port: number;
   token: Credential;
-  identitiesFile?: string;
   webhookKey?: Credential;
   /** Where people and clients reach the server through a proxy. Links use the first. */
   publicUrls: URL[];
@@ -37,62 +40,110 @@ export interface ServerSettings extends QueueLimits {
   maxBodyBytes: number;
   budgets: Budgets;
   log: Log;
+  /** Where a change of the manifest or the identities is told. */
+  operator: Pick<ReloadOptions, "note" | "report">;
 }
 
 export interface Server {
   url: string;
   /** All that a run can start at: what is exposed, and the targets of enabled triggers. */
   entries: Callable[];
-  /** As `RunScheduler.drain`, and then closes every connection. */
+  /** Applies the files of policy as they are now, whatever they widen. */
+  reload(): Promise<void>;
+  /** As `Scheduler.drain`, and then closes every connection. */
   drain(graceMs: number, hurry: Promise<unknown>): Promise<void>;
 }
 
 /** Serves a program and its MCP servers over HTTP. Whatever can be refused is refused before any run resumes. */
 export async function serve(service: RunService, settings: ServerSettings): Promise<Server> {
   const { host } = service;
-  const { program } = host;
   const { maxBodyBytes, notice, log } = settings;
-  const exposed = [...new Set(settings.expose.map((name) => selectExposed(program, name)))];
-  const triggers = enabledTriggers(host);
-  const entries = [...new Set([...exposed, ...triggers.map(({ target }) => target)])];
-  if (entries.length === 0 && !host.bound?.manifest.value.servers.size) {
+  const exposed = [...new Set(settings.expose.map((name) => selectExposed(host.program, name)))];
+  const entries = entriesOf(host, exposed);
+  const hasServers = Boolean(host.bound?.manifest.value.servers.size);
+  if (entries.length === 0 && !hasServers) {
     throw new ToubaError("InvalidCommandLine", "there is nothing to serve", {
       help: "name entries with --expose, or give the manifest servers or an enabled trigger",
     });
   }
   checkHardened(host, settings.budgets.limits);
+  let tokens = checkedTokens(host, host.identities?.document, settings);
 
-  const tokens = new Tokens(settings.token, host.secrets, settings.identitiesFile);
-  const keys = [settings.webhookKey, ...webhookKeys(host, triggers), notice?.key].filter((key) => key !== undefined);
-  tokens.checkDifferFrom(keys);
-  guardCredentials(host, [...tokens.credentials, ...keys, ...notice ? [notice.url] : []]);
+  const intake = new Intake(service, entries.map(({ ref }) => ref), settings);
+  const { runs } = intake;
+  const streams = new TraceStreams(runs.records);
+  const mcp = new McpMount(service, runs, { ...settings, ...settings.mcp, entries: exposed });
+  const fetchConsole = mountConsole(host, runs, () => tokens, settings);
 
-  const runs = new RunScheduler(service, entries.map(({ ref }) => ref), settings);
-  const streams = new TraceStreams(runs.served);
-  const api = createApi(log);
-  addStartRoute(api, runs, host, exposed);
-  addReadingRoutes(api, runs, streams);
-  addSteeringRoutes(api, runs);
-  const schedules = planTriggers(api, triggers, { host, runs, sharedKey: settings.webhookKey?.value });
-  addOpenApiRoute(api, host, entries);
-  const mcp = await mountMcp(service, { ...settings, ...settings.mcp, entries: exposed });
-  api.on("ALL", ["/mcp", "/mcp/"], mcp.handle);
-  const fetchConsole = mountConsole(host, runs, tokens, settings);
-  api.all("/console/*", (c) => fetchConsole(c.req.raw));
+  /** The routes and schedules under one manifest. Throws if one of its triggers cannot be served. */
+  function plan(under: OpenHost): { handle: FetchHandler; schedules: Map<EnabledTrigger, Schedule> } {
+    const api = createApi(log);
+    addStartRoute(api, intake, host, exposed);
+    addReadingRoutes(api, runs, streams);
+    addSteeringRoutes(api, runs);
+    const schedules = planTriggers(api, enabledTriggers(under), {
+      host,
+      intake,
+      sharedKey: settings.webhookKey?.value,
+    });
+    addOpenApiRoute(api, under, entriesOf(under, exposed));
+    api.on("ALL", ["/mcp", "/mcp/"], (c) => mcp.handle(c));
+    api.all("/console/*", (c) => fetchConsole(c.req.raw));
+    return { handle: fetchHandler(api, { tokens: () => tokens, maxBodyBytes }), schedules };
+  }
+
+  let planned = plan(host);
+  let schedules = new DisposableStack();
+  function keepSchedules(): void {
+    schedules.dispose();
+    schedules = new DisposableStack();
+    for (const [trigger, schedule] of planned.schedules) schedules.use(keepSchedule(intake, trigger, schedule, log));
+  }
+
+  // A clash of names stops the start. A server of a program alone loads nothing until an MCP client comes.
+  if (hasServers || settings.mcp.servers?.length) await mcp.open();
+  const reloader = new Reloader(host, {
+    ...settings.operator,
+    store: service.store,
+    onManifest(next): () => void {
+      checkHardened(next, settings.budgets.limits);
+      checkedTokens(next, host.identities?.document, settings);
+      const [nextPlan, offerNext] = [plan(next), mcp.endpoint?.gateway.prepareFor(next)];
+      return () => {
+        planned = nextPlan;
+        // The runs of a trigger that is now disabled stay in sight.
+        entries.push(...entriesOf(next, exposed).filter((entry) => !entries.includes(entry)));
+        intake.offer(entries.map(({ ref }) => ref));
+        offerNext?.();
+        if (!runs.draining.aborted) keepSchedules();
+      };
+    },
+    onIdentities(next): () => void {
+      const nextTokens = checkedTokens(host, next, settings);
+      return () => {
+        tokens = nextTokens;
+        mcp.endpoint?.reidentify(next.value);
+      };
+    },
+  });
+  service.refresh = () => reloader.refresh();
 
   const http = new HttpListener(settings.hostname, settings.port);
   const timers = new DisposableStack();
-  if (notice) {
-    const url = settings.publicUrls[0]?.origin ?? http.url;
-    timers.use(await Notices.start(notice, { database: runs.store.database, scope: runs.served.scope, url, log }));
-  }
-  runs.sweep();
-  for (const [trigger, schedule] of schedules) timers.use(keepSchedule(runs, trigger, schedule, log));
-  http.serve(fetchHandler(api, { tokens, maxBodyBytes }));
+  if (notice) await sendNotices(notice, runs, { url: settings.publicUrls[0]?.origin ?? http.url, log });
+  intake.sweep();
+  keepSchedules();
+  timers.use(reloader.watch());
+  timers.defer(() => schedules.dispose());
+  http.serve(async (request, completed) => {
+    await reloader.refresh();
+    return await planned.handle(request, completed);
+  });
 
   return {
     url: http.url,
     entries,
+    reload: () => reloader.accept({ via: "signal" }),
     async drain(graceMs, hurry): Promise<void> {
       timers.dispose();
       await Promise.all([Promise.race([mcp.close(graceMs), hurry]), runs.drain(graceMs, hurry)]);
@@ -100,4 +151,23 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
       await http.close();
     },
   };
+}
+
+function entriesOf(host: OpenHost, exposed: Callable[]): Callable[] {
+  return [...new Set([...exposed, ...enabledTriggers(host).map(({ target }) => target)])];
+}
+
+/** Throws if a token is weak or shared, or if the manifest would pass one of the server's credentials to a handler. */
+function checkedTokens(
+  host: OpenHost,
+  identities: IdentitiesDocument | undefined,
+  { token, webhookKey, notice }: ServerSettings,
+): Tokens {
+  const tokens = new Tokens(token, host.secrets, identities);
+  const keys = [webhookKey, ...webhookKeys(host, enabledTriggers(host)), notice?.key].filter((key) =>
+    key !== undefined
+  );
+  tokens.checkDifferFrom(keys);
+  guardCredentials(host, [...tokens.credentials, ...keys, ...notice ? [notice.url] : []]);
+  return tokens;
 }

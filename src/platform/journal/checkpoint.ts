@@ -1,13 +1,14 @@
 import * as v from "valibot";
 import { sha256 } from "../../core/digest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { readText } from "../files/read_text.ts";
-import { prettyJson, replaceFile } from "../files/write_file.ts";
 import { parseJsonc } from "../../core/json/jsonc.ts";
 import { checkShape, oneOf } from "../../core/json/shape.ts";
 import { MAX_AIR_NESTING, MAX_VALUE_ITEMS } from "../../core/limits.ts";
 import type { RunResult } from "../../core/runtime/result.ts";
-import type { RunStore, StoredRun } from "./run_store.ts";
+import { readText } from "../files/read_text.ts";
+import { prettyJson, replaceFile } from "../files/write_file.ts";
+import type { StoredRun } from "./run_rows.ts";
+import type { RunStore } from "./run_store.ts";
 
 const CHECKPOINT_VERSION = "touba-checkpoint-v1";
 const MISMATCH = "HumanApprovalCheckpointIntegrityMismatch";

@@ -11,8 +11,6 @@ export interface Transaction {
   work(): unknown;
   /** Set when it records what has already happened, and so is worth holding until a full disk has room again. */
   isOwed?: boolean;
-  /** Set when the work is one statement, which SQLite commits by itself for less than `BEGIN` and `COMMIT` take. */
-  isOneStatement?: boolean;
 }
 
 interface Queued extends Transaction, Omit<PromiseWithResolvers<unknown>, "promise"> {
@@ -48,9 +46,9 @@ export class CommitQueue {
   }
 
   /** It waits for a `flush`. */
-  add({ durability, work, isOwed, isOneStatement }: Transaction): Promise<unknown> {
+  add({ durability, work, isOwed }: Transaction): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      this.#queued.push({ durability, work, isOwed, isOneStatement, resolve, reject, since: performance.now() });
+      this.#queued.push({ durability, work, isOwed, resolve, reject, since: performance.now() });
     });
   }
 

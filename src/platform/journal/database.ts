@@ -4,11 +4,14 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { parseExact } from "../../core/json/long_integer.ts";
 import type { Durability } from "../../core/runtime/ports/journal.ts";
 import { inheritOwner, makeFolder } from "../files/ownership.ts";
+import { Changes } from "./changes.ts";
 import { checksum } from "./checksum.ts";
 import { CommitQueue, type Transaction } from "./commit_queue.ts";
 import { causeOf, damaged, journalError } from "./journal_error.ts";
-import { firstPhase, MIGRATIONS } from "./migrations.ts";
+import { MIGRATIONS } from "./migrations/migrations.ts";
+import { removeSpools } from "./migrations/spools.ts";
 import { hasLiveOwner } from "./owner.ts";
+import type { Statements } from "./statements.ts";
 import { Ticker } from "./ticker.ts";
 
 /** "TOUB", which tells a journal from any other SQLite file. */
@@ -27,16 +30,16 @@ const SETTINGS = `PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}; PRAGMA synchronou
   PRAGMA checkpoint_fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON`;
 
 /** The journal's SQLite file: private, versioned, shared between processes. Any fault is `JournalUnavailable`. */
-export class Database {
+export class Database implements Statements {
   readonly commits = new CommitQueue((batch) => this.#commit(batch));
   /** Writes the changes that nothing waits for. */
   readonly batches = new Ticker(BATCH_MS);
+  readonly changes = new Changes(() => this.#dataVersion());
+  /** The version that the journal had when it was opened, which is 0 for a new one. */
+  readonly versionFound: number;
   readonly #sqlite: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
-  readonly #flushBatch = (): void => {
-    this.batches.delete(this.#flushBatch);
-    this.commits.flush();
-  };
+  #commitCount = 0;
   #durability: Durability = "process";
 
   constructor(readonly path: string) {
@@ -44,10 +47,10 @@ export class Database {
       createPrivately(path);
       this.#sqlite = new DatabaseSync(path);
       this.#sqlite.exec(SETTINGS);
-      const version = this.#version();
+      this.versionFound = this.#version();
       // A journal that was restored from a backup is not in that mode either.
       if (!this.get("SELECT 1 FROM pragma_journal_mode WHERE journal_mode = 'wal'")) this.#enterWalMode();
-      if (version < MIGRATIONS.length) this.#migrate();
+      if (this.versionFound < MIGRATIONS.length) this.#migrate();
       this.#sqlite.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
     } catch (thrown) {
       throw journalError(path, thrown);
@@ -67,12 +70,10 @@ export class Database {
     return this.all<Row>(sql, ...values)[0];
   }
 
-  /** One statement of a transaction's work. Gives the number of rows changed. */
   run(sql: string, ...values: SQLInputValue[]): number {
     return Number(this.#execute(sql, values).changes);
   }
 
-  /** As `run`, but gives the new row's id. */
   insert(sql: string, ...values: SQLInputValue[]): number {
     return Number(this.#execute(sql, values).lastInsertRowid);
   }
@@ -81,19 +82,11 @@ export class Database {
    * Runs `work` under the write lock, so what it reads cannot change under it, and resolves once that is committed.
    * If it throws, nothing of it is written. It may be run more than once, so it must change nothing but the database.
    */
-  transaction<T>(durability: Durability, work: () => T, { isOwed = false, isOneStatement = false } = {}): Promise<T> {
-    const committed = this.commits.add({ durability, work, isOwed, isOneStatement });
+  transaction<T>(durability: Durability, work: () => T, { isOwed = false } = {}): Promise<T> {
+    const committed = this.commits.add({ durability, work, isOwed });
     this.commits.flush();
     return committed as Promise<T>;
-  }
-
-  /** A transaction that nothing waits for. It goes with the next other one, or else with the next batch. */
-  batch<T>(work: () => T): Promise<T> {
-    this.batches.add(this.#flushBatch);
-    return this.commits.add({ durability: "process", work, isOwed: true }) as Promise<T>;
-  }
-
-  /** A transaction that blocks the thread until it has the lock, as it may before anything is under way. */
+  } /** A transaction that blocks the thread until it has the lock, as it may before anything is under way. */
   transactionWhileOpening(work: () => void): void {
     this.#sqlite.exec(`PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}`);
     try {
@@ -109,9 +102,9 @@ export class Database {
     return this.transaction(durability, () => this.run(sql, ...values));
   }
 
-  /** Reads stored JSON. Rows from version 1 of the journal have no checksum. */
-  parse<T>(what: string, json: string, sum: number | null = null): T {
-    if (sum !== null && sum !== checksum(json)) throw damaged(this.path, what);
+  /** Reads stored JSON. What a run replays is stored with its checksum. */
+  parse<T>(what: string, json: string, sum?: number): T {
+    if (sum !== undefined && sum !== checksum(json)) throw damaged(this.path, what);
     try {
       return parseExact(json) as T;
     } catch {
@@ -136,10 +129,10 @@ export class Database {
   #commit(batch: Transaction[]): PromiseSettledResult<unknown>[] {
     try {
       this.#demand(batch.some(({ durability }) => durability === "machine") ? "machine" : "process");
-      if (batch.length === 1 && batch[0]!.isOneStatement) return [{ status: "fulfilled", value: batch[0]!.work() }];
       this.run("BEGIN IMMEDIATE");
       const outcomes = batch.map(({ work }) => this.#isolated(work, batch.length === 1));
       if (this.#sqlite.isTransaction) this.run("COMMIT");
+      this.#commitCount++;
       return outcomes;
     } catch (thrown) {
       if (this.#sqlite.isTransaction) this.run("ROLLBACK");
@@ -184,6 +177,15 @@ export class Database {
     return statement;
   }
 
+  /** SQLite's own counter leaves out this connection's commits. A fault is left for whoever then reads to meet. */
+  #dataVersion(): string {
+    try {
+      return `${this.get<{ data_version: number }>("PRAGMA data_version")!.data_version} ${this.#commitCount}`;
+    } catch {
+      return "unreadable";
+    }
+  }
+
   #version(): number {
     const { id, version, tables } = this.get<{ id: number; version: number; tables: number }>(`
       SELECT application_id AS id, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
@@ -200,7 +202,6 @@ export class Database {
   }
 
   #migrate(): void {
-    this.#sqlite.function("first_phase", firstPhase);
     this.transactionWhileOpening(() => {
       const version = this.#version();
       // That process could no longer record the outcome of a call that it has under way.
@@ -209,9 +210,15 @@ export class Database {
           help: "stop it, and this one then migrates the journal; or use the older Touba for this command",
         });
       }
-      for (const migration of MIGRATIONS.slice(version)) this.#sqlite.exec(migration);
+      for (const { functions = {}, before, sql, after } of MIGRATIONS.slice(version)) {
+        for (const [name, call] of Object.entries(functions)) this.#sqlite.function(name, call as () => SQLInputValue);
+        before?.(this);
+        this.#sqlite.exec(sql);
+        after?.(this);
+      }
       this.#sqlite.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
     });
+    removeSpools(this.path);
   }
 
   /** SQLite does not apply its busy timeout to this one step, and several first runs may take it at once. */

@@ -1,6 +1,7 @@
 import type { EffectReceipt } from "../../../sdk/wire.ts";
 import { answerKey, outcomeKey, parseRoundKey } from "../../core/runtime/journal_keys.ts";
-import type { RunStore, RunSummary } from "./run_store.ts";
+import type { RunSummary } from "./run_rows.ts";
+import type { RunStore } from "./run_store.ts";
 
 export type KnownEffect = Pick<EffectReceipt, "effect_id" | "outcome" | "receipt_ref">;
 

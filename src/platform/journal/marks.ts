@@ -1,4 +1,7 @@
 import type { Source } from "../../core/authority/trust/labels.ts";
+import type { Actor, AuditEvent } from "../../core/runtime/audit_events.ts";
+import { timestamp } from "../../core/runtime/time.ts";
+import { AuditLog } from "./audit_log.ts";
 import type { Database } from "./database.ts";
 
 /** That an identity's MCP client has been given untrusted data. */
@@ -31,14 +34,36 @@ export class Marks {
     if (this.get(identity)) return;
     const upsert = `INSERT INTO marks VALUES (?, ?, ?, NULL) ON CONFLICT DO UPDATE
       SET source = excluded.source, since = excluded.since, cleared_by = NULL WHERE marks.source IS NULL`;
-    await this.database.write("machine", upsert, identity, JSON.stringify(source), Date.now());
+    const event = { kind: "mark_set", tool: source.kind === "tool" ? source.ref : undefined } as const;
+    await this.#change(identity, event, upsert, identity, JSON.stringify(source), Date.now());
   }
 
   /** Gives whether there was a mark. Who cleared it stays in its place. */
-  async clear(identity: string, by: string | undefined): Promise<boolean> {
+  async clear(identity: string, actor: Actor): Promise<boolean> {
     const update =
       "UPDATE marks SET source = NULL, since = ?, cleared_by = ? WHERE identity = ? AND source IS NOT NULL";
-    return await this.database.write("machine", update, Date.now(), by ?? null, identity) > 0;
+    return await this.#change(
+      identity,
+      { kind: "mark_cleared", ...actor },
+      update,
+      Date.now(),
+      actor.by ?? null,
+      identity,
+    );
+  }
+
+  #change(
+    identity: string,
+    event: Omit<AuditEvent, "time">,
+    sql: string,
+    ...values: (string | number | null)[]
+  ): Promise<boolean> {
+    const { database } = this;
+    return database.transaction("machine", () => {
+      if (database.run(sql, ...values) === 0) return false;
+      new AuditLog(database).add({ time: timestamp(), ...event }, { initiator: identity || null });
+      return true;
+    });
   }
 
   #read(row: Row): Mark {

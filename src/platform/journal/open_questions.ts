@@ -1,8 +1,9 @@
 /** What runs wait for, in a table of its own, so that a page of it costs the same however many wait. */
+
 import type { Ref } from "../../core/air/model.ts";
 import type { Question } from "../../core/runtime/questions.ts";
 import type { Database } from "./database.ts";
-import { allOf, type Condition, inScope, type Scope } from "./run_rows.ts";
+import { allOf, type Condition, inScope, type RunScope } from "./run_rows.ts";
 
 export interface OpenQuestion {
   /** Grows with each question, and stays the same while it is open. */
@@ -18,7 +19,7 @@ export interface QuestionFilter {
   kinds?: readonly Question["kind"][];
   /** Leaves out the approvals that need any other role. */
   roles?: readonly string[];
-  scope?: Scope;
+  scope?: RunScope;
   /** Only those of the run with this `id`. */
   run?: number;
 }
@@ -52,25 +53,21 @@ export function setOpenQuestions(database: Database, run: number, questions: Que
   for (const question of questions) {
     const approval = question.kind === "approval" ? question : undefined;
     database.run(
-      `INSERT OR IGNORE INTO questions (run, id, kind, asked_at, expires_at, role, additional_role, question)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+      `INSERT OR IGNORE INTO questions (run, id, kind, asked_at, expires_at, roles, question)
+       VALUES (?, ?, ?, ?, ?, ?, ?)`,
       ...[run, question.id, question.kind, new Date().toISOString(), approval?.expires_at ?? null],
-      ...[approval?.policy.role ?? null, approval?.policy.additional_role ?? null, JSON.stringify(question)],
+      ...[JSON.stringify(approval?.policy.role) ?? null, JSON.stringify(question)],
     );
   }
 }
 
 function matching({ kinds, roles, scope, run }: QuestionFilter): Condition {
-  const among = (column: string, values: readonly string[]): Condition => [
-    `${column} IS NULL OR ${column} IN (SELECT value FROM json_each(?))`,
-    JSON.stringify(values),
-  ];
+  const lacksNone = "NOT EXISTS (SELECT 1 FROM json_each(roles) WHERE value NOT IN (SELECT value FROM json_each(?)))";
   return allOf(
     ["expires_at IS NULL OR expires_at > ?", new Date().toISOString()],
     run !== undefined && ["questions.run = ?", run],
-    kinds && among("kind", kinds),
-    roles &&
-      allOf(among("role", roles), among("additional_role", roles), among("question ->> '$.policy.third_role'", roles)),
+    kinds && ["kind IN (SELECT value FROM json_each(?))", JSON.stringify(kinds)],
+    roles && [lacksNone, JSON.stringify(roles)],
     scope && inScope(scope),
   );
 }

@@ -1,9 +1,10 @@
 import { hasEnded } from "../../core/runtime/phase.ts";
 import { effectsOf } from "./effects.ts";
-import type { RunStore, RunSummary } from "./run_store.ts";
+import type { RunSummary } from "./run_rows.ts";
+import type { RunStore } from "./run_store.ts";
 
 /** Every table that holds rows of a run, under the column `run`. */
-const RUN_TABLES = ["records", "events", "checkpoints", "served_runs", "mcp_calls", "questions", "actions"];
+const RUN_TABLES = ["records", "events", "checkpoints", "questions", "actions"];
 
 /** How long one transaction may hold the lock, and how long others then have to take it. */
 const TURN_MS = 50;
@@ -15,7 +16,7 @@ export interface Pruned {
   isErased: boolean;
 }
 
-/** Deletes the runs last touched before an instant. A live run is never deleted. */
+/** Deletes the runs last touched before an instant. A live run is never deleted, and neither is an event of the audit. */
 export async function prune(
   store: RunStore,
   { before, unfinished }: { before: Date; unfinished: boolean },
@@ -29,6 +30,7 @@ export async function prune(
     const run = store.summary(runId);
     if (run.status === "running" || (!unfinished && isUnfinished(store, run))) return 0;
     for (const table of RUN_TABLES) database.run(`DELETE FROM ${table} WHERE run = ?`, run.id);
+    database.run("DELETE FROM requests WHERE run_id = ? AND keep_until IS NULL", runId);
     return database.run("DELETE FROM runs WHERE id = ?", run.id);
   }
 
@@ -42,9 +44,10 @@ export async function prune(
     });
     if (done.next < old.length) await letOthersIn();
   }
-  // An event's id outlives its run for a while, or pruning would let a replayed webhook run again.
-  const forgetEvents = "DELETE FROM trigger_events WHERE keep_until < ? AND run_id NOT IN (SELECT run_id FROM runs)";
-  await database.write("process", forgetEvents, new Date().toISOString());
+  await database.transaction("process", () => {
+    store.requests.forgetPruned();
+    store.audit.eraseArguments(before.toISOString());
+  });
   await database.write("process", "DELETE FROM programs WHERE digest NOT IN (SELECT air_digest FROM runs)");
   return { deleted: done.deleted, isErased: await emptyLog(store) };
 }

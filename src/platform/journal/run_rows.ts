@@ -9,6 +9,9 @@ export interface RunSummary extends Pick<RunReport, "run_id" | "status" | "reaso
   entry_ref: Ref;
   air_digest: string;
   initiator: string | null;
+  /** The name of the server that started it, if one did. */
+  service: string | null;
+  trigger_ref: Ref | null;
   created_at: string;
   updated_at: string;
   /** When a waiting run can next go on with nobody's help. */
@@ -23,6 +26,8 @@ export interface StoredRun extends RunSummary {
   /** `null` if it held a secret, which no journal may. */
   spec: RunSpec | null;
   elapsed_ms: number;
+  /** The time that its trigger allows it. */
+  timeout_ms: number | null;
   /** The last attempt's result, with no events in its trace. `null` while an attempt is under way. */
   ending: RunResult | null;
   /** Whether an approved lock covered the program when the run started. */
@@ -33,44 +38,25 @@ export interface StoredRun extends RunSummary {
   served_by: string | null;
 }
 
-/** How a run came to a server. */
-export interface Origin {
-  keyDigest?: string;
-  requestDigest?: string;
-  triggerRef?: Ref;
-  timeoutMs?: number;
-}
-
 /** A run as it is first stored. */
 export interface NewRun
   extends
     Pick<StoredRun, "run_id" | "entry_ref" | "air_digest" | "setup" | "spec">,
-    Partial<Pick<StoredRun, "initiator" | "is_approved" | "served_by" | "created_at">> {
-  /** The `Scope` that it is in, if a server started it. */
-  service?: string;
-  origin?: Origin;
-  /** What finds the run again when its caller repeats the call. */
-  call_digest?: string;
-}
+    Partial<Pick<StoredRun, "initiator" | "is_approved" | "served_by" | "service" | "trigger_ref" | "timeout_ms">> {}
 
 /** Which of a journal's runs a server answers for. */
-export interface Scope {
+export interface RunScope {
   /** The program's module and the project's profile. It outlasts an edit of the program, as a digest would not. */
   service: string;
   /** What the program has and the server does not offer. An entry that only an older program had is in scope. */
   excluded?: Ref[];
 }
 
-/** A condition on the table `runs`, with the values of its parameters. */
+/** A condition in SQL, with the values of its parameters. */
 export type Condition = [sql: string, ...values: (string | number)[]];
 
-/** The runs that no server started. */
-export const IN_NO_SCOPE: Condition = ["NOT EXISTS (SELECT 1 FROM served_runs WHERE served_runs.run = runs.id)"];
-
-export function inScope({ service, excluded = [] }: Scope): Condition {
-  const sql = `EXISTS (SELECT 1 FROM served_runs WHERE served_runs.run = runs.id AND service = ?)
-    AND entry_ref NOT IN (SELECT value FROM json_each(?))`;
-  return [sql, service, JSON.stringify(excluded)];
+export function inScope({ service, excluded = [] }: RunScope): Condition {
+  return ["service = ? AND entry_ref NOT IN (SELECT value FROM json_each(?))", service, JSON.stringify(excluded)];
 }
 
 /** All the conditions that are given. */

@@ -1,28 +1,29 @@
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
+import { type Actor, decisionEvent, stepOf } from "../../core/runtime/audit_events.ts";
+import { keyOfAnswer } from "../../core/runtime/journal_keys.ts";
 import { type Phase, phaseOf } from "../../core/runtime/phase.ts";
 import { questionsOf, wakeAt } from "../../core/runtime/questions.ts";
 import { blankResult, type RunReport, type RunResult } from "../../core/runtime/result.ts";
+import { timestamp } from "../../core/runtime/time.ts";
 import type { TraceEvent } from "../../core/runtime/trace.ts";
+import { AuditLog } from "./audit_log.ts";
 import { checksum } from "./checksum.ts";
 import { Database } from "./database.ts";
 import { journalError } from "./journal_error.ts";
 import { setOpenQuestions } from "./open_questions.ts";
 import { isAlive, Owner } from "./owner.ts";
+import { Requests } from "./requests.ts";
 import {
   allOf,
   type Condition,
-  IN_NO_SCOPE,
   inScope,
   type NewRun,
+  type RunScope,
   type RunSummary,
-  type Scope,
   type StoredRun,
 } from "./run_rows.ts";
-import { recoverSpools, Spool } from "./spool.ts";
 import { Ticker } from "./ticker.ts";
-
-export type { NewRun, RunSummary, StoredRun };
 
 export interface RunFilter {
   phase?: Phase;
@@ -33,7 +34,7 @@ export interface RunFilter {
   /** Started at or after, and before: instants as `toISOString` writes them. */
   since?: string;
   until?: string;
-  scope?: Scope;
+  scope?: RunScope;
   /** From below this `id`. */
   before?: number;
   limit: number;
@@ -48,21 +49,28 @@ interface SummaryRow extends Omit<RunSummary, "wake_at" | "stuck"> {
   stuck: string | null;
 }
 
-interface RunRow extends SummaryRow, Pick<StoredRun, "elapsed_ms" | "served_by"> {
+interface RunRow extends SummaryRow, Pick<StoredRun, "elapsed_ms" | "timeout_ms" | "served_by"> {
   setup: string;
   spec: string;
   ending: string | null;
-  setup_sum: number | null;
-  spec_sum: number | null;
-  ending_sum: number | null;
+  setup_sum: number;
+  spec_sum: number;
+  ending_sum: number;
   is_approved: number;
   is_cancelled: number;
 }
 
+const AUDITED_AS = {
+  answer: "question_answered",
+  resolution: "effect_resolved",
+  cancellation: "run_cancelled",
+  retry: "run_retried",
+} as const;
+
 const PROGRESS_INTERVAL_MS = 250;
 
-const SUMMARY =
-  "id, run_id, entry_ref, air_digest, initiator, status, reason, phase, owner, created_at, updated_at, wake_at, stuck";
+const SUMMARY = `id, run_id, entry_ref, air_digest, initiator, service, trigger_ref, status, reason, phase, owner,
+  created_at, updated_at, wake_at, stuck`;
 
 /**
  * The runs of one journal file. Only a run's owner executes it, and `create` and `claim` are the ways to become that.
@@ -72,12 +80,14 @@ export class RunStore {
   readonly database: Database;
   /** At each tick a running run saves its new events and the time it has spent. Its steps are saved sooner. */
   readonly progress = new Ticker(PROGRESS_INTERVAL_MS);
-  readonly spool = new Spool(this);
+  readonly audit: AuditLog;
+  readonly requests: Requests;
   #owner: Owner | undefined;
 
   constructor(path: string) {
     this.database = new Database(path);
-    recoverSpools(this);
+    this.audit = new AuditLog(this.database);
+    this.requests = new Requests(this.database);
   }
 
   /** This process, as the journal names it. */
@@ -102,6 +112,7 @@ export class RunStore {
       spec: database.parse("a run's request", row.spec, row.spec_sum),
       ending: row.ending === null ? null : database.parse("a run's result", row.ending, row.ending_sum),
       elapsed_ms: row.elapsed_ms,
+      timeout_ms: row.timeout_ms,
       is_approved: row.is_approved === 1,
       is_cancelled: row.is_cancelled === 1,
       served_by: row.served_by,
@@ -126,14 +137,20 @@ export class RunStore {
     );
     const sql = `SELECT ${SUMMARY} FROM runs WHERE ${where} ORDER BY id DESC LIMIT ?`;
     return this.database.all<SummaryRow>(sql, ...values, limit).map((row) => this.#summarize(row));
+  } /** A run of each list of files that recent runs started with, the latest first. */
+  oneOfEachSetup(amongLatest: number, limit: number): string[] {
+    const sql = `SELECT run_id, max(id) AS last FROM (SELECT id, run_id, setup FROM runs ORDER BY id DESC LIMIT ?)
+      GROUP BY setup ORDER BY last DESC LIMIT ?`;
+    return this.database.all<{ run_id: string }>(sql, amongLatest, limit).map(({ run_id }) => run_id);
   }
 
-  /** The ids of the waiting runs whose time has come, soonest first, but for those that are stuck or served. */
-  due({ scope, limit }: { scope: Scope | "none"; limit: number }): string[] {
-    const isDue: Condition = ["wake_at <= ? AND stuck IS NULL AND served_by IS NULL", Date.now()];
-    const [where, ...values] = allOf(isDue, scope === "none" ? IN_NO_SCOPE : inScope(scope));
-    const sql = `SELECT run_id FROM runs WHERE ${where} ORDER BY wake_at LIMIT ?`;
-    return this.database.all<{ run_id: string }>(sql, ...values, limit).map(({ run_id }) => run_id);
+  /** The files that a run started with, as JSON, and empty if it has been pruned. */
+  setupText({ id }: Pick<RunSummary, "id">): string {
+    return this.database.get<{ setup: string }>("SELECT setup FROM runs WHERE id = ?", id)?.setup ?? "{}";
+  }
+
+  has(runId: string): boolean {
+    return this.database.get("SELECT 1 FROM runs WHERE run_id = ?", runId) !== undefined;
   }
 
   isCancelled(id: number): boolean {
@@ -144,11 +161,15 @@ export class RunStore {
   owns(runId: string): boolean {
     return this.#row<SummaryRow>("owner", runId).owner === this.#owner?.id;
   }
-
   events({ id }: Pick<RunSummary, "id">): TraceEvent[] {
-    const sql = "SELECT batch, sum FROM events WHERE run = ? ORDER BY first_index";
-    return this.database.all<{ batch: string; sum: number | null }>(sql, id)
-      .flatMap(({ batch, sum }) => this.database.parse<TraceEvent[]>("a run's trace", batch, sum));
+    return this.#readEvents("SELECT batch, sum FROM events WHERE run = ? ORDER BY first_index", id);
+  }
+
+  /** Some saved events from the index `from` on, and none only if there are none. */
+  eventsFrom({ id }: Pick<RunSummary, "id">, from: number): TraceEvent[] {
+    const sql = `SELECT batch, sum FROM events WHERE run = ?1 AND first_index >= coalesce(
+      (SELECT max(first_index) FROM events WHERE run = ?1 AND first_index <= ?2), 0) ORDER BY first_index LIMIT 2`;
+    return this.#readEvents(sql, id, from).filter((event) => event.sequence_index >= from);
   }
 
   /** The last attempt's result with its whole trace, if that attempt has ended. */
@@ -162,29 +183,22 @@ export class RunStore {
     const { run_id, air_digest, entry_ref, status, phase } = run;
     const about = { run_id, air_digest, entry_ref, module_ref: null };
     return this.result(run) ?? { ...blankResult(about, this.events(run)), status, reason: null, phase };
-  }
-
-  /** Stores a new run, owned by this process; or, given its `result`, one that is done already. */
-  create(run: NewRun, result?: RunResult): StoredRun {
-    const stored = asRunning(run);
-    const { run_id, entry_ref, air_digest, initiator, created_at, served_by } = stored;
-    const { status, reason, phase } = result ?? stored;
-    const [setup, spec] = [JSON.stringify(stored.setup), JSON.stringify(stored.spec)];
-    const ending = result ? endingOf(result) : null;
+  } /** Stores a new run, owned by this process. */
+  create(run: NewRun): StoredRun {
+    const given = { initiator: null, served_by: null, service: null, trigger_ref: null, timeout_ms: null, ...run };
+    const { run_id, entry_ref, air_digest, initiator, served_by, service, trigger_ref, timeout_ms } = given;
+    const [setup, spec, now] = [JSON.stringify(run.setup), JSON.stringify(run.spec), timestamp()];
+    const is_approved = run.is_approved ?? false;
     const id = this.database.insert(
-      `INSERT INTO runs (run_id, entry_ref, air_digest, initiator, served_by, is_approved, status, reason, phase, owner,
-         setup, setup_sum, spec, spec_sum, ending, ending_sum, created_at, updated_at)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[run_id, entry_ref, air_digest, initiator, served_by, Number(stored.is_approved)],
-      ...[status, reason, phase, result ? null : this.ownerId],
-      ...[setup, checksum(setup), spec, checksum(spec), ending, ending && checksum(ending)],
-      ...[created_at, result?.trace.events.at(-1)?.observed_at ?? created_at],
+      `INSERT INTO runs (run_id, entry_ref, air_digest, initiator, served_by, service, trigger_ref, timeout_ms, is_approved,
+         status, phase, owner, setup, setup_sum, spec, spec_sum, created_at, updated_at)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'running', 'running', ?, ?, ?, ?, ?, ?, ?)`,
+      ...[run_id, entry_ref, air_digest, initiator, served_by, service, trigger_ref, timeout_ms, Number(is_approved)],
+      ...[this.ownerId, setup, checksum(setup), spec, checksum(spec), now, now],
     );
-    if (result) this.#addEvents(id, result.trace.events);
-    if (run.service !== undefined) this.#addServed(id, run);
-    if (run.call_digest) this.database.run("INSERT INTO mcp_calls (run, digest) VALUES (?, ?)", id, run.call_digest);
-    stored.id = id;
-    return stored;
+    const running = { status: "running", reason: null, phase: "running", wake_at: null, stuck: null } as const;
+    const times = { created_at: now, updated_at: now, elapsed_ms: 0 };
+    return { ...given, ...running, ...times, id, is_approved, is_cancelled: false, ending: null };
   }
 
   /** Makes this process the owner of a run that has none, and the one that serves it if it needs one. */
@@ -194,22 +208,23 @@ export class RunStore {
     this.database.run(sql, this.ownerId, new Date().toISOString(), id);
   }
 
+  /** Makes this process the one that serves a run's client, if the run needs one. */
+  serve({ id }: StoredRun): void {
+    this.database.run("UPDATE runs SET served_by = ? WHERE id = ? AND served_by IS NOT NULL", this.ownerId, id);
+  }
+
   addRecord(run: number, key: string, json: string, argumentsJson: string | null = null): void {
     const sql = "INSERT INTO records (run, key, value, sum, arguments) VALUES (?, ?, ?, ?, ?)";
     this.database.run(sql, run, key, json, checksum(json), argumentsJson);
-  }
-
-  /** Notes who did what. Whatever checkpoint the run had is spent, and the question is no longer open. */
-  addAction({ id }: StoredRun, kind: ActionKind, by: string | undefined, questionId: string | null = null): void {
-    const { database } = this;
-    database.run(
-      "INSERT INTO actions VALUES (?, ?, ?, ?, ?)",
-      id,
-      kind,
-      questionId,
-      by ?? null,
-      new Date().toISOString(),
-    );
+  } /** Notes who did what, with the run and in the audit. The question that it answers is no longer open. */
+  addAction(run: StoredRun, kind: ActionKind, actor: Actor, answer?: { id: string; decision?: string }): void {
+    const { database, audit } = this;
+    const [id, questionId, time] = [run.id, answer?.id ?? null, timestamp()];
+    database.run("INSERT INTO actions VALUES (?, ?, ?, ?, ?)", id, kind, questionId, actor.by ?? null, time);
+    if (kind === "decision") {
+      const step = stepOf(keyOfAnswer(questionId!));
+      audit.add(decisionEvent(audit.lastOf(id, step) ?? { step }, time, answer!.decision!, actor), run);
+    } else audit.add({ time, kind: AUDITED_AS[kind], decision: answer?.decision, ...actor }, run);
     database.run("DELETE FROM questions WHERE run = ? AND id = ?", id, questionId);
     if (kind === "cancellation") database.run("UPDATE runs SET is_cancelled = 1 WHERE id = ?", id);
   }
@@ -229,10 +244,20 @@ export class RunStore {
     this.database.run(sql, phaseOf({ status: "interrupted" }), runId, this.ownerId);
     this.markStuck(runId, why);
   }
+  saveProgress(run: RunSummary, newEvents: TraceEvent[], elapsedMs: number): void {
+    this.database.run("UPDATE runs SET elapsed_ms = ? WHERE id = ?", elapsedMs, run.id);
+    if (!newEvents[0]) return;
+    const [first, batch] = [newEvents[0].sequence_index, JSON.stringify(newEvents)];
+    this.database.run("INSERT INTO events VALUES (?, ?, ?, ?)", run.id, first, batch, checksum(batch));
+    this.audit.addTrace(run, newEvents);
+  }
 
-  saveProgress(run: number, newEvents: TraceEvent[], elapsedMs: number): void {
-    this.#addEvents(run, newEvents);
-    this.database.run("UPDATE runs SET elapsed_ms = ? WHERE id = ?", elapsedMs, run);
+  /** Erases the result of a read that has succeeded, which nothing will replay. What people decided of it stays. */
+  eraseResult(runId: string): void {
+    const run = this.get(runId);
+    const ending = endingOf({ ...run.ending!, result: null });
+    this.database.run("UPDATE runs SET ending = ?, ending_sum = ? WHERE id = ?", ending, checksum(ending), run.id);
+    this.database.run("DELETE FROM records WHERE run = ? AND key < 'a'", run.id);
   }
 
   /** Stores where a run stands once nothing is executing it, and gives it up. */
@@ -249,22 +274,12 @@ export class RunStore {
 
   async close(): Promise<void> {
     this.progress.stop();
-    await this.spool.close();
     await this.database.close();
     this.#owner?.close();
   }
-
-  #addServed(run: number, { service, origin: { keyDigest, requestDigest, triggerRef, timeoutMs } = {} }: NewRun): void {
-    const values = [service, keyDigest, requestDigest, triggerRef, timeoutMs].map((value) => value ?? null);
-    const sql = `INSERT INTO served_runs (run, service, key_digest, request_digest, trigger_ref, timeout_ms)
-      VALUES (?, ?, ?, ?, ?, ?)`;
-    this.database.run(sql, run, ...values);
-  }
-
-  #addEvents(run: number, events: TraceEvent[]): void {
-    if (!events[0]) return;
-    const batch = JSON.stringify(events);
-    this.database.run("INSERT INTO events VALUES (?, ?, ?, ?)", run, events[0].sequence_index, batch, checksum(batch));
+  #readEvents(sql: string, ...values: number[]): TraceEvent[] {
+    return this.database.all<{ batch: string; sum: number }>(sql, ...values)
+      .flatMap(({ batch, sum }) => this.database.parse<TraceEvent[]>("a run's trace", batch, sum));
   }
 
   /** The column says `running` of a run whose owner has died too. The last term lets SQLite use its partial index. */
@@ -287,7 +302,19 @@ export class RunStore {
   }
 
   #summarize(row: SummaryRow): RunSummary {
-    const { id, run_id, entry_ref, air_digest, initiator, reason, owner, created_at, updated_at } = row;
+    const {
+      id,
+      run_id,
+      entry_ref,
+      air_digest,
+      initiator,
+      service,
+      trigger_ref,
+      reason,
+      owner,
+      created_at,
+      updated_at,
+    } = row;
     const isOrphan = owner !== null && !this.isAlive(owner);
     const status = isOrphan ? "interrupted" : row.status;
     const phase = isOrphan ? phaseOf({ status }) : row.phase;
@@ -301,6 +328,8 @@ export class RunStore {
       reason,
       phase,
       initiator,
+      service,
+      trigger_ref,
       air_digest,
       created_at,
       updated_at,
@@ -312,31 +341,4 @@ export class RunStore {
 
 function endingOf(result: RunResult): string {
   return JSON.stringify({ ...result, trace: { ...result.trace, events: [] } });
-}
-
-/** A run as it stands when it starts. Its `id` is 0 until it is stored. */
-export function asRunning(run: NewRun): StoredRun {
-  const { run_id, entry_ref, air_digest, setup, spec, initiator = null, is_approved = false, served_by = null } = run;
-  const { created_at = new Date().toISOString() } = run;
-  return {
-    id: 0,
-    run_id,
-    entry_ref,
-    air_digest,
-    setup,
-    spec,
-    initiator,
-    is_approved,
-    served_by,
-    status: "running",
-    reason: null,
-    phase: "running",
-    created_at,
-    updated_at: created_at,
-    wake_at: null,
-    stuck: null,
-    elapsed_ms: 0,
-    ending: null,
-    is_cancelled: false,
-  };
 }

@@ -1,11 +1,13 @@
 /** The business values of a stored run, which its trace never holds. None of them holds a secret. */
+
 import type { Ref, Value } from "../../core/air/model.ts";
 import type { Failure } from "../../core/runtime/failure.ts";
 import type { Outcome } from "../../core/runtime/gate/outcome.ts";
 import { answerKey, kindOfKey, outcomeKey, roundKey, siteKeyOf } from "../../core/runtime/journal_keys.ts";
 import type { Answer, HumanDecision, Resolution } from "../../core/runtime/questions.ts";
 import type { TraceEvent } from "../../core/runtime/trace.ts";
-import type { ActionKind, RunStore, RunSummary, StoredRun } from "./run_store.ts";
+import type { RunSummary, StoredRun } from "./run_rows.ts";
+import type { ActionKind, RunStore } from "./run_store.ts";
 
 /** A tool call. With neither a `result` nor an `error`, it has not ended or its outcome is unknown. */
 export interface CallValues {
@@ -40,7 +42,7 @@ export function callsOf(store: RunStore, run: StoredRun, events: TraceEvent[] = 
     const key = siteKeyOf(event);
     const isEntry = event.payload.caller_ref === null;
     const args = isEntry ? run.spec?.inputs : records.get(roundKey(key, 1))?.arguments;
-    // A run that was one quick read has no record.
+    // The records of a read that has succeeded may be gone.
     const outcome = isEntry && run.status === "success" ? { result: run.ending!.result } : lastOutcome(records, key);
     return { key, tool_ref: event.air_ref!.ref, arguments: args, ...outcome };
   });
@@ -75,7 +77,7 @@ export function shownText(
 }
 
 function recordsOf({ database }: RunStore, { id }: RunSummary, condition = ""): Map<string, StoredRecord> {
-  type Row = { key: string; value: string; sum: number | null; arguments: string | null };
+  type Row = { key: string; value: string; sum: number; arguments: string | null };
   const rows = database.all<Row>(
     `SELECT key, value, sum, arguments FROM records WHERE run = ? ${condition} ORDER BY rowid`,
     id,

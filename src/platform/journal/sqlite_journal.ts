@@ -19,10 +19,15 @@ export class SqliteJournal implements Journal {
   readonly #started: Map<string, number>;
   #caughtUp: Promise<void> | undefined;
 
-  constructor(private readonly store: RunStore, private readonly writer: RunWriter, isNew = false) {
+  /** `addProgress` gives the writer the run's new events. */
+  constructor(
+    private readonly store: RunStore,
+    private readonly writer: RunWriter,
+    private readonly addProgress: () => void = () => {},
+  ) {
     const { database } = store;
-    type Row = { key: string; value: string; sum: number | null };
-    const rows = !isNew ? database.all<Row>("SELECT key, value, sum FROM records WHERE run = ?", writer.id) : [];
+    type Row = { key: string; value: string; sum: number };
+    const rows = database.all<Row>("SELECT key, value, sum FROM records WHERE run = ?", writer.id);
     for (const { key, value, sum } of rows) this.#toReplay.set(key, database.parse("a run's record", value, sum));
     this.earlierKeys = [...this.#toReplay.keys()];
     this.#started = startedBranches(this.earlierKeys);
@@ -47,6 +52,8 @@ export class SqliteJournal implements Journal {
     if (durability === "batched" ? writer.isBehind : writer.hasUnsaved && !isOutcomeKey(key)) await writer.save();
     const began = performance.now();
     const value = await perform();
+    // A call that may act is in the audit before it is sent, whatever then becomes of this process.
+    if (durability === "machine" && !isOutcomeKey(key)) this.addProgress();
     if (durability !== "batched") await this.#record(key, value, durability);
     else if (performance.now() - began > QUICK_STEP_MS) await this.#record(key, value, "process");
     else writer.addToBatch(this.#insert(key, value));
@@ -66,7 +73,8 @@ export class SqliteJournal implements Journal {
   }
 
   forget(key: string): void {
-    this.writer.addToBatch((run) => this.store.database.run("DELETE FROM records WHERE run = ? AND key = ?", run, key));
+    const { writer, store } = this;
+    writer.addToBatch(() => store.database.run("DELETE FROM records WHERE run = ? AND key = ?", writer.id, key));
   }
 
   keepArguments(key: string, json: string): void {
@@ -77,15 +85,14 @@ export class SqliteJournal implements Journal {
   #record(key: string, value: unknown, durability: Durability): Promise<void> {
     return this.writer.write(this.#insert(key, value), durability, {
       keepOnFailure: isOutcomeKey(key),
-      isOneStatement: true,
     });
   }
 
-  #insert(key: string, value: unknown): (run: number) => void {
+  #insert(key: string, value: unknown): () => void {
     const json = JSON.stringify(value);
     const args = this.#arguments.get(key);
     this.#arguments.delete(key);
-    return (run) => this.store.addRecord(run, key, json, args);
+    return () => this.store.addRecord(this.writer.id, key, json, args);
   }
 
   /** New work waits while other branches replay, so that it is checked against all that they have spent. */

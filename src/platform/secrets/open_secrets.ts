@@ -1,13 +1,13 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { LeakGuard } from "../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { absolutePath } from "../files/absolute_path.ts";
 import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";
+import { absolutePath } from "../files/absolute_path.ts";
+import { WatchedFile } from "../files/watched_file.ts";
 import { type DotenvValues, readDotenv } from "./dotenv.ts";
 import { type Profile, type ProfileEntry, readProfile } from "./profile.ts";
 import { type Found, noProfile, resolveHandle } from "./resolve_handle.ts";
 import { readStore } from "./store.ts";
-import { WatchedFile } from "./watched_file.ts";
 
 export interface ProfileSecrets extends Secrets {
   /** The absolute path of every store and dotenv file that the profile names. */

@@ -37,7 +37,7 @@ function multiply(folder, total: number) {
   };
   const run = `run + n * ${last}`;
   copy("runs", { id: `id + n * ${last}`, run_id: "lower(hex(randomblob(16)))" });
-  for (const table of ["events", "served_runs"]) copy(table, { run });
+  copy("events", { run });
   copy("questions", { run, seq: "NULL" });
 }
 

@@ -2,9 +2,8 @@ import type { ApprovalPolicy } from "../../air/model.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 
 /** A policy in force. Where the source and the manifest ask for different roles, the signer needs them all. */
-export interface Policy extends ApprovalPolicy {
-  additional_role?: string;
-  third_role?: string;
+export interface Policy extends Omit<ApprovalPolicy, "role"> {
+  role?: string | string[];
 }
 
 export interface Signer {
@@ -16,22 +15,20 @@ export interface Signer {
 export function combinePolicies(...policies: (ApprovalPolicy | null | undefined)[]): Policy | null {
   const all = policies.filter((policy) => policy !== null && policy !== undefined);
   if (all.length < 2) return all[0] ?? null;
-  const [role, additional_role, third_role] = new Set(all.flatMap((policy) => policy.role ?? []));
+  const roles = [...new Set(all.flatMap((policy) => requiredRoles(policy)))];
   const excluded = [...new Set(all.flatMap((policy) => policy.exclude_signers ?? []))];
   const timeouts = all.flatMap((policy) => policy.timeout_ms ?? []);
   const [distinct, otherDistinct] = new Set(all.flatMap((policy) => policy.distinct_from ?? []));
   return {
-    ...(role !== undefined && { role }),
-    ...(additional_role !== undefined && { additional_role }),
-    ...(third_role !== undefined && { third_role }),
+    ...(roles.length > 0 && { role: roles.length === 1 ? roles[0] : roles }),
     ...(excluded.length > 0 && { exclude_signers: excluded }),
     ...(timeouts.length > 0 && { timeout_ms: Math.min(...timeouts) }),
     ...(distinct && { distinct_from: otherDistinct ? "initiator_and_previous" : distinct }),
   };
 }
 
-export function requiredRoles({ role, additional_role, third_role }: Policy): string[] {
-  return [role, additional_role, third_role].filter((each) => each !== undefined);
+export function requiredRoles({ role = [] }: Policy): string[] {
+  return [role].flat();
 }
 
 export function needsNamedSigner({ exclude_signers = [], distinct_from }: Policy): boolean {

@@ -4,9 +4,9 @@ import type { ValueFault } from "../../air/check_value.ts";
 import { asText } from "../../json/as_text.ts";
 import { isObject } from "../../json/is_object.ts";
 import { isTooDeep } from "../../json/is_too_deep.ts";
-import { isLongInteger, nearestDouble } from "../../json/long_integer.ts";
 import { mapSchemas } from "../../json/map_schemas.ts";
 import { formatPath } from "../../json/path.ts";
+import { withDoubles } from "../../json/with_doubles.ts";
 import { MAX_NESTING } from "../../limits.ts";
 
 /** References that each lead to two more can take for ever. No honest schema is followed this often for one call. */
@@ -32,6 +32,7 @@ export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFa
       };
     }
     try {
+      // The validator knows no long integer, and a schema's own numbers are doubles too.
       const errors = (check ??= compile(pinned))(withDoubles(args));
       if (errors.length > 0) return describe(errors);
       valid.add(args);
@@ -118,13 +119,4 @@ function describe(errors: OutputUnit[]): ValueFault {
     : deepest.error.replace(`format "${PATTERN}`, 'the pattern "').replace(/^Instance /, "it ").replace(/\.$/, "");
   const subject = path.length === 0 ? "the arguments" : formatPath(path);
   return { path, message: `${subject}: ${what}`, help: "follow the tool's input schema" };
-}
-
-/** The validator knows no long integer, and a schema's own numbers are doubles too. */
-function withDoubles(value: unknown): unknown {
-  if (isLongInteger(value)) return nearestDouble(value);
-  if (Array.isArray(value)) return value.map(withDoubles);
-  return isObject(value)
-    ? Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withDoubles(each)]))
-    : value;
 }

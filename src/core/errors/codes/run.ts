@@ -11,6 +11,8 @@ export const RUN_CODES = {
   ToolPayloadConstraintViolation: "authority",
   UnauthorizedAgentInvocation: "authority",
   UnauthorizedToolInvocation: "authority",
+  CallerWithdrawn: "authority",
+  CallerRoleRequired: "authority",
   CallNotDeclaredInUses: "authority",
   EntryOverrideRefused: "authority",
   HardenedProfileViolation: "authority",

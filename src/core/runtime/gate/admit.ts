@@ -2,6 +2,7 @@ import { type Effect, HANDLER_PROTOCOL, type HandlerRequest } from "../../../../
 import type { Tool } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import { manifestMissing } from "../../authority/grants/admission.ts";
+import { checkSignedIn } from "../../authority/grants/check_signed_in.ts";
 import type { Fence } from "../../authority/grants/permissions.ts";
 import { preflight } from "../../authority/grants/preflight.ts";
 import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
@@ -49,6 +50,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   if (!checked.passed) throw checked.refusals[0];
   const { binding, secrets, fences } = checked;
   const { guard } = view;
+  checkCallerStands(call, binding);
 
   const fault = checkInputOf(host.program, tool, args);
   if (fault) {
@@ -81,15 +83,21 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   };
 }
 
-/** Makes again the checks that time can change. Throws their refusal, and gives `false` if a secret has a new value. */
+/** Makes again the checks that time can change. Throws their refusal, and gives `false` if a secret or the manifest is new. */
 export async function isStillAdmitted(call: ToolCall, admitted: Admitted): Promise<boolean> {
   const { run: { host }, tool } = call;
   const drift = host.lock?.check(tool.ref);
   if (drift) await drift;
   const view = host.secrets.current();
+  if (host.bound!.manifest !== admitted.manifest) return false;
+  checkCallerStands(call, admitted.binding);
   if (view.guard !== admitted.guard) refuseLeakInRequest(view.guard, call);
   admitted.guard = view.guard;
   return tool.secrets.every((handle) => view.resolve(handle, Date.now()) === admitted.secrets[handle]);
+}
+
+function checkCallerStands({ run: { host }, caller, tool }: ToolCall, { roles }: Binding): void {
+  checkSignedIn(host.currentCaller ? host.currentCaller(caller) : caller, tool, roles);
 }
 
 function refuseLeakInRequest(guard: LeakGuard, { tool, args, meta }: ToolRequest): void {
@@ -114,13 +122,12 @@ function buildRequest(call: ToolCall, { timeout_ms, max_payload_bytes }: Binding
     grants: tool.requires,
     secret_handles: tool.secrets,
     memory_accesses: tool.memories,
-    resource_bindings: [],
     limits: { timeout_ms, max_payload_bytes },
   };
 }
 
 async function describeEffect(call: ToolCall, attempt_index: number): Promise<Effect> {
-  const request_digest = await (call.run.host.sha256 ?? sha256)(JSON.stringify([call.tool.ref, call.args]));
+  const request_digest = await sha256(JSON.stringify([call.tool.ref, call.args]));
   return { effect_id: callId(call), attempt_index, request_digest };
 }
 

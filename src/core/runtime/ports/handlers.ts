@@ -55,6 +55,4 @@ export interface Handlers {
    * where no process can be had, the reservation's `dispatch` says why. It gives no promise when one is free.
    */
   reserve(call: Dispatch): Reservation | Promise<Reservation>;
-  /** Ends each process that this manifest no longer describes, once its calls have finished. */
-  retain?(manifest: Manifest): void;
 }

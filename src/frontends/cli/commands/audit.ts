@@ -1,8 +1,10 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { audit, type AuditRow } from "../../../host/audit.ts";
+import { type EventFilter, RunRecords } from "../../../host/run_records.ts";
 import { instantOf } from "../age.ts";
-import { defineCommand } from "../command.ts";
-import { JOURNAL_FLAGS, withStore } from "../running/stored_runs.ts";
+import { defineCommand, type FlagValues, usageError } from "../command.ts";
+import { onInterrupt } from "../running/on_interrupt.ts";
+import { JOURNAL_FLAGS, journalPath, withRecords } from "../running/stored_runs.ts";
 import { note, print, table } from "../terminal.ts";
 
 export default defineCommand({
@@ -12,11 +14,14 @@ export default defineCommand({
     "tool": { value: "PATTERN", help: "Only these tools: a name, SERVER/NAME or a ref, where * is any text" },
     "as": { value: "NAME", help: "Only this caller's" },
     "refused": { help: "Only what a rule or a person refused" },
+    "events": { help: "Print each event of the log as a line of JSON, and not where each call now stands" },
+    "after": { value: "ID", atLeast: 0, help: "With --events: only those after this id" },
+    "follow": { help: "With --events: keep printing new ones" },
     "values": { help: "Also show each call's arguments" },
     "output": { choices: ["text", "jsonl"], help: "A table (default), or a line of JSON for each call" },
     ...JOURNAL_FLAGS,
   },
-  example: "touba audit --since 1d --refused",
+  example: "touba audit --since 1d --refused\ntouba audit --events --after 120 --follow",
   async run(_, flags): Promise<void> {
     const filter = {
       since: flags.since && instantOf("since", flags.since).toISOString(),
@@ -25,14 +30,45 @@ export default defineCommand({
       onlyRefused: flags.refused,
       withValues: flags.values,
     };
-    const runs = await withStore(flags, (store) => audit(store, filter).map(({ rows }) => rows).toArray(), () => []);
-    const rows = runs.reverse().flat().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+    if (flags.events) return await printEvents(flags, { ...filter, after: flags.after }, flags.follow);
+    if (flags.after !== undefined || flags.follow) {
+      throw usageError("--after and --follow are for events", "add --events");
+    }
+    const calls = await withRecords(
+      flags,
+      (records) => audit(records, filter).map(({ row }) => row).toArray(),
+      () => [],
+    );
+    const rows = calls.reverse().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
     if (flags.output === "jsonl") return rows.forEach((row) => print(printableLine(JSON.stringify(row))));
     if (rows.length === 0) return note("no calls");
     const heading = ["TIME", "CALLER", "TOOL", "VERDICT", "CODE", "APPROVER", "DURATION", "RUN"];
     print(table([[...heading, ...flags.values ? ["ARGUMENTS"] : []], ...rows.map(cellsOf)]));
   },
 });
+
+const PAGE = 1000;
+
+async function printEvents(
+  flags: FlagValues<typeof JOURNAL_FLAGS>,
+  filter: Omit<EventFilter, "limit">,
+  follows: boolean,
+): Promise<void> {
+  let { after } = filter;
+  function catchUp(records: RunRecords): void {
+    for (let page; (page = records.events({ ...filter, after, limit: PAGE })).length > 0; after = page.at(-1)!.id) {
+      print(page.map((event) => printableLine(JSON.stringify(event))).join("\n"));
+    }
+  }
+  if (!follows) return await withRecords(flags, catchUp, () => {});
+  // A collector is often started before whatever it follows.
+  const records = RunRecords.open(journalPath(flags));
+  try {
+    for await (const _ of records.changes(onInterrupt())) catchUp(records);
+  } finally {
+    await records.close();
+  }
+}
 
 function cellsOf(row: AuditRow): string[] {
   return [

@@ -2,8 +2,8 @@ import type { Change } from "../../../core/authority/diff/rules.ts";
 import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { compareManifests } from "../../../platform/project/compare_manifests.ts";
 import { loadManifest } from "../../../platform/project/load_manifest.ts";
-import { compareManifests } from "../../../tooling/inspect/compare_manifests.ts";
 import { defineCommand } from "../command.ts";
 import { note, print, report } from "../terminal.ts";
 

@@ -1,8 +1,7 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
-import { Marks } from "../../../platform/journal/marks.ts";
 import { defineCommand } from "../command.ts";
-import { JOURNAL_FLAGS, withStore } from "../running/stored_runs.ts";
+import { JOURNAL_FLAGS, withRecords } from "../running/stored_runs.ts";
 import { print } from "../terminal.ts";
 
 export default defineCommand({
@@ -10,9 +9,9 @@ export default defineCommand({
   flags: { "as": { value: "NAME", help: "Who clears it" }, ...JOURNAL_FLAGS },
   example: "touba marks clear\ntouba marks clear support-agent --as operator",
   async run([identity = ""], flags): Promise<void> {
-    const wasMarked = await withStore(
+    const wasMarked = await withRecords(
       flags,
-      ({ database }) => new Marks(database).clear(identity, flags.as),
+      ({ marks }) => marks.clear(identity, { by: flags.as, via: "cli" }),
       () => false,
     );
     if (!wasMarked) {

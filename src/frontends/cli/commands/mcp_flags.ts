@@ -1,6 +1,6 @@
 import { type Manifest, parseManifest } from "../../../core/authority/manifest/manifest.ts";
 import { readText } from "../../../platform/files/read_text.ts";
-import type { GatewayOptions } from "../../mcp/serve/gateway.ts";
+import type { GatewayOptions } from "../../mcp/serve/operator.ts";
 import type { Flags, FlagValues } from "../command.ts";
 
 /** For the commands that serve MCP clients. */

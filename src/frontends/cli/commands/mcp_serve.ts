@@ -1,6 +1,12 @@
 import { resolve } from "node:path";
 import { printableLine } from "../../../core/errors/printable.ts";
+import type { Log } from "../../../host/log.ts";
+import { Reloader } from "../../../host/reload/reloader.ts";
+import { RIGHTS } from "../../../host/rights.ts";
+import { RunRecords } from "../../../host/run_records.ts";
 import { RunService } from "../../../host/run_service.ts";
+import { Scheduler } from "../../../host/scheduler/scheduler.ts";
+import { Sweeper } from "../../../host/scheduler/sweeper.ts";
 import { detachStderr } from "../../../platform/files/write_stderr.ts";
 import { Gateway } from "../../mcp/serve/gateway.ts";
 import { chooseEntries } from "../../mcp/serve/offers.ts";
@@ -39,7 +45,11 @@ export default defineCommand({
       }
       // The client chose the current folder, and the operator's shell is elsewhere.
       const state = host.state && resolve(host.state);
-      const gateway = new Gateway(service, {
+      // A journal that cannot be opened is said now, and not at each call.
+      const store = state ? service.store : undefined;
+      const logFault: Log = ({ diagnostics }) => report(diagnostics);
+      const runs = store && new Scheduler(new RunRecords(store), service, { log: logFault });
+      const gateway = new Gateway(service, runs, {
         ...gatewayOptions(flags),
         entries,
         budgets: budgets(flags),
@@ -54,18 +64,23 @@ export default defineCommand({
           },
         },
       });
-      // A journal that cannot be opened is said now, and not at each call.
-      if (state) void service.store;
+      const reloader = new Reloader(host, { store, note, report, onManifest: (next) => gateway.prepareFor(next) });
+      service.refresh = () => reloader.refresh();
+      using _watching = reloader.watch();
       // A refusal to start is written at once, since the process ends with it.
       log.use(detachStderr());
-      const names = [...gateway.offers.keys()];
+      const names = gateway.offeredNames;
       note(
         printableLine(
           `serving over stdio: ${names.length > MAX_NAMES_SHOWN ? `${names.length} tools` : names.join(", ")}`,
         ),
       );
-      await serveStdio(gateway, { subject_ref: flags.as, isRemote: false, mayDecide: true }, onInterrupt());
-      await gateway.close();
+      if (runs) void new Sweeper(runs, service, logFault).run();
+      const interrupted = onInterrupt({ onHangup: true });
+      const hurry = new Promise((resolve) => interrupted.addEventListener("abort", resolve));
+      await serveStdio(gateway, { subject_ref: flags.as, may: RIGHTS }, interrupted);
+      // A write that is under way is left to finish, so that the client's repeat finds its result.
+      await Promise.all([gateway.close(), runs?.drain(0, hurry)]);
     } finally {
       report(await service.close());
     }

@@ -10,5 +10,5 @@ export default defineCommand({
   },
   example: 'touba runs answer "$RUN_ID" "the second invoice"',
   run: ([runId, text], flags) =>
-    continueRun(runId, flags, () => ({ answer: { id: flags.question, text, by: flags.as } })),
+    continueRun(runId, flags, () => ({ answer: { id: flags.question, text, by: flags.as, via: "cli" } })),
 });

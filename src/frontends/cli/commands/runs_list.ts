@@ -1,10 +1,10 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { PHASES } from "../../../core/runtime/phase.ts";
 import { OlderPrograms } from "../../../host/older_programs.ts";
-import type { RunFilter, RunStore, RunSummary } from "../../../platform/journal/run_store.ts";
+import type { RunFilter, RunRecords, RunSummary } from "../../../host/run_records.ts";
 import { instantOf } from "../age.ts";
 import { defineCommand } from "../command.ts";
-import { JOURNAL_FLAGS, withStore } from "../running/stored_runs.ts";
+import { JOURNAL_FLAGS, withRecords } from "../running/stored_runs.ts";
 import { note, print, table } from "../terminal.ts";
 
 type Listed = Omit<RunSummary, "id"> & { older_program: boolean };
@@ -28,9 +28,9 @@ export default defineCommand({
     const [since, until] = (["since", "until"] as const).map((flag) =>
       flags[flag] === undefined ? undefined : instantOf(flag, flags[flag]).toISOString()
     );
-    const runs = await withStore(
+    const runs = await withRecords(
       flags,
-      (store) => list(store, { phase, status, entry, initiator, since, until, limit }),
+      (records) => list(records, { phase, status, entry, initiator, since, until, limit }),
       () => [],
     );
     if (flags.output === "json") return print(JSON.stringify(runs, null, 2));
@@ -39,10 +39,10 @@ export default defineCommand({
   },
 });
 
-async function list(store: RunStore, filter: RunFilter): Promise<Listed[]> {
-  const programs = new OlderPrograms(store);
+async function list(records: RunRecords, filter: RunFilter): Promise<Listed[]> {
+  const programs = new OlderPrograms(records);
   const listed: Listed[] = [];
-  for (const run of store.list(filter)) {
+  for (const run of records.list(filter)) {
     const { id: _, ...shown } = run;
     listed.push({ ...shown, older_program: await programs.isOnOne(run) });
   }

@@ -24,7 +24,12 @@ export default defineCommand({
       }
       const applied = { outcome: "applied", result: (result?.value ?? null) as Value } as const;
       return {
-        answer: { id: flags.effect, by: flags.as, resolution: flags.applied ? applied : { outcome: "not_applied" } },
+        answer: {
+          id: flags.effect,
+          by: flags.as,
+          via: "cli",
+          resolution: flags.applied ? applied : { outcome: "not_applied" },
+        },
       };
     }),
 });

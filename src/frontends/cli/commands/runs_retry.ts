@@ -5,5 +5,5 @@ export default defineCommand({
   operands: ["RUN_ID"],
   flags: { "as": { value: "NAME", help: "Who retries" }, ...CONTINUE_FLAGS },
   example: 'touba runs retry "$RUN_ID" --handler-logs',
-  run: ([runId], flags) => continueRun(runId, flags, () => ({ retry: { by: flags.as } })),
+  run: ([runId], flags) => continueRun(runId, flags, () => ({ retry: { by: flags.as, via: "cli" } })),
 });

@@ -3,12 +3,10 @@ import { renderDiagnostic } from "../../../core/errors/render.ts";
 import { tokensSpent } from "../../../core/runtime/agents/tokens.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import { OlderPrograms } from "../../../host/older_programs.ts";
-import { effectsOf } from "../../../platform/journal/effects.ts";
-import type { RunStore, StoredRun } from "../../../platform/journal/run_store.ts";
-import { type Action, actionsOf, callsOf, type CallValues } from "../../../platform/journal/run_values.ts";
+import type { Action, CallValues, RunRecords, StoredRun } from "../../../host/run_records.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { describeNextSteps } from "../running/describe_questions.ts";
-import { JOURNAL_FLAGS, withStore } from "../running/stored_runs.ts";
+import { JOURNAL_FLAGS, withRecords } from "../running/stored_runs.ts";
 import { print, table } from "../terminal.ts";
 
 type Row = [label: string, text: string];
@@ -29,21 +27,23 @@ export default defineCommand({
     if (values && (output === "result" || output === "trace")) {
       throw usageError(`--output ${output} has no place for --values`, "use --output json, or leave --output out");
     }
-    return withStore(flags, async (store) => {
-      const run = store.get(runId);
-      const report = store.report(run);
-      if (output === "text") return print(await summarize(store, run, report, values));
-      const printed = output === "json" ? { ...report, ...values && { values: valuesOf(store, run) } } : report[output];
+    return withRecords(flags, async (records) => {
+      const run = records.get(runId);
+      const report = records.report(run);
+      if (output === "text") return print(await summarize(records, run, report, values));
+      const printed = output === "json"
+        ? { ...report, ...values && { values: valuesOf(records, run) } }
+        : report[output];
       print(printable(JSON.stringify(printed, null, 2)));
     });
   },
 });
 
-function valuesOf(store: RunStore, run: StoredRun): object {
-  return { inputs: run.spec?.inputs ?? null, calls: callsOf(store, run), actions: actionsOf(store, run) };
+function valuesOf(records: RunRecords, run: StoredRun): object {
+  return { inputs: run.spec?.inputs ?? null, calls: records.calls(run), actions: records.actions(run) };
 }
 
-async function summarize(store: RunStore, run: StoredRun, report: RunReport, withValues: boolean): Promise<string> {
+async function summarize(records: RunRecords, run: StoredRun, report: RunReport, withValues: boolean): Promise<string> {
   const rows: Row[] = [
     ["run", run.run_id],
     ["entry", run.entry_ref],
@@ -52,24 +52,24 @@ async function summarize(store: RunStore, run: StoredRun, report: RunReport, wit
     ["started", run.initiator === null ? run.created_at : `${run.created_at} by ${run.initiator}`],
     ["updated", run.updated_at],
   ];
-  if (await new OlderPrograms(store).isOnOne(run)) rows.push(["program", `older than today's (${run.air_digest})`]);
+  if (await new OlderPrograms(records).isOnOne(run)) rows.push(["program", `older than today's (${run.air_digest})`]);
   const tokens = tokensSpent(report.trace.events);
   if (tokens) rows.push(["tokens", `${tokens.input_tokens} in, ${tokens.output_tokens} out`]);
   if (withValues) {
     rows.push(["inputs", run.spec ? JSON.stringify(run.spec.inputs) : "not kept, since they held a secret"]);
-    for (const call of callsOf(store, run, report.trace.events)) rows.push(...callRows(call));
+    for (const call of records.calls(run, report.trace.events)) rows.push(...callRows(call));
   }
-  for (const { effect_id, outcome, receipt_ref = "" } of effectsOf(store, run)) {
+  for (const { effect_id, outcome, receipt_ref = "" } of records.effects(run)) {
     rows.push(["effect", `${effect_id} ${outcome} ${receipt_ref}`]);
   }
-  for (const action of actionsOf(store, run)) rows.push(actionRow(action, withValues));
+  for (const action of records.actions(run)) rows.push(actionRow(action, withValues));
   for (const { text } of report.messages) rows.push(["shown", JSON.stringify(text)]);
   if (run.status === "success") rows.push(["result", JSON.stringify(report.result)]);
 
   // Handlers, models and callers wrote these texts, and none may pass for a row of its own.
   const facts = table(rows.map((row) => row.map(printableLine)));
   const errors = [...report.errors, ...run.stuck ? [run.stuck] : []].map((error) => renderDiagnostic(error));
-  return [facts, ...errors, ...describeNextSteps(report, store.database.path)].join("\n\n");
+  return [facts, ...errors, ...describeNextSteps(report, records.path)].join("\n\n");
 }
 
 function callRows({ key, tool_ref, arguments: args, result, error }: CallValues): Row[] {

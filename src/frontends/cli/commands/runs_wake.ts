@@ -4,7 +4,7 @@ import { optionsOf } from "../../../host/stored_setup.ts";
 import { defineCommand } from "../command.ts";
 import { LOG_FLAGS } from "../running/flags.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
-import { JOURNAL_FLAGS, withStore } from "../running/stored_runs.ts";
+import { JOURNAL_FLAGS, withRecords } from "../running/stored_runs.ts";
 import { print, report } from "../terminal.ts";
 
 export default defineCommand({
@@ -12,13 +12,13 @@ export default defineCommand({
   flags: { ...JOURNAL_FLAGS, ...LOG_FLAGS },
   example: "touba runs wake --project /srv/desk",
   run: (_, flags) =>
-    withStore(flags, async (store) => {
+    withRecords(flags, async (records) => {
       const signal = onInterrupt();
       let exitStatus = 0;
-      for (const runId of store.due({ scope: "none", limit: Number.MAX_SAFE_INTEGER })) {
+      for (const runId of records.dueOutsideServers()) {
         if (signal.aborted) break;
         try {
-          const options = { ...optionsOf(store, store.get(runId)), handlerLogs: flags["handler-logs"] };
+          const options = { ...optionsOf(records, records.get(runId)), handlerLogs: flags["handler-logs"] };
           const { result, warnings } = await runOnce(options, { resume: runId, phase: "waiting" }, { signal });
           print(`${runId} ${result.status} ${result.reason}`);
           report([...result.errors, ...warnings]);

@@ -7,7 +7,7 @@ import { credentialFromEnvironment } from "../../server/credentials.ts";
 import { serve, type Server } from "../../server/serve.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { BUDGET_FLAGS, budgets, HOST_FLAGS, hostOptions } from "../running/flags.ts";
-import { checkPort, log, nextInterrupt, NOTICE_FLAGS, noticeTarget } from "../running/serving.ts";
+import { checkPort, log, nextInterrupt, NOTICE_FLAGS, noticeTarget, onReloadSignal } from "../running/serving.ts";
 import { note, print, report } from "../terminal.ts";
 import { GATEWAY_FLAGS, gatewayOptions } from "./mcp_flags.ts";
 
@@ -36,7 +36,7 @@ export default defineCommand({
   },
   example: "touba serve --project . --expose Search --auth-token-env TOUBA_TOKEN",
   async run([program], flags): Promise<void> {
-    const { host: hostname = "127.0.0.1", port = 8420, identities: identitiesFile } = flags;
+    const { host: hostname = "127.0.0.1", port = 8420 } = flags;
     const { "max-body-bytes": maxBodyBytes = 1024 * 1024, "webhook-secret-env": keyVariable } = flags;
     checkPort(port);
     if (maxBodyBytes > MAX_DOCUMENT_BYTES) {
@@ -48,20 +48,17 @@ export default defineCommand({
     const [publicUrls, notice] = [flags["public-url"].map(publicUrl), noticeTarget(flags)];
 
     await using _log = detachStderr();
-    const service = await RunService.open({
-      ...options,
-      serverIdleMs: SERVER_IDLE_MS,
-      privateFiles: identitiesFile ? [identitiesFile] : [],
-    });
+    const service = await RunService.open({ ...options, identities: flags.identities, serverIdleMs: SERVER_IDLE_MS });
     try {
-      const interrupted = nextInterrupt();
+      const interrupted = nextInterrupt({ onHangup: false });
       const server = await serve(service, {
-        ...{ expose: flags.expose, hostname, port, token, identitiesFile, webhookKey, maxBodyBytes, log },
-        ...{ publicUrls, notice, mcp: { ...gatewayOptions(flags), log: note } },
+        ...{ expose: flags.expose, hostname, port, token, webhookKey, maxBodyBytes, log },
+        ...{ publicUrls, notice, mcp: { ...gatewayOptions(flags), log: note }, operator: { note, report } },
         concurrency: flags["max-concurrency"] ?? 64,
         queue: flags["max-queue"] ?? 1000,
         budgets: budgets(flags),
       });
+      onReloadSignal(() => server.reload());
       report(foreseenFaults(service, server));
       if (!/^http:\/\/(127\.|\[::1\]|localhost:)/.test(server.url)) {
         note("this address is beyond loopback, and the server speaks plain HTTP: put a TLS proxy in front of it");
@@ -69,7 +66,7 @@ export default defineCommand({
       print(`listening on ${server.url}`);
       note(`the console is at ${publicUrls[0]?.origin ?? server.url}/console`);
       await interrupted;
-      const drained = server.drain(flags["drain-timeout-ms"] ?? 20_000, nextInterrupt());
+      const drained = server.drain(flags["drain-timeout-ms"] ?? 20_000, nextInterrupt({ onHangup: false }));
       note("draining; a second signal stops calls under way, and may leave their effects unknown");
       await drained;
     } finally {

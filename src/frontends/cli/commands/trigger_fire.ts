@@ -5,7 +5,7 @@ import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
 import type { RunResult } from "../../../core/runtime/result.ts";
 import { RunService } from "../../../host/run_service.ts";
-import { RunScheduler } from "../../server/runs/run_scheduler.ts";
+import { Intake } from "../../../host/scheduler/intake.ts";
 import { type EnabledTrigger, enabledTriggers } from "../../server/triggers/enabled_triggers.ts";
 import { fire } from "../../server/triggers/fire.ts";
 import { jsonReader } from "../../server/triggers/read_payload.ts";
@@ -39,9 +39,10 @@ export default defineCommand({
         budgets: budgets(flags),
         log: (error: ToubaError) => logged.push(error),
       };
-      const runs = new RunScheduler(service, [trigger.target.ref], settings);
+      const intake = new Intake(service, [trigger.target.ref], settings);
+      const { runs } = intake;
       const event = { id: flags["event-id"] ?? crypto.randomUUID(), read: jsonReader(() => payload?.value) };
-      const { runId, isRepeat } = await fire(runs, trigger, event);
+      const { runId, isRepeat } = await fire(intake, trigger, event);
       if (isRepeat) {
         note(`this event has already started run ${runId}`);
         return 0;

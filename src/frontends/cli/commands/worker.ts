@@ -1,7 +1,8 @@
-import { startWorker } from "../../cluster/start_worker.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { openHost } from "../../../host/open_host.ts";
+import { Reloader } from "../../../host/reload/reloader.ts";
 import { detachStderr } from "../../../platform/files/write_stderr.ts";
+import { startWorker } from "../../cluster/start_worker.ts";
 import { defineCommand } from "../command.ts";
 import { BUDGET_FLAGS, budgets, HOST_FLAGS, hostOptions } from "../running/flags.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
@@ -37,6 +38,7 @@ export default defineCommand({
         budgets: budgets(flags),
         log: (line) => note(printableLine(line)),
       });
+      using _watching = new Reloader(host, { note, report }).watch();
       note(`serving ${worker.workflows.join(", ")} to Restate on ${worker.url}`);
       if (!interrupted.aborted) await new Promise((stop) => interrupted.addEventListener("abort", stop));
       note("finishing the calls in hand");

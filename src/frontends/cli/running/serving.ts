@@ -1,7 +1,7 @@
 /** What `touba serve` and `touba console` share. */
 
+import type { Log } from "../../../host/log.ts";
 import { credentialFromEnvironment } from "../../server/credentials.ts";
-import type { Log } from "../../server/log.ts";
 import { checkNoticeTarget, type NoticeTarget } from "../../server/notices.ts";
 import { type Flags, type FlagValues, usageError } from "../command.ts";
 import { note, report } from "../terminal.ts";
@@ -36,6 +36,13 @@ export const log: Log = (error, subject) => {
   report(error.diagnostics);
 };
 
-export function nextInterrupt(): Promise<unknown> {
-  return new Promise((interrupted) => onInterrupt().addEventListener("abort", interrupted));
+export function nextInterrupt(options?: Parameters<typeof onInterrupt>[0]): Promise<unknown> {
+  return new Promise((interrupted) => onInterrupt(options).addEventListener("abort", interrupted));
+}
+
+/** SIGHUP asks a server to read its files again. It is also sent when the terminal goes away, and then ends the server. */
+export function onReloadSignal(reload: () => unknown): void {
+  if (Deno.build.os === "windows") return;
+  const hadTerminal = Deno.stderr.isTerminal();
+  Deno.addSignalListener("SIGHUP", () => hadTerminal && !Deno.stderr.isTerminal() ? Deno.kill(Deno.pid) : reload());
 }

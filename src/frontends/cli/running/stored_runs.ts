@@ -1,12 +1,13 @@
 import { join } from "node:path";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
-import { statIfPresent } from "../../../platform/files/write_file.ts";
 import { isOver } from "../../../core/runtime/phase.ts";
+import type { HumanDecision } from "../../../core/runtime/questions.ts";
+import type { RunResult } from "../../../core/runtime/result.ts";
 import type { Intervention } from "../../../host/intervention.ts";
+import { RunRecords } from "../../../host/run_records.ts";
 import { DEFAULT_STATE } from "../../../host/setup.ts";
 import { optionsOf } from "../../../host/stored_setup.ts";
-import { RunStore } from "../../../platform/journal/run_store.ts";
-import type { HumanDecision } from "../../../core/runtime/questions.ts";
+import { statIfPresent } from "../../../platform/files/write_file.ts";
 import { type Command, defineCommand, type Flags, type FlagValues } from "../command.ts";
 import { LOG_FLAGS } from "./flags.ts";
 import { INTERACTIVE_FLAGS, runInteractively } from "./run_interactively.ts";
@@ -18,24 +19,28 @@ export const JOURNAL_FLAGS = {
 
 export const CONTINUE_FLAGS = { ...JOURNAL_FLAGS, ...INTERACTIVE_FLAGS, ...LOG_FLAGS } as const satisfies Flags;
 
+export function journalPath({ state, project = "." }: FlagValues<typeof JOURNAL_FLAGS>): string {
+  return state ?? join(project, DEFAULT_STATE);
+}
+
 /** Reads the journal that the flags name. Where there is none, none is made. */
-export async function withStore<T>(
+export async function withRecords<T>(
   flags: FlagValues<typeof JOURNAL_FLAGS>,
-  use: (store: RunStore) => T | Promise<T>,
+  use: (records: RunRecords) => T | Promise<T>,
   absent?: () => T,
 ): Promise<T> {
-  const path = flags.state ?? join(flags.project ?? ".", DEFAULT_STATE);
+  const path = journalPath(flags);
   if (!statIfPresent(path)) {
     if (absent) return absent();
     throw new ToubaError("RunNotFound", `there is no journal at ${path}`, {
       help: "go to the folder where the run started, or name its journal with --state FILE",
     });
   }
-  const store = new RunStore(path);
+  const records = RunRecords.open(path);
   try {
-    return await use(store);
+    return await use(records);
   } finally {
-    await store.close();
+    await records.close();
   }
 }
 
@@ -47,12 +52,14 @@ export function continueRun(
 ): Promise<number> {
   return runInteractively(flags, () => {
     const intervention = intervene();
-    return withStore(flags, (store) => {
-      const run = store.get(runId);
+    return withRecords(flags, (records) => {
+      const run = records.get(runId);
       const isResume = !intervention.answer && !intervention.retry;
-      if (isResume && isOver(run)) return { result: store.result(run)!, warnings: [], state: store.database.path };
+      if (isResume && isOver(run)) {
+        return { result: records.report(run) as RunResult, warnings: [], state: records.path };
+      }
       return {
-        options: { ...optionsOf(store, run), handlerLogs: flags["handler-logs"] },
+        options: { ...optionsOf(records, run), handlerLogs: flags["handler-logs"] },
         beginning: { resume: runId, phase: run.phase, ...intervention },
       };
     });
@@ -75,6 +82,7 @@ export function decisionCommand(decision: HumanDecision["decision"], example: st
       continueRun(runId, flags, () => ({
         answer: {
           id: flags.approval,
+          via: "cli",
           decision: { decision, subject_ref: flags.as, roles: flags.role, comment: flags.comment },
         },
       })),

@@ -1,18 +1,29 @@
 import { html } from "hono/html";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
-import { audit, type AuditRow, type Verdict } from "../../../host/audit.ts";
+import type { CallVerdict } from "../../../core/runtime/audit_events.ts";
+import { audit, type AuditFilter, type AuditRow } from "../../../host/audit.ts";
 import { may, readableBy } from "../../../host/rights.ts";
-import type { RunFilter, RunSummary } from "../../../platform/journal/run_store.ts";
+import type { RunFilter, RunSummary } from "../../../host/run_records.ts";
 import { formatDuration, type Tone, toned } from "../../../tooling/inspect/report.ts";
 import type { Visit } from "../visit.ts";
 import type { Page } from "./layout.ts";
-import { badge, type Content, empty, type Html, numberCursor, pager, runLink, standingOf } from "./parts.ts";
-import { heading, navLink, table, time, who } from "./parts.ts";
+import {
+  badge,
+  type Content,
+  empty,
+  heading,
+  type Html,
+  navLink,
+  numberCursor,
+  pager,
+  runLink,
+  standingOf,
+  table,
+  time,
+  who,
+} from "./parts.ts";
 
 const PAGE_SIZE = 50;
-/** Calls are found by reading traces, and the server does nothing else meanwhile. */
-const MAX_SEARCHED_RUNS = 1000;
-
 const HOUR_MS = 3_600_000;
 const PERIODS = {
   "Last hour": HOUR_MS,
@@ -33,7 +44,7 @@ const STATES: Record<string, Pick<RunFilter, "phase" | "status">> = {
 
 const ONLY = { Refused: true };
 
-const VERDICTS: Record<Verdict, [Tone, string]> = {
+const VERDICTS: Record<CallVerdict, [Tone, string]> = {
   allowed: ["guarded", "Allowed"],
   refused: ["refused", "Refused"],
   failed: ["refused", "Failed"],
@@ -49,10 +60,10 @@ export function runsPage(visit: Visit): Page {
     entry: typed(visit, "entry"),
     limit: PAGE_SIZE + 1,
   };
-  const found = site.store.list(filter);
+  const found = site.runs.records.list(filter);
   const runs = found.slice(0, PAGE_SIZE);
   const row = (run: RunSummary): Content[] => [
-    [named(run.run_id, run.entry_ref), site.isOlder?.(run) && html`<small>older program</small>`],
+    [named(run.run_id, run.entry_ref), site.runs.isOlder(run) && html`<small>older program</small>`],
     [badge(standingOf(run)), detail(run.stuck?.code ?? (run.status === "failure" ? run.reason : null))],
     who(run.initiator),
     time(run.created_at, "date"),
@@ -70,17 +81,10 @@ export function auditPage(visit: Visit): Page {
     tool: typed(visit, "tool"),
     onlyRefused: chosen(visit, "only", ONLY),
   };
-  let searched = 0;
-  const calls: Content[][] = [];
-  let next: number | undefined;
-  for (const { id, rows } of audit(visit.site.store, filter)) {
-    calls.push(...rows.slice(-PAGE_SIZE).reverse().map(callRow));
-    const earlier = rows.length - PAGE_SIZE;
-    if (earlier > 0) calls.push([runLink(rows[0]!.run_id, `and ${earlier} earlier in this run`), "", "", "", "", ""]);
-    if (calls.length < PAGE_SIZE && ++searched < MAX_SEARCHED_RUNS) continue;
-    next = id;
-    break;
-  }
+  const { records } = visit.site.runs;
+  const found = audit(records, filter).take(PAGE_SIZE + 1).toArray();
+  const calls = found.slice(0, PAGE_SIZE).map(({ row }) => callRow(row, records.has(row.run_id)));
+  const next = found.length > PAGE_SIZE ? found[PAGE_SIZE - 1]!.id : undefined;
   return activityPage(visit, "Calls", {
     filters: [choice(visit, "Verdict", "only", ONLY), field(visit, "Tool", "tool")],
     list: calls.length > 0 &&
@@ -89,9 +93,9 @@ export function auditPage(visit: Visit): Page {
   });
 }
 
-function callRow(call: AuditRow): Content[] {
+function callRow(call: AuditRow, hasRun: boolean): Content[] {
   return [
-    named(call.run_id, call.tool),
+    named(hasRun ? call.run_id : undefined, call.tool),
     [badge(toned(...VERDICTS[call.verdict])), detail(call.host ?? call.code)],
     who(call.caller),
     call.approver && html`<span class="narrow">decided by </span>${who(call.approver)}`,
@@ -113,21 +117,19 @@ function activityPage(
       ${filters} ${seesAll && field(visit, "Who", "who")} ${choice(visit, "When", "last", PERIODS)}
       <button>Filter</button>
     </form>
-    ${list || nothingFound(visit, title, next !== undefined)} ${pager(visit, next, ["Newest", "Older"])}
+    ${list || nothingFound(visit, title)} ${pager(visit, next, ["Newest", "Older"])}
   `;
   return { title, tab: "Activity", body };
 }
 
-function nothingFound({ query }: Visit, title: string, hasOlder: boolean): Html {
-  if (hasOlder) return empty("None among the latest runs", "Choose Older to search further back.");
+function nothingFound({ query }: Visit, title: string): Html {
   if (query.values().some(Boolean)) return empty("Nothing matches", "Try fewer filters, or a longer time.");
   return empty(`No ${title.toLowerCase()} yet`, "Whatever agents and programs do through Touba is listed here.");
 }
 
-function sharedFilter(visit: Visit): Parameters<typeof audit>[1] {
+function sharedFilter(visit: Visit): Pick<AuditFilter, "before" | "initiator" | "since"> {
   const period = chosen(visit, "last", PERIODS);
   return readableBy(visit.caller, {
-    scope: visit.site.scope,
     before: numberCursor(visit),
     initiator: typed(visit, "who"),
     since: period === undefined ? undefined : new Date(Date.now() - period).toISOString(),
@@ -153,8 +155,8 @@ function chosen<T>({ query }: Visit, name: string, choices: Record<string, T>): 
   return new Map(Object.entries(choices)).get(query.get(name) ?? "");
 }
 
-function named(runId: string, ref: string): Html {
-  return html`${runLink(runId, nameOf(ref))} <small>${moduleOf(ref)}</small>`;
+function named(runId: string | undefined, ref: string): Html {
+  return html`${runId === undefined ? nameOf(ref) : runLink(runId, nameOf(ref))} <small>${moduleOf(ref)}</small>`;
 }
 
 function detail(text: string | null): Content {

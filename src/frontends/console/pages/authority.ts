@@ -3,8 +3,6 @@ import { moduleOf, nameOf } from "../../../core/air/refs.ts";
 import { describeSource } from "../../../core/authority/trust/untrusted_data.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { checkMay, may } from "../../../host/rights.ts";
-import { driftedTools } from "../../../platform/journal/drifted_tools.ts";
-import { Marks } from "../../../platform/journal/marks.ts";
 import { programReport } from "../../../tooling/inspect/authority/program_report.ts";
 import { drawGraph } from "../../../tooling/inspect/html/draw_graph.ts";
 import type { Table } from "../../../tooling/inspect/report.ts";
@@ -21,13 +19,13 @@ import {
   type Html,
   navLink,
   phrase,
-  runLink,
   section,
   sentence,
   table,
   time,
   who,
 } from "./parts.ts";
+import { marked } from "./value.ts";
 
 export async function authorityPage(visit: Visit): Promise<Page> {
   checkMay(visit.caller, "read_all", "operate");
@@ -44,7 +42,12 @@ export async function authorityPage(visit: Visit): Promise<Page> {
   const { body, rules } = chosen
     ? await inspection(visit, chosen)
     : { body: empty("No manifest yet", "Once a run is in this journal, its manifest is shown here.") };
-  return { title: "Authority", tab: "Authority", rules, body: [top, marks(visit), drift(visit), body] };
+  return {
+    title: "Authority",
+    tab: "Authority",
+    rules,
+    body: [top, heldChanges(visit), marks(visit), drift(visit), body],
+  };
 }
 
 async function inspection({ site }: Visit, subject: Subject): Promise<Pick<Page, "body" | "rules">> {
@@ -71,12 +74,28 @@ function reportTable({ heading: title, columns, rows }: Table): Content {
     section(title, table("report", columns, rows.map((row) => row.map((cell) => cell.map(phrase)))));
 }
 
+function heldChanges(visit: Visit): Content {
+  return visit.site.runs.records.heldChanges().map(({ subject, digest, changes = [] }) =>
+    section("A change waits for an operator", [
+      html`<p class="note"><code>${subject}</code> now allows more than what is in force.</p>`,
+      table("list", ["Change"], changes.map((change) => [marked(change)])),
+      may(visit.caller, "operate") &&
+      form(
+        visit,
+        "/changes/accept",
+        { digest: digest! },
+        html`<div class="buttons"><button>Put it in force</button></div>`,
+      ),
+    ])
+  );
+}
+
 function marks(visit: Visit): Content {
   function clear(identity: string): Html {
     const button = html`<button aria-label="Clear the mark of ${identity}">Clear the mark</button>`;
     return form(visit, "/marks/clear", { identity }, button);
   }
-  const rows = new Marks(visit.site.store.database).list().map(({ identity, source, since }) => [
+  const rows = visit.site.runs.records.marks.list().map(({ identity, source, since }) => [
     html`<strong>${who(identity)}</strong>`,
     sentence(describeSource(source)),
     time(new Date(since).toISOString()),
@@ -90,11 +109,10 @@ function marks(visit: Visit): Content {
   ]);
 }
 
-function drift({ site, caller }: Visit): Content {
-  const rows = driftedTools(site.store.database, site.scope).map(({ run_id, entry_ref, reason, updated_at }) => {
-    const name = may(caller, "read_all") ? runLink(run_id, nameOf(entry_ref)) : nameOf(entry_ref);
-    const change = reason === "McpToolMissing" ? "Its server no longer lists it" : "It differs from its pin";
-    return [html`${name} <small>${moduleOf(entry_ref)}</small>`, change, time(updated_at)];
+function drift({ site }: Visit): Content {
+  const rows = site.runs.records.driftedTools().map(({ tool = "", code, time: refusedAt }) => {
+    const change = code === "McpToolMissing" ? "Its server no longer lists it" : "It differs from its pin";
+    return [html`${nameOf(tool)} <small>${moduleOf(tool)}</small>`, change, time(refusedAt)];
   });
   const advice = html`<code>touba mcp pin --check</code> says what changed, and <code>touba mcp pin</code> accepts it.`;
   return rows.length > 0 && section("Pins that have drifted", [

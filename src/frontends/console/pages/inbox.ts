@@ -9,8 +9,8 @@ import { questionCard } from "./question.ts";
 const PAGE_SIZE = 20;
 
 export function inboxPage(visit: Visit): Page {
-  const { caller, site: { store, scope }, query } = visit;
-  const found = questionsFor(caller, store.database, { scope, after: numberCursor(visit), limit: PAGE_SIZE + 1 });
+  const { caller, site: { runs: { records } }, query } = visit;
+  const found = questionsFor(caller, records, { after: numberCursor(visit), limit: PAGE_SIZE + 1 });
   const shown = found.slice(0, PAGE_SIZE);
   const roles = caller.roles?.length ? `, as ${caller.roles.join(" and ")}` : "";
   const whenEmpty = may(caller, "decide", "operate")

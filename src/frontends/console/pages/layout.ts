@@ -20,7 +20,7 @@ export interface Page {
 }
 
 export function layout({ title, tab, body, live, rules }: Page, visit: Visit | undefined): Html {
-  const waiting = visit ? countQuestionsFor(visit.caller, visit.site.store.database, visit.site.scope) : 0;
+  const waiting = visit ? countQuestionsFor(visit.caller, visit.site.runs.records) : 0;
   const count = waiting > 999 ? "999+" : waiting > 0 ? String(waiting) : "";
   return html`
     <!DOCTYPE html>

@@ -1,7 +1,7 @@
 /** The small pieces that several pages share. Whatever fills a hole of `html` is escaped, unless `html` made it. */
 
 import { html } from "hono/html";
-import type { RunSummary } from "../../../platform/journal/run_store.ts";
+import type { RunSummary } from "../../../host/run_records.ts";
 import { asPhrase, type Phrase, toned } from "../../../tooling/inspect/report.ts";
 import type { Visit } from "../visit.ts";
 

@@ -5,7 +5,7 @@ import { describeCause } from "../../../core/authority/rules/decide_call.ts";
 import type { PendingApproval, PendingInteraction, UnresolvedEffect } from "../../../core/runtime/questions.ts";
 import { subjectOf } from "../../../host/questions_for.ts";
 import { mayRead, refusalToAnswer } from "../../../host/rights.ts";
-import type { OpenQuestion } from "../../../platform/journal/open_questions.ts";
+import type { OpenQuestion } from "../../../host/run_records.ts";
 import { type Phrase, toned } from "../../../tooling/inspect/report.ts";
 import type { Visit } from "../visit.ts";
 import { badge, type Content, facts, form, type Html, runLink, sentence, time, who } from "./parts.ts";
@@ -71,7 +71,7 @@ export function questionCard(visit: Visit, open: OpenQuestion, from: "inbox" | "
 function cardOf({ site }: Visit, { run_id, question }: OpenQuestion, typed: Draft): Card {
   if (question.kind === "approval") return approvalCard(question, typed);
   if (question.kind === "interaction") return interactionCard(question, typed);
-  return effectCard(question, typed, site.store.isCancelled(site.runs.summary(run_id).id));
+  return effectCard(question, typed, site.runs.records.get(run_id).is_cancelled);
 }
 
 function whoAsks({ approval_ref }: PendingApproval): string {

@@ -4,9 +4,7 @@ import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { hasEnded } from "../../../core/runtime/phase.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import { may, mayRead, maySeeOutcome, maySeeQuestion } from "../../../host/rights.ts";
-import { openQuestions } from "../../../platform/journal/open_questions.ts";
-import type { StoredRun } from "../../../platform/journal/run_store.ts";
-import { type Action, actionsOf } from "../../../platform/journal/run_values.ts";
+import type { Action, StoredRun } from "../../../host/run_records.ts";
 import { formatDuration } from "../../../tooling/inspect/report.ts";
 import type { Visit } from "../visit.ts";
 import type { Page } from "./layout.ts";
@@ -35,7 +33,7 @@ const MAX_QUESTIONS = 50;
 export function runPage(visit: Visit, runId: string, draft?: Draft): Page {
   const { caller, site, query } = visit;
   const summary = site.runs.summary(runId);
-  const cards = openQuestions(site.store.database, { run: summary.id, limit: MAX_QUESTIONS })
+  const cards = site.runs.records.questions({ run: summary.id, limit: MAX_QUESTIONS })
     .filter(({ question }) => maySeeQuestion(caller, summary, question))
     .map((open) => questionCard(visit, open, "run", draft));
   const questions = html`<div id="questions" class="questions" data-list>${cards}</div>`;
@@ -45,7 +43,7 @@ export function runPage(visit: Visit, runId: string, draft?: Draft): Page {
     return { title: "Request", tab: "Inbox", live, body: [heading("Request"), questions, none] };
   }
 
-  const run = { ...site.store.get(runId), ...summary };
+  const run = { ...site.runs.records.get(runId), ...summary };
   const page = {
     title: nameOf(run.entry_ref),
     tab: "Activity",
@@ -55,7 +53,7 @@ export function runPage(visit: Visit, runId: string, draft?: Draft): Page {
   // A long trace is dear to lay out, and the script asks every few seconds.
   if (visit.seenVersion === version) return { ...page, body: questions };
 
-  const report = site.store.report(run);
+  const report = site.runs.records.report(run);
   const body = html`
     <div id="summary" data-live="${version}">${overview(visit, run, report)}</div>
     ${questions}
@@ -124,7 +122,7 @@ function values({ caller }: Visit, run: StoredRun, { status, result, messages }:
 }
 
 function decisions(visit: Visit, run: StoredRun): Content {
-  const rows = actionsOf(visit.site.store, run).map((action) => actionRow(visit, run, action));
+  const rows = visit.site.runs.records.actions(run).map((action) => actionRow(visit, run, action));
   return rows.length > 0 && section("Decisions", html`<ol class="card actions">${rows}</ol>`);
 }
 

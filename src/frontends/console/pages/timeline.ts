@@ -2,8 +2,7 @@ import { html } from "hono/html";
 import { documentOf } from "../../../core/json/jsonc.ts";
 import type { Trace, TraceEvent } from "../../../core/runtime/trace.ts";
 import { may } from "../../../host/rights.ts";
-import type { StoredRun } from "../../../platform/journal/run_store.ts";
-import { callsOf, type CallValues } from "../../../platform/journal/run_values.ts";
+import type { CallValues, StoredRun } from "../../../host/run_records.ts";
 import { formatDuration, type TimelineRow } from "../../../tooling/inspect/report.ts";
 import { checkTrace } from "../../../tooling/inspect/trace/check_trace.ts";
 import { traceReport } from "../../../tooling/inspect/trace/trace_report.ts";
@@ -17,7 +16,7 @@ const MAX_INDENT = 5;
 /** `touba inspect`'s timeline, with each call's values for whoever may read them. */
 export function timeline(visit: Visit, run: StoredRun, trace: Trace): Html {
   const { rows, length } = traceReport(checkTrace(documentOf("the trace", withoutPauses(trace)))).timeline!;
-  const calls = may(visit.caller, "read_values") ? callsOf(visit.site.store, run, trace.events) : [];
+  const calls = may(visit.caller, "read_values") ? visit.site.runs.records.calls(run, trace.events) : [];
   const byKey = new Map(calls.map((call) => [call.key, call]));
   const from = numberCursor(visit) ?? 0;
   const to = from + PAGE_SIZE;

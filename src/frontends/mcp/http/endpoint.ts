@@ -1,9 +1,10 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { renderDiagnostic } from "../../../core/errors/render.ts";
 import { asText } from "../../../core/json/as_text.ts";
-import { parseJson } from "../../../core/json/parse_json.ts";
-import { type Caller, may } from "../../../host/rights.ts";
+import { type Identity, may } from "../../../host/rights.ts";
 import type { RunService } from "../../../host/run_service.ts";
+import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
+import { EventStream } from "../../../platform/http/event_stream.ts";
 import {
   HANDSHAKE_REVISIONS,
   hasTooManyValues,
@@ -19,9 +20,10 @@ import {
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../../../platform/mcp/protocol.ts";
-import { EventStream } from "../../../platform/http/event_stream.ts";
 import type { Exchange } from "../serve/exchange.ts";
-import { Gateway, type GatewayOptions, type Operator } from "../serve/gateway.ts";
+import { Gateway } from "../serve/gateway.ts";
+import type { GatewayOptions, Operator } from "../serve/operator.ts";
+import { readClientJson } from "../serve/read_client_json.ts";
 import { Session } from "../serve/session.ts";
 
 export interface EndpointOptions extends Omit<GatewayOptions, "operator"> {
@@ -30,39 +32,46 @@ export interface EndpointOptions extends Omit<GatewayOptions, "operator"> {
   readBody(request: Request): Promise<string>;
 }
 
+/** A request that the server has authenticated. */
+export interface Visit {
+  request: Request;
+  identity: Identity;
+  /** Throws once the identity's token no longer holds. A stream asks it before each message. */
+  checkAccess(): unknown;
+  /** Resolves once the response has been written, and rejects if the connection closed first. */
+  completed: Promise<void>;
+}
+
 interface Client {
   session: Session;
-  /** Who opened the session, with which rights. Nobody else may use it. */
-  owner: string;
   stream?: EventStream;
 }
 
 /** An answer that takes longer comes as a stream, which is how Touba learns that a client has left. */
 const STREAM_AFTER_MS = 250;
-/** Clients seldom end their sessions, so an identity's least recently used one makes room. */
+/** Clients seldom end their sessions, so an identity's least recently used idle one makes room. */
 const MAX_SESSIONS = 1000;
 const SESSION_HEADER = "mcp-session-id";
 const JSON_TYPE = { "content-type": "application/json" };
 
 /** MCP over Streamable HTTP, for callers that the server has already authenticated. */
 export class McpEndpoint {
-  readonly #gateway: Gateway;
-  /** By owner, and then by session id. Requests that name no session share the one whose id is empty. */
+  readonly gateway: Gateway;
+  /** By the handle of the token that opened them, which no other may use, and then by session id. Requests that name no session share the one whose id is empty. */
   readonly #clients = new Map<string, Map<string, Client>>();
 
   /** Throws if it cannot offer what it was told to. */
-  constructor(service: RunService, private readonly options: EndpointOptions) {
+  constructor(service: RunService, runs: Scheduler, private readonly options: EndpointOptions) {
     const { log } = options;
     const operator: Operator = {
       report: (diagnostics) => diagnostics.forEach((each) => log(renderDiagnostic(each))),
       note: (line) => log(printableLine(line)),
       onRun: ({ errors }) => operator.report(errors),
     };
-    this.#gateway = new Gateway(service, { ...options, operator });
+    this.gateway = new Gateway(service, runs, { ...options, operator });
   }
-
-  /** `checkCaller` throws once the caller's token no longer holds. A stream asks it before each message. */
-  async fetch(request: Request, caller: Caller, checkCaller: () => unknown): Promise<Response> {
+  async fetch(visit: Visit): Promise<Response> {
+    const { request, identity } = visit;
     const revision = request.headers.get("mcp-protocol-version");
     if (revision !== null && revision !== STATELESS_REVISION && !HANDSHAKE_REVISIONS.includes(revision)) {
       const data = { supported: [STATELESS_REVISION, ...HANDSHAKE_REVISIONS], requested: revision };
@@ -70,21 +79,21 @@ export class McpEndpoint {
     }
     const text = request.method === "POST" ? await this.options.readBody(request) : undefined;
     if (text && hasTooManyValues(text)) return refuse(413, INVALID_REQUEST, `A message may hold ${MAX_VALUES} values`);
-    const body = text === undefined ? undefined : parseJson(text);
+    const body = text === undefined ? undefined : readClientJson(text);
     const messages = [body].flat();
     if (text !== undefined && (messages.length === 0 || !messages.every(isMessage))) {
       return refuse(400, body === undefined ? PARSE_ERROR : INVALID_REQUEST, "The body is not a JSON-RPC message");
     }
     const opens = isMessage(body) && body.method === "initialize";
     const id = opens ? crypto.randomUUID() : request.headers.get(SESSION_HEADER) ?? "";
-    const client = this.#clientOf(caller, id, opens || id === "");
+    const client = this.#clientOf(identity, id, opens || id === "");
     if (!client) return refuse(404, INVALID_REQUEST, "Session not found");
 
     if (text === undefined) {
       if (id === "" || !["GET", "DELETE"].includes(request.method)) {
         return new Response(null, { status: 405, headers: { allow: "POST" } });
       }
-      if (request.method === "GET") return openStream(client, checkCaller);
+      if (request.method === "GET") return openStream(client, visit);
       this.#end(client, id);
       return new Response(null, { status: 200 });
     }
@@ -93,52 +102,61 @@ export class McpEndpoint {
     }
     // Clients with no session number their requests alike, so one could cancel another's. They cancel by leaving.
     const taken = (messages as Message[]).filter(({ method }) => id !== "" || method !== "notifications/cancelled");
-    const response = await post(client.session, taken, Array.isArray(body) ? undefined : text, checkCaller);
+    const response = await post(client.session, taken, Array.isArray(body), visit);
     if (opens) response.headers.set(SESSION_HEADER, id);
     return response;
   }
 
   /** Lets the calls under way end for so long, and then cancels them. */
   async close(graceMs = 0): Promise<void> {
-    this.#gateway.stopWaiting();
+    this.gateway.stopWaiting();
     const clients = [...this.#clients.values()].flatMap((own) => [...own.values()]);
     for (const { stream } of clients) stream?.close();
     const gracePeriod = setTimeout(() => clients.forEach(({ session }) => session.cancelAll()), graceMs);
     await Promise.all(clients.map(({ session }) => session.endInput()));
     clearTimeout(gracePeriod);
-    await this.#gateway.close();
+    await this.gateway.close();
+  } /** Gives each session the identity that its token has now, and ends those that may start nothing any more. */
+  reidentify(identities: ReadonlyMap<string, Identity>): void {
+    for (const [credential, own] of this.#clients) {
+      if (credential === "") continue;
+      const identity = identities.get(credential);
+      for (const [id, client] of own) {
+        const stands = identity && identity.subject_ref === client.session.identity.subject_ref &&
+          may(identity, "start");
+        if (stands) this.gateway.reidentify(client.session, identity);
+        else this.#end(client, id, { cancels: false });
+      }
+    }
   }
 
-  #clientOf(caller: Caller, id: string, mayOpen: boolean): Client | undefined {
-    const { subject_ref, roles } = caller;
-    const owner = JSON.stringify([subject_ref, roles, caller.may]);
-    const own = this.#clients.get(owner) ?? new Map<string, Client>();
-    const identity = { subject_ref, roles, isRemote: true, mayDecide: may(caller, "decide") };
-    const client = own.get(id) ?? (mayOpen ? { session: new Session(this.#gateway, identity), owner } : undefined);
+  #clientOf(identity: Identity, id: string, mayOpen: boolean): Client | undefined {
+    const { credential = "" } = identity;
+    const own = this.#clients.get(credential) ?? new Map<string, Client>();
+    const client = own.get(id) ??
+      (mayOpen ? { session: new Session(this.gateway, identity, id || undefined) } : undefined);
     if (!client) return undefined;
     own.delete(id);
-    this.#clients.set(owner, own.set(id, client));
-    if (own.size > MAX_SESSIONS) {
-      const [oldestId, oldest] = own.entries().next().value!;
-      this.#end(oldest, oldestId);
-    }
+    const idle = own.size >= MAX_SESSIONS ? own.entries().find(([, { session }]) => !session.isBusy) : undefined;
+    if (idle) this.#end(idle[1], idle[0]);
+    this.#clients.set(credential, own.set(id, client));
     return client;
   }
 
-  #end({ session, stream, owner }: Client, id: string): void {
-    this.#clients.get(owner)!.delete(id);
+  #end({ session, stream }: Client, id: string, { cancels = true } = {}): void {
+    this.#clients.get(session.identity.credential ?? "")!.delete(id);
     stream?.close();
-    session.cancelAll();
+    if (cancels) session.cancelAll();
     void session.endInput();
   }
 }
 
-/** A quick answer is plain JSON, which costs a client far less to read than a stream. A batch has no `text`. */
+/** A quick answer is plain JSON, which costs a client far less to read than a stream. */
 function post(
   session: Session,
   messages: Message[],
-  text: string | undefined,
-  checkCaller: () => unknown,
+  isBatch: boolean,
+  { checkAccess, completed }: Visit,
 ): Promise<Response> {
   const requests = messages.filter(({ id, method }) => method !== undefined && id !== undefined && id !== null);
   const { promise, resolve } = Promise.withResolvers<Response>();
@@ -149,45 +167,51 @@ function post(
   function asStream(): EventStream {
     clearTimeout(slow);
     stream ??= new EventStream({
-      checkAccess: checkCaller,
-      onGone: () => exchanges.forEach((each) => each.isStateless ? each.cancel() : each.isHeard = false),
+      checkAccess,
+      onGone: () => exchanges.forEach(leave),
     });
     resolve(stream.response);
     return stream;
   }
-
-  function send(message: Message): void {
+  function send(message: Message): Promise<boolean> {
     const isAnswer = message.method === undefined;
-    if (isAnswer && !stream && text !== undefined) {
+    if (isAnswer && !stream && !isBatch) {
       clearTimeout(slow);
       unanswered = 0;
-      return resolve(
-        new Response(JSON.stringify(message), { status: statusOf(message, requests[0]!), headers: JSON_TYPE }),
-      );
+      resolve(new Response(JSON.stringify(message), { status: statusOf(message, requests[0]!), headers: JSON_TYPE }));
+      return completed.then(() => true, () => false);
     }
-    if (unanswered === 0) return session.send?.(message);
-    sendOn(asStream(), message);
+    if (unanswered === 0) return session.send?.(message) ?? Promise.resolve(false);
+    const sending = sendOn(asStream(), message);
     if (isAnswer && --unanswered === 0) stream!.close();
+    return sending;
   }
 
   const slow = unanswered > 0 ? setTimeout(asStream, STREAM_AFTER_MS) : undefined;
   for (const message of messages) {
-    const exchange = session.receive(message, send, text);
+    const exchange = session.receive(message, send);
     if (!exchange) continue;
     exchanges.push(exchange);
     exchange.onCancel = () => unanswered > 0 && --unanswered === 0 && asStream().close();
   }
+  completed.catch(() => unanswered > 0 && exchanges.forEach(leave));
   if (requests.length === 0) resolve(new Response(null, { status: 202 }));
   return promise;
 }
 
+/** Under the stateless revision, to close the connection is to cancel. */
+function leave(exchange: Exchange): void {
+  if (exchange.isStateless) exchange.cancel();
+  else exchange.drop();
+}
+
 /** A session has one stream for what belongs to no request, and a new one takes its place. */
-function openStream(client: Client, checkCaller: () => unknown): Response {
+function openStream(client: Client, { checkAccess }: Visit): Response {
   client.stream?.close();
   const stream: EventStream = client.stream = new EventStream({
-    checkAccess: checkCaller,
+    checkAccess,
     onGone: () => {
-      if (client.stream === stream) client.session.send = undefined;
+      if (client.stream === stream) client.session.disconnect();
     },
   });
   client.session.send = (message) => sendOn(stream, message);
@@ -195,8 +219,9 @@ function openStream(client: Client, checkCaller: () => unknown): Response {
 }
 
 /** A client that has stopped reading misses notifications. It never misses an answer. */
-function sendOn(stream: EventStream, message: Message): void {
-  if (message.id !== undefined || !stream.isBehind) void stream.send({ event: "message", data: message });
+function sendOn(stream: EventStream, message: Message): Promise<boolean> {
+  if (message.id === undefined && stream.isBehind) return Promise.resolve(false);
+  return stream.send({ event: "message", data: message });
 }
 
 /** Under the stateless revision a proxy may route by these headers, so they must say what the body does. */

@@ -1,4 +1,7 @@
+import type { Caller } from "../../../core/authority/request.ts";
 import { canonicalJson } from "../../../core/json/canonical_digest.ts";
+import { callerOf, type Identity } from "../../../host/rights.ts";
+import type { Delivered } from "../../../host/scheduler/client_calls.ts";
 import {
   type ErrorBody,
   INTERNAL_ERROR,
@@ -11,24 +14,40 @@ import {
   RESOURCE_NOT_FOUND,
   RpcError,
 } from "../../../platform/mcp/protocol.ts";
-import type { Session } from "./session.ts";
 
-export type Send = (message: Message) => void;
+/** Resolves to whether the message was written to a connection that was still open. */
+export type Send = (message: Message) => Promise<boolean>;
+
+/** What an exchange needs of its session. */
+export interface Peer {
+  /** Absent where one session stands for all the clients that name none. */
+  readonly id: string | undefined;
+  readonly identity: Identity;
+  readonly capabilities: Json;
+  readonly logLevel: string | undefined;
+  readonly serverInfo: Json;
+  /** Whether the client has a connection open besides those of its requests. */
+  readonly isConnected: boolean;
+  ask(method: string, params: Json, signal?: AbortSignal, send?: Send): Promise<unknown>;
+  park(exchange: Exchange): string;
+  onAnswered(id: RequestId, exchange: Exchange): void;
+}
 export type Outcome = { result: Json } | { error: ErrorBody };
 
-/** A request as it was received, with the way to answer it. `text` is the message as it was written. */
+/** A request as it was received, with the way to answer it. */
 export interface Received {
   id: RequestId;
   method: string;
   params: Json;
   send: Send;
-  text?: string;
 }
 
 interface Input {
   request: { method: string; params: Json };
   resolve(response: unknown): void;
 }
+
+export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 const CACHEABLE = /\/(list|read|discover)$/;
 /** Touba's own progress must rise, and yet leave the server all the numbers that it may still send. */
@@ -43,17 +62,18 @@ const PROGRESS_STEP = 1e-6;
 export class Exchange {
   readonly method: string;
   readonly params: Json;
-  readonly text: string | undefined;
   readonly meta: Json;
-  readonly isStateless: boolean;
-  /** Cleared when the answer can no longer reach the client. */
-  isHeard = true;
+  readonly isStateless: boolean; /** Names the client's session, or this request alone if it has none. */
+  readonly sessionId: string;
+  readonly caller: Caller;
   /** Tells the transport that no answer will come. */
   onCancel: (() => void) | undefined;
   /** When the server last sent progress of its own. */
   progressAt: number | undefined;
 
   readonly #abort = new AbortController();
+  readonly #unheard = new AbortController();
+  readonly #delivery = Promise.withResolvers<Delivered>();
   readonly #inputs = new Map<string, Input>();
   /** Absent while the client is away answering a question, and after the end. */
   #request: Received | undefined;
@@ -61,14 +81,25 @@ export class Exchange {
   #questions = 0;
   #progress = -Infinity;
 
-  constructor(readonly session: Session, request: Received) {
-    ({ method: this.method, params: this.params, text: this.text } = this.#request = request);
+  constructor(readonly session: Peer, request: Received) {
+    ({ method: this.method, params: this.params } = this.#request = request);
     this.meta = objectOf(request.params._meta);
     this.isStateless = META.revision in this.meta;
+    this.sessionId = session.id ?? crypto.randomUUID();
+    this.caller = { ...callerOf(session.identity), conversation: this.sessionId };
   }
 
   get signal(): AbortSignal {
     return this.#abort.signal;
+  }
+
+  /** Aborts once the answer can no longer reach the client. */
+  get unheard(): AbortSignal {
+    return this.#unheard.signal;
+  }
+
+  get delivery(): Promise<Delivered> {
+    return this.#delivery.promise;
   }
 
   get isOpen(): boolean {
@@ -80,7 +111,7 @@ export class Exchange {
   }
 
   get logLevel(): string | undefined {
-    return this.isStateless ? this.meta[META.logLevel] as string | undefined : this.session.logLevel;
+    return this.isStateless ? LOG_LEVELS.find((level) => level === this.meta[META.logLevel]) : this.session.logLevel;
   }
 
   get wantsProgress(): boolean {
@@ -89,10 +120,17 @@ export class Exchange {
 
   /** The client gets no answer. */
   cancel(): void {
-    this.isHeard = false;
+    this.#delivery.resolve({ isWritten: false, isConnected: this.session.isConnected });
+    this.#unheard.abort();
     if (this.#request) this.onCancel?.();
     this.#request = undefined;
     this.#abort.abort();
+  }
+
+  /** The connection that was to carry the answer has closed. What the request began goes on. */
+  drop(): void {
+    this.#delivery.resolve({ isWritten: false, isConnected: false });
+    this.#unheard.abort();
   }
 
   notify(method: string, params: Json): void {
@@ -145,6 +183,8 @@ export class Exchange {
 
   finish(outcome: Outcome): void {
     this.#outcome = outcome;
+    // The client is away with a question, and may never come back.
+    if (!this.#request) this.#delivery.resolve({ isWritten: false, isConnected: this.session.isConnected });
     this.#flush();
   }
 
@@ -154,7 +194,15 @@ export class Exchange {
     this.#request = undefined;
     const outcome = this.#outcome ?? { result: this.#inputRequired() };
     this.session.onAnswered(request.id, this);
-    request.send({ jsonrpc: "2.0", id: request.id, ...this.isStateless ? this.#stateless(outcome) : outcome });
+    const sending = request.send({
+      jsonrpc: "2.0",
+      id: request.id,
+      ...this.isStateless ? this.#stateless(outcome) : outcome,
+    });
+    if (!this.#outcome) return;
+    sending.then((isWritten) =>
+      this.#delivery.resolve({ isWritten, isConnected: isWritten && this.session.isConnected })
+    );
   }
 
   #inputRequired(): Json {

@@ -1,12 +1,12 @@
 import { needsNamedSigner, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
 import { describeCause } from "../../../core/authority/rules/decide_call.ts";
+import { reviewableJson } from "../../../core/json/reviewable_json.ts";
 import type { PendingApproval, PendingInteraction } from "../../../core/runtime/questions.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { GivenAnswer } from "../../../host/answer.ts";
+import { type Identity, isRemote, may } from "../../../host/rights.ts";
 import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
-import { reviewableJson } from "../../../core/json/reviewable_json.ts";
 import type { Exchange } from "./exchange.ts";
-import type { Identity } from "./session.ts";
 
 export type Askable = PendingApproval | PendingInteraction;
 
@@ -18,7 +18,7 @@ export function askableOf(
   const { elicitation } = exchange.capabilities;
   const { form, url } = objectOf(elicitation);
   // A client that names no mode has forms, which came first.
-  if (!elicitation || (url && !form) || !exchange.session.identity.mayDecide) return undefined;
+  if (!elicitation || (url && !form) || !may(exchange.session.identity, "decide")) return undefined;
   return pending_approvals.find(({ policy }) => requiredRoles(policy).length === 0 && !needsNamedSigner(policy)) ??
     pending_interactions[0];
 }
@@ -52,12 +52,17 @@ export function causesOf({ causes = [] }: PendingApproval): string {
 export function answerIn(
   form: unknown,
   { kind, id }: Askable,
-  { isRemote, subject_ref }: Identity,
-): GivenAnswer | undefined {
+  identity: Identity,
+): GivenAnswer & { id: string } | undefined {
   const { action, content } = objectOf(form);
   const { answer, approve } = action === "accept" ? objectOf(content) : {} as Json;
-  const by = isRemote ? subject_ref : undefined;
-  if (kind === "interaction") return typeof answer === "string" ? { id, text: answer, by } : undefined;
+  const by = isRemote(identity) ? identity.subject_ref : undefined;
+  if (kind === "interaction") return typeof answer === "string" ? { id, text: answer, by, via: "mcp" } : undefined;
   if (typeof approve !== "boolean") return undefined;
-  return { id, decision: { decision: approve ? "approved" : "rejected", ...by && { subject_ref: by } }, by };
+  return {
+    id,
+    decision: { decision: approve ? "approved" : "rejected", ...by && { subject_ref: by } },
+    by,
+    via: "mcp",
+  };
 }

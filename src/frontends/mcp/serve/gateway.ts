@@ -1,41 +1,24 @@
-import type { Callable } from "../../../core/air/model.ts";
-import { serverToolRef } from "../../../core/authority/servers/server_refs.ts";
 import { refuseLeak } from "../../../core/authority/leaks/leaks.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
-import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { asText } from "../../../core/json/as_text.ts";
 import { publicText } from "../../../core/runtime/gate/outcome.ts";
-import type { RunReport } from "../../../core/runtime/result.ts";
-import type { RunService } from "../../../host/run_service.ts";
-import { type Budgets, checkHardened } from "../../../host/run_spec.ts";
-import { INTERNAL_ERROR, type Json, objectOf, RpcError } from "../../../platform/mcp/protocol.ts";
 import { within } from "../../../core/runtime/within.ts";
+import type { OpenHost } from "../../../host/open_host.ts";
+import { callerOf, type Identity } from "../../../host/rights.ts";
+import type { RunService } from "../../../host/run_service.ts";
+import { checkHardened } from "../../../host/run_spec.ts";
+import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
+import { UntrustedMark } from "../../../host/untrusted_mark.ts";
+import { INTERNAL_ERROR, type Json, objectOf, RpcError } from "../../../platform/mcp/protocol.ts";
+import { Catalogue } from "./catalogue.ts";
 import type { Exchange } from "./exchange.ts";
 import { Features } from "./features.ts";
-import { chooseServers, type Greeting, greetingOf, isVisible, type OfferedServer } from "./offered_servers.ts";
-import { makeOffers, type Offer } from "./offers.ts";
+import { type Greeting, isVisible, type OfferedServer } from "./offered_servers.ts";
+import type { GatewayOptions } from "./operator.ts";
 import { RunAnswers } from "./run_answers.ts";
-import type { Identity, Session } from "./session.ts";
+import type { Session, SessionHost } from "./session.ts";
 import { explain } from "./tool_result.ts";
-
-/** Reports to the operator, which the client never sees. */
-export interface Operator {
-  onRun(report: RunReport): void;
-  report(diagnostics: Diagnostic[]): void;
-  note(line: string): void;
-}
-
-export interface GatewayOptions {
-  /** The program's own callables that are offered. */
-  entries: Callable[];
-  /** Which of the manifest's servers are. With none named, all are. */
-  servers?: string[];
-  budgets: Budgets;
-  approvalWaitMs?: number;
-  startUntrusted?: boolean;
-  operator: Operator;
-}
 
 const HEARTBEAT_MS = 2000;
 /** A server that sends progress of its own is left to it for this long. */
@@ -44,54 +27,81 @@ const SILENCE_MS = 10_000;
 const LIST_TIMEOUT_MS = 1000;
 
 /** What Touba offers over MCP, to any number of sessions. Every call is a run of the service that it is given. */
-export class Gateway {
-  readonly sessions = new Set<Session>();
-  readonly offers: Map<string, Offer>;
-  readonly #servers: OfferedServer[];
-  readonly #operator: Operator;
+export class Gateway implements SessionHost {
+  readonly #sessions = new Set<Session>();
+  readonly #mark: UntrustedMark;
   readonly #answers: RunAnswers;
-  readonly #features: Features;
+  #catalogue!: Catalogue;
+  #features!: Features;
+  /** By the roles of whom they greet. */
   readonly #greetings = new Map<string, Greeting>();
 
-  /** Throws if it cannot offer what it was told to. */
-  constructor(private readonly service: RunService, options: GatewayOptions) {
-    const { host } = service;
-    const { entries, budgets, operator } = options;
-    const { servers = [], warnings = [] } = host.bound ? chooseServers(host.bound.manifest, options.servers) : {};
-    if (servers.length + entries.length === 0 && warnings[0]) {
-      throw ToubaError.of({ ...warnings[0], severity: "error" });
+  /** Throws if it cannot offer what it was told to. `runs` is absent where there is no journal. */
+  constructor(
+    private readonly service: RunService,
+    runs: Scheduler | undefined,
+    private readonly options: GatewayOptions,
+  ) {
+    this.#mark = new UntrustedMark(service, options.startUntrusted ?? false);
+    this.#answers = new RunAnswers(service, runs, this.#mark, this.#sessions, options);
+    const catalogue = this.#catalogueOf(service.host, options.servers);
+    const { servers, warnings: [warning] } = catalogue;
+    if (servers.length + options.entries.length === 0 && warning) {
+      throw ToubaError.of({ ...warning, severity: "error" });
     }
-    this.offers = makeOffers(host, entries, servers);
-    checkHardened(host, budgets.limits);
-    operator.report(warnings);
-    this.#servers = servers;
-    this.#operator = operator;
-    this.#answers = new RunAnswers(service, this.sessions, options);
-    this.#features = new Features(servers, (...request) => this.#answers.toForwarded(...request));
+    this.#offer(catalogue);
+  }
+
+  get offeredNames(): string[] {
+    return [...this.#catalogue.offers.keys()];
+  }
+
+  /** Throws if the gateway could not go on under a new manifest. Otherwise it gives what makes the change. */
+  prepareFor(host: OpenHost): () => void {
+    const { servers: wanted = [] } = this.options;
+    const left = wanted.filter((name) => host.bound?.manifest.value.servers.has(name));
+    // A server that was named and is now removed is no longer offered, and no other takes its place.
+    const isGone = wanted.length > 0 && left.length === 0;
+    const catalogue = this.#catalogueOf(host, isGone ? "none" : left);
+    return () => {
+      const before = this.#catalogue;
+      this.#offer(catalogue);
+      for (const session of this.#sessions) {
+        announce(session, before.listsFor(session.identity), catalogue.listsFor(session.identity));
+      }
+    };
+  }
+
+  /** Gives a session the roles and rights that its identity has now. */
+  reidentify(session: Session, identity: Identity): void {
+    const before = this.#catalogue.listsFor(session.identity);
+    session.identity = identity;
+    announce(session, before, this.#catalogue.listsFor(identity));
   }
 
   open(session: Session): void {
-    this.sessions.add(session);
+    this.#sessions.add(session);
     // If the mark cannot be written, the identity's first call tries again, and says why.
-    this.#answers.mark.beforeFirstCall(session.identity)?.catch(() => {});
+    this.#mark.beforeFirstCall({ ...callerOf(session.identity), conversation: session.id })?.catch(() => {});
+  }
+
+  onDisconnected({ id }: Session): void {
+    if (id !== undefined) void this.#answers.calls.release(id);
+  }
+
+  onEnded(session: Session): void {
+    this.#sessions.delete(session);
   }
 
   greeting(identity: Identity): Greeting {
-    const key = JSON.stringify(identity.roles ?? []);
-    if (!this.#greetings.has(key)) {
-      const offers = this.#offersTo(identity);
-      const servers = this.#servers.filter((server) =>
-        isVisible(server, identity) || offers.some((offer) => offer.server === server)
-      );
-      const seen = servers.map((server) => isVisible(server, identity) ? server : { ...server, features: [] });
-      this.#greetings.set(key, this.#scanned(greetingOf(seen, offers.some(({ server }) => !server))));
-    }
+    const key = JSON.stringify(identity.roles ?? null);
+    if (!this.#greetings.has(key)) this.#greetings.set(key, this.#scanned(this.#catalogue.greeting(identity)));
     return this.#greetings.get(key)!;
   }
 
-  /** Rejects with what `asRpcError` takes. */
   async answer(exchange: Exchange): Promise<Json> {
     const { method } = exchange;
+    await this.service.refresh();
     if (method === "tools/list") return this.#scanned({ tools: await this.#listTools(exchange.session.identity) });
     if (method === "prompts/list") return this.#scanned(await this.#features.answer(exchange));
     const heartbeat = exchange.wantsProgress ? setInterval(() => sendHeartbeat(exchange), HEARTBEAT_MS) : undefined;
@@ -102,7 +112,6 @@ export class Gateway {
     }
   }
 
-  /** Grants what it can of a stateless client's wish to be told of changes. */
   async subscribe(exchange: Exchange, wanted: Json): Promise<Json> {
     const { capabilities } = this.greeting(exchange.session.identity);
     const lists = ["tools", "prompts", "resources"].filter((each) =>
@@ -116,7 +125,7 @@ export class Gateway {
   }
 
   onRootsChanged({ subject_ref = "" }: Identity): void {
-    for (const { name } of this.#servers.filter(({ forward }) => forward.includes("roots"))) {
+    for (const { name } of this.#catalogue.servers.filter(({ forward }) => forward.includes("roots"))) {
       for (const connection of this.service.host.servers?.connectionsOf(subject_ref, name) ?? []) {
         connection.notify("notifications/roots/list_changed");
       }
@@ -124,70 +133,71 @@ export class Gateway {
   }
 
   reachesServer({ method, params }: Exchange): boolean {
-    return method !== "tools/call" || this.offers.get(params.name as string)?.reachesServer === true;
+    return method !== "tools/call" || this.#catalogue.offers.get(params.name as string)?.reachesServer === true;
   }
 
   asRpcError(thrown: unknown, identity: Identity): RpcError {
     if (thrown instanceof RpcError) return thrown;
     const { diagnostics } = asToubaError(thrown);
-    this.#operator.report(diagnostics);
+    this.options.operator.report(diagnostics);
     return new RpcError({ code: INTERNAL_ERROR, message: explain(diagnostics[0]!, identity) });
   }
 
   /** From now on a call that needs a person says so at once. */
   stopWaiting(): void {
-    this.#answers.calls.stopWaiting();
-  }
-
-  /** Cancels what is still under way, and resolves when it has ended. */
+    this.#answers.people.stopWaiting();
+  } /** Cancels the requests that are still under way, and resolves when the journal knows what each was told. */
   async close(): Promise<void> {
-    for (const session of this.sessions) session.cancelAll();
-    await Promise.all([...[...this.sessions].map((session) => session.endInput()), this.#answers.runs.close()]);
+    for (const session of this.#sessions) session.cancelAll();
+    await Promise.all([...this.#sessions].map((session) => session.endInput()));
+    await this.#answers.calls.close();
   }
 
-  #offersTo(identity: Identity): Offer[] {
-    return [...this.offers.values()].filter((offer) => isVisible(offer, identity));
+  #catalogueOf(host: OpenHost, servers: string[] | "none" | undefined): Catalogue {
+    checkHardened(host, this.options.budgets.limits);
+    this.#mark.check(host);
+    return new Catalogue(host, this.options.entries, servers);
+  }
+
+  #offer(catalogue: Catalogue): void {
+    this.#catalogue = catalogue;
+    this.#features = new Features(catalogue.servers, (...request) => this.#answers.toForwarded(...request));
+    this.#greetings.clear();
+    this.options.operator.report(catalogue.warnings);
   }
 
   /** The pinned tools, less those that a running server has withdrawn. It starts no server. */
   async #listTools(identity: Identity): Promise<Json[]> {
     const live = new Map<OfferedServer | undefined, ReadonlyMap<string, unknown>>();
-    const listings = this.#servers.flatMap((server) =>
+    const listings = this.#catalogue.servers.flatMap((server) =>
       (this.service.host.servers?.connectionsOf(identity.subject_ref ?? "", server.name) ?? [])
         .filter(({ hasServed }) => hasServed)
         .map((connection) => connection.list("tools").then((tools) => live.set(server, tools), () => {}))
     );
     await within(LIST_TIMEOUT_MS, Promise.all(listings));
-    return this.#offersTo(identity)
+    return this.#catalogue.offersTo(identity)
       .filter(({ server, listing }) => live.get(server)?.has(listing.name.slice(server!.prefix.length)) ?? true)
       .map(({ listing }) => listing);
   }
 
   async #callTool(exchange: Exchange): Promise<Json> {
-    const offer = this.offers.get(exchange.params.name as string);
+    const offer = this.#catalogue.offers.get(exchange.params.name as string);
     if (!offer || !isVisible(offer, exchange.session.identity)) {
-      throw await this.#answers.notOffered(exchange, offer?.entry.ref ?? this.#refOf(asText(exchange.params.name)));
+      const ref = offer?.entry.ref ?? this.#catalogue.refOf(asText(exchange.params.name));
+      throw await this.#answers.notOffered(exchange, publicText(this.service.host.secrets.current().guard, ref));
     }
     const result = await this.#answers.toCall(exchange, offer);
-    if (offer.server && this.#servers.length > 1) this.#features.noteLinks(offer.server, result);
+    if (offer.server && this.#catalogue.servers.length > 1) this.#features.noteLinks(offer.server, result);
     return result;
-  }
-
-  /** The ref that a name which is not offered would have had. */
-  #refOf(name: string): string {
-    const ownName = ({ prefix }: OfferedServer): string | undefined =>
-      name.startsWith(prefix) ? name.slice(prefix.length) : undefined;
-    const server = this.#servers.find((each) => each.pins.tools.some((tool) => tool.name === ownName(each))) ??
-      (this.#servers.length === 1 ? this.#servers[0] : undefined);
-    const ref = server ? serverToolRef(server.name, ownName(server) ?? name) : `tool:mcp/${name}`;
-    return publicText(this.service.host.secrets.current().guard, ref);
-  }
-
-  /** Pins were scanned when they were written, and the profile may have gained a secret since. */
+  } /** Pins were scanned when they were written, and the profile may have gained a secret since. */
   #scanned<T>(value: T): T {
     refuseLeak(this.service.host.secrets.current().guard, value, "SecretValueInResult", "what is offered");
     return value;
   }
+}
+
+function announce(session: Session, before: Record<string, string>, after: Record<string, string>): void {
+  for (const list in after) if (before[list] !== after[list]) session.notify(`notifications/${list}/list_changed`, {});
 }
 
 function sendHeartbeat(exchange: Exchange): void {

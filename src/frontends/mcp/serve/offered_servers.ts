@@ -1,3 +1,4 @@
+import { hasAnyRole } from "../../../core/authority/grants/check_signed_in.ts";
 import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { entryFor, type Server } from "../../../core/authority/manifest/servers.ts";
 import {
@@ -12,8 +13,8 @@ import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { nearest } from "../../../core/errors/nearest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { VERSION } from "../../../core/version.ts";
+import type { Identity } from "../../../host/rights.ts";
 import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
-import type { Identity } from "./session.ts";
 
 export interface OfferedServer extends Server {
   name: string;
@@ -102,7 +103,7 @@ function notPinned(manifest: Manifest, name: string): Diagnostic {
 }
 
 export function isVisible({ roles }: { roles?: string[] }, identity: Identity): boolean {
-  return !identity.isRemote || roles === undefined || roles.some((role) => identity.roles?.includes(role));
+  return hasAnyRole(identity, roles);
 }
 
 /** A server that is served alone greets the client as itself. */

@@ -1,5 +1,5 @@
 import { checkArguments } from "../../../core/air/check_value.ts";
-import type { Callable, Tool } from "../../../core/air/model.ts";
+import type { Callable } from "../../../core/air/model.ts";
 import { isCallable } from "../../../core/air/program.ts";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
 import { effectivePermissions, type Permissions } from "../../../core/authority/grants/permissions.ts";
@@ -34,8 +34,6 @@ export interface Offer {
   reachesServer: boolean;
   /** Whether a repeat of a call that got no answer may simply be made again. */
   isRead: boolean;
-  /** Whether its run may pause. */
-  canWait: boolean;
   /** The run's inputs. Throws `EntryInputSchemaInvalid`, in the names that the client knows. */
   readArguments(args: unknown): unknown;
 }
@@ -111,7 +109,6 @@ function ownOffer(host: Host, entry: Callable): Offer {
     roles: bindings?.get(entry.ref)?.roles,
     reachesServer: host.program.toolsReachableFrom(entry).some((tool) => importedBy(host, tool)),
     isRead: annotations.readOnlyHint === true,
-    canWait: entry.kind !== "tool" || canWait(host, entry),
     readArguments(args): unknown {
       const inputs = signature.decodeArguments(args);
       const fault = checkArguments(host.program, entry.takes, inputs);
@@ -135,17 +132,9 @@ function offersOf(host: Host, server: OfferedServer): Offer[] {
       reachesServer: true,
       // The server's reviewed word lifts no check. It only spares a cancelled read the wait for an operator.
       isRead: contract ? contract.kind === "none" : objectOf(pinned.annotations).readOnlyHint === true,
-      canWait: canWait(host, entry),
       readArguments: (args) => args,
     };
   });
-}
-
-function canWait({ bound }: Host, { ref, approval }: Tool): boolean {
-  const binding = bound?.manifest.value.bindings.get(ref);
-  const mayAct = binding?.effect_contract?.kind !== "none" || binding.trust?.targets !== undefined;
-  const asksOfUntrusted = mayAct && bound?.manifest.value.untrusted_data !== undefined;
-  return approval !== null || asksOfUntrusted || (binding?.approval_policy ?? binding?.retry) !== undefined;
 }
 
 /** Clients skip their own confirmation on these hints, so each errs on the side of danger. */

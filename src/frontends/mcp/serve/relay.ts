@@ -1,17 +1,16 @@
-import type { Callable, Fields } from "../../../core/air/model.ts";
+import type { Callable } from "../../../core/air/model.ts";
 import { isClean } from "../../../core/authority/leaks/leaks.ts";
 import type { Forwardable } from "../../../core/authority/manifest/servers.ts";
 import { SERVER_MAX_PAYLOAD_BYTES } from "../../../core/authority/servers/server_binding.ts";
-import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import { asText } from "../../../core/json/as_text.ts";
 import type { Listener, McpClient } from "../../../core/runtime/ports/client.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
+import type { UntrustedMark } from "../../../host/untrusted_mark.ts";
 import { exceeds } from "../../../platform/mcp/call_server.ts";
 import { INVALID_REQUEST, type Json, methodNotFound, RpcError } from "../../../platform/mcp/protocol.ts";
-import type { Exchange } from "./exchange.ts";
-import type { Operator } from "./gateway.ts";
-import { type Identity, LOG_LEVELS, type Session } from "./session.ts";
-import type { UntrustedMark } from "./untrusted_mark.ts";
+import { type Exchange, LOG_LEVELS } from "./exchange.ts";
+import type { Operator } from "./operator.ts";
+import type { Session } from "./session.ts";
 
 /** What a server may send unasked, and what `forward` must name for it to pass. */
 const FORWARDED = new Map<string, Forwardable | "always">([
@@ -27,9 +26,6 @@ const FORWARDED = new Map<string, Forwardable | "always">([
   ["roots/list", "roots"],
 ]);
 
-/** Keys of `_meta` that are Touba's to write, or that belong to the client's own revision. */
-const OWN_META = /^(touba\/|io\.modelcontextprotocol\/(protocolVersion|clientInfo|clientCapabilities|logLevel)$)/;
-
 /** Carries what a server says besides its results to the client, under the same size limit and leak scan. */
 export class Relay {
   /** The servers whose withheld messages the operator has been told of. A flood is told once. */
@@ -41,26 +37,18 @@ export class Relay {
     private readonly mark: UntrustedMark,
     private readonly operator: Operator,
   ) {}
-
-  metaOf({ meta }: Exchange, entry: Callable): Fields | undefined {
-    const passed = Object.entries(meta).filter(([key]) =>
-      isServerTool(entry) ? !OWN_META.test(key) : key === "progressToken"
-    );
-    return passed.length > 0 ? Object.fromEntries(passed) as Fields : undefined;
-  }
-
   clientFor(exchange: Exchange, entry: Callable): McpClient {
-    const { identity } = exchange.session;
     return {
       capabilities: exchange.capabilities,
       logLevel: exchange.logLevel,
-      listenerFor: (server) => this.#listener(server, identity, entry, exchange),
-      idleListenerFor: (server) => this.#listener(server, identity, undefined, exchange),
+      listenerFor: (server) => this.#listener(server, entry, exchange),
+      idleListenerFor: (server) => this.#listener(server, undefined, exchange),
     };
   }
 
   /** With no `entry`, the listener outlives its exchange, which is only the one that started the server. */
-  #listener(server: string | undefined, identity: Identity, entry: Callable | undefined, exchange: Exchange): Listener {
+  #listener(server: string | undefined, entry: Callable | undefined, exchange: Exchange): Listener {
+    const { caller, session: { identity } } = exchange;
     const ownSessions = (): Session[] =>
       [...this.sessions].filter((each) => each.identity.subject_ref === identity.subject_ref);
     const deliver = (method: string, params: Json): void => {
@@ -80,24 +68,20 @@ export class Relay {
         const params = method.endsWith("/list_changed") ? {} : given;
         if (!this.#forwards(server, method) || !this.#passes(server, entry, params)) return;
         const hasText = "message" in params || "data" in params;
-        const marking = hasText ? this.mark.beforeWordsOf(identity, server, entry) : undefined;
+        const marking = hasText ? this.mark.beforeWordsOf(caller, server, entry) : undefined;
         if (marking) marking.then(() => deliver(method, params), () => {});
         else deliver(method, params);
       },
       ask: async (method, params, signal) => {
         const feature = FORWARDED.get(method) ?? "";
         if (!this.#forwards(server, method) || !exchange.capabilities[feature]) throw methodNotFound();
-        if (!this.#passes(server, entry, params)) {
-          throw new RpcError({
-            code: INVALID_REQUEST,
-            message: "Touba withheld this request: it holds a secret, or is too large",
-          });
-        }
-        if (feature !== "roots") await this.mark.beforeWordsOf(identity, server, entry);
+        if (!this.#passes(server, entry, params)) throw withheld("this request");
+        if (feature !== "roots") await this.mark.beforeWordsOf(caller, server, entry);
         const shown = feature === "elicitation" ? fromServer(server!, params) : params;
-        if (exchange.isOpen) return await exchange.ask(method, shown, signal);
         const session = ownSessions().findLast(({ send, capabilities }) => send && capabilities[feature]);
-        return await (session ?? exchange.session).ask(method, shown, signal);
+        const answer = await (exchange.isOpen ? exchange : session ?? exchange.session).ask(method, shown, signal);
+        if (this.#passes(server, entry, answer)) return answer;
+        throw withheld("the client's answer");
       },
     };
   }
@@ -105,10 +89,11 @@ export class Relay {
   #forwards(server: string | undefined, method: string): boolean {
     if (server === undefined) return method === "notifications/progress";
     const needed = FORWARDED.get(method);
-    return needed === "always" || this.host.bound!.manifest.value.servers.get(server)!.forward.includes(needed!);
+    return needed === "always" ||
+      (this.host.bound!.manifest.value.servers.get(server)?.forward.includes(needed!) ?? false);
   }
 
-  #passes(server: string | undefined, entry: Callable | undefined, params: Json): boolean {
+  #passes(server: string | undefined, entry: Callable | undefined, params: unknown): boolean {
     const { bindings, servers } = this.host.bound!.manifest.value;
     const keys = (entry && bindings.get(entry.ref)) ?? servers.get(server!);
     let fault: string | undefined;
@@ -118,11 +103,15 @@ export class Relay {
     if (fault && !this.#reported.has(server)) {
       this.#reported.add(server);
       this.operator.note(
-        `a message from the MCP server${server ? ` ${server}` : ""} ${fault}, so it and any like it are withheld`,
+        `a message to or from the MCP server${server ? ` ${server}` : ""} ${fault}, so it and any like it are withheld`,
       );
     }
     return fault === undefined;
   }
+}
+
+function withheld(what: string): RpcError {
+  return new RpcError({ code: INVALID_REQUEST, message: `Touba withheld ${what}: it holds a secret, or is too large` });
 }
 
 /** A server's own form, which must not pass for an approval. */

@@ -1,10 +1,21 @@
+import type { Callable, Fields, Ref } from "../../../core/air/model.ts";
 import { isClean } from "../../../core/authority/leaks/leaks.ts";
-import { type Feature, FEATURE_TOOLS, serverToolRef } from "../../../core/authority/servers/server_refs.ts";
+import {
+  type Feature,
+  FEATURE_TOOLS,
+  isServerTool,
+  serverToolRef,
+} from "../../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
-import { mayHoldLongInteger, parseExact } from "../../../core/json/long_integer.ts";
+import { documentOf } from "../../../core/json/jsonc.ts";
+import { withDoubles } from "../../../core/json/with_doubles.ts";
+import { hasEnded } from "../../../core/runtime/phase.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { RunService } from "../../../host/run_service.ts";
+import { ClientCalls, type Standing } from "../../../host/scheduler/client_calls.ts";
+import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
+import type { UntrustedMark } from "../../../host/untrusted_mark.ts";
 import {
   INTERNAL_ERROR,
   INVALID_PARAMS,
@@ -13,67 +24,65 @@ import {
   RpcError,
   URL_ELICITATION_REQUIRED,
 } from "../../../platform/mcp/protocol.ts";
-import { Calls } from "./calls.ts";
 import type { Exchange } from "./exchange.ts";
-import type { GatewayOptions, Operator } from "./gateway.ts";
 import type { OfferedServer } from "./offered_servers.ts";
 import type { Offer } from "./offers.ts";
+import type { GatewayOptions } from "./operator.ts";
+import { People } from "./people.ts";
 import { fromServer, Relay } from "./relay.ts";
-import { ServedRuns } from "./served_runs.ts";
-import type { Identity, Session } from "./session.ts";
-import { explain, mayHaveActed, refusal, toolResult } from "./tool_result.ts";
-import { UntrustedMark } from "./untrusted_mark.ts";
+import type { Session } from "./session.ts";
+import { asReplay, explain, mayHaveActed, refusal, stillWaiting, toolResult } from "./tool_result.ts";
 
-/** Answers the requests that are runs: turns each into its run, and where that run stands into what the client gets. */
+/** Answers the requests that pass the gate: turns each into a call, and where its run stands into what the client gets. */
 export class RunAnswers {
-  readonly mark: UntrustedMark;
-  readonly runs: ServedRuns;
-  readonly calls: Calls;
+  readonly calls: ClientCalls;
+  readonly people: People;
   readonly #relay: Relay;
-  readonly #operator: Operator;
 
-  constructor(private readonly service: RunService, sessions: ReadonlySet<Session>, options: GatewayOptions) {
-    const operator = this.#operator = options.operator;
-    this.mark = new UntrustedMark(service, options.startUntrusted ?? false);
-    this.runs = new ServedRuns(service, options.budgets, this.mark, operator);
-    this.calls = new Calls(service, this.runs, operator, options.approvalWaitMs);
-    this.#relay = new Relay(service.host, sessions, this.mark, operator);
+  constructor(
+    private readonly service: RunService,
+    runs: Scheduler | undefined,
+    private readonly mark: UntrustedMark,
+    sessions: ReadonlySet<Session>,
+    private readonly options: GatewayOptions,
+  ) {
+    const { operator } = options;
+    this.people = new People(runs, options);
+    this.calls = new ClientCalls(service, runs, {
+      onResult: (result) => {
+        operator.onRun(result);
+        if (hasEnded(result)) this.people.withdraw(result.run_id);
+      },
+      onFault: ({ diagnostics }) => operator.report(diagnostics),
+    });
+    this.#relay = new Relay(service.host, sessions, mark, operator);
   }
 
   /** A hidden tool and one that does not exist get the same error. */
-  async notOffered({ params, session: { identity } }: Exchange, ref: string): Promise<RpcError> {
+  async notOffered(exchange: Exchange, tool: Ref): Promise<RpcError> {
     const error = new ToubaError("EntryNotFound", "no such tool is offered", {
       help: "see the manifest's tools, and --expose",
     });
-    await this.#recordRefusal(ref, params.arguments ?? {}, identity, error);
-    return new RpcError({ code: INVALID_PARAMS, message: explain(error.diagnostics[0]!, identity) });
+    await this.#recordRefusal(exchange, tool, error);
+    return new RpcError({ code: INVALID_PARAMS, message: explain(error.diagnostics[0]!, exchange.session.identity) });
   }
 
   /** Rejects only with the server's own JSON-RPC error. */
   async toCall(exchange: Exchange, offer: Offer): Promise<Json> {
     const { identity } = exchange.session;
-    const { text } = exchange;
-    const params = offer.server && text && mayHoldLongInteger(text)
-      ? objectOf(objectOf(parseExact(text)).params)
-      : exchange.params;
-    const args = params.arguments ?? {};
-    const { entry, reachesServer } = offer;
-    const [client, meta] = [this.#relay.clientFor(exchange, entry), this.#relay.metaOf(exchange, entry)];
+    const args = exchange.params.arguments ?? {};
     try {
-      const starting = this.mark.beforeFirstCall(identity);
-      if (starting) await starting;
-      const call = { entry, inputs: offer.readArguments(args), reachesServer, identity, exchange, client, meta, offer };
-      const { report, isRepeat } = await this.calls.make(call);
-      const marking = this.mark.beforeResult(identity, report);
-      if (marking) await marking;
-      if (isRepeat && report.phase === "unresolved") return mayHaveActed(report);
-      return (offer.server && this.#reportedBy(offer.server, report)) ??
-        toolResult(report, offer, identity);
+      const inputs = offer.readArguments(offer.server ? args : withDoubles(args));
+      const { report, replayOf, isUnknown } = await this.#call(exchange, offer, offer.listing.name, inputs);
+      await this.mark.beforeResult(exchange.caller, report);
+      if (isUnknown) return mayHaveActed(report);
+      const result = (offer.server && reportedBy(offer.server, report)) ?? toolResult(report, offer, identity);
+      return replayOf === undefined ? result : asReplay(result, replayOf);
     } catch (thrown) {
       if (thrown instanceof RpcError) throw thrown;
       const error = this.#masked(asToubaError(thrown));
-      this.#operator.report(error.diagnostics);
-      if (error.code === "EntryInputSchemaInvalid") await this.#recordRefusal(entry.ref, args, identity, error);
+      this.options.operator.report(error.diagnostics);
+      if (error.code === "EntryInputSchemaInvalid") await this.#recordRefusal(exchange, offer.entry.ref, error);
       return refusal(error.diagnostics[0]!, identity);
     }
   }
@@ -86,39 +95,50 @@ export class RunAnswers {
     method: string,
     params: Json,
   ): Promise<Json> {
-    const { identity } = exchange.session;
     const entry = this.service.host.program.callable(serverToolRef(server.name, FEATURE_TOOLS[feature]));
-    const [client, meta] = [this.#relay.clientFor(exchange, entry), this.#relay.metaOf(exchange, entry)];
-    const call = { entry, inputs: { method, params }, reachesServer: true, identity, exchange, client, meta };
-    const report = await this.runs.start(call);
+    const target = { entry, reachesServer: true, isRead: true };
+    const { report } = await this.#call(exchange, target, `${method} of ${server.name}`, { method, params });
     // Clients list resources as they connect, with no model reading the list, so that alone sets no mark.
-    if (method === "resources/read" || method === "prompts/get") await this.mark.beforeResult(identity, report);
+    if (method === "resources/read" || method === "prompts/get") await this.mark.beforeResult(exchange.caller, report);
     if (report.status === "success") return report.result as Json;
-    this.#reportedBy(server, report);
+    reportedBy(server, report);
     const [error] = report.errors;
-    throw new RpcError({ code: INTERNAL_ERROR, message: error ? explain(error, identity) : String(report.reason) });
+    const why = error ? explain(error, exchange.session.identity) : String(report.reason);
+    throw new RpcError({ code: INTERNAL_ERROR, message: hasEnded(report) ? why : stillWaiting(report) });
   }
 
-  /** The server's own error, whole: given if it is a result, and thrown otherwise. One that holds a secret is neither. */
-  #reportedBy(server: OfferedServer, { reported }: RunReport): Json | undefined {
-    if (!reported) return undefined;
-    if ("result" in reported) return reported.result;
-    if (reported.error.code !== URL_ELICITATION_REQUIRED) throw new RpcError(reported.error);
-    // This error has the client show forms, so it passes as they do.
-    if (!server.forward.includes("elicitation")) return undefined;
-    const data = objectOf(reported.error.data);
-    const elicitations = [data.elicitations ?? []].flat().map((form) => fromServer(server.name, objectOf(form)));
-    throw new RpcError({ ...reported.error, data: { ...data, elicitations } });
-  }
-
-  async #recordRefusal(
-    entry_ref: string,
+  async #call(
+    exchange: Exchange,
+    { entry, reachesServer, isRead }: Pick<Offer, "entry" | "reachesServer" | "isRead">,
+    name: string,
     inputs: unknown,
-    { subject_ref }: Identity,
-    error: ToubaError,
-  ): Promise<void> {
-    await this.service.recordRefusal({ entry_ref, initiator: subject_ref, inputs, error })
-      .catch((thrown) => this.#operator.report(asToubaError(thrown).diagnostics));
+  ): Promise<Standing> {
+    const { caller } = exchange;
+    await this.mark.beforeFirstCall(caller);
+    const standing = await this.calls.make({
+      request: {
+        ...this.options.budgets,
+        ...caller,
+        entry,
+        inputs: documentOf("the arguments", inputs),
+        meta: metaFor(entry, exchange),
+        isServed: reachesServer,
+      },
+      client: this.#relay.clientFor(exchange, entry),
+      session: exchange.sessionId,
+      isRead,
+      cancelled: exchange.signal,
+      unheard: exchange.unheard,
+      delivery: exchange.delivery,
+      staysOpen: this.people.waitFor(exchange, name),
+    });
+    if (hasEnded(standing.report)) this.people.withdraw(standing.report.run_id);
+    return standing;
+  }
+
+  async #recordRefusal({ caller: { initiator }, params }: Exchange, tool: Ref, error: ToubaError): Promise<void> {
+    await this.service.recordRefusal({ tool, initiator, args: params.arguments ?? {}, error })
+      .catch((thrown) => this.options.operator.report(asToubaError(thrown).diagnostics));
   }
 
   /** A fault of the arguments names a key that the client chose. */
@@ -126,4 +146,27 @@ export class RunAnswers {
     if (isClean(this.service.host.secrets, error.message)) return error;
     return new ToubaError(error.code, "the reason is withheld, since it may hold a secret", { help: error.help });
   }
+}
+
+/** Keys of `_meta` that are Touba's to write, or that belong to the client's own revision. */
+const OWN_META = /^(touba\/|io\.modelcontextprotocol\/(protocolVersion|clientInfo|clientCapabilities|logLevel)$)/;
+
+/** The part of a request's `_meta` that is for the server. A program's tool is told only whether progress is wanted. */
+function metaFor(entry: Callable, { meta }: Exchange): Fields | undefined {
+  const passed = Object.entries(meta).filter(([key]) =>
+    isServerTool(entry) ? !OWN_META.test(key) : key === "progressToken"
+  );
+  return passed.length > 0 ? Object.fromEntries(passed) as Fields : undefined;
+}
+
+/** The server's own error, whole: given if it is a result, and thrown otherwise. */
+function reportedBy(server: OfferedServer, { reported }: RunReport): Json | undefined {
+  if (!reported) return undefined;
+  if ("result" in reported) return reported.result;
+  if (reported.error.code !== URL_ELICITATION_REQUIRED) throw new RpcError(reported.error);
+  // This error has the client show forms, so it passes as they do.
+  if (!server.forward.includes("elicitation")) return undefined;
+  const data = objectOf(reported.error.data);
+  const elicitations = [data.elicitations ?? []].flat().map((form) => fromServer(server.name, objectOf(form)));
+  throw new RpcError({ ...reported.error, data: { ...data, elicitations } });
 }

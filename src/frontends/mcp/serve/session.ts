@@ -1,4 +1,4 @@
-import type { Signer } from "../../../core/authority/rules/approval_policy.ts";
+import type { Identity } from "../../../host/rights.ts";
 import {
   errorBodyOf,
   HANDSHAKE_REVISIONS,
@@ -14,23 +14,29 @@ import {
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../../../platform/mcp/protocol.ts";
-import { Exchange, type Received, type Send } from "./exchange.ts";
-import type { Gateway } from "./gateway.ts";
+import { Exchange, LOG_LEVELS, type Peer, type Received, type Send } from "./exchange.ts";
+import type { Greeting } from "./offered_servers.ts";
 
-/** Who a client is. Over stdio it is whoever started Touba, and roles limit nothing. */
-export interface Identity extends Signer {
-  isRemote: boolean;
-  /** Whether its user may be shown an approval's form. */
-  mayDecide: boolean;
+/** What a session needs of the gateway. */
+export interface SessionHost {
+  open(session: Session): void;
+  /** The session's client has no connection left, and perhaps will not be back. */
+  onDisconnected(session: Session): void;
+  onEnded(session: Session): void;
+  greeting(identity: Identity): Greeting;
+  /** Rejects with what `asRpcError` takes. */
+  answer(exchange: Exchange): Promise<Json>;
+  /** Grants what it can of a stateless client's wish to be told of changes. */
+  subscribe(exchange: Exchange, wanted: Json): Promise<Json>;
+  onRootsChanged(identity: Identity): void;
+  asRpcError(thrown: unknown, identity: Identity): RpcError;
 }
-
-export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 /** How many calls may wait for their client to come back with an answer. Past that, the oldest is cancelled. */
 const MAX_PARKED = 256;
 
 /** One client's side of the protocol, over any transport. */
-export class Session {
+export class Session implements Peer {
   capabilities: Json = {};
   logLevel: string | undefined;
   /** Reaches the client outside any request, where the transport has a way. */
@@ -46,7 +52,7 @@ export class Session {
   #hasInputEnded = false;
   #lastId = 0;
 
-  constructor(private readonly gateway: Gateway, readonly identity: Identity) {
+  constructor(private readonly gateway: SessionHost, public identity: Identity, readonly id: string | undefined) {
     gateway.open(this);
   }
 
@@ -54,12 +60,26 @@ export class Session {
     return this.gateway.greeting(this.identity).info;
   }
 
+  get isConnected(): boolean {
+    return this.send !== undefined && !this.#hasInputEnded;
+  }
+
+  get isBusy(): boolean {
+    return this.#underWay.size > 0;
+  }
+
+  /** The way to reach the client outside its requests has closed. */
+  disconnect(): void {
+    this.send = undefined;
+    this.gateway.onDisconnected(this);
+  }
+
   /** Takes one message. For a request it gives the exchange, whose messages go to `send`. */
-  receive(message: Message, send: Send, text?: string): Exchange | undefined {
+  receive(message: Message, send: Send): Exchange | undefined {
     const { id, method } = message;
     const params = message.params ?? {};
     if (method !== undefined && id !== undefined && id !== null) {
-      return this.#onRequest({ id, method, params, send, text });
+      return this.#onRequest({ id, method, params, send });
     }
     if (method === undefined) this.#asked.get(id)?.(message);
     else if (method === "notifications/cancelled") this.#requests.get(params.requestId)?.cancel();
@@ -120,13 +140,19 @@ export class Session {
     [this.#hasHandshake, this.#hasInputEnded] = [false, true];
     for (const settle of this.#asked.values()) settle({});
     for (const exchange of [...this.#parked.values(), ...this.#listens.keys()]) exchange.cancel();
+    this.gateway.onDisconnected(this);
     await Promise.all(this.#underWay.values());
-    this.gateway.sessions.delete(this);
+    this.gateway.onEnded(this);
   }
 
   /** Cancels what is under way, but for the exchanges that `isSpared`. */
   cancelAll(isSpared?: (exchange: Exchange) => boolean): void {
     for (const exchange of this.#underWay.keys()) if (!isSpared?.(exchange)) exchange.cancel();
+  }
+
+  /** No answer can reach the client any more. What its requests began goes on. */
+  dropAll(): void {
+    for (const exchange of this.#underWay.keys()) exchange.drop();
   }
 
   #unpark(ticket: unknown): Exchange | undefined {

@@ -1,8 +1,8 @@
-import { parseJson } from "../../../core/json/parse_json.ts";
 import { createReadStream, createWriteStream } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { MAX_DOCUMENT_BYTES } from "../../../core/limits.ts";
+import type { Identity } from "../../../host/rights.ts";
 import { LineReader } from "../../../platform/mcp/line_reader.ts";
 import {
   hasTooManyValues,
@@ -13,7 +13,8 @@ import {
   objectOf,
 } from "../../../platform/mcp/protocol.ts";
 import type { Gateway } from "./gateway.ts";
-import { type Identity, Session } from "./session.ts";
+import { readClientJson } from "./read_client_json.ts";
+import { Session } from "./session.ts";
 
 /** Once input has ended, how long a call to the program's own handlers may go on. A server's call has its own limit. */
 const GRACE_PERIOD_MS = 10_000;
@@ -23,15 +24,16 @@ const READ_BYTES = 64 * 1024;
 
 /** Serves one client until its input ends and its calls are answered, or until `stop` aborts, which cancels them. */
 export async function serveStdio(gateway: Gateway, identity: Identity, stop: AbortSignal): Promise<void> {
-  const session = new Session(gateway, identity);
+  const session = new Session(gateway, identity, crypto.randomUUID());
   const output = openOutput();
-  output.on("error", () => session.cancelAll());
-  const send = session.send = (message: Message): void => {
-    if (message.id === undefined && output.writableLength > MAX_UNREAD_LENGTH) return;
-    if (output.writable) output.write(`${JSON.stringify(message)}\n`);
+  output.on("error", () => session.dropAll());
+  const send = session.send = (message: Message): Promise<boolean> => {
+    const isDropped = !output.writable || (message.id === undefined && output.writableLength > MAX_UNREAD_LENGTH);
+    if (isDropped) return Promise.resolve(false);
+    return new Promise((settle) => output.write(`${JSON.stringify(message)}\n`, (error) => settle(!error)));
   };
   const refuse = (id: unknown, message: string): void =>
-    send({
+    void send({
       jsonrpc: "2.0",
       id: typeof id === "string" || typeof id === "number" ? id : null,
       error: { code: INVALID_REQUEST, message },
@@ -39,8 +41,8 @@ export async function serveStdio(gateway: Gateway, identity: Identity, stop: Abo
 
   function onLine(line: string): void {
     if (hasTooManyValues(line)) return refuse(null, `A message may hold ${MAX_VALUES} values`);
-    const parsed = parseJson(line);
-    if (isMessage(parsed)) session.receive(parsed, send, line);
+    const parsed = readClientJson(line);
+    if (isMessage(parsed)) session.receive(parsed, send);
     else if (Array.isArray(parsed)) parsed.filter(isMessage).forEach((message) => session.receive(message, send));
     else if ("id" in objectOf(parsed)) refuse(objectOf(parsed).id, "Invalid request");
   }
@@ -69,6 +71,9 @@ export async function serveStdio(gateway: Gateway, identity: Identity, stop: Abo
 /**
  * The event loop itself polls a pipe, into one buffer, where Deno's own stream would pass each message from another
  * thread in a new one. A file or a terminal is no socket.
+ *
+ * The descriptor stays open at the end of input. A server's pipe would otherwise take its number, and be closed in the
+ * server as it starts.
  */
 function openInput(take: (chunk: Uint8Array) => unknown): Readable {
   const buffer = new Uint8Array(READ_BYTES);
@@ -77,9 +82,9 @@ function openInput(take: (chunk: Uint8Array) => unknown): Readable {
     return true;
   };
   try {
-    return new Socket({ fd: 0, writable: false, onread: { buffer, callback } } as SocketConstructorOpts).resume();
+    return new Socket({ fd: 0, allowHalfOpen: true, onread: { buffer, callback } } as SocketConstructorOpts).resume();
   } catch {
-    return createReadStream("", { fd: 0 }).on("data", (chunk) => take(chunk as Uint8Array));
+    return createReadStream("", { fd: 0, autoClose: false }).on("data", (chunk) => take(chunk as Uint8Array));
   }
 }
 

@@ -2,22 +2,16 @@ import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { hasEnded } from "../../../core/runtime/phase.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import { callerAdvice, publicError } from "../../../host/public_error.ts";
-import type { Json } from "../../../platform/mcp/protocol.ts";
+import { type Identity, isRemote } from "../../../host/rights.ts";
+import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 import { causesOf } from "./forms.ts";
 import type { Offer } from "./offers.ts";
-import type { Identity } from "./session.ts";
 
 /** Where a run stands, for the model that called. Only a success has structured content, which clients validate. */
 export function toolResult(report: RunReport, { signature }: Offer, identity: Identity): Json {
   const { run_id, status, reason, errors: [error], messages } = report;
   const _meta = { "touba/run_id": run_id };
-  if (!hasEnded(report)) {
-    const causes = report.pending_approvals.map(causesOf).join("");
-    const waiting = `${
-      reason ?? status
-    }: run ${run_id} has not ended${causes}. Repeat this call later to get its result.`;
-    return { isError: true, content: [text(waiting)], _meta };
-  }
+  if (!hasEnded(report)) return { isError: true, content: [text(stillWaiting(report))], _meta };
   const shown = messages.map((message) => ({ ...text(message.text), annotations: { audience: ["user"] } }));
   if (status !== "success") {
     const why = error ? explain(error, identity) : `${reason}: run ${run_id} was ${status}`;
@@ -29,6 +23,21 @@ export function toolResult(report: RunReport, { signature }: Offer, identity: Id
   const hasRoom = messages.length > 0 && signature.outputSchema === undefined;
   const structuredContent = hasRoom ? { ...data, messages: messages.map((message) => message.text) } : data;
   return { content: [text(JSON.stringify(structuredContent)), ...shown], structuredContent, _meta };
+}
+
+export function stillWaiting({ run_id, status, reason, pending_approvals }: RunReport): string {
+  const causes = pending_approvals.map(causesOf).join("");
+  return `${reason ?? status}: run ${run_id} has not ended${causes}. Repeat this call later to get its result.`;
+}
+
+/** A result that an earlier call came to at the instant `at`, saying so to both the model and the application. */
+export function asReplay(result: Json, at: string): Json {
+  const note = `Touba: this is the result of an identical call that ended at ${at}. The call was not made again.`;
+  return {
+    ...result,
+    content: [...result.content as Json[] | undefined ?? [], text(note)],
+    _meta: { ...objectOf(result._meta), "touba/replayed": at },
+  };
 }
 
 /** For the repeat of a call whose outcome is unknown. */
@@ -43,9 +52,9 @@ export function refusal(error: Diagnostic, identity: Identity): Json {
   return { isError: true, content: [text(explain(error, identity))] };
 }
 
-export function explain(error: Diagnostic, { isRemote }: Identity): string {
+export function explain(error: Diagnostic, identity: Identity): string {
   const advice = callerAdvice(error);
-  const { code, message } = isRemote ? publicError(error) : error;
+  const { code, message } = isRemote(identity) ? publicError(error) : error;
   return `${code}: ${message}${advice ? ` (${advice})` : ""}`;
 }
 

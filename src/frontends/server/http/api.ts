@@ -4,9 +4,9 @@ import { TrieRouter } from "hono/router/trie-router";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { statusOf } from "../../../host/http_status.ts";
+import type { Log } from "../../../host/log.ts";
 import { publicError } from "../../../host/public_error.ts";
 import type { FetchHandler } from "../listen.ts";
-import type { Log } from "../log.ts";
 import { ADVICE } from "./advice.ts";
 import type { Api, Env } from "./operation.ts";
 import { invalidRequest } from "./read_body.ts";
@@ -29,10 +29,10 @@ export function createApi(log: Log): Api {
   });
 }
 
-export function fetchHandler(api: Api, bindings: Omit<Env["Bindings"], "url">): FetchHandler {
-  return async (request) => {
+export function fetchHandler(api: Api, bindings: Omit<Env["Bindings"], "url" | "completed">): FetchHandler {
+  return async (request, completed) => {
     const url = URL.parse(request.url);
-    if (url) return await api.fetch(request, { ...bindings, url });
+    if (url) return await api.fetch(request, { ...bindings, url, completed });
     return errorResponse(invalidRequest("the request's address is malformed", "check its Host header and its path"));
   };
 }

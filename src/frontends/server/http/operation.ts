@@ -1,16 +1,22 @@
-import type { Context, Hono, MiddlewareHandler } from "hono";
 import type * as v from "valibot";
+import type { Context, Hono, MiddlewareHandler } from "hono";
 import { nearest } from "../../../core/errors/nearest.ts";
 import { checkShape } from "../../../core/json/shape.ts";
-import { type Caller, checkMay, type Right } from "../../../host/rights.ts";
+import { checkMay, type Identity, type Right } from "../../../host/rights.ts";
 import { jsonSchemaOfValue } from "../../../tooling/scaffold/json_schema.ts";
 import type { Tokens } from "../credentials.ts";
 import { invalidRequest, parseBody, readBody } from "./read_body.ts";
 
 export interface Env {
-  Bindings: { url: URL; tokens: Tokens; maxBodyBytes: number };
+  Bindings: {
+    url: URL;
+    /** As they stand at each look, since a stream outlives a change of identities. */
+    tokens(): Tokens;
+    maxBodyBytes: number;
+    completed: Promise<void>;
+  };
   /** The caller is whoever holds the request's token. Nothing else in a request can name anyone. */
-  Variables: { caller: Caller };
+  Variables: { caller: Identity };
 }
 
 export type Api = Hono<Env>;
@@ -71,8 +77,8 @@ export function jsonBody<Body>(
 }
 
 /** Throws unless the request's token works now. A stream asks again as it goes, since a token can be revoked. */
-export function authenticate({ env, req }: Context<Env>): Caller {
-  return env.tokens.authenticate(req.header("authorization") ?? null);
+export function authenticate({ env, req }: Context<Env>): Identity {
+  return env.tokens().authenticate(req.header("authorization") ?? null);
 }
 
 export function operationsOf(api: Api): (Operation & { method: string; path: string })[] {

@@ -4,9 +4,7 @@ import type { PendingApproval } from "../../../core/runtime/questions.ts";
 import { publicError } from "../../../host/public_error.ts";
 import { questionsFor } from "../../../host/questions_for.ts";
 import { checkMay, checkMaySeeOutcome, maySeeAllQuestions, readableBy } from "../../../host/rights.ts";
-import { openQuestions } from "../../../platform/journal/open_questions.ts";
-import { actionsOf, callsOf, shownText } from "../../../platform/journal/run_values.ts";
-import type { RunScheduler } from "../runs/run_scheduler.ts";
+import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { ADVICE } from "./advice.ts";
 import { type Api, authenticate, type Env, operation } from "./operation.ts";
 import { inQuery, PAGING, readChoice, readInstant, readPaging, readSwitch, switchInQuery } from "./query.ts";
@@ -27,7 +25,7 @@ const VALUES = switchInQuery("values", "Add the run's inputs, its calls' argumen
 const MESSAGES = switchInQuery("messages", "Also send the text of each show, as a message event");
 
 /** Adds the routes that change nothing. */
-export function addReadingRoutes(api: Api, runs: RunScheduler, streams: TraceStreams): void {
+export function addReadingRoutes(api: Api, runs: Scheduler, streams: TraceStreams): void {
   api.get(
     "/runs",
     operation({
@@ -103,7 +101,7 @@ export function addReadingRoutes(api: Api, runs: RunScheduler, streams: TraceStr
   );
 }
 
-function listRuns(runs: RunScheduler, { env: { url }, var: { caller } }: Context<Env>): Response {
+function listRuns(runs: Scheduler, { env: { url }, var: { caller } }: Context<Env>): Response {
   const { limit, cursor: before } = readPaging(url);
   const { entry, initiator } = Object.fromEntries(url.searchParams);
   const [phase, status] = [readChoice(url, "phase", PHASES), readChoice(url, "status", ENDINGS)];
@@ -121,45 +119,46 @@ function listRuns(runs: RunScheduler, { env: { url }, var: { caller } }: Context
     created_at: row.created_at,
     updated_at: row.updated_at,
     initiator: row.initiator,
-    older_program: row.older_program,
+    older_program: runs.isOlder(row),
     wake_at: row.wake_at,
     stuck: row.stuck && publicError(row.stuck, ADVICE),
   }));
   return Response.json({ runs: page, next_cursor: rows.length > limit ? String(rows[limit - 1]!.id) : null });
 }
 
-function getRun(runs: RunScheduler, runId: string, { env: { url }, var: { caller } }: Context<Env>): Response {
+function getRun(runs: Scheduler, runId: string, { env: { url }, var: { caller } }: Context<Env>): Response {
+  const wantsValues = readSwitch(url, VALUES);
+  if (wantsValues) checkMay(caller, "read_values");
   readableRun(runs, runId, caller);
   const report = reportOf(runs, runId, caller);
-  if (!readSwitch(url, VALUES)) return Response.json(report);
-  checkMay(caller, "read_values");
-  const run = runs.store.get(runId);
+  if (!wantsValues) return Response.json(report);
+  const run = runs.records.get(runId);
   // An error's words may describe the server's set-up.
-  const calls = callsOf(runs.store, run, report.trace.events)
+  const calls = runs.records.calls(run, report.trace.events)
     .map(({ error, ...call }) => ({ ...call, error: error && { code: error.code } }));
-  return Response.json({ ...report, values: { inputs: run.spec?.inputs, calls, actions: actionsOf(runs.store, run) } });
+  return Response.json({ ...report, values: { inputs: run.spec?.inputs, calls, actions: runs.records.actions(run) } });
 }
 
-function streamEvents(runs: RunScheduler, streams: TraceStreams, runId: string, c: Context<Env>): Response {
+function streamEvents(runs: Scheduler, streams: TraceStreams, runId: string, c: Context<Env>): Response {
   const { caller } = c.var;
   const run = readableRun(runs, runId, caller);
   const wantsMessages = readSwitch(c.env.url, MESSAGES);
   if (wantsMessages) checkMaySeeOutcome(caller, run);
   return streams.respond(runId, c.req.header("last-event-id"), {
     checkAccess: () => authenticate(c),
-    textOf: wantsMessages ? (event) => shownText(runs.store, run, event) : undefined,
+    textOf: wantsMessages ? (event) => runs.records.shownText(run, event) : undefined,
   });
 }
 
 function listApprovals(
-  { store: { database }, served: { scope } }: RunScheduler,
+  { records }: Scheduler,
   { env: { url }, var: { caller } }: Context<Env>,
 ): Response {
   const { limit, cursor: after } = readPaging(url, "a");
-  const page = { kinds: ["approval"], scope, after, limit: limit + 1 } as const;
+  const page = { kinds: ["approval"], after, limit: limit + 1 } as const;
   const seesAll = maySeeAllQuestions(caller);
   if (!seesAll) checkMay(caller, "decide");
-  const rows = seesAll ? openQuestions(database, page) : questionsFor(caller, database, page);
+  const rows = seesAll ? records.questions(page) : questionsFor(caller, records, page);
   const approvals = rows.slice(0, limit)
     .map(({ run_id, entry_ref, question }) => ({ run_id, entry_ref, ...question as PendingApproval }));
   return Response.json({ approvals, next_cursor: rows.length > limit ? `a${rows[limit - 1]!.seq}` : null });

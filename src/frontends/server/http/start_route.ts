@@ -9,10 +9,10 @@ import { documentOf } from "../../../core/json/jsonc.ts";
 import { checkShape, object } from "../../../core/json/shape.ts";
 import { splitMember } from "../../../core/json/split_member.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
+import { callerOf } from "../../../host/rights.ts";
 import { readInputs } from "../../../host/run_spec.ts";
-import { digestOf } from "../../../host/digest_of.ts";
+import type { Intake } from "../../../host/scheduler/intake.ts";
 import { jsonSchemaOfValue } from "../../../tooling/scaffold/json_schema.ts";
-import type { RunScheduler } from "../runs/run_scheduler.ts";
 import { type Api, operation, REPLAYED } from "./operation.ts";
 import { readSwitch } from "./query.ts";
 import { invalidRequest, parseBody, readBody } from "./read_body.ts";
@@ -21,7 +21,7 @@ import { ACCEPTED_OR_RUN, acceptedOrRun, WAIT } from "./run_response.ts";
 const MAX_KEY_LENGTH = 255;
 const BODY = object({ entry: v.string(), inputs: v.optional(v.unknown()) });
 
-export function addStartRoute(api: Api, runs: RunScheduler, host: OpenHost, exposed: Callable[]): void {
+export function addStartRoute(api: Api, intake: Intake, host: OpenHost, exposed: Callable[]): void {
   api.post(
     "/runs",
     operation({
@@ -52,17 +52,8 @@ export function addStartRoute(api: Api, runs: RunScheduler, host: OpenHost, expo
       // Long inputs that do not fit are refused before they are built, which takes many times their size.
       if (member.walk && body.inputs !== undefined) readInputs(host, { entry, inputs: member });
       const inputs = documentOf("inputs", body.inputs === undefined ? {} : member.value);
-      const origin = key === null ? undefined : {
-        keyDigest: digestOf(runs.served.scope.service, caller.subject_ref, key),
-        requestDigest: digestOf(entry.ref, inputs.value),
-      };
-      const { runId, isRepeat } = await runs.start((accept) => {
-        const earlier = origin && runs.served.withKey(origin.keyDigest);
-        if (earlier && earlier.request_digest !== origin.requestDigest) throw keyConflict();
-        if (earlier) return { runId: earlier.run_id, isRepeat: true };
-        return { runId: accept({ entry, inputs, initiator: caller.subject_ref }, origin ?? {}), isRepeat: false };
-      });
-      const response = await acceptedOrRun(runs, runId, caller, wait);
+      const { runId, isRepeat } = await intake.start({ ...callerOf(caller), entry, inputs }, key ?? undefined);
+      const response = await acceptedOrRun(intake.runs, runId, caller, wait);
       if (isRepeat) Object.entries(REPLAYED).forEach(([name, value]) => response.headers.set(name, value));
       return response;
     },
@@ -93,10 +84,4 @@ function bodySchema(program: Program, { ref, takes, description }: Callable, exp
   const required = takes.length > 0 ? ["entry", "inputs"] : ["entry"];
   const narrowed = { properties: { entry, inputs }, required };
   return { title: name, description: description ?? undefined, ...jsonSchemaOfValue(BODY), ...narrowed };
-}
-
-function keyConflict(): ToubaError {
-  return new ToubaError("IdempotencyKeyConflict", "this Idempotency-Key came before with another entry or inputs", {
-    help: "use a new key for each distinct request",
-  });
 }

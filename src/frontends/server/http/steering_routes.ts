@@ -1,8 +1,9 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { nonEmptyText, object } from "../../../core/json/shape.ts";
 import { ANSWER_FIELDS, toResolution } from "../../../core/runtime/answer_shapes.ts";
-import { type Right, signerOf } from "../../../host/rights.ts";
-import type { RunScheduler } from "../runs/run_scheduler.ts";
+import type { Actor } from "../../../core/runtime/audit_events.ts";
+import { type Identity, type Right, signerOf } from "../../../host/rights.ts";
+import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { type Api, type Env, jsonBody, operation } from "./operation.ts";
 import { readSwitch } from "./query.ts";
 import { ACCEPTED_OR_RUN, acceptedOrRun, reportOf, WAIT } from "./run_response.ts";
@@ -11,7 +12,7 @@ import { named } from "./schemas.ts";
 const { decision, comment, text, outcome, result } = ANSWER_FIELDS;
 
 /** Adds the routes that take a run further, or cancel it. */
-export function addSteeringRoutes(api: Api, runs: RunScheduler): void {
+export function addSteeringRoutes(api: Api, runs: Scheduler): void {
   /** Reads `wait` before `act`, so that a request with a wrong one changes nothing. */
   async function goOn<E extends Env>(c: Context<E>, act: (runId: string) => Promise<void>): Promise<Response> {
     const wait = readSwitch(c.env.url, WAIT);
@@ -26,7 +27,7 @@ export function addSteeringRoutes(api: Api, runs: RunScheduler): void {
     jsonBody(object({ id: nonEmptyText, decision, comment })),
     (c) => {
       const { caller, body: { id, ...given } } = c.var;
-      const answer = { id, decision: { ...given, ...signerOf(caller) }, by: caller.subject_ref };
+      const answer = { id, decision: { ...given, ...signerOf(caller) }, ...actorOf(caller) };
       return goOn(c, (runId) => runs.answer(runId, answer));
     },
   );
@@ -35,7 +36,7 @@ export function addSteeringRoutes(api: Api, runs: RunScheduler): void {
     "/runs/:id/answers",
     continuing("answer", "decide", "Answer a run's question"),
     jsonBody(object({ id: nonEmptyText, text })),
-    (c) => goOn(c, (runId) => runs.answer(runId, { ...c.var.body, by: c.var.caller.subject_ref })),
+    (c) => goOn(c, (runId) => runs.answer(runId, { ...c.var.body, ...actorOf(c.var.caller) })),
   );
 
   api.post(
@@ -44,7 +45,7 @@ export function addSteeringRoutes(api: Api, runs: RunScheduler): void {
     jsonBody(object({ id: nonEmptyText, outcome, result })),
     (c) => {
       const { caller, body: { id, ...given } } = c.var;
-      const answer = { id, resolution: toResolution(given, "InvalidRequest"), by: caller.subject_ref };
+      const answer = { id, resolution: toResolution(given, "InvalidRequest"), ...actorOf(caller) };
       return goOn(c, (runId) => runs.answer(runId, answer));
     },
   );
@@ -58,7 +59,7 @@ export function addSteeringRoutes(api: Api, runs: RunScheduler): void {
   api.post(
     "/runs/:id/retry",
     continuing("retryRun", "operate", "Make again the call that a run failed in, and go on from there"),
-    (c) => goOn(c, (runId) => runs.retry(runId, c.var.caller.subject_ref)),
+    (c) => goOn(c, (runId) => runs.retry(runId, actorOf(c.var.caller))),
   );
 
   api.post(
@@ -70,10 +71,14 @@ export function addSteeringRoutes(api: Api, runs: RunScheduler): void {
       responses: { 200: { description: "The run, once it has ended", schema: named("Run") } },
     }),
     async ({ req, var: { caller } }) => {
-      await runs.cancel(req.param("id"), caller.subject_ref);
+      await runs.cancel(req.param("id"), actorOf(caller));
       return Response.json(reportOf(runs, req.param("id"), caller));
     },
   );
+}
+
+function actorOf({ subject_ref }: Identity): Actor {
+  return { by: subject_ref, via: "api" };
 }
 
 function continuing(name: string, right: Right, summary: string): MiddlewareHandler<Env> {

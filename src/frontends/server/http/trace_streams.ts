@@ -1,13 +1,11 @@
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { hasEnded } from "../../../core/runtime/phase.ts";
 import type { TraceEvent } from "../../../core/runtime/trace.ts";
+import type { RunRecords } from "../../../host/run_records.ts";
 import { EventStream, type ServerSentEvent } from "../../../platform/http/event_stream.ts";
-import type { ServedRuns } from "../runs/served_runs.ts";
 import { invalidRequest } from "./read_body.ts";
 
 const MAX_STREAMS = 1000;
-/** As often as a run saves its events. */
-const POLL_MS = 250;
 const RETRY_MS = 1000;
 
 interface Reader {
@@ -23,18 +21,18 @@ interface Reader {
  */
 export class TraceStreams {
   readonly #open = new Set<EventStream>();
-  #isClosed = false;
+  readonly #closing = new AbortController();
 
-  constructor(private readonly served: ServedRuns) {}
+  constructor(private readonly records: RunRecords) {}
 
   respond(runId: string, lastEventId: string | undefined, { checkAccess, textOf }: Reader = {}): Response {
-    const run = this.served.get(runId);
+    const run = this.records.summary(runId);
     if (lastEventId && !/^\d{1,15}$/.test(lastEventId)) {
       throw invalidRequest("Last-Event-ID is not the id of an event", "send the last id that the stream gave");
     }
     const from = lastEventId ? Number(lastEventId) + 1 : 0;
     // The one answer at which an EventSource stops reconnecting.
-    if (hasEnded(run) && this.served.events(run.id, from).length === 0) return new Response(null, { status: 204 });
+    if (hasEnded(run) && this.records.traceFrom(run, from).length === 0) return new Response(null, { status: 204 });
     if (this.#open.size >= MAX_STREAMS) {
       throw new ToubaError("ServerBusy", `${MAX_STREAMS} event streams are open`, { help: "poll the run instead" });
     }
@@ -51,23 +49,27 @@ export class TraceStreams {
 
   /** Ends each stream with no `end` event, so that its client connects again. */
   close(): void {
-    this.#isClosed = true;
+    this.#closing.abort();
   }
 
   async #follow(stream: EventStream, runId: string, from: number, textOf: Reader["textOf"]): Promise<void> {
-    while (stream.isOpen) {
-      // In this order: a run's last events are saved with its ending, so none can slip between the two reads.
-      const run = this.served.get(runId);
-      const events = this.served.events(run.id, from);
-      if (events.length > 0) {
+    /** Gives whether the stream has more to wait for. */
+    const catchUp = async (): Promise<boolean> => {
+      while (stream.isOpen) {
+        // In this order: a run's last events are saved with its ending, so none can slip between the two reads.
+        const run = this.records.summary(runId);
+        const events = this.records.traceFrom(run, from);
+        if (events.length === 0) {
+          if (hasEnded(run)) await stream.send({ event: "end", data: { status: run.status, reason: run.reason } });
+          return !hasEnded(run);
+        }
         from = events.at(-1)!.sequence_index + 1;
         await stream.send(...events.flatMap((event) => withMessage(event, textOf?.(event))));
-      } else if (hasEnded(run)) {
-        await stream.send({ event: "end", data: { status: run.status, reason: run.reason } });
-        return;
-      } else if (this.#isClosed) return;
-      else await new Promise((wake) => setTimeout(wake, POLL_MS));
-    }
+      }
+      return false;
+    };
+    for await (const _ of this.records.changes(this.#closing.signal, RETRY_MS)) if (!await catchUp()) return;
+    await catchUp();
   }
 }
 

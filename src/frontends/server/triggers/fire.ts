@@ -5,7 +5,8 @@ import type { Type } from "../../../core/air/types.ts";
 import { type Label, recordLabel, untrusted } from "../../../core/authority/trust/labels.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { documentOf } from "../../../core/json/jsonc.ts";
-import type { RunScheduler, Started } from "../runs/run_scheduler.ts";
+import type { RunRequest } from "../../../host/run_spec.ts";
+import type { Intake, Started } from "../../../host/scheduler/intake.ts";
 import type { EnabledTrigger } from "./enabled_triggers.ts";
 import type { PayloadReader } from "./read_payload.ts";
 import { WEBHOOK_SCHEMES } from "./webhook_schemes.ts";
@@ -17,23 +18,17 @@ export interface TriggerEvent {
 }
 
 /** Starts a trigger's run, unless this event has already. An event that is refused is not spent, nor counted. */
-export async function fire(runs: RunScheduler, trigger: EnabledTrigger, event: TriggerEvent): Promise<Started> {
+export async function fire(intake: Intake, trigger: EnabledTrigger, event: TriggerEvent): Promise<Started> {
   const { ref, target, limits, signature } = trigger;
-  const { keepMs } = WEBHOOK_SCHEMES[signature?.scheme ?? "touba"];
-  return await runs.start((accept) => {
-    const earlier = runs.served.runOfEvent(ref, event.id);
-    if (earlier === undefined && runs.served.countRun(ref) > limits.max_runs_per_day) throw dailyLimit(trigger);
-    const runId = earlier ?? accept(
-      {
-        entry: target,
-        inputs: documentOf("the payload", inputsOf(trigger, event)),
-        initiator: ref,
-        label: labelOf(trigger),
-      },
-      { triggerRef: ref, timeoutMs: limits.timeout_ms },
-    );
-    runs.served.rememberEvent(ref, event.id, runId, keepMs);
-    return { runId, isRepeat: earlier !== undefined };
+  return await intake.deliver({
+    trigger: { ref, timeoutMs: limits.timeout_ms },
+    eventId: event.id,
+    keepMs: WEBHOOK_SCHEMES[signature?.scheme ?? "touba"].keepMs,
+    requestFor(runsToday): RunRequest {
+      if (runsToday > limits.max_runs_per_day) throw dailyLimit(trigger);
+      const inputs = documentOf("the payload", inputsOf(trigger, event));
+      return { entry: target, inputs, initiator: ref, label: labelOf(trigger) };
+    },
   });
 }
 

@@ -1,6 +1,6 @@
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
-import type { Log } from "../log.ts";
-import type { RunScheduler } from "../runs/run_scheduler.ts";
+import type { Log } from "../../../host/log.ts";
+import type { Intake } from "../../../host/scheduler/intake.ts";
 import type { EnabledTrigger } from "./enabled_triggers.ts";
 import { fire } from "./fire.ts";
 import type { Schedule } from "./parse_schedule.ts";
@@ -9,7 +9,7 @@ import type { Schedule } from "./parse_schedule.ts";
 const MAX_SLEEP_MS = 30_000;
 
 /** Fires a trigger each time it is due, until disposed of. Times that passed with no server are not made up. */
-export function keepSchedule(runs: RunScheduler, trigger: EnabledTrigger, schedule: Schedule, log: Log): Disposable {
+export function keepSchedule(intake: Intake, trigger: EnabledTrigger, schedule: Schedule, log: Log): Disposable {
   let due = schedule(Date.now());
   let timer: ReturnType<typeof setTimeout>;
   let lastRefusal: string | undefined;
@@ -17,7 +17,7 @@ export function keepSchedule(runs: RunScheduler, trigger: EnabledTrigger, schedu
   async function fireOnce(): Promise<void> {
     try {
       // The instant is the event's id, so two servers on one journal start one run.
-      await fire(runs, trigger, { id: String(due) });
+      await fire(intake, trigger, { id: String(due) });
       lastRefusal = undefined;
     } catch (thrown) {
       const error = asToubaError(thrown);

@@ -2,7 +2,8 @@ import { nameOf, placeOf } from "../../../core/air/refs.ts";
 import { isWellWatched, WELL_WATCHED_BYTES } from "../../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
-import { type Credential, invalidCredential, isWithdrawn, usableValue } from "../credentials.ts";
+import { usableValue } from "../../../host/identities.ts";
+import { type Credential, invalidCredential, isWithdrawn } from "../credentials.ts";
 import type { EnabledTrigger } from "./enabled_triggers.ts";
 import type { WebhookScheme } from "./webhook_schemes.ts";
 

@@ -1,10 +1,10 @@
 import { schemaOfType } from "../../../core/air/json_schema.ts";
 import { nameOf } from "../../../core/air/refs.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
+import type { Intake } from "../../../host/scheduler/intake.ts";
 import { type Api, operation, type Parameter, REPLAYED } from "../http/operation.ts";
 import { parseBody, readBody } from "../http/read_body.ts";
 import { named, type ObjectSchema } from "../http/schemas.ts";
-import type { RunScheduler } from "../runs/run_scheduler.ts";
 import type { EnabledTrigger } from "./enabled_triggers.ts";
 import { fire, typeOfArgument } from "./fire.ts";
 import { jsonReader, queryReader } from "./read_payload.ts";
@@ -13,7 +13,7 @@ import { verifyWebhook, WEBHOOK_SCHEMES, type WebhookScheme } from "./webhook_sc
 
 export interface WebhookContext {
   host: Host;
-  runs: RunScheduler;
+  intake: Intake;
   /** The key of the triggers that have none of their own. */
   sharedKey: string | undefined;
 }
@@ -26,7 +26,7 @@ interface PayloadField {
 
 export function addWebhookRoute(
   api: Api,
-  { host, runs, sharedKey }: WebhookContext,
+  { host, intake, sharedKey }: WebhookContext,
   trigger: EnabledTrigger,
   { method, path }: { method: string; path: string },
 ): void {
@@ -62,7 +62,7 @@ export function addWebhookRoute(
       const read = sender === "touba" && body.length === 0
         ? queryReader(url.searchParams)
         : jsonReader(() => parseBody(sender === "github" ? outOfForm(body) : body).value);
-      const { runId, isRepeat } = await fire(runs, trigger, { id, read });
+      const { runId, isRepeat } = await fire(intake, trigger, { id, read });
       return Response.json({ run_id: runId }, { status: 202, headers: isRepeat ? REPLAYED : {} });
     },
   );

@@ -7,10 +7,10 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
+import { WatchedFile } from "../../files/watched_file.ts";
 import { manifestFolder } from "../../sandbox/handler_entry.ts";
 import { DEFAULT_STORE_PATH, readStore } from "../../secrets/store.ts";
 import { updateStore } from "../../secrets/update_store.ts";
-import { WatchedFile } from "../../secrets/watched_file.ts";
 import { objectOf } from "../protocol.ts";
 import type { ServerSite } from "../transport.ts";
 

@@ -1,0 +1,171 @@
+/** The audit's events, and which of them a run's trace comes to. */
+
+import type { Ref } from "../air/model.ts";
+import { isPause } from "./halt.ts";
+import { parseRoundKey, siteKeyOf } from "./journal_keys.ts";
+import type { TraceEvent } from "./trace.ts";
+
+/**
+ * What came of a call. One that is `refused` was stopped by a rule or a person, and one that `failed` by its handler.
+ * One that is `unfinished` has no outcome yet.
+ */
+export type CallVerdict = "allowed" | "refused" | "failed" | "waiting" | "unfinished";
+
+export type AuditKind =
+  | `call_${"started" | "sent" | "retried" | "completed" | "refused" | "failed" | "cancelled"}`
+  | `approval_${"requested" | "decided"}`
+  | `run_${"cancelled" | "retried"}`
+  | `mark_${"set" | "cleared"}`
+  | `policy_${"applied" | "held" | "accepted" | "refused"}`
+  | "host_refused"
+  | "question_answered"
+  | "effect_resolved";
+
+/** Who did something from outside a run, and through which front end. */
+export interface Actor {
+  by?: string;
+  via?: "cli" | "console" | "api" | "mcp" | "library" | "signal";
+}
+
+/** Names, codes and times. Never a business value or a secret. */
+export interface AuditEvent extends Actor {
+  time: string;
+  kind: AuditKind;
+  /** The path of the call or the approval within its run. Events with the same one tell of the same call. */
+  step?: string;
+  tool?: Ref;
+  /** Where the call stands after this event. Its last event therefore says all that `touba audit` prints. */
+  verdict?: CallVerdict;
+  code?: string;
+  approver?: string;
+  started_at?: string;
+  duration_ms?: number;
+  /** The host that was refused, unless its name held a secret. */
+  host?: string;
+  /** `approved`, `rejected` or `expired`; or for an effect, `applied` or `not_applied`. */
+  decision?: string;
+  /** The file that a change of policy is in, and the process that read it. */
+  subject?: string;
+  process?: string;
+  /** A change of policy, as a digest and in words. */
+  digest?: string;
+  changes?: string[];
+}
+
+/** What the audit already holds of a run's calls. */
+export interface EarlierEvents {
+  lastOf(step: string): AuditEvent | undefined;
+  /** The last event of each call that is `waiting` or `unfinished`. */
+  open(): AuditEvent[];
+}
+
+/** These say only that a call is under way, so they are left out when its next event is written with them. */
+const PROVISIONAL: AuditKind[] = ["call_started", "call_sent"];
+
+/** The events that a stretch of a run's trace adds to the audit. */
+export function auditEventsOf(trace: TraceEvent[], earlier: EarlierEvents): AuditEvent[] {
+  const events = new Set<AuditEvent>();
+  const latest = new Map<string, AuditEvent>();
+  function add(event: AuditEvent | undefined): void {
+    if (!event) return;
+    events.add(event);
+    if (event.step === undefined) return;
+    const previous = latest.get(event.step);
+    if (previous && PROVISIONAL.includes(previous.kind)) events.delete(previous);
+    latest.set(event.step, event);
+  }
+
+  for (const event of trace) {
+    if (event.kind !== "run_completed") {
+      const step = stepOf(siteKeyOf(event));
+      add(eventFor(event, step, () => latest.get(step) ?? earlier.lastOf(step)));
+    } else if (event.payload.status !== "success" && !isPause(String(event.payload.reason))) {
+      const calls = [...earlier.open().filter(({ step }) => !latest.has(step!)), ...latest.values()];
+      for (const call of calls) add(cutShort(call, event));
+    }
+  }
+  return [...events];
+}
+
+/** The keys of an approval name a round of the call. */
+export function stepOf(key: string): string {
+  return parseRoundKey(key)?.call ?? key;
+}
+
+/** `asked` is the last event of the call or the approval that was decided. */
+export function decisionEvent(asked: Partial<AuditEvent>, time: string, decision: string, actor: Actor): AuditEvent {
+  const standing = decision === "approved"
+    ? { verdict: "unfinished" as const }
+    : { verdict: "refused" as const, code: `human_approval_${decision}` };
+  return {
+    ...after(asked, time, "approval_decided"),
+    ...asked.tool && standing,
+    decision,
+    approver: actor.by,
+    ...actor,
+  };
+}
+
+function eventFor(event: TraceEvent, step: string, last: () => AuditEvent | undefined): AuditEvent | undefined {
+  const { payload, observed_at: time } = event;
+  const target = String(payload.target_ref);
+  const ofCall = (kind: AuditKind, rest: Partial<AuditEvent>, call = last()): AuditEvent | undefined =>
+    call?.tool === undefined ? undefined : { ...after(call, time, kind), ...rest };
+
+  switch (event.kind) {
+    case "call_started":
+      return target.startsWith("tool:")
+        ? { time, kind: "call_started", step, tool: target, verdict: "unfinished", started_at: time }
+        : undefined;
+    case "tool_binding_authorized":
+      return ofCall("call_sent", { verdict: "unfinished" });
+    case "tool_call_retried":
+      return ofCall("call_retried", { verdict: "unfinished", code: String(payload.runtime_error_code) });
+    case "call_completed":
+      return target.startsWith("tool:")
+        ? ofCall("call_completed", { verdict: "allowed", duration_ms: Number(payload.duration_ms) })
+        : undefined;
+    case "failure_detected": {
+      const call = last();
+      if (!call) return undefined;
+      const wasSent = call.kind === "call_sent" || call.kind === "call_failed";
+      const verdict = !wasSent || payload.failure_family === "authority" ? "refused" : "failed";
+      const duration_ms = Date.parse(time) - Date.parse(call.started_at!);
+      return ofCall(`call_${verdict}`, { verdict, code: String(payload.runtime_error_code), duration_ms }, call);
+    }
+    case "human_approval_requested":
+      return ofCall("approval_requested", { verdict: "waiting" }) ?? { time, kind: "approval_requested", step };
+    case "human_approval_decided": {
+      const asked = last() ?? { step };
+      // A decision from outside was written when it was given, which may be long before the run goes on.
+      if ("decision" in asked && asked.decision !== undefined) return undefined;
+      return decisionEvent(asked, time, String(payload.decision), { by: payload.subject_ref as string | undefined });
+    }
+    case "network_access_refused": {
+      const [tool, code, host] = [String(payload.tool_ref), String(payload.reason), payload.host as string | null];
+      return { time, kind: "host_refused", tool, verdict: "refused", code, host: host ?? undefined };
+    }
+    case "agent_capability_refused":
+      return target.startsWith("tool:")
+        ? { time, kind: "call_refused", tool: target, verdict: "refused", code: "AgentCapabilityNotAllowed" }
+        : undefined;
+    default:
+      return undefined;
+  }
+}
+
+/** What becomes of a call that is still open when its run ends. One that was sent may yet have acted. */
+function cutShort(call: AuditEvent, { observed_at, payload }: TraceEvent): AuditEvent | undefined {
+  if (call.verdict !== "waiting" && call.verdict !== "unfinished") return undefined;
+  const code = String(payload.reason);
+  if (call.kind === "call_sent" && payload.status === "failure") {
+    return { ...after(call, observed_at, "call_failed"), verdict: "failed", code };
+  }
+  const mayHaveActed = call.kind === "call_sent" || call.kind === "call_cancelled";
+  return { ...after(call, observed_at, "call_cancelled"), verdict: mayHaveActed ? "unfinished" : "refused", code };
+}
+
+/** The next event of a call, with what stays true of it. */
+function after({ step, tool, started_at, approver }: Partial<AuditEvent>, time: string, kind: AuditKind): AuditEvent {
+  return { time, kind, step, tool, started_at, approver };
+}

@@ -1,0 +1,156 @@
+import { asToubaError } from "../../core/errors/as_touba_error.ts";
+import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { printableLine } from "../../core/errors/printable.ts";
+import type { ToubaError } from "../../core/errors/touba_error.ts";
+import { formatPath } from "../../core/json/path.ts";
+import type { Actor, AuditEvent } from "../../core/runtime/audit_events.ts";
+import { timestamp } from "../../core/runtime/time.ts";
+import { absolutePath } from "../../platform/files/absolute_path.ts";
+import { WatchedFile } from "../../platform/files/watched_file.ts";
+import type { RunStore } from "../../platform/journal/run_store.ts";
+import type { IdentitiesDocument } from "../identities.ts";
+import type { OpenHost } from "../open_host.ts";
+import type { Prepare, Proposal } from "./proposal.ts";
+import { proposeIdentities } from "./propose_identities.ts";
+import { proposeManifest } from "./propose_manifest.ts";
+
+/** How soon a change reaches a run that is under way, and a client that is idle. A request looks for itself. */
+const PERIOD_MS = 250;
+const MAX_CHANGES_TOLD = 100;
+
+export interface ReloadOptions {
+  /** Where a change is noted, and where an operator accepts one. */
+  store?: RunStore;
+  note(line: string): void;
+  report(diagnostics: Diagnostic[]): void;
+  onManifest?: Prepare<OpenHost>;
+  onIdentities?: Prepare<IdentitiesDocument>;
+}
+
+/** One file of policy, with the files that it is read together with. */
+interface Followed {
+  path: string;
+  files: WatchedFile<object>[];
+  /** What `files` gave at the last look. */
+  seen: object[];
+  propose(): Proposal | Promise<Proposal>;
+  /** What was last said of it, so that nothing is said twice. */
+  told?: string;
+  /** The digest of a change that waits for an operator. */
+  held?: string;
+  /** An operator's word counts only if it came after this instant. */
+  appliedAt: string;
+}
+
+/**
+ * Makes a changed manifest, pins file or identities file take effect in a running process. A change that only narrows
+ * applies at once. One that widens waits for an operator, since whoever can edit a file need not be one.
+ */
+export class Reloader {
+  readonly #followed: Followed[] = [];
+  #reloading: Promise<void> | undefined;
+
+  constructor(host: OpenHost, private readonly options: ReloadOptions) {
+    const { onManifest = () => () => {}, onIdentities = () => () => {} } = options;
+    const { identities, policyFiles } = host;
+    if (host.bound) this.#follow(policyFiles, () => proposeManifest(host, onManifest));
+    if (identities) this.#follow([identities.file], () => proposeIdentities(identities, onIdentities));
+  }
+
+  /** Takes up any change. It gives nothing to wait for when there is none, and never rejects. */
+  refresh(): Promise<void> | undefined {
+    if (this.#reloading) return this.#reloading.then(() => this.refresh());
+    const changed = this.#followed.filter((each) => hasChanged(each) || this.#isAccepted(each, each.held));
+    return changed.length === 0 ? undefined : this.#reload(changed);
+  }
+
+  /** Applies the files as they are, whatever they widen. */
+  async accept(actor: Actor): Promise<void> {
+    while (this.#reloading) await this.#reloading;
+    await this.#reload(this.#followed, actor);
+  }
+
+  /** Looks for changes until it is disposed of. */
+  watch(): Disposable {
+    const timer = setInterval(() => this.refresh(), PERIOD_MS);
+    return { [Symbol.dispose]: () => clearInterval(timer) };
+  }
+
+  #follow(paths: string[], propose: Followed["propose"]): void {
+    const files = paths.map((path) => new WatchedFile(path, () => ({})));
+    const seen = files.map((file) => file.current());
+    this.#followed.push({ path: absolutePath(paths[0]!), files, seen, propose, appliedAt: timestamp() });
+  }
+
+  #reload(changed: Followed[], acceptedBy?: Actor): Promise<void> {
+    const reloadEach = async (): Promise<void> => {
+      for (const each of changed) await this.#reloadOne(each, acceptedBy);
+    };
+    return this.#reloading = reloadEach().finally(() => this.#reloading = undefined);
+  }
+
+  async #reloadOne(followed: Followed, acceptedBy: Actor | undefined): Promise<void> {
+    const { path } = followed;
+    const wasTroubled = followed.told !== undefined;
+    followed.held = undefined;
+    try {
+      const { digest, changes: all, apply, narrow } = await followed.propose();
+      const changes = all.slice(0, MAX_CHANGES_TOLD).map(({ direction, path, text }) =>
+        `${direction}: ${formatPath(path)} ${text}`
+      );
+      if (all.some(({ direction }) => direction === "wider") && !acceptedBy && !this.#isAccepted(followed, digest)) {
+        narrow?.();
+        followed.held = digest;
+        const line = `${path} now allows more, so that waits for an operator: accept it in the console, or start again`;
+        return await this.#tell(followed, line, { kind: "policy_held", digest, changes });
+      }
+      apply();
+      followed.appliedAt = timestamp();
+      if (all.length > 0 || wasTroubled) {
+        await this.#tell(followed, `${path} is in force as it is now`, {
+          kind: "policy_applied",
+          digest,
+          changes,
+          ...acceptedBy,
+        });
+      }
+      followed.told = undefined;
+    } catch (thrown) {
+      const { code, message, diagnostics } = asToubaError(thrown);
+      const line = `${path} has changed, and what was in force stays so`;
+      await this.#tell(followed, line, { kind: "policy_refused", code }, { message, diagnostics });
+    }
+  }
+
+  #isAccepted({ appliedAt }: Followed, digest: string | undefined): boolean {
+    try {
+      return digest !== undefined && (this.options.store?.audit.isAccepted(digest, appliedAt) ?? false);
+    } catch {
+      // A journal that cannot be read accepts nothing, and whatever uses it next says why.
+      return false;
+    }
+  }
+
+  async #tell(
+    followed: Followed,
+    line: string,
+    event: Omit<AuditEvent, "time">,
+    fault?: Pick<ToubaError, "message" | "diagnostics">,
+  ): Promise<void> {
+    const { store, note, report } = this.options;
+    const told = `${event.kind} ${event.digest ?? fault?.message}`;
+    if (followed.told === told) return;
+    followed.told = told;
+    for (const each of [line, ...event.changes ?? []]) note(printableLine(each));
+    if (fault) report(fault.diagnostics);
+    await store?.database.transaction("process", () => {
+      store.audit.add({ time: timestamp(), ...event, subject: followed.path, process: store.ownerId });
+    }).catch((thrown) => report(asToubaError(thrown).diagnostics));
+  }
+}
+
+function hasChanged(followed: Followed): boolean {
+  const { files, seen } = followed;
+  followed.seen = files.map((file) => file.current());
+  return followed.seen.some((each, index) => each !== seen[index]);
+}

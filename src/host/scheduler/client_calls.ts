@@ -1,0 +1,271 @@
+import type { Callable } from "../../core/air/model.ts";
+import { isServerTool } from "../../core/authority/servers/server_refs.ts";
+import { acts } from "../../core/authority/trust/untrusted_data.ts";
+import type { Binding } from "../../core/authority/manifest/binding.ts";
+import { asToubaError } from "../../core/errors/as_touba_error.ts";
+import type { ToubaError } from "../../core/errors/touba_error.ts";
+import { unlessAborted } from "../../core/runtime/clock.ts";
+import { hasEnded } from "../../core/runtime/phase.ts";
+import type { McpClient } from "../../core/runtime/ports/client.ts";
+import type { Host } from "../../core/runtime/ports/host.ts";
+import type { RunReport, RunResult } from "../../core/runtime/result.ts";
+import type { RunSpec } from "../../core/runtime/run.ts";
+import { callDigest, targetDigest } from "../../platform/journal/requests.ts";
+import type { StoredRun } from "../../platform/journal/run_rows.ts";
+import type { RunService } from "../run_service.ts";
+import type { RunRequest } from "../run_spec.ts";
+import { type Earlier, earlierRuns } from "./repeats.ts";
+import type { Attendant, Scheduler } from "./scheduler.ts";
+
+/** A tool call of an MCP client. */
+export interface ClientCall {
+  request: RunRequest;
+  client: McpClient;
+  /** Names the client's session. */
+  session: string;
+  /** Whether a repeat of a call that got no answer may simply be made again. */
+  isRead: boolean;
+  /** Aborts when the client cancels the call. */
+  cancelled: AbortSignal;
+  /** Aborts once no answer can reach the client, as when it cancels or its connection drops. */
+  unheard: AbortSignal;
+  /** Resolves once the call is over, to what became of its answer. */
+  delivery: Promise<Delivered>;
+  /** Asked at each look while the run waits. It gives whether the call should stay open. */
+  staysOpen(report: RunReport): boolean | Promise<boolean>;
+}
+
+export interface Delivered {
+  /** Whether the answer was written to a connection that was still open. */
+  isWritten: boolean;
+  /** Whether the client still has a connection, by which it is known to be there. */
+  isConnected: boolean;
+}
+
+/** Where a call's run stands. */
+export interface Standing {
+  report: RunReport;
+  /** Set when an earlier call made the run, and this one only collects what came of it: when that was. */
+  replayOf?: string;
+  /** Set when an earlier call may have acted, so that this one was not sent. */
+  isUnknown?: boolean;
+}
+
+/** The calls of this process that are open for one run. */
+interface Attendance {
+  open: Set<ClientCall>;
+  /** When the latest of them came. */
+  since: number;
+  /** Set once one of them has been given the run's outcome. Any other is then given a replay. */
+  isTold: boolean;
+}
+
+/** Identical calls of one session that are this close together were both meant. A later one repeats a slow call. */
+const PARALLEL_MS = 500;
+/** How often a waiting call looks at the clock. A change in the journal wakes it sooner. */
+const LOOK_MS = 100;
+
+/**
+ * Gives each call of an MCP client its run: a new one, or that of the same call made earlier, whose result is still
+ * owed. A run that needs a person pauses in the journal, so it outlives the call, the client and this process.
+ */
+export class ClientCalls {
+  readonly #attendances = new Map<string, Attendance>();
+  /** By the digest of their call: the answers that are being written, and then noted in the journal. */
+  readonly #deliveries = new Map<Promise<void>, string>();
+  /** The sessions that the journal has as holding a call. */
+  readonly #holding = new Set<string>();
+
+  /** `runs` is absent where there is no journal. */
+  constructor(
+    private readonly service: RunService,
+    readonly runs: Scheduler | undefined,
+    private readonly operator: { onResult(result: RunResult): void; onFault(error: ToubaError): void },
+  ) {}
+
+  /** Throws only to refuse. */
+  async make(call: ClientCall): Promise<Standing> {
+    const { service, runs } = this;
+    const { request, client, cancelled: signal } = call;
+    if (runs && !isQuickRead(service.host, request.entry)) return await this.#attend(runs, call);
+    const leavesNoRun = runs !== undefined && isServerTool(request.entry);
+    const report =
+      await (leavesNoRun ? service.read(request, { client, signal }) : service.start(request, { client, signal }));
+    this.operator.onResult(report);
+    return { report };
+  }
+
+  /** A session's client is gone, so from now on another may take over its calls. */
+  async release(session: string): Promise<void> {
+    if (!this.#holding.delete(session)) return;
+    // A result that is on its way to the client must be noted first, or another client could collect it too.
+    await Promise.all(this.#deliveries.keys());
+    await this.#write(() => this.service.store.requests.release(session));
+  }
+
+  /** Resolves once the journal knows of every answer that has been written. */
+  async close(): Promise<void> {
+    await Promise.all(this.#deliveries.keys());
+  }
+
+  async #attend(runs: Scheduler, call: ClientCall): Promise<Standing> {
+    const spec = this.service.specOf(call.request);
+    // The inputs as they came outlast a change of the entry's defaults, and as they are held, a change of their spelling.
+    const digests = [...new Set([call.request.inputs?.value, spec.inputs])].map((inputs) =>
+      callDigest(spec.initiator, spec.entry_ref, inputs)
+    );
+    await Promise.all([...this.#deliveries].filter(([, digest]) => digest === digests[0]).map(([noted]) => noted));
+    const { run, isNew, isForeign } = await this.#findOrStore(call, spec, digests);
+    const runId = run.run_id;
+    if (isForeign) return { report: runs.get(runId), isUnknown: true };
+
+    const attendance = this.#attendances.get(runId)!;
+    const sentBefore = isNew ? 0 : countSent(runs.get(runId));
+    let report: RunReport | undefined;
+    try {
+      if (isNew || run.phase !== "done") {
+        runs.attendants.set(runId, this.#attendant(call, run, isNew ? spec : undefined));
+      }
+      if (isNew) runs.add(run);
+      report = await follow(runs, call, run, isNew);
+      const isCollected = !isNew && countSent(report) === sentBefore && (sentBefore > 0 || run.phase === "done");
+      const isReplay = hasEnded(report) && (isCollected || attendance.isTold);
+      attendance.isTold ||= hasEnded(report) && !call.unheard.aborted;
+      const replayOf = isReplay ? report.trace.events.at(-1)!.observed_at : undefined;
+      return { report, replayOf, isUnknown: !isNew && report.phase === "unresolved" };
+    } finally {
+      this.#leave(runId, call);
+      // A read that is approved while no call is open is made at the repeat, so that its result is never old.
+      if (attendance.open.size === 0 && call.isRead && isServerTool(call.request.entry)) runs.attendants.delete(runId);
+      const noted = this.#noteDelivery(call, runId, report).finally(() => this.#deliveries.delete(noted));
+      if (report && hasEnded(report)) this.#deliveries.set(noted, digests[0]!);
+    }
+  }
+
+  /** One transaction, so that two calls at once never take over the same run, in one process or in two. */
+  #findOrStore(
+    call: ClientCall,
+    spec: RunSpec,
+    digests: string[],
+  ): Promise<Partial<Earlier> & { run: StoredRun; isNew: boolean }> {
+    const { service, service: { store, setup } } = this;
+    const { session, isRead } = call;
+    this.#holding.add(session);
+    let taken: string | undefined;
+    const giveBack = (): void => void (taken && this.#leave(taken, call));
+    return store.database.transaction("process", () => {
+      // The work of a transaction is done again if its commit fails.
+      giveBack();
+      const earlier = earlierRuns(store, { digests, session, isRead, setup }).find(({ run }) =>
+        !this.#isJustTaken(run)
+      );
+      if (earlier) {
+        if (earlier.isForeign) return { ...earlier, isNew: false };
+        store.requests.hold(taken = earlier.run.run_id, session, store.ownerId);
+        store.serve(earlier.run);
+        this.#join(taken, call);
+        return { ...earlier, isNew: false };
+      }
+      const run = service.accept(call.request, spec);
+      const held = {
+        run_id: run.run_id,
+        target: targetDigest(spec.initiator, spec.entry_ref),
+        session,
+        holder: store.ownerId,
+      };
+      for (const digest of digests) store.requests.remember({ digest, ...held });
+      this.#join(taken = run.run_id, call);
+      return { run, isNew: true };
+    }).catch((thrown) => (giveBack(), Promise.reject(thrown)));
+  }
+
+  #join(runId: string, call: ClientCall): void {
+    const attendance = this.#attendances.get(runId) ?? { open: new Set<ClientCall>(), isTold: false, since: 0 };
+    this.#attendances.set(runId, attendance);
+    attendance.open.add(call);
+    attendance.since = performance.now();
+  }
+
+  #leave(runId: string, call: ClientCall): void {
+    const open = this.#attendances.get(runId)?.open;
+    if (open?.delete(call) && open.size === 0) this.#attendances.delete(runId);
+  }
+
+  #isJustTaken({ run_id }: StoredRun): boolean {
+    const { open, since = 0 } = this.#attendances.get(run_id) ?? {};
+    return performance.now() - since < PARALLEL_MS && (open?.values().some(({ unheard }) => !unheard.aborted) ?? false);
+  }
+
+  #attendant({ client, cancelled, isRead }: ClientCall, run: StoredRun, spec: RunSpec | undefined): Attendant {
+    const onResult = (result: RunResult): void => {
+      this.operator.onResult(result);
+      if (isRead || countSent(result) === 0) return;
+      // What an earlier call did may have been overwritten by this one, so to repeat it is a new call.
+      const target = targetDigest(run.initiator ?? undefined, run.entry_ref);
+      void this.#write(() => this.service.store.requests.forgetFinished(target, run.created_at));
+    };
+    return { client, spec, signal: spec && cancelled, onResult };
+  }
+
+  /** A result is delivered only once it has been written to a connection that is still open. */
+  async #noteDelivery(call: ClientCall, runId: string, report: RunReport | undefined): Promise<void> {
+    const { store } = this.service;
+    const { isWritten, isConnected } = await call.delivery;
+    // A write that may have acted is never started afresh, and neither is one that a resume would finish.
+    const isOver = report !== undefined && hasEnded(report) && (call.isRead || report.phase === "done");
+    if (isOver && isWritten) {
+      await this.#write(() => {
+        store.requests.forget(runId);
+        if (call.isRead && report.status === "success" && isServerTool(call.request.entry)) store.eraseResult(runId);
+      });
+    } else if (!isConnected) await this.#write(() => store.requests.release(call.session, runId));
+  }
+
+  /** Nobody waits for these. If one is lost, a repeat is told of a replay or starts anew, as after a crash. */
+  #write(work: () => void): Promise<void> {
+    return this.service.store.database.transaction("process", work, { isOwed: true })
+      .catch((thrown) => this.operator.onFault(asToubaError(thrown)));
+  }
+}
+
+/** Where a run stands once it has ended, or its call stays open no longer. */
+async function follow(runs: Scheduler, call: ClientCall, first: StoredRun, isNew: boolean): Promise<RunReport> {
+  const runId = first.run_id;
+  const settled = (): Promise<unknown> => unlessAborted(call.unheard, runs.settled(runId)).catch(() => {});
+  let mayResume = !isNew;
+  let [report, readAt] = [undefined as RunReport | undefined, ""];
+  for await (const _ of runs.records.changes(call.unheard, LOOK_MS)) {
+    await settled();
+    let run = runs.summary(runId);
+    const isDue = run.wake_at !== null && Date.parse(run.wake_at) <= Date.now();
+    if (!call.unheard.aborted && (isDue || run.status === "interrupted" || (mayResume && run.phase === "resumable"))) {
+      await runs.resume(runId).catch(unlessLostRace);
+      await settled();
+      run = runs.summary(runId);
+    }
+    mayResume = false;
+    const version = `${run.status} ${run.updated_at}`;
+    if (version !== readAt) [report, readAt] = [runs.get(runId), version];
+    if (hasEnded(report!) || !await call.staysOpen(report!)) return report!;
+  }
+  return runs.get(runId);
+}
+
+function unlessLostRace(thrown: unknown): void {
+  if (!["RunInProgress", "RunAlreadyFinished"].includes(asToubaError(thrown).code)) throw thrown;
+}
+
+/** How many times a run has had a call allowed. */
+function countSent({ trace }: RunReport): number {
+  return trace.events.filter(({ kind }) => kind === "tool_binding_authorized").length;
+}
+
+/** Whether an entry is one tool that has no effect, and that nothing could make wait. */
+function isQuickRead({ bound }: Host, entry: Callable): boolean {
+  const { bindings, untrusted_data } = bound?.manifest.value ?? {};
+  const binding = bindings?.get(entry.ref);
+  if (entry.kind !== "tool" || entry.approval !== null || binding?.effect_contract?.kind !== "none") return false;
+  const canWait = (each: Binding): boolean =>
+    Boolean(each.approval_policy ?? each.retry ?? (untrusted_data && acts(each)));
+  return !canWait(binding) && !(binding.served && canWait(binding.served));
+}

@@ -1,0 +1,235 @@
+import { asToubaError } from "../../core/errors/as_touba_error.ts";
+import { isMachineFault } from "../../core/errors/machine_fault.ts";
+import { ToubaError } from "../../core/errors/touba_error.ts";
+import type { Actor } from "../../core/runtime/audit_events.ts";
+import { hasEnded, isOver } from "../../core/runtime/phase.ts";
+import type { McpClient } from "../../core/runtime/ports/client.ts";
+import type { RunReport, RunResult } from "../../core/runtime/result.ts";
+import type { RunSpec } from "../../core/runtime/run.ts";
+import { within } from "../../core/runtime/within.ts";
+import type { RunSummary, StoredRun } from "../../platform/journal/run_rows.ts";
+import type { RunFilter } from "../../platform/journal/run_store.ts";
+import { checkWaitsFor, type GivenAnswer } from "../answer.ts";
+import type { OwnedRun, Session } from "../attempt_run.ts";
+import { alreadyFinished } from "../cancel_run.ts";
+import type { Log } from "../log.ts";
+import type { RunRecords } from "../run_records.ts";
+import { type Claim, RunService } from "../run_service.ts";
+import { optionsOf } from "../stored_setup.ts";
+import { draining, HoldableHandlers } from "./holdable_handlers.ts";
+import { type QueueLimits, RunQueue } from "./run_queue.ts";
+
+/** How long the end of a drain waits for a journal that cannot be written. */
+const LAST_COMMIT_MS = 10_000;
+/** A run with two open questions is running for a moment after the first answer, and the second waits that out. */
+const ANSWER_TIMEOUT_MS = 2000;
+
+/** An MCP client of this process, for whose call a run is made. Its runs do not wait in the queue. */
+export interface Attendant {
+  client: McpClient;
+  /** Cancels the attempt that the call itself began. A later one follows an approval, and is left to finish. */
+  signal?: AbortSignal;
+  /** The request as it came. The journal has no copy of one that holds a secret, which the gate must still refuse. */
+  spec?: RunSpec;
+  /** Told how each attempt ended. */
+  onResult(result: RunResult): void;
+}
+
+export interface SchedulerSettings extends Partial<QueueLimits> {
+  log: Log;
+}
+
+/**
+ * Takes runs further, for every front end that stays up: the HTTP API, the MCP gateway and the console. A run is on disk
+ * before anyone is told of it, and then waits for its turn. So each verb resolves once what it was given is on disk,
+ * and `settled` waits for the rest.
+ */
+export class Scheduler {
+  readonly queue: RunQueue;
+  readonly attendants = new Map<string, Attendant>();
+  readonly #handlers: HoldableHandlers | undefined;
+  readonly #draining = new AbortController();
+  /** The services that were opened for one run each. */
+  readonly #borrowed = new Map<string, RunService>();
+  /** The run that is being added to the queue. If its turn comes at once, it need not be read back. */
+  #accepted: StoredRun | undefined;
+  /** The runs that ended in this turn of the event loop, so that whoever waits for one need not read it back. */
+  readonly #justEnded = new Map<string, RunReport>();
+
+  /** With no `service`, each run goes on with the files that it started with, as under `touba runs`. */
+  constructor(
+    readonly records: RunRecords,
+    private readonly service: RunService | undefined,
+    private readonly settings: SchedulerSettings,
+  ) {
+    const { concurrency = Infinity, queue = 0 } = settings;
+    this.queue = new RunQueue({ concurrency, queue }, (runId, signal) => this.#attempt(runId, signal));
+    const bound = service?.host.bound;
+    if (bound) bound.handlers = this.#handlers = new HoldableHandlers(bound.handlers);
+  }
+
+  /** Aborts when the drain begins. */
+  get draining(): AbortSignal {
+    return this.#draining.signal;
+  }
+
+  /** Why no run can be accepted just now, if that is so. It never waits. */
+  health(): ToubaError | undefined {
+    return this.draining.aborted ? draining() : this.records.store.database.health();
+  }
+
+  /** Gives its turn to a run that has just been stored. */
+  add(run: StoredRun): void {
+    this.#accepted = run;
+    this.#enqueue(run.run_id);
+    this.#accepted = undefined;
+  }
+
+  /** Continues a run that is not done. One that waits goes as far as its deadlines allow. */
+  async resume(runId: string): Promise<void> {
+    await this.#continue(runId, {
+      check(run): void {
+        if (run.phase === "done" || isOver(run)) throw alreadyFinished();
+      },
+    });
+  }
+
+  /** A refused answer changes nothing. */
+  async answer(runId: string, answer: GivenAnswer & { id: string }): Promise<void> {
+    const deadline = performance.now() + ANSWER_TIMEOUT_MS;
+    for (let isLast = false; !isLast;) {
+      while (this.queue.stateOf(runId) && !this.draining.aborted && performance.now() < deadline) {
+        await within(deadline - performance.now(), this.settled(runId));
+      }
+      isLast = performance.now() >= deadline;
+      try {
+        return await this.#continue(runId, { answer, check: (run) => checkWaitsFor(run.ending, answer.id) });
+      } catch (thrown) {
+        // Another answer shared its commit, and came first.
+        if (isLast || asToubaError(thrown).code !== "RunInProgress" || !this.queue.stateOf(runId)) throw thrown;
+      }
+    }
+  }
+
+  async retry(runId: string, actor: Actor = {}): Promise<void> {
+    await this.#continue(runId, { retry: actor });
+  }
+
+  /** Resolves once the run has ended. Cancelling twice is harmless. */
+  async cancel(runId: string, actor: Actor = {}): Promise<void> {
+    this.records.summary(runId);
+    const service = this.service ?? this.#borrowed.get(runId);
+    await (service ?? this.records).cancel(runId, actor);
+    this.queue.remove(runId);
+    await this.settled(runId);
+  }
+
+  get(runId: string): RunReport {
+    return this.#justEnded.get(runId) ?? this.#live(this.records.report(this.records.get(runId)));
+  }
+
+  summary(runId: string): RunSummary {
+    return this.#live(this.records.summary(runId));
+  }
+
+  /** Newest first. */
+  list(filter: Omit<RunFilter, "scope">): RunSummary[] {
+    return this.records.list(filter).map((run) => this.#live(run));
+  }
+
+  /** Whether a run started on another program than the one that is served. */
+  isOlder({ air_digest }: RunSummary): boolean {
+    return this.service !== undefined && air_digest !== this.service.host.airDigest;
+  }
+
+  /** Resolves when the run has ended or paused, or this process will take it no further. */
+  settled(runId: string): Promise<void> {
+    return this.queue.left(runId);
+  }
+
+  /**
+   * Takes no more runs, and gives those under way `graceMs` to end. The rest stop between two calls, or wherever they
+   * are once `hurry` resolves. Whatever has not ended can be resumed.
+   */
+  async drain(graceMs: number, hurry: Promise<unknown>): Promise<void> {
+    this.#draining.abort();
+    const idle = this.queue.close();
+    await within(graceMs, Promise.race([idle, hurry]));
+    await Promise.race([this.#handlers?.hold(), hurry]);
+    Object.assign(this.records.store.database.commits.timeouts, { lockMs: LAST_COMMIT_MS, owedMs: LAST_COMMIT_MS });
+    this.queue.abortAll();
+    await idle;
+  }
+
+  /** The journal says `running` of a run that only waits for its turn. */
+  #live<Run extends Pick<RunReport, "run_id" | "status">>(run: Run): Run {
+    const isQueued = run.status === "running" && this.queue.stateOf(run.run_id) === "queued";
+    return isQueued ? { ...run, status: "queued" } : run;
+  }
+
+  #enqueue(runId: string): void {
+    this.#justEnded.delete(runId);
+    this.queue.add(runId, { skipsQueue: this.attendants.has(runId) });
+  }
+
+  async #continue(runId: string, claim: Claim): Promise<void> {
+    const { records } = this;
+    records.summary(runId);
+    if (this.draining.aborted) throw draining();
+    const service = this.service ?? await RunService.open(optionsOf(records, records.get(runId)), records.store);
+    const attendant = this.attendants.get(runId);
+    let owned: OwnedRun | undefined;
+    try {
+      await service.refresh();
+      owned = await service.claim(runId, { ...claim, serves: attendant !== undefined });
+    } finally {
+      if (!owned && !this.service) await service.close();
+    }
+    if (!owned) return;
+    // The sweeper may have dropped it while the claim waited for its commit.
+    if (attendant && !this.attendants.has(runId)) this.attendants.set(runId, attendant);
+    if (!this.service) this.#borrowed.set(runId, service);
+    this.#enqueue(runId);
+  }
+
+  async #attempt(runId: string, signal: AbortSignal): Promise<"again" | undefined> {
+    const { records: { store }, settings: { log } } = this;
+    const service = this.service ?? this.#borrowed.get(runId)!;
+    try {
+      const stored = this.#accepted?.run_id === runId ? this.#accepted : store.get(runId);
+      // It was cancelled as its turn came.
+      if (stored.status !== "running") return undefined;
+      const attendant = this.attendants.get(runId);
+      const spec = stored.spec ?? attendant!.spec!;
+      const result = await service.proceed({ spec, stored }, this.#sessionFor(stored, signal, attendant));
+      if (attendant) attendant.onResult(result);
+      else if (result.errors[0] && this.service) log(ToubaError.of(result.errors[0]), `run ${runId}`);
+      if (result.phase !== "waiting") this.attendants.delete(runId);
+      if (
+        (result.status === "success" || (attendant && hasEnded(result))) &&
+        this.#justEnded.set(runId, result).size === 1
+      ) {
+        setImmediate(() => this.#justEnded.clear());
+      }
+      return result.phase === "running" ? "again" : undefined;
+    } catch (thrown) {
+      const error = asToubaError(thrown);
+      log(error, `run ${runId}`);
+      if (isMachineFault(error) && this.service) return "again";
+      const abandon = (): void => store.abandon(runId, error.diagnostics[0]!);
+      return await store.database.transaction("process", abandon).then(() => undefined, () => this.service && "again");
+    } finally {
+      if (this.#borrowed.get(runId) === service) this.#borrowed.delete(runId);
+      if (!this.service) await service.close();
+    }
+  }
+
+  /** A server's own run outlives a drain or a fault of the machine. A client's is resumed when it repeats its call. */
+  #sessionFor({ timeout_ms, elapsed_ms }: StoredRun, signal: AbortSignal, attendant: Attendant | undefined): Session {
+    const timeoutMs = timeout_ms === null ? undefined : Math.max(0, timeout_ms - elapsed_ms);
+    if (!attendant) return { signal, timeoutMs, persists: this.service !== undefined };
+    const { client, signal: cancelled } = attendant;
+    attendant.signal = undefined;
+    return { client, signal: cancelled ? AbortSignal.any([signal, cancelled]) : signal, timeoutMs };
+  }
+}

@@ -1,0 +1,70 @@
+import type { Callable } from "../core/air/model.ts";
+import type { Caller } from "../core/authority/request.ts";
+import { type Source, sourcesOf } from "../core/authority/trust/labels.ts";
+import { resultLabel } from "../core/authority/trust/untrusted_data.ts";
+import { ToubaError } from "../core/errors/touba_error.ts";
+import type { RunReport } from "../core/runtime/result.ts";
+import { Marks } from "../platform/journal/marks.ts";
+import type { OpenHost } from "./open_host.ts";
+import type { RunService } from "./run_service.ts";
+
+/** Whose mark covers a caller's calls. Someone at a shell who gives no name has none. */
+export function markHolderOf({ initiator, roles, conversation }: Caller): string | undefined {
+  return initiator ?? (roles || conversation ? "" : undefined);
+}
+
+/**
+ * Marks an MCP client whose model is about to read untrusted data, since it may then choose any argument. Each `before…`
+ * gives what to await, if anything, before the words that it names reach the client.
+ */
+export class UntrustedMark {
+  /** With `startsSet`, the holders that this process has marked. Once a person clears one, it stays clear. */
+  readonly #started = new Map<string, Promise<void>>();
+
+  constructor(private readonly service: RunService, private readonly startsSet: boolean) {}
+
+  /** Throws if the mark could not be kept under this host's manifest. */
+  check({ bound, state }: OpenHost): void {
+    const isOn = bound?.manifest.value.untrusted_data !== undefined;
+    if (this.startsSet && !isOn) {
+      throw new ToubaError("InvalidRunOptions", "--start-untrusted needs a manifest with untrusted_data", {
+        help: 'add "untrusted_data": { "action": "ask" } to the manifest',
+      });
+    }
+    if (isOn && state === undefined) {
+      const message = "untrusted_data keeps its mark on a client in the journal, and there is none";
+      throw new ToubaError("InvalidRunOptions", message, { help: "leave out --state none" });
+    }
+  }
+
+  beforeFirstCall(caller: Caller): Promise<void> | undefined {
+    if (!this.startsSet) return undefined;
+    const holder = markHolderOf(caller)!;
+    if (!this.#started.has(holder)) {
+      const marking = this.#set(caller, { kind: "client", ref: holder }) ?? Promise.resolve();
+      this.#started.set(holder, marking.catch((thrown) => (this.#started.delete(holder), Promise.reject(thrown))));
+    }
+    return this.#started.get(holder);
+  }
+
+  beforeResult(caller: Caller, { untrusted: [source] = [] }: RunReport): Promise<void> | undefined {
+    return source && this.#set(caller, source);
+  }
+
+  /** For a server's progress, logs and questions, which are as trusted as the result of the tool that they go with. */
+  beforeWordsOf(caller: Caller, server: string | undefined, entry: Callable | undefined): Promise<void> | undefined {
+    const { bindings, servers } = this.service.host.bound!.manifest.value;
+    if (entry?.kind === "tool") {
+      const [source] = sourcesOf(resultLabel(entry, bindings.get(entry.ref), undefined));
+      return source && this.#set(caller, source);
+    }
+    const isTrusted = servers.get(server!)?.trust?.result === "trusted";
+    return isTrusted ? undefined : this.#set(caller, { kind: "tool", ref: server! });
+  }
+
+  #set(caller: Caller, source: Source): Promise<void> | undefined {
+    if (!this.service.host.bound?.manifest.value.untrusted_data) return undefined;
+    const [marks, holder] = [new Marks(this.service.store.database), markHolderOf(caller)!];
+    return marks.get(holder) ? undefined : marks.set(holder, source);
+  }
+}

@@ -1,0 +1,145 @@
+import type { Value } from "../../core/air/model.ts";
+import { parseExact } from "../../core/json/long_integer.ts";
+import { parseJson } from "../../core/json/parse_json.ts";
+import { type AuditEvent, auditEventsOf } from "../../core/runtime/audit_events.ts";
+import type { TraceEvent } from "../../core/runtime/trace.ts";
+import { allOf, type Condition } from "./run_rows.ts";
+import type { Statements } from "./statements.ts";
+
+/** The run that an event belongs to. A read that left no run in the journal has no `id`. */
+export interface AuditedRun {
+  id?: number;
+  run_id?: string;
+  initiator?: string | null;
+  service?: string | null;
+}
+
+export interface LoggedEvent extends AuditEvent {
+  /** Rises with each event in the order of their commits, so a reader that goes on from its last one misses none. */
+  id: number;
+  run_id?: string;
+  /** The run's initiator. */
+  caller?: string;
+  /** Only for a call that left no run to hold them, and only until it is pruned. */
+  arguments?: Value;
+}
+
+export interface EventFilter {
+  /** Only those of the server with this name. */
+  service?: string;
+  initiator?: string;
+  /** An instant, as `toISOString` writes it. */
+  since?: string;
+  /** A tool's ref, `SERVER/NAME` or name, in which `*` stands for any text. */
+  tool?: string;
+  onlyRefused?: boolean;
+  withValues?: boolean;
+  /** Events from above the `id` in `after`, and from below that in `before`. */
+  after?: number;
+  before?: number;
+  limit: number;
+}
+
+type Row = Record<"time" | "kind" | "detail", string> & Record<"id", number>;
+
+/** A call's arguments are kept only for people to read, and larger ones would swell the log. */
+const MAX_ARGUMENTS_LENGTH = 64 * 1024;
+const IS_LAST_OF_ITS_CALL = `step IS NULL OR NOT EXISTS (
+  SELECT 1 FROM audit AS later WHERE later.run = audit.run AND later.step = audit.step AND later.id > audit.id)`;
+
+/** The append-only log of what was called, refused and decided. Whatever writes is for the work of a transaction. */
+export class AuditLog {
+  constructor(private readonly database: Statements) {}
+
+  /** `args` must hold no secret. */
+  add({ time, kind, step, tool, verdict, ...detail }: AuditEvent, run: AuditedRun = {}, args?: unknown): void {
+    const json = JSON.stringify(args);
+    const kept = json !== undefined && json.length <= MAX_ARGUMENTS_LENGTH ? json : undefined;
+    const known = [run.service, run.id, run.id === undefined ? undefined : step, run.run_id, run.initiator];
+    this.database.run(
+      `INSERT INTO audit (time, kind, service, run, step, run_id, caller, tool, verdict, detail, arguments)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[time, kind, ...known, tool, verdict, JSON.stringify(detail), kept].map((value) => value ?? null),
+    );
+  }
+
+  /** Adds the events that new events of a run's trace come to. `args` are those of a read that left no run. */
+  addTrace(run: AuditedRun, trace: TraceEvent[], args?: unknown): void {
+    const ofRun = (condition: Condition): LoggedEvent[] =>
+      run.id === undefined
+        ? []
+        : this.#select(allOf(["run = ? AND step IS NOT NULL", run.id], condition), "id DESC", -1);
+    const events = auditEventsOf(trace, {
+      lastOf: (step) => run.id === undefined ? undefined : this.lastOf(run.id, step),
+      open: () => ofRun([`verdict IN ('waiting', 'unfinished') AND (${IS_LAST_OF_ITS_CALL})`]),
+    });
+    for (const event of events) this.add(event, run, event.step === undefined ? undefined : args);
+  }
+
+  lastOf(run: number, step: string): LoggedEvent | undefined {
+    return this.#select(["run = ? AND step = ?", run, step], "id DESC", 1)[0];
+  }
+
+  /** Oldest first. */
+  events(filter: EventFilter): LoggedEvent[] {
+    return this.#select(matching(filter), "id", filter.limit, filter.withValues);
+  }
+
+  /** The last event of each call, and each refused host. Newest first. */
+  calls(filter: EventFilter): LoggedEvent[] {
+    const where = allOf(["verdict IS NOT NULL"], matching(filter), [IS_LAST_OF_ITS_CALL]);
+    return this.#select(where, "id DESC", filter.limit, filter.withValues);
+  }
+
+  /** The last refusal of each tool that its server has changed, unless a later call of that tool was allowed. */
+  drifted(service: string | undefined): LoggedEvent[] {
+    const [inService, ...values] = matching({ service });
+    const lastOfEachTool = `id IN (SELECT max(id) FROM audit WHERE ${inService} AND (verdict = 'allowed'
+      OR detail LIKE '%"code":"McpToolChanged"%' OR detail LIKE '%"code":"McpToolMissing"%') GROUP BY tool)`;
+    return this.#select([`${lastOfEachTool} AND verdict != 'allowed'`, ...values], "id DESC", -1);
+  } /** For each process and file of policy, the change that it holds back, unless an operator has accepted it since. */
+  heldChanges(): LoggedEvent[] {
+    const latest = `id IN (SELECT max(id) FROM audit WHERE kind GLOB 'policy_*'
+      GROUP BY detail ->> 'subject', detail ->> 'process')`;
+    return this.#select([`${latest} AND kind = 'policy_held'`], "id", -1)
+      .filter(({ digest, time }) => !this.isAccepted(digest!, time));
+  }
+
+  isAccepted(digest: string, since: string): boolean {
+    const sql = `SELECT 1 FROM audit WHERE kind GLOB 'policy_*' AND kind = 'policy_accepted' AND time >= ?
+      AND detail ->> 'digest' = ?`;
+    return this.database.get(sql, since, digest) !== undefined;
+  }
+
+  /** Arguments are business data, which pruning erases. The events stay as they are. */
+  eraseArguments(before: string): void {
+    this.database.run("UPDATE audit SET arguments = NULL WHERE arguments IS NOT NULL AND time <= ?", before);
+  }
+
+  #select([where, ...values]: Condition, order: string, limit: number, withValues = false): LoggedEvent[] {
+    const sql = `SELECT id, time, kind, run_id, step, caller, tool, verdict, detail${withValues ? ", arguments" : ""}
+      FROM audit WHERE ${where} ORDER BY ${order} LIMIT ?`;
+    return this.database.all<Row & { arguments?: string | null }>(sql, ...values, limit).map((row) => {
+      const { detail, arguments: args, ...columns } = row;
+      return {
+        ...Object.fromEntries(Object.entries(columns).filter(([, value]) => value !== null)),
+        ...parseJson(detail) as object,
+        ...args && { arguments: parseExact(args) },
+      } as LoggedEvent;
+    });
+  }
+}
+
+function matching({ service, initiator, since, tool, onlyRefused, after, before }: Partial<EventFilter>): Condition {
+  const glob = tool?.replace(/[[?]/g, "[$&]");
+  const isNamed = "tool GLOB ? OR tool GLOB ? OR tool GLOB ? OR substr(tool, instr(tool, '/') + 1) GLOB ?";
+  return allOf(
+    service !== undefined && ["service = ?", service],
+    initiator !== undefined && ["caller = ?", initiator],
+    since !== undefined && ["time >= ?", since],
+    glob !== undefined && [isNamed, glob, `tool:${glob}`, `tool:mcp.${glob}`, glob],
+    onlyRefused && ["verdict = 'refused'"],
+    after !== undefined && ["id > ?", after],
+    before !== undefined && ["id < ?", before],
+  );
+}

@@ -1,0 +1,18 @@
+import { resolve } from "node:path";
+import { manifestDiff } from "../../core/authority/diff/manifest_diff.ts";
+import type { Change } from "../../core/authority/diff/rules.ts";
+import type { Manifest } from "../../core/authority/manifest/manifest.ts";
+import { isWithin, realPath } from "../files/paths.ts";
+import { manifestFolder } from "../sandbox/handler_entry.ts";
+
+/** The old manifest is read as if it stood where the new one does, since it is usually a copy out of version control. */
+export function compareManifests(before: Manifest, after: Manifest): Change[] {
+  const folder = manifestFolder(after);
+  return manifestDiff(before, after, {
+    contains(...written): boolean {
+      const [outer, inner] = written.map((path) => resolve(folder, path)) as [string, string];
+      // A listed link opens what it leads to, wherever it sits.
+      return isWithin(outer, inner) && isWithin(realPath(outer), realPath(inner));
+    },
+  });
+}
