@@ -1,35 +1,12 @@
 import assert from "node:assert/strict";
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { RunningServer } from "../server/running_server.ts";
+import { connect, serveTeam, TOKENS } from "./team.ts";
 import { until } from "../support/touba.ts";
-import { codeOf, dataOf, FILES, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
-import { edit } from "../mcp/support.ts";
-
-const TOKENS = { ANA: "tb_ana_token_8Kd2Lq", BO: "tb_bo_token_3Xv7Pm", CY: "tb_cy_token_6Nw4Tz" };
+import { codeOf, dataOf, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
 const IDENTITIES = {
   ANA: { name: "ana", roles: ["finance"] },
   BO: { name: "bo", may: ["start"] },
   CY: { name: "cy", may: ["read"] },
 };
-
-async function connect(server, token, { mode = "legacy", onForm } = {}) {
-  const capabilities = onForm ? { elicitation: {} } : {};
-  const client = new Client({ name: "test", version: "1" }, { capabilities, versionNegotiation: { mode } });
-  if (onForm) client.setRequestHandler("elicitation/create", onForm);
-  const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  const transport = new StreamableHTTPClientTransport(new URL(`${server.url}/mcp`), { requestInit });
-  await client.connect(transport);
-  return {
-    client,
-    transport,
-    async call(name, args, options) {
-      const result = await client.callTool({ name, arguments: args }, options);
-      return { ...result, text: result.content[0].text, runId: result._meta?.["touba/run_id"] };
-    },
-    names: async () => (await client.listTools()).tools.map(({ name }) => name),
-    [Symbol.asyncDispose]: () => client.close(),
-  };
-}
 
 Deno.test("/mcp serves each identity its own tools, process and results", async (t) => {
   const tools = { look: READ, refund: { ...READ, roles: ["finance"] }, pay: { approval_policy: {} }, plain: {} };
@@ -37,14 +14,7 @@ Deno.test("/mcp serves each identity its own tools, process and results", async 
     s: { tools: Object.keys(tools) },
   });
   await folder.mustPin();
-  folder.write("identities.json", { identities_version: "touba-identities-v1", identities: IDENTITIES });
-  edit(
-    folder,
-    "secrets.json",
-    ({ secrets }) => Object.keys(TOKENS).forEach((name) => secrets[name] = { source: "env", name }),
-  );
-  const flags = [...FILES, "--identities", "identities.json", "--approval-wait-ms", "0"];
-  await using server = await RunningServer.start(folder, flags, { env: TOKENS });
+  await using server = await serveTeam(folder, IDENTITIES);
   const yes = () => ({ action: "accept", content: { approve: true } });
   await using ana = await connect(server, TOKENS.ANA);
   await using bo = await connect(server, TOKENS.BO, { mode: { pin: "2026-07-28" }, onForm: yes });

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
+import { checksum } from "../../src/platform/journal/checksum.ts";
+import { callDigest } from "../../src/platform/journal/requests.ts";
 import { MIGRATIONS } from "../../src/platform/journal/migrations/migrations.ts";
 import { openQuestions } from "../../src/platform/journal/open_questions.ts";
 import { Owner } from "../../src/platform/journal/owner.ts";
@@ -39,6 +41,37 @@ Deno.test("version 1's runs gain their phase, initiator, deadline and open quest
   const open = (roles: string[]) => openQuestions(store.database, { roles, limit: 9 }).map(({ question }) => question);
   assert.deepEqual([open(["finance"]), open([])], [[approval, effect], [effect]]);
   assert.throws(() => store.get("damaged"), /damaged/);
+  await store.close();
+});
+
+Deno.test("version 2's policy of several roles, its owed call and its cancellation all still hold", async () => {
+  using folder = new Folder();
+  const path = versionOne(folder);
+  const policy = { role: "finance", additional_role: "legal", third_role: "security" };
+  {
+    using sqlite = new DatabaseSync(path);
+    sqlite.prepare("UPDATE runs SET ending = json_set(ending, '$.pending_approvals[0].policy', json(?)) WHERE id = 1")
+      .run(JSON.stringify(policy));
+    sqlite.function("first_phase", MIGRATIONS[1].functions.first_phase);
+    sqlite.exec(`${MIGRATIONS[1].sql}; PRAGMA user_version = 2;
+      UPDATE runs SET spec = '{"initiator":"shop","entry_ref":"tool:m/Pay","inputs":{"a":1}}' WHERE id = 1;
+      INSERT INTO mcp_calls VALUES (1, 'a digest that covered the program');
+      INSERT INTO served_runs (run, service, cancelling) VALUES (3, 's', 1)`);
+    const verdict = JSON.stringify({ approval: policy });
+    sqlite.prepare("INSERT INTO records (run, key, value, sum) VALUES (1, '1_1', ?, ?)").run(
+      verdict,
+      checksum(verdict),
+    );
+  }
+  const store = new RunStore(path);
+  const role = ["finance", "legal", "security"];
+  assert.deepEqual(store.get("waiting").ending.pending_approvals[0].policy, { role });
+  const { value, sum } = store.database.get("SELECT value, sum FROM records");
+  assert.deepEqual(store.database.parse("a verdict", value, sum), { approval: { role } });
+  const asked = (roles) => openQuestions(store.database, { roles, kinds: ["approval"], limit: 9 }).length;
+  assert.deepEqual([asked(role), asked(role.slice(0, 2))], [1, 0]);
+  assert.equal(store.requests.find(callDigest("shop", "tool:m/Pay", { a: 1 }))[0].run_id, "waiting");
+  assert.deepEqual([store.get("resumable").is_cancelled, store.get("resumable").service], [true, "s"]);
   await store.close();
 });
 
