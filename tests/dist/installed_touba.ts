@@ -17,7 +17,7 @@ strategy Main
         give answer
 `;
 
-/** A provider runs in Touba's own process, so it can tell what that process may do. */
+/** A provider's process is started as Touba's own is, so it can tell what such a process may do. */
 const PROVIDER = `
   import { createOllamaDecisionProvider } from "@touba/sdk/providers";
   import { createScriptedDecisionProvider } from "@touba/sdk/testing";
