@@ -167,6 +167,13 @@ test("a served run keeps its initiator and idempotency key, and an identity deci
     await using server = await serve(folder.releasedTouba);
     paused = await server.send("/runs?wait=true", order);
   }
+  {
+    await using server = await serve(TOUBA);
+    assert.equal((await server.send("/approvals")).error.code, "RightRequired");
+  }
+  // The changelog's step for an identity that had no list of rights.
+  const identities = { SHOP_TOKEN: { name: "shop", may: ["start", "read", "decide"] } };
+  folder.write("identities.json", { ...folder.json("identities.json"), identities });
   await using server = await serve(TOUBA);
   assert.equal((await server.send("/runs", order)).run_id, paused.run_id);
   const [approval] = (await server.send("/approvals")).approvals;
