@@ -4,6 +4,7 @@ import type { JsonDocument } from "../core/json/jsonc.ts";
 import type { Secrets, SecretsView } from "../core/runtime/ports/secrets.ts";
 import { readJson } from "../platform/files/read_json.ts";
 import { identitiesSchema } from "./identities_file.ts";
+import { FileWatch } from "./reload/file_watch.ts";
 import { type Identity, may } from "./rights.ts";
 
 /** The identities of a file, by the handle of each one's token. */
@@ -20,9 +21,12 @@ export function readIdentities(file: string): IdentitiesDocument {
 
 /** The identities that are in force. The file is first read when one is needed, so a run that has no caller needs none. */
 export class Identities {
+  readonly watch: FileWatch;
   #document: IdentitiesDocument | undefined;
 
-  constructor(readonly file: string) {}
+  constructor(readonly file: string) {
+    this.watch = new FileWatch(file);
+  }
 
   get document(): IdentitiesDocument {
     return this.#document ??= readIdentities(this.file);

@@ -32,7 +32,12 @@ export class McpMount {
     const readText = async (request: Request): Promise<string> =>
       new TextDecoder().decode(await readBody(request, settings.maxBodyBytes));
     return this.#opening ??= import("../mcp/http/endpoint.ts")
-      .then(({ McpEndpoint }) => this.endpoint = new McpEndpoint(service, runs, { ...settings, readBody: readText }));
+      .then(({ McpEndpoint }) => this.endpoint = new McpEndpoint(service, runs, { ...settings, readBody: readText }))
+      .catch((thrown) => {
+        // The manifest may be mended while the server runs.
+        this.#opening = undefined;
+        throw thrown;
+      });
   }
 
   async handle(c: Context<Env>): Promise<Response> {

@@ -105,6 +105,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
   const reloader = new Reloader(host, {
     ...settings.operator,
     store: service.store,
+    takesSignal: Deno.build.os !== "windows",
     onManifest(next): () => void {
       checkHardened(next, settings.budgets.limits);
       checkedTokens(next, host.identities?.document, settings);

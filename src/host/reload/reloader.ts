@@ -5,11 +5,11 @@ import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { formatPath } from "../../core/json/path.ts";
 import type { Actor, AuditEvent } from "../../core/runtime/audit_events.ts";
 import { timestamp } from "../../core/runtime/time.ts";
-import { absolutePath } from "../../platform/files/absolute_path.ts";
-import { WatchedFile } from "../../platform/files/watched_file.ts";
+import { digestOf } from "../../platform/journal/digest_of.ts";
 import type { RunStore } from "../../platform/journal/run_store.ts";
 import type { IdentitiesDocument } from "../identities.ts";
 import type { OpenHost } from "../open_host.ts";
+import type { FileWatch } from "./file_watch.ts";
 import type { Prepare, Proposal } from "./proposal.ts";
 import { proposeIdentities } from "./propose_identities.ts";
 import { proposeManifest } from "./propose_manifest.ts";
@@ -21,20 +21,18 @@ const MAX_CHANGES_TOLD = 100;
 export interface ReloadOptions {
   /** Where a change is noted, and where an operator accepts one. */
   store?: RunStore;
+  /** Whether SIGHUP calls `accept`. */
+  takesSignal?: boolean;
   note(line: string): void;
   report(diagnostics: Diagnostic[]): void;
   onManifest?: Prepare<OpenHost>;
   onIdentities?: Prepare<IdentitiesDocument>;
 }
 
-/** One file of policy, with the files that it is read together with. */
 interface Followed {
-  path: string;
-  files: WatchedFile<object>[];
-  /** What `files` gave at the last look. */
-  seen: object[];
+  files: FileWatch;
   propose(): Proposal | Promise<Proposal>;
-  /** What was last said of it, so that nothing is said twice. */
+  /** What was last said of it, so that nothing is said twice unless an operator asks. */
   told?: string;
   /** The digest of a change that waits for an operator. */
   held?: string;
@@ -53,14 +51,14 @@ export class Reloader {
   constructor(host: OpenHost, private readonly options: ReloadOptions) {
     const { onManifest = () => () => {}, onIdentities = () => () => {} } = options;
     const { identities, policyFiles } = host;
-    if (host.bound) this.#follow(policyFiles, () => proposeManifest(host, onManifest));
-    if (identities) this.#follow([identities.file], () => proposeIdentities(identities, onIdentities));
+    if (policyFiles) this.#follow(policyFiles, () => proposeManifest(host, onManifest));
+    if (identities) this.#follow(identities.watch, () => proposeIdentities(identities, onIdentities));
   }
 
   /** Takes up any change. It gives nothing to wait for when there is none, and never rejects. */
   refresh(): Promise<void> | undefined {
     if (this.#reloading) return this.#reloading.then(() => this.refresh());
-    const changed = this.#followed.filter((each) => hasChanged(each) || this.#isAccepted(each, each.held));
+    const changed = this.#followed.filter((each) => each.files.hasChanged() || this.#isAccepted(each, each.held));
     return changed.length === 0 ? undefined : this.#reload(changed);
   }
 
@@ -76,10 +74,8 @@ export class Reloader {
     return { [Symbol.dispose]: () => clearInterval(timer) };
   }
 
-  #follow(paths: string[], propose: Followed["propose"]): void {
-    const files = paths.map((path) => new WatchedFile(path, () => ({})));
-    const seen = files.map((file) => file.current());
-    this.#followed.push({ path: absolutePath(paths[0]!), files, seen, propose, appliedAt: timestamp() });
+  #follow(files: FileWatch, propose: Followed["propose"]): void {
+    if (files.canBeReread) this.#followed.push({ files, propose, appliedAt: timestamp() });
   }
 
   #reload(changed: Followed[], acceptedBy?: Actor): Promise<void> {
@@ -90,18 +86,22 @@ export class Reloader {
   }
 
   async #reloadOne(followed: Followed, acceptedBy: Actor | undefined): Promise<void> {
-    const { path } = followed;
+    const { path } = followed.files;
     const wasTroubled = followed.told !== undefined;
     followed.held = undefined;
     try {
-      const { digest, changes: all, apply, narrow } = await followed.propose();
+      const { digest: ofContent, changes: all, apply, narrow } = await followed.propose();
+      // The same text in another folder names other files, and is another change.
+      const digest = digestOf(path, ofContent);
       const changes = all.slice(0, MAX_CHANGES_TOLD).map(({ direction, path, text }) =>
         `${direction}: ${formatPath(path)} ${text}`
       );
       if (all.some(({ direction }) => direction === "wider") && !acceptedBy && !this.#isAccepted(followed, digest)) {
         narrow?.();
         followed.held = digest;
-        const line = `${path} now allows more, so that waits for an operator: accept it in the console, or start again`;
+        const { store, takesSignal } = this.options;
+        const ways = [takesSignal && "send SIGHUP", store && "accept it in the console", "start Touba again"];
+        const line = `${path} now allows more, so that waits for an operator: ${ways.filter(Boolean).join(", or ")}`;
         return await this.#tell(followed, line, { kind: "policy_held", digest, changes });
       }
       apply();
@@ -118,7 +118,7 @@ export class Reloader {
     } catch (thrown) {
       const { code, message, diagnostics } = asToubaError(thrown);
       const line = `${path} has changed, and what was in force stays so`;
-      await this.#tell(followed, line, { kind: "policy_refused", code }, { message, diagnostics });
+      await this.#tell(followed, line, { kind: "policy_refused", code, ...acceptedBy }, { message, diagnostics });
     }
   }
 
@@ -139,18 +139,12 @@ export class Reloader {
   ): Promise<void> {
     const { store, note, report } = this.options;
     const told = `${event.kind} ${event.digest ?? fault?.message}`;
-    if (followed.told === told) return;
+    if (followed.told === told && !event.via) return;
     followed.told = told;
     for (const each of [line, ...event.changes ?? []]) note(printableLine(each));
     if (fault) report(fault.diagnostics);
     await store?.database.transaction("process", () => {
-      store.audit.add({ time: timestamp(), ...event, subject: followed.path, process: store.ownerId });
+      store.audit.add({ time: timestamp(), ...event, subject: followed.files.path, process: store.ownerId });
     }).catch((thrown) => report(asToubaError(thrown).diagnostics));
   }
-}
-
-function hasChanged(followed: Followed): boolean {
-  const { files, seen } = followed;
-  followed.seen = files.map((file) => file.current());
-  return followed.seen.some((each, index) => each !== seen[index]);
 }

@@ -8,6 +8,8 @@ import { note, report } from "../terminal.ts";
 import { onInterrupt } from "./on_interrupt.ts";
 
 const LAST_PORT = 65535;
+/** The shell and the kernel each send SIGHUP when a terminal closes, within this time. */
+const HANGUP_MS = 1000;
 
 export const NOTICE_FLAGS = {
   "notice-url-env": { value: "VAR", help: "The variable that holds a webhook to tell when a run waits for a person" },
@@ -40,9 +42,29 @@ export function nextInterrupt(options?: Parameters<typeof onInterrupt>[0]): Prom
   return new Promise((interrupted) => onInterrupt(options).addEventListener("abort", interrupted));
 }
 
-/** SIGHUP asks a server to read its files again. It is also sent when the terminal goes away, and then ends the server. */
+/**
+ * SIGHUP asks a server to put its files in force. It is also sent when the terminal goes away, which accepts nothing:
+ * that ends the server, unless it was detached from the terminal, as by `nohup`.
+ */
 export function onReloadSignal(reload: () => unknown): void {
   if (Deno.build.os === "windows") return;
-  const hadTerminal = Deno.stderr.isTerminal();
-  Deno.addSignalListener("SIGHUP", () => hadTerminal && !Deno.stderr.isTerminal() ? Deno.kill(Deno.pid) : reload());
+  const isAttached = [Deno.stdin, Deno.stdout, Deno.stderr].some((stream) => stream.isTerminal());
+  const hadTerminal = hasTerminal();
+  let lostAt: number | undefined;
+  Deno.addSignalListener("SIGHUP", () => {
+    if (!hadTerminal || hasTerminal()) return reload();
+    if (isAttached) return Deno.kill(Deno.pid);
+    lostAt ??= performance.now();
+    if (performance.now() - lostAt > HANGUP_MS) return reload();
+    note("the terminal has gone, so this SIGHUP accepts nothing; send another to put a change in force");
+  });
+}
+
+function hasTerminal(): boolean {
+  try {
+    Deno.openSync("/dev/tty").close();
+    return true;
+  } catch {
+    return false;
+  }
 }
