@@ -91,6 +91,7 @@ Deno.test("touba serve follows its manifest and identities", async (t) => {
     const requestInit = { headers: { authorization: `Bearer ${TOKEN}` } };
     await client.connect(new StreamableHTTPClientTransport(new URL(`${server.url}/mcp`), { requestInit }));
     await using _closed = { [Symbol.asyncDispose]: () => client.close() };
+    assert.equal(client.getServerCapabilities().tools.listChanged, true);
     const notices = countNotices(client);
     const s = scripted("s", { tools: { look: READ }, grants: [], secrets: [] });
     await change(HELD, "manifest.json", (manifest) => manifest.servers = { s });

@@ -56,7 +56,7 @@ export function onReloadSignal(reload: () => unknown): void {
     if (isAttached) return Deno.kill(Deno.pid);
     lostAt ??= performance.now();
     if (performance.now() - lostAt > HANGUP_MS) return reload();
-    note("the terminal has gone, so this SIGHUP accepts nothing; send another to put a change in force");
+    return note("the terminal has gone, so this SIGHUP accepts nothing; send another to put a change in force");
   });
 }
 

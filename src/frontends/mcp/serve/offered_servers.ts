@@ -119,7 +119,7 @@ export function greetingOf(servers: OfferedServer[], hasOwnTools: boolean): Gree
     );
   const [resources, prompts] = [merged("resources"), merged("prompts")];
   const capabilities = {
-    tools: servers.length > 0 ? { listChanged: true } : {},
+    tools: { listChanged: true },
     ...resources && { resources },
     ...prompts && { prompts },
     ...servers.some(({ features, pins }) => features.length > 0 && pins.capabilities.completions) &&
