@@ -123,14 +123,16 @@ export class ClientCalls {
     const sentBefore = isNew ? 0 : countSent(runs.get(runId));
     let report: RunReport | undefined;
     try {
-      if (isNew || run.phase !== "done") {
-        runs.attendants.set(runId, this.#attendant(call, run, isNew ? spec : undefined));
-      }
+      const attendant = this.#attendant(call, run, isNew ? spec : undefined);
+      if (isNew || run.phase !== "done") runs.attendants.set(runId, attendant);
       if (isNew) runs.add(run);
-      report = await follow(runs, call, run, isNew);
+      report = await follow(runs, call, runId, { isNew, attendant });
       const isCollected = !isNew && countSent(report) === sentBefore && (sentBefore > 0 || run.phase === "done");
-      const isReplay = hasEnded(report) && (isCollected || attendance.isTold);
-      attendance.isTold ||= hasEnded(report) && !call.unheard.aborted;
+      // A client that was taken for gone may still hear. The outcome is then that of the call which took over.
+      const isHeld = digests.flatMap((digest) => this.service.store.requests.find(digest))
+        .some(({ run_id, session }) => run_id === runId && session === call.session);
+      const isReplay = hasEnded(report) && (isCollected || attendance.isTold || !isHeld);
+      attendance.isTold ||= hasEnded(report) && isHeld && !call.unheard.aborted;
       const replayOf = isReplay ? report.trace.events.at(-1)!.observed_at : undefined;
       return { report, replayOf, isUnknown: !isNew && report.phase === "unresolved" };
     } finally {
@@ -229,8 +231,12 @@ export class ClientCalls {
 }
 
 /** Where a run stands once it has ended, or its call stays open no longer. */
-async function follow(runs: Scheduler, call: ClientCall, first: StoredRun, isNew: boolean): Promise<RunReport> {
-  const runId = first.run_id;
+async function follow(
+  runs: Scheduler,
+  call: ClientCall,
+  runId: string,
+  { isNew, attendant }: { isNew: boolean; attendant: Attendant },
+): Promise<RunReport> {
   const settled = (): Promise<unknown> => unlessAborted(call.unheard, runs.settled(runId)).catch(() => {});
   let mayResume = !isNew;
   let [report, readAt] = [undefined as RunReport | undefined, ""];
@@ -239,11 +245,14 @@ async function follow(runs: Scheduler, call: ClientCall, first: StoredRun, isNew
     let run = runs.summary(runId);
     const isDue = run.wake_at !== null && Date.parse(run.wake_at) <= Date.now();
     if (!call.unheard.aborted && (isDue || run.status === "interrupted" || (mayResume && run.phase === "resumable"))) {
+      // An attempt that was under way when this call came took the run's attendant with it as it ended.
+      if (!runs.attendants.has(runId)) runs.attendants.set(runId, attendant);
       await runs.resume(runId).catch(unlessLostRace);
       await settled();
       run = runs.summary(runId);
     }
-    mayResume = false;
+    // Another process may still be ending the attempt that an earlier call cancelled.
+    mayResume &&= run.phase === "running";
     const version = `${run.status} ${run.updated_at}`;
     if (version !== readAt) [report, readAt] = [runs.get(runId), version];
     if (hasEnded(report!) || !await call.staysOpen(report!)) return report!;

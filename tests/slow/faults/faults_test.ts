@@ -8,9 +8,7 @@ import assert from "node:assert/strict";
 import { RunningServer } from "../../server/running_server.ts";
 import { Ledger, type Tool } from "./ledger.ts";
 import { ENTRIES, Project, SERVE_FLAGS } from "./project.ts";
-
-const FAULTS = Number(Deno.env.get("FAULTS") ?? 40);
-const SEED = Number(Deno.env.get("SEED") ?? 1);
+import { FAULTS, pause, SEED, seededRandom } from "./seeded.ts";
 
 const PROCESSES = 32;
 const QUEUED = 2;
@@ -41,20 +39,14 @@ interface Job {
 
 class Trial {
   readonly jobs = new Map<string, Job>();
+  readonly random = seededRandom();
   readonly #open = new Set<Job>();
   #server: RunningServer;
   #key = "";
   #rotations = 0;
-  #state = SEED;
 
   constructor(private readonly ledger: Ledger, private readonly project: Project) {
     this.#newKey();
-  }
-
-  /** A linear congruential generator, with the constants of Numerical Recipes. */
-  random(below: number): number {
-    this.#state = (Math.imul(this.#state, 1664525) + 1013904223) >>> 0;
-    return Math.floor(this.#state / 2 ** 32 * below);
   }
 
   async start() {
@@ -268,10 +260,6 @@ class Trial {
     }
     assert.deepEqual(this.ledger.violations, []);
   }
-}
-
-function pause(ms: number) {
-  return new Promise((wake) => setTimeout(wake, ms));
 }
 
 Deno.test(`${FAULTS} faults lose and repeat no effect, change no final status, and let no call out late`, async () => {

@@ -38,7 +38,7 @@ export interface Visit {
   identity: Identity;
   /** Throws once the identity's token no longer holds. A stream asks it before each message. */
   checkAccess(): unknown;
-  /** Resolves once the response has been written, and rejects if the connection closed first. */
+  /** Resolves once the response has been written, and rejects if the connection closed meanwhile. */
   completed: Promise<void>;
 }
 
@@ -47,7 +47,7 @@ interface Client {
   stream?: EventStream;
 }
 
-/** An answer that takes longer comes as a stream, which is how Touba learns that a client has left. */
+/** An answer that takes longer comes as a stream, whose keep-alives find a connection that has died in silence. */
 const STREAM_AFTER_MS = 250;
 /** Clients seldom end their sessions, so an identity's least recently used idle one makes room. */
 const MAX_SESSIONS = 1000;
@@ -156,8 +156,10 @@ function post(
   session: Session,
   messages: Message[],
   isBatch: boolean,
-  { checkAccess, completed }: Visit,
+  visit: Visit,
 ): Promise<Response> {
+  const { checkAccess } = visit;
+  const written = wasWritten(visit);
   const requests = messages.filter(({ id, method }) => method !== undefined && id !== undefined && id !== null);
   const { promise, resolve } = Promise.withResolvers<Response>();
   const exchanges: Exchange[] = [];
@@ -179,7 +181,7 @@ function post(
       clearTimeout(slow);
       unanswered = 0;
       resolve(new Response(JSON.stringify(message), { status: statusOf(message, requests[0]!), headers: JSON_TYPE }));
-      return completed.then(() => true, () => false);
+      return written;
     }
     if (unanswered === 0) return session.send?.(message) ?? Promise.resolve(false);
     const sending = sendOn(asStream(), message);
@@ -194,9 +196,16 @@ function post(
     exchanges.push(exchange);
     exchange.onCancel = () => unanswered > 0 && --unanswered === 0 && asStream().close();
   }
-  completed.catch(() => unanswered > 0 && exchanges.forEach(leave));
+  written.then((isWritten) => !isWritten && unanswered > 0 && exchanges.forEach(leave));
   if (requests.length === 0) resolve(new Response(null, { status: 202 }));
   return promise;
+}
+
+/** Deno completes a response even if its client left before it began. Only the request's signal tells of that. */
+function wasWritten({ request: { signal }, completed }: Visit): Promise<boolean> {
+  if (signal.aborted) return Promise.resolve(false);
+  const left = new Promise((_, reject) => signal.addEventListener("abort", reject));
+  return Promise.race([completed, left]).then(() => true, () => false);
 }
 
 /** Under the stateless revision, to close the connection is to cancel. */
