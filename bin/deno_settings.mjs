@@ -25,6 +25,8 @@ export const DENO_FLAGS = [
   "--no-prompt",
   "--no-remote",
   "--no-config",
+  // Without it, Deno prints a warning once the gateway watches the signal of a request.
+  "--unstable-no-legacy-abort",
   "--no-lock",
   "--no-check",
   "--quiet",
