@@ -132,6 +132,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
         .loggedBindings({ requiresLock: files.requireLock, isHardened: plan?.hardened ?? false })
       : undefined,
     checkCode: (ref: Ref) => lock?.check(ref),
+    currentManifest: () => read!.manifest,
     lockedFiles: lock && ((ref: Ref) => lock!.filesOf(ref)),
     onDiagnostic: diagnostics?.record,
   }, { secrets, serverIdleMs: options.serverIdleMs });

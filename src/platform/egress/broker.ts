@@ -80,7 +80,7 @@ export class Broker {
       return request.isCurrent && request.keepsAlive;
     } catch (thrown) {
       if (!(thrown instanceof Refused)) throw thrown;
-      const refusal = { host: formatEndpoint(origin), reason: thrown.reason };
+      const refusal = { host: formatEndpoint(origin), ...thrown.refusal };
       report(refusal);
       if (response?.hasStarted) throw thrown;
       this.#client.write(refusalResponse(refusal));

@@ -10,8 +10,13 @@ import { discard } from "./discard.ts";
 import type { KeyRing } from "./key_ring.ts";
 import { Refused } from "./refused.ts";
 
+/** Leave to reach a host that is not listed, which lasts `until` its call ends or for good; or why there is none. */
+export type HostLeave = { until: Promise<void> | undefined } | Omit<NetworkRefusal, "host">;
+
 export interface CarrierOptions {
-  hosts: string[] | "any";
+  hosts(): string[] | "any";
+  /** Present when a host that is not listed is put to a person. */
+  ask?(target: Target): Promise<HostLeave>;
   keys: KeyRing;
   /** Present when there are keys. */
   authority: Promise<CertificateAuthority> | undefined;
@@ -34,9 +39,9 @@ export class Carrier implements BrokerContext {
     this.report = options.report;
   }
 
-  /** The endpoint as the list writes hosts, if it is listed. Otherwise the refusal is reported. */
+  /** The endpoint as the list writes hosts, if it is listed or may be asked about. Otherwise the refusal is reported. */
   check<Given extends Endpoint>(given: Given): Given | undefined {
-    const listed = this.#listed(given);
+    const listed = this.#options.ask ? normalized(given) : this.#listed(given);
     if (!listed) this.report({ host: formatEndpoint(given), reason: "not_listed" });
     return listed;
   }
@@ -49,15 +54,17 @@ export class Carrier implements BrokerContext {
   }
 
   async connect(origin: Origin): Promise<Upstream> {
-    if (!this.#listed(origin)) throw new Refused("not_listed");
-    return await this.#secure(await dial(this.#options.network, this.#options.hosts, origin), origin);
+    return await this.#secure(await this.#dial(origin), origin);
   }
 
   /** Takes over `client`, which is paused and whose target has passed `check`. */
   async carry(client: Socket, target: Target): Promise<void> {
     try {
-      const upstream = await dial(this.#options.network, this.#options.hosts, target);
-      upstream.socket.on("error", () => client.destroy());
+      const upstream = await this.#dial(target);
+      upstream.socket.on("error", () => client.destroy()).on(
+        "close",
+        () => upstream.socket.readableEnded || client.destroy(),
+      );
       client.on("close", () => upstream.socket.destroySoon());
       if (client.destroyed) return void upstream.socket.destroy();
       const opening = this.keys.hasKeyFor(target) ? await openingOf(client, upstream.socket) : undefined;
@@ -69,16 +76,26 @@ export class Carrier implements BrokerContext {
         copy(upstream.socket, client);
       }
     } catch (thrown) {
-      if (thrown instanceof Refused) this.report({ host: formatEndpoint(target), reason: thrown.reason });
+      if (thrown instanceof Refused) this.report({ host: formatEndpoint(target), ...thrown.refusal });
       client.destroy();
     }
   }
-
   #listed<Given extends Endpoint>(given: Given): Given | undefined {
-    const { hosts } = this.#options;
-    const host = given.host.includes("*") ? undefined : parseHostEntry(given.host)?.host;
-    const endpoint = { ...given, host: host! };
-    return host && (hosts === "any" || listsEndpoint(hosts, endpoint)) ? endpoint : undefined;
+    const [hosts, endpoint] = [this.#options.hosts(), normalized(given)];
+    return endpoint && (hosts === "any" || listsEndpoint(hosts, endpoint)) ? endpoint : undefined;
+  }
+
+  /** While a person is asked, nothing leaves the machine, not even the lookup of the name. */
+  async #dial(given: Target): Promise<Upstream> {
+    const { network, hosts, ask } = this.#options;
+    if (this.#listed(given)) return await dial(network, hosts(), given);
+    const target = normalized({ host: given.host, port: given.port });
+    const leave: HostLeave = target && ask ? await ask(target) : { reason: "not_listed" };
+    if ("reason" in leave) throw new Refused(leave.reason, leave.pending);
+    const upstream = await dial(network, [...hosts(), formatEndpoint(target!)], target!);
+    // A connection that is kept alive would let the next call through unasked.
+    leave.until?.then(() => upstream.socket.on("error", () => {}).destroy(new Refused("not_listed")));
+    return upstream;
   }
 
   async #broker(client: Socket, dialled: Upstream, origin: Origin): Promise<void> {
@@ -97,6 +114,11 @@ export class Carrier implements BrokerContext {
     const { startTls } = await import("./tls.ts");
     return { ...upstream, socket: await startTls(upstream.socket, host, this.#options.network.env) };
   }
+}
+
+function normalized<Given extends Endpoint>(given: Given): Given | undefined {
+  const host = given.host.includes("*") ? undefined : parseHostEntry(given.host)?.host;
+  return host === undefined ? undefined : { ...given, host };
 }
 
 function copy(from: Socket, to: Socket): void {

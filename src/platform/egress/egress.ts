@@ -1,16 +1,16 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import type { Binding } from "../../core/authority/manifest/manifest.ts";
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
+import type { Binding } from "../../core/authority/manifest/manifest.ts";
 import { cacheFolder } from "../sandbox/cache_folder.ts";
 import type { Bound } from "../sandbox/plan_fence.ts";
 import type { Route } from "../sandbox/route.ts";
 import type { SandboxedCommand } from "../sandbox/supervisor/relay/protocol.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";
-import { Carrier } from "./carrier.ts";
-import type { CertificateAuthority } from "./certificate_authority.ts";
+import { Carrier, type CarrierOptions } from "./carrier.ts";
+import { CertificateAuthority } from "./certificate_authority.ts";
 import { machineNetwork, type Network } from "./dialer.ts";
 import { KeyRing } from "./key_ring.ts";
 import { RouteFiles } from "./route_files.ts";
@@ -29,6 +29,7 @@ export interface EgressOptions {
   /** The kind that the process's sandbox can enforce. With no sandbox it is a proxy. */
   route: Route["kind"];
   report(refusal: NetworkRefusal): void;
+  ask?: CarrierOptions["ask"];
   /** For tests. */
   network?: Network;
 }
@@ -61,16 +62,19 @@ export class Egress {
   }
 
   private constructor(
-    { tool, binding, secrets }: Bound,
-    { route, report, network = machine ??= machineNetwork() }: EgressOptions,
+    { tool, binding, secrets, currentManifest }: Bound,
+    { route, report, ask, network = machine ??= machineNetwork() }: EgressOptions,
   ) {
     const keys = new KeyRing(
       [...binding.brokered_secrets].filter(([handle]) => tool.secrets.includes(handle)),
       secrets,
     );
     const authority = this.#authority = keys.isEmpty ? undefined : authorityOf(binding);
-    const hosts = effectivePermissions(tool, binding).network_hosts;
-    const carrier = new Carrier({ hosts, keys, authority, network, report });
+    const { network_hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);
+    const hosts = asksOfOtherHosts && currentManifest
+      ? (): string[] => currentManifest().value.bindings.get(tool.ref)?.sandbox.network_hosts ?? []
+      : (): string[] | "any" => network_hosts;
+    const carrier = new Carrier({ hosts, keys, authority, network, report, ask: asksOfOtherHosts ? ask : undefined });
     this.placeholders = keys.placeholders;
     this.#hasRelay = route === "relay";
     const isTooDeep = this.#hasRelay && cacheFolder().length > MAX_TEMPORARY_PATH;

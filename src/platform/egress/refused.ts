@@ -2,10 +2,10 @@ import type { NetworkRefusal } from "../../core/authority/grants/network_refusal
 
 /** Ends a connection or a request that Touba will not carry. Whoever catches it knows the host. */
 export class Refused extends Error {
-  readonly reason: NetworkRefusal["reason"];
+  readonly refusal: Omit<NetworkRefusal, "host">;
 
-  constructor(reason: NetworkRefusal["reason"]) {
+  constructor(readonly reason: NetworkRefusal["reason"], pending?: NetworkRefusal["pending"]) {
     super(reason);
-    this.reason = reason;
+    this.refusal = { reason, ...pending && { pending } };
   }
 }

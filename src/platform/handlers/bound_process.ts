@@ -1,7 +1,7 @@
 import { LOGS_VARIABLE } from "../../../sdk/frames.ts";
 import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import type { Egress } from "../egress/egress.ts";
+import { Egress } from "../egress/egress.ts";
 import { Deadline } from "../sandbox/deadline.ts";
 import type { Masks } from "../sandbox/masks.ts";
 import { restoreOwnFiles } from "../sandbox/own_files.ts";
@@ -65,6 +65,7 @@ export class BoundProcess extends ProcessGroup {
         egress = await (await import("../egress/egress.ts")).Egress.open(bound, {
           route: sandbox?.route ?? "proxy",
           report: (refusal) => refusals.report(refusal),
+          ask: (target) => refusals.ask(target),
         });
       }
       if (binding.handler.command === "deno" || egress) await restoreOwnFiles();
@@ -113,8 +114,8 @@ export class BoundProcess extends ProcessGroup {
 
 /** Touba carries a handler's connections to hold them to a list under the OS sandbox, or to put a secret in. */
 function needsEgress({ tool, binding }: Bound): boolean {
-  const { fences, network_hosts: hosts } = effectivePermissions(tool, binding);
-  const isListed = fences.includes("os") && hosts !== "any" && hosts.length > 0;
+  const { fences, network_hosts: hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);
+  const isListed = fences.includes("os") && hosts !== "any" && (hosts.length > 0 || asksOfOtherHosts);
   return isListed || tool.secrets.some((handle) => binding.brokered_secrets.has(handle));
 }
 

@@ -98,10 +98,10 @@ export class HandlerProcess {
   }
 
   /** Unless the ending is a response, the process is gone by the time that it is known. */
-  call({ tool, request, signal, onRefusedHost }: Dispatch): Promise<Ending> {
+  call({ tool, request, signal, onRefusedHost, askAboutHost }: Dispatch): Promise<Ending> {
     const { log, pipes, refusals } = this.#process;
     log?.attribute(tool.ref, request.execution_context.run_id);
-    const stopListening = refusals.listen(onRefusedHost);
+    const stopListening = refusals.listen(onRefusedHost, askAboutHost);
     if (this.#ending) return this.closed.then(() => this.#ending!).finally(stopListening);
     return new Promise((resolve) => {
       const cancel = (): void => this.stop({ kind: "cancelled" });

@@ -17,7 +17,11 @@ export function launchKey(manifest: Manifest, ref: Ref, binding: Binding): strin
     ? [ref, handler.keep_alive, binding.timeout_ms, binding.max_payload_bytes]
     : [server, handler.headers, server && manifest.value.servers.get(server)!.forward.toSorted()];
   const sets = [env, grants, secrets].map((names) => names.toSorted());
-  const plan = [own, command, args, cwd, variables, sets, brokered_secrets, memories, sandbox, logs];
+  // A process whose hosts are asked about reads its list at each connection, so that a new entry does not restart it.
+  const confines = sandbox.other_hosts === "ask" && sandbox.required !== false
+    ? { ...sandbox, network_hosts: [] }
+    : sandbox;
+  const plan = [own, command, args, cwd, variables, sets, brokered_secrets, memories, confines, logs];
   const plain = JSON.stringify(plan, (_key, value) => value instanceof Map ? Object.fromEntries(value) : value);
   return canonicalJson(JSON.parse(plain));
 }

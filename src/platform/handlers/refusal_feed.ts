@@ -1,16 +1,28 @@
-import { needlesOf } from "../../core/authority/leaks/scan/needles.ts";
+import type { Endpoint } from "../../core/authority/grants/host_list.ts";
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import { needlesOf } from "../../core/authority/leaks/scan/needles.ts";
+import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
+import type { HostLeave } from "../egress/carrier.ts";
 
 const MAX_PER_CALL = 16;
 const HOST = /^[\w.:[\]-]{1,262}$/;
 
-type Listener = (refusal: NetworkRefusal) => void;
+type OnRefusal = (refusal: NetworkRefusal) => void;
 
-/** Passes a process's refused connections to the calls that it is serving, or else to its next call. */
+interface WatchedCall {
+  /** The refusals that it was given. */
+  given: Set<string>;
+  ask: Dispatch["askAboutHost"];
+  ended: PromiseWithResolvers<void>;
+}
+
+/**
+ * Passes a process's refused connections to the calls that it is serving, or else to its next call. A host that is to be
+ * asked about goes to its latest call.
+ */
 export class RefusalFeed {
   readonly #secrets: string[];
-  /** Each call's listener, and the refusals that it was given. */
-  readonly #calls = new Map<Listener, Set<string>>();
+  readonly #calls = new Map<OnRefusal, WatchedCall>();
   #unheard: NetworkRefusal[] = [];
 
   /** `secrets` are all that the process holds. */
@@ -19,21 +31,34 @@ export class RefusalFeed {
   }
 
   /** Gives the function that ends the listening. */
-  listen(listener: Listener): () => void {
-    this.#calls.set(listener, new Set());
+  listen(listener: OnRefusal, ask?: WatchedCall["ask"]): () => void {
+    const ended = Promise.withResolvers<void>();
+    this.#calls.set(listener, { given: new Set(), ask, ended });
     if (this.#unheard.length > 0) this.#unheard.splice(0).forEach((refusal) => this.#deliver(refusal));
-    return () => void this.#calls.delete(listener);
+    return () => {
+      this.#calls.delete(listener);
+      ended.resolve();
+    };
   }
 
-  report({ host, reason }: NetworkRefusal): void {
-    const refusal = { host: host !== undefined && this.#canShow(host) ? host : undefined, reason };
+  /** Nobody is asked between calls, since they could not be told what the host is for, nor about a name with a secret. */
+  async ask(target: Required<Endpoint>): Promise<HostLeave> {
+    const call = [...this.#calls.values()].at(-1);
+    if (!call?.ask || !this.#canShow(target.host)) return { reason: "not_listed" };
+    const answer = await call.ask(target);
+    if (!("allowed" in answer)) return answer;
+    return { until: answer.allowed === "once" ? call.ended.promise : undefined };
+  }
+
+  report({ host, ...cause }: NetworkRefusal): void {
+    const refusal = { host: host !== undefined && this.#canShow(host) ? host : undefined, ...cause };
     if (this.#calls.size > 0) this.#deliver(refusal);
     else if (this.#unheard.length < MAX_PER_CALL) this.#unheard.push(refusal);
   }
 
   #deliver(refusal: NetworkRefusal): void {
     const key = `${refusal.reason} ${refusal.host}`;
-    for (const [listener, given] of this.#calls) {
+    for (const [listener, { given }] of this.#calls) {
       if (given.has(key) || given.size === MAX_PER_CALL) continue;
       given.add(key);
       listener(refusal);

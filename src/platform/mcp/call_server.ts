@@ -74,9 +74,17 @@ export async function callServer(
     type: "text",
     text: `Touba refused a connection: ${describeRefusal(refusal)}`,
   }));
-  const whole = notes.length > 0 ? { ...result, content: [...content, ...notes] } : result;
+  const whole = notes.length > 0
+    ? { ...result, content: [...content, ...notes], ...pendingMeta(result, refusals) }
+    : result;
   const words = content.flatMap((block) => textOf(block) ?? []).join("\n");
   return { answer, reply: reported("McpToolError", words, { result: whole }) };
+}
+
+/** Tells a framework that the call failed only because a host waits for approval, so that it pauses and does not retry. */
+function pendingMeta({ _meta }: Json, refusals: NetworkRefusal[]): Json | undefined {
+  const pending = refusals.find((refusal) => refusal.pending)?.pending;
+  return pending && { _meta: { ...objectOf(_meta), "touba/pending": pending } };
 }
 
 /** A result as the server gave it, less what belongs to the revision that it speaks. */

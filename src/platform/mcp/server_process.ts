@@ -1,8 +1,8 @@
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
 import { BoundProcess } from "../handlers/bound_process.ts";
+import type { Bound } from "../sandbox/plan_fence.ts";
 import { LineReader } from "./line_reader.ts";
 import { hasTooManyValues, isMessage, type Message } from "./protocol.ts";
 import { Throttle } from "./throttle.ts";
@@ -56,7 +56,7 @@ export class ServerProcess implements Transport {
   beginCall(call: Dispatch, onRefusal: (refusal: NetworkRefusal) => void): () => void {
     this.#lines.maxBytes = Math.max(this.#lines.maxBytes, messageBytesFor(call));
     this.process.log?.attribute(call.tool.ref, call.request.execution_context.run_id);
-    return this.process.refusals.listen(onRefusal);
+    return this.process.refusals.listen(onRefusal, call.askAboutHost);
   }
 
   async stop({ atOnce }: { atOnce: boolean }): Promise<void> {

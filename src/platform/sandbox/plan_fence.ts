@@ -2,7 +2,6 @@ import { dirname, join, relative, resolve } from "node:path";
 import type { Ref, Tool } from "../../core/air/model.ts";
 import { nameOf } from "../../core/air/refs.ts";
 import { listsEndpoint, parseHostEntry } from "../../core/authority/grants/host_list.ts";
-import { type Binding, type Manifest, placeInBinding } from "../../core/authority/manifest/manifest.ts";
 import {
   effectivePermissions,
   type Fence,
@@ -13,13 +12,14 @@ import {
   SCOPES,
   unenforcedScopes,
 } from "../../core/authority/grants/permissions.ts";
+import { type Binding, type Manifest, placeInBinding } from "../../core/authority/manifest/manifest.ts";
 import type { Code } from "../../core/errors/codes.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
+import { exists, lineage } from "../files/paths.ts";
 import type { BackEnd } from "./back_end.ts";
 import { findSandbox } from "./find_sandbox.ts";
 import { type HandlerEntry, handlerEntry, manifestFolder } from "./handler_entry.ts";
-import { exists, lineage } from "../files/paths.ts";
 import { installedSdks, type ProtectedPaths, Protections } from "./protections.ts";
 import { startError } from "./start_error.ts";
 
@@ -32,6 +32,8 @@ export interface Site {
   secrets: Secrets;
   /** Rejects when a handler's files no longer match the supply-chain lock. */
   checkCode?(toolRef: Ref): Promise<void> | undefined;
+  /** The manifest that is in force, which may be newer than the one that a process started under. */
+  currentManifest?(): Manifest;
   lockedFiles?(toolRef: Ref): LockedFile[];
   /** Present under `--handler-logs`, and says which bindings that covers. */
   logs?(binding: Binding): boolean;

@@ -62,6 +62,7 @@ function newBinding(context: DiffContext, after: Binding): Change[] {
       read_paths: [],
       write_paths: [],
       code_paths: [],
+      other_hosts: undefined,
       git_writable: false,
     },
   }, after).filter(({ direction }) => direction === "wider");
@@ -170,6 +171,11 @@ function sandbox({ contains }: DiffContext, wasFenced: boolean): Rule<Binding["s
   return fields({
     required: toggle(false, "runs in the OS sandbox", "no longer runs in the OS sandbox"),
     network_hosts: allowList("network_hosts", "any host", mayWording("reach", coversHostEntry)),
+    other_hosts: (before, after) =>
+      toggle(true, "may reach other hosts once a person agrees", "no longer asks about other hosts")(
+        before === "ask",
+        after === "ask",
+      ),
     git_writable: toggle(true, "may write to .git", "may no longer write to .git"),
     commands: allowList("commands", "any program", mayWording("run")),
     read_paths: paths("read"),

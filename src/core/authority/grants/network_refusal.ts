@@ -11,6 +11,18 @@ const REASONS = {
     cause: "is not in sandbox.network_hosts",
     help: "if it should reach that host, add it to sandbox.network_hosts",
   },
+  awaiting_approval: {
+    cause: "waits for a person's approval, so repeat this call later",
+    help: "decide in the console or with touba runs approve, then make the call again",
+  },
+  not_approved: {
+    cause: "was not approved by the person who was asked",
+    help: "if it should reach that host, add it to sandbox.network_hosts",
+  },
+  too_many_questions: {
+    cause: "was not put to a person, since too many hosts have been already",
+    help: "decide those that wait, or add the host to sandbox.network_hosts",
+  },
   private_address: {
     cause: "resolves to a loopback, link-local or private address",
     help: "if that is meant, list the address too in sandbox.network_hosts",
@@ -46,7 +58,12 @@ export interface NetworkRefusal {
   /** `host` or `host:port`. It is withheld when the handler may have written a secret into it. */
   host: string | undefined;
   reason: keyof typeof REASONS;
+  /** The approval that it waits for. */
+  pending?: { run_id: string; approval_id: string };
 }
+
+/** What came of asking about a host. One that is allowed `once` is allowed only until the call ends. */
+export type HostAnswer = { allowed: "once" | "lasting" } | Omit<NetworkRefusal, "host">;
 
 const MAX_NAMED = 3;
 

@@ -28,6 +28,8 @@ export interface Permissions {
   /** The scopes that the tool's grants open, even if their lists are empty. */
   opened: Scope[];
   network_hosts: string[] | "any";
+  /** Whether a host that is not listed is put to a person, and not simply refused. */
+  asksOfOtherHosts: boolean;
   commands: string[] | "any";
   read_paths: string[];
   write_paths: string[];
@@ -44,7 +46,9 @@ export function effectivePermissions(tool: Needs, binding: Binding): Permissions
   return {
     fences: fencesOf(binding),
     opened,
-    network_hosts: ifOpened("network_hosts", sandbox.network_hosts ?? "any"),
+    network_hosts: ifOpened("network_hosts", sandbox.network_hosts ?? (sandbox.other_hosts === "ask" ? [] : "any")),
+    asksOfOtherHosts: sandbox.other_hosts === "ask" && opened.includes("network_hosts") &&
+      fencesOf(binding).includes("os"),
     commands: ifOpened("commands", sandbox.commands ?? "any"),
     read_paths: ifOpened("read_paths", sandbox.read_paths ?? []),
     write_paths: ifOpened("write_paths", sandbox.write_paths ?? []),

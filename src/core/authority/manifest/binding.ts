@@ -120,6 +120,7 @@ export const PROCESS_KEYS = {
     object({
       required: v.optional(v.boolean(), false),
       network_hosts: v.optional(names),
+      other_hosts: v.optional(oneOf(["refuse", "ask"])),
       read_paths: v.optional(paths),
       write_paths: v.optional(paths),
       code_paths: v.optional(paths),

@@ -1,7 +1,8 @@
 import type { HandlerRequest } from "../../../../sdk/wire.ts";
 import type { Tool } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
-import type { NetworkRefusal } from "../../authority/grants/network_refusal.ts";
+import type { Endpoint } from "../../authority/grants/host_list.ts";
+import type { HostAnswer, NetworkRefusal } from "../../authority/grants/network_refusal.ts";
 import type { Fence } from "../../authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../authority/manifest/manifest.ts";
 import type { ToolRequest } from "../../authority/request.ts";
@@ -24,6 +25,8 @@ export interface Dispatch extends ToolRequest {
   signal: AbortSignal;
   /** Told of each connection or request that Touba did not carry for the handler during this call. */
   onRefusedHost(refusal: NetworkRefusal): void;
+  /** Puts a host that is not listed to a person. Absent where nobody can be asked. It never rejects. */
+  askAboutHost?(endpoint: Required<Endpoint>): Promise<HostAnswer>;
 }
 
 /** An MCP server's error as it gave it: a result with `isError`, or a JSON-RPC error. A failure has only its start. */
