@@ -61,10 +61,7 @@ export class Carrier implements BrokerContext {
   async carry(client: Socket, target: Target): Promise<void> {
     try {
       const upstream = await this.#dial(target);
-      upstream.socket.on("error", () => client.destroy()).on(
-        "close",
-        () => upstream.socket.readableEnded || client.destroy(),
-      );
+      upstream.socket.on("error", () => client.destroy());
       client.on("close", () => upstream.socket.destroySoon());
       if (client.destroyed) return void upstream.socket.destroy();
       const opening = this.keys.hasKeyFor(target) ? await openingOf(client, upstream.socket) : undefined;
