@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { parseJsonc } from "../../src/core/json/jsonc.ts";
-import { JsonEditor } from "../../src/tooling/scaffold/json_editor.ts";
+import { JsonEditor } from "../../src/core/json/json_editor.ts";
 
 Deno.test("an item joins a list in the list's own style, and comments stay with their lines", () => {
   const cases = [

@@ -4,7 +4,7 @@ import { nameOf } from "../../core/air/refs.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { generateBinding, generateTrigger, type HandlerLayout, sdkHandler, secretScope } from "./generate_manifest.ts";
-import { JsonEditor } from "./json_editor.ts";
+import { JsonEditor } from "../../core/json/json_editor.ts";
 
 export interface CompletedManifest {
   text: string;

@@ -19,7 +19,7 @@ import { type Change, readVerbatim } from "./change.ts";
 import { type CompletedManifest, completeManifest } from "./complete_manifest.ts";
 import { schemaReference, usesEditorFiles } from "./editor_files.ts";
 import { DEFAULT_HANDLER_ROOT, generateManifest, isWithoutEffect } from "./generate_manifest.ts";
-import { JsonEditor } from "./json_editor.ts";
+import { JsonEditor } from "../../core/json/json_editor.ts";
 import { prepareCode } from "./prepare_code.ts";
 
 /** All that `prepare` would do. Working it out writes nothing. */

@@ -9,7 +9,7 @@ import { readPins } from "../../../platform/project/pins_file.ts";
 import { type ProfileEntry, readProfile, SECRETS_VERSION } from "../../../platform/secrets/profile.ts";
 import { DEFAULT_STORE_PATH, readStore } from "../../../platform/secrets/store.ts";
 import { updateStore } from "../../../platform/secrets/update_store.ts";
-import { JsonEditor } from "../../scaffold/json_editor.ts";
+import { JsonEditor } from "../../../core/json/json_editor.ts";
 import { writePins } from "../pin/pin_servers.ts";
 import { Handles, type Source } from "./handles.ts";
 import { serverText } from "./server_text.ts";

@@ -13,7 +13,7 @@ import { readText } from "../../../platform/files/read_text.ts";
 import { portablePath } from "../../../platform/files/relative_paths.ts";
 import { createFile, replaceFile, statIfPresent } from "../../../platform/files/write_file.ts";
 import { pinsPath, readPins } from "../../../platform/project/pins_file.ts";
-import { JsonEditor } from "../../scaffold/json_editor.ts";
+import { JsonEditor } from "../../../core/json/json_editor.ts";
 import { describeChanges } from "../pin/describe_changes.ts";
 import { listServer, writePins } from "../pin/pin_servers.ts";
 import { type Needs, writeModule } from "./write_module.ts";
