@@ -56,7 +56,7 @@ Deno.test("a link that moves after admission is caught when the process starts",
 
 Deno.test("a list that no fence enforces is refused", async () => {
   for (const list of ["read_paths", "write_paths", "code_paths", "network_hosts", "commands"]) {
-    await using bare = project({ handler: handler("node", ["work.mjs"]), sandbox: { [list]: [] } });
+    await using bare = project({ handler: handler("node", ["work.mjs"]), sandbox: { required: false, [list]: [] } });
     assert.throws(() => bare.admit(), { code: UNSUPPORTED, message: new RegExp(list) });
   }
   await using enclosed = project({

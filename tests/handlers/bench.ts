@@ -22,6 +22,9 @@ export interface Setup {
   site?: Record<string, unknown>;
 }
 
+/** For a mock that keeps its ledger beside the manifest, or tells its process id. */
+export const UNCONFINED = { sandbox: { required: false } };
+
 /** One bound tool in a folder of its own, called as the gate would call it. Declare it with `await using`. */
 export class Bench {
   readonly folder;
@@ -148,7 +151,11 @@ export function benchFor(command: "deno" | "node", source: string, { keepAlive =
   const bench = new Bench({
     ...setup,
     files: { "handlers/work.mjs": source, ...setup.files },
-    binding: { handler: handler(command, ["handlers/work.mjs"], { keep_alive: keepAlive, env }), ...setup.binding },
+    binding: {
+      handler: handler(command, ["handlers/work.mjs"], { keep_alive: keepAlive, env }),
+      ...UNCONFINED,
+      ...setup.binding,
+    },
   });
   if (command === "node") copySdk(bench.folder);
   return bench;

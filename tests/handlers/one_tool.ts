@@ -23,7 +23,7 @@ export class OneTool extends Folder {
       "handlers/work.mjs": source,
       "touba.manifest.json": {
         manifest_version: "touba-manifest-v1",
-        bindings: { [TOOL]: { handler: launch, timeout_ms: 600_000, ...binding } },
+        bindings: { [TOOL]: { handler: launch, timeout_ms: 600_000, sandbox: { required: false }, ...binding } },
       },
       ...files,
     });

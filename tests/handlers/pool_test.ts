@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { ToubaError } from "../../src/core/errors/touba_error.ts";
 import { GROWTH_PAUSE_MS, MAX_PROCESSES } from "../../src/platform/handlers/handler_group.ts";
-import { Bench, handler, isRunning } from "./bench.ts";
+import { Bench, handler, isRunning, UNCONFINED } from "./bench.ts";
 import { until } from "../support/touba.ts";
 
 /** Speaks the keep-alive wire with no SDK. The request's input says what to do before answering with the process id. */
@@ -18,7 +18,10 @@ done`;
 
 function pooled({ loadSeconds = "0", script = SCRIPT, ...binding } = {}) {
   const launch = handler("sh", ["work.sh", loadSeconds], { keep_alive: true });
-  return new Bench({ files: { "work.sh": script }, binding: { handler: launch, grants: ["process"], ...binding } });
+  return new Bench({
+    files: { "work.sh": script },
+    binding: { handler: launch, grants: ["process"], ...UNCONFINED, ...binding },
+  });
 }
 
 const lines = (bench: Bench, file: string) =>
@@ -36,7 +39,7 @@ Deno.test("calls in sequence share one process, which ends on close", async () =
 
 Deno.test("a one-shot handler is never started ahead of its call", async () => {
   const script = `echo $$ >> starts; echo '{"ok":true,"value":1}'`;
-  await using bench = new Bench({ binding: { handler: handler("sh", ["-c", script]) } });
+  await using bench = new Bench({ binding: { handler: handler("sh", ["-c", script]), ...UNCONFINED } });
   const reservation = await bench.handlers.reserve(bench.dispatchOf());
   await new Promise((wake) => setTimeout(wake, 200));
   assert.ok(!bench.folder.exists("starts"));
@@ -158,7 +161,7 @@ Deno.test("code is checked before a process starts, and again once it has loaded
     verdicts.shift() === "changed" ? Promise.reject(new ToubaError("HandlerChanged", "", { help: "" })) : undefined;
   await using bench = new Bench({
     files: { "work.sh": SCRIPT },
-    binding: { handler: handler("sh", ["work.sh", "0"], { keep_alive: true }), grants: ["process"] },
+    binding: { handler: handler("sh", ["work.sh", "0"], { keep_alive: true }), grants: ["process"], ...UNCONFINED },
     site: { checkCode },
   });
   verdicts.push("changed");

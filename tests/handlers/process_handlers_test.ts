@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { Bench, benchFor, handler, isRunning, listen, sdkHandler, SECRET } from "./bench.ts";
+import { Bench, benchFor, handler, isRunning, listen, sdkHandler, SECRET, UNCONFINED } from "./bench.ts";
 import { until } from "../support/touba.ts";
 
 function shell(script: string, binding = {}) {
   return new Bench({
     files: { "handlers/work.sh": script },
-    binding: { handler: handler("sh", ["handlers/work.sh"]), grants: ["process"], ...binding },
+    binding: { handler: handler("sh", ["handlers/work.sh"]), grants: ["process"], ...UNCONFINED, ...binding },
   });
 }
 
@@ -22,7 +22,7 @@ for at in range(0, len(response), 1021):
     files: { "work.py": source },
     binding: { handler: handler("python3", ["work.py"]) },
   });
-  assert.deepEqual(bench.admit(), []);
+  assert.deepEqual(bench.admit(), ["os"]);
   assert.equal(await bench.value("é😀".repeat(170_000)), "é😀".repeat(170_000));
 });
 
@@ -99,7 +99,7 @@ Deno.test("a handler that was missing is admitted once it is there", async () =>
   await using bench = new Bench({ binding: { handler: handler("sh", ["late.sh"]) } });
   assert.throws(() => bench.admit(), { code: "ToolHandlerProcessError" });
   bench.folder.write("late.sh", ANSWER);
-  assert.deepEqual(bench.admit(), []);
+  assert.deepEqual(bench.admit(), ["os"]);
 });
 
 for (

@@ -87,7 +87,7 @@ for (const command of ["deno", "node"]) {
         keep_alive: true,
         grants: ["process", "filesystem_write"],
         files: { "data/pids": "" },
-        ...command === "deno" && { sandbox: { write_paths: ["data"] } },
+        ...command === "deno" && { sandbox: { required: false, write_paths: ["data"] } },
       });
       const touba = folder.startRun();
       await until(() => folder.read("data/pids").endsWith("\n"), "the handler spins");

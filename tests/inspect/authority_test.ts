@@ -45,7 +45,7 @@ Deno.test("a longer way that gets through beats a shorter one that is refused, a
 
 Deno.test("what inspect calls refused is what a dry run refuses", async () => {
   const manifest = shopManifest();
-  manifest.bindings["tool:shop/Legacy"].sandbox = { network_hosts: ["a.example"] };
+  manifest.bindings["tool:shop/Legacy"].sandbox = { required: false, network_hosts: ["a.example"] };
   manifest.bindings["tool:shop/Cached"].sandbox.read_paths = ["."];
   delete manifest.bindings["tool:shop/Restart"];
   using folder = shop(manifest);
@@ -89,7 +89,7 @@ Deno.test("the command reads a source, an AIR and a manifest, and marks what is 
       .map((args) => folder.touba(["inspect", ...args])),
   );
   assert.deepEqual([source!.code, air!.stdout], [0, source!.stdout]);
-  assert.match(source!.stdout, /Legacy +! wide open +no fence/);
+  assert.match(source!.stdout, /Legacy +! wide open +it runs outside the OS sandbox/);
   assert.match(source!.stdout, /Cached via Find, after a failure/);
   assert.match(source!.stdout, /each call needs approval, role finance, distinct from initiator/);
   assert.match(unbound!.stdout, /capability network +Search/);

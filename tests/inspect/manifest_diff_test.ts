@@ -263,7 +263,9 @@ Deno.test("an undeclared effect and a retried write do not compare", () => {
 Deno.test("fencing a handler that had no fence narrows it, whatever paths it lists", () => {
   const bound = (sandbox: object) =>
     edited(["bindings", A], { handler: { kind: "process", command: "node" }, sandbox });
-  assert.equal(verdict(bound({}), bound({ required: true, read_paths: ["data"] })), "narrower");
+  assert.equal(verdict(bound({ required: false }), bound({ read_paths: ["data"] })), "narrower");
+  assert.equal(verdict(bound({}), bound({ required: false })), "wider");
+  assert.equal(verdict(bound({}), bound({ required: true })), verdict(bound({}), bound({})));
 });
 
 Deno.test("a subfolder that links out of the old scope widens it", () => {

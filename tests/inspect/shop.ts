@@ -125,7 +125,10 @@ export function shopManifest(): any {
         sandbox: { write_paths: ["notes"] },
       },
       "tool:shop/Restart": { handler: deno("restart"), grants: ["process"], sandbox: { commands: ["systemctl"] } },
-      "tool:shop/Legacy": { handler: { kind: "process", command: "node", args: ["handlers/legacy.mjs"] } },
+      "tool:shop/Legacy": {
+        handler: { kind: "process", command: "node", args: ["handlers/legacy.mjs"] },
+        sandbox: { required: false },
+      },
       "tool:shop/Mail": { handler: deno("mail") },
     },
     agent_secret_scopes: { "agent:shop/Cashier": ["PAY_KEY"] },

@@ -10,7 +10,9 @@ export const openTool = (name, rest = {}) => ({ name, inputSchema: { type: "obje
 /** A manifest's entry for the scripted server that reads `NAME.json`. */
 export function scripted(name, keys = {}) {
   const handler = { kind: "mcp", command: "node", args: ["scripted.mjs", name], ...keys.handler };
-  return { grants: ["secret_read"], secrets: ["API_KEY"], tools: { "*": READ }, ...keys, handler };
+  // It keeps its ledgers beside the manifest, and tests signal it by its process id.
+  const sandbox = { required: false };
+  return { grants: ["secret_read"], secrets: ["API_KEY"], tools: { "*": READ }, sandbox, ...keys, handler };
 }
 
 /** `lists` gives each scripted server's settings. A tool given by its name takes any object. */

@@ -15,6 +15,7 @@ Deno.test("an import writes what the flags say, and believes nothing that a serv
   assert.deepEqual(bindings, { "tool:s/Count": { handler: { kind: "mcp", server: "s", tool: "count" } } });
   assert.deepEqual(servers.s, {
     handler: { kind: "mcp", command: "node", args: ["server.mjs"] },
+    sandbox: { required: false },
     grants: ["network", "secret_read"],
     secrets: ["API_KEY"],
     offered: false,

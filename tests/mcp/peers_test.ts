@@ -93,7 +93,7 @@ Deno.test("in the sandbox, a filesystem server with a wide root reads only its r
 }, async () => {
   using folder = new Folder({ "docs/open.txt": "open", "private/closed.txt": "closed" });
   const server = ["node", await peerFile("server-filesystem/dist/index.js"), "/"];
-  await mustImport(folder, ["--sandbox", "--read-paths", "docs"], server);
+  await mustImport(folder, ["--read-paths", "docs"], server);
   await using touba = await serve(folder, [...IMPORTED, "--expose", "read_text_file", "write_file"]);
   const read = (file) => touba.call("read_text_file", { path: folder.path(file) });
   assert.deepEqual((await read("docs/open.txt")).structuredContent, { content: "open" });

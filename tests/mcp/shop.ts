@@ -91,7 +91,11 @@ await defineTool({
 });
 `;
 
-const plain = { handler: { kind: "process", command: "node", args: ["handler.mjs"] }, timeout_ms: 60_000 };
+const plain = {
+  handler: { kind: "process", command: "node", args: ["handler.mjs"] },
+  sandbox: { required: false },
+  timeout_ms: 60_000,
+};
 const write = { ...plain, effect_contract: { kind: "external_write", retry_mode: "idempotency_key" } };
 
 /** A program with one of everything that a server has to offer. */

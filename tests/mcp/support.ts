@@ -26,7 +26,9 @@ export const WITH_KEY = ["--handles", "API_KEY", "--secrets", "secrets.json"];
 export const IMPORTED = ["s.tb", "--manifest", "s.manifest.json"];
 
 export function tryImport(folder, flags = [], command = ["node", "server.mjs"]) {
-  return folder.touba(["mcp", "import", "--module", "s", ...flags, "--", ...command]);
+  // The unruly server keeps its ledgers beside the manifest.
+  const fence = flags.some((flag) => flag.endsWith("-paths")) ? [] : ["--unconfined"];
+  return folder.touba(["mcp", "import", "--module", "s", ...fence, ...flags, "--", ...command]);
 }
 
 export async function mustImport(folder, flags, command) {
@@ -93,12 +95,12 @@ export function denoFolder() {
 
 /** Rewrites an import as releases wrote it, with the server inside each binding. The tools' sets must be sorted. */
 export async function inline(folder) {
-  const { servers: { s: { handler, grants, secrets } }, bindings, ...rest } = folder.json("s.manifest.json");
+  const { servers: { s: { handler, grants, secrets, sandbox } }, bindings, ...rest } = folder.json("s.manifest.json");
   for (const binding of Object.values(bindings)) {
     const { tool } = binding.handler;
     const { description, inputSchema } = folder.json("server.json").tools.find(({ name }) => name === tool);
     const tool_digest = { kind: "sha256", value: await canonicalDigest([description, inputSchema, null]) };
-    Object.assign(binding, { handler: { ...handler, tool, tool_digest }, grants, secrets });
+    Object.assign(binding, { handler: { ...handler, tool, tool_digest }, grants, secrets, sandbox });
   }
   folder.write("s.manifest.json", { ...rest, bindings });
 }

@@ -90,7 +90,7 @@ Deno.test("scopes and the contract of no effect are written only where a fence e
   ]);
   assert.deepEqual((await generated("--handler-command node"))[0], [
     "handlers/a/get_url.handler.mjs",
-    undefined,
+    { read_paths: ["data"] },
     undefined,
   ]);
 });

@@ -15,7 +15,8 @@ export class BoundProgram extends Folder {
     const bound = Object.entries(bindings).map(([name, { answer, ...binding }]) => {
       this.write(`handlers/${name}.mjs`, handlerSource(answer));
       const handler = { kind: "process", command: "node", args: [`handlers/${name}.mjs`] };
-      return [`tool:t/${name}`, { handler, timeout_ms: 60_000, ...binding }];
+      // It keeps its ledger beside the manifest.
+      return [`tool:t/${name}`, { handler, timeout_ms: 60_000, sandbox: { required: false }, ...binding }];
     });
     this.write("m.json", { manifest_version: "touba-manifest-v1", bindings: Object.fromEntries(bound), ...manifest });
     this.write("store.json", { store_version: "touba-secret-store-local-v1", secrets: { API_KEY: SECRET } });

@@ -67,6 +67,6 @@ function startAdvice({ handler, sandbox }: Binding): string {
   }
   const limits = ["only PATH and the variables that its binding lists"];
   if (!handler.env.includes("HOME")) limits.push("an empty HOME");
-  if (sandbox.required) limits.push("only the folders and hosts that its sandbox lists");
+  if (sandbox.required !== false) limits.push("only the folders and hosts that its sandbox lists");
   return `read what it said, or run its command by hand. Under Touba it has ${limits.join(", and ")}`;
 }

@@ -7,6 +7,7 @@ import {
   type Fence,
   fencesOf,
   type Needs,
+  OPT_OUT,
   type Permissions,
   type Scope,
   SCOPES,
@@ -19,7 +20,7 @@ import type { Secrets } from "../../core/runtime/ports/secrets.ts";
 import { exists, lineage } from "../files/paths.ts";
 import type { BackEnd } from "./back_end.ts";
 import { findSandbox } from "./find_sandbox.ts";
-import { type HandlerEntry, handlerEntry, manifestFolder } from "./handler_entry.ts";
+import { type HandlerEntry, handlerEntry, manifestFolder, workingFolder } from "./handler_entry.ts";
 import { installedSdks, type ProtectedPaths, Protections } from "./protections.ts";
 import { startError } from "./start_error.ts";
 
@@ -104,7 +105,8 @@ export function sandboxOf(bound: Declared): BackEnd | undefined {
   const found = findSandbox();
   if ("backEnd" in found) return found.backEnd;
   const message = `requires the OS sandbox, and ${found.lack}`;
-  throw refusal(bound, "HandlerSandboxUnavailable", message, found.help, "sandbox", "required");
+  const help = `${found.help}; or let it do all that this user can, with ${OPT_OUT}`;
+  throw refusal(bound, "HandlerSandboxUnavailable", message, help, "sandbox", "required");
 }
 
 /** An error about a field of the binding. `message` follows the tool's name. */
@@ -153,7 +155,7 @@ function checkLists(bound: Declared): void {
   const [list] = unenforcedScopes(bound.binding);
   if (list) {
     const isForAny = SCOPES[list].enforcedBy.includes("os");
-    const means = isForAny ? 'set "required": true in its sandbox' : 'run it with "command": "deno"';
+    const means = isForAny ? 'take "required": false out of its sandbox' : 'run it with "command": "deno"';
     const message = `has sandbox.${list}, which no fence around it enforces`;
     throw refusal(bound, "HandlerSandboxScopeUnsupported", message, `${means}, or remove the list`, "sandbox", list);
   }
@@ -184,9 +186,10 @@ function checkBrokeredSecrets(bound: Declared): void {
 }
 
 function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry | undefined): Scopes {
-  const { sandbox } = bound.binding;
-  const isMasked = fencesOf(bound.binding).includes("os");
-  const project = manifestFolder(bound.manifest);
+  const { manifest, binding } = bound;
+  const { sandbox } = binding;
+  const isMasked = fencesOf(binding).includes("os");
+  const project = manifestFolder(manifest);
 
   function refuseReach(reached: string | undefined, what: string, help: string, ...field: (string | number)[]): void {
     if (reached === undefined) return;
@@ -210,7 +213,9 @@ function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry
     });
   }
 
-  const ownCode = entry ? [protections.handlerRoot(entry.path), entry.path, ...packagesAbove(entry.path)] : [];
+  const ownCode = entry ? protections.codeAround(binding, entry.path) : [];
+  // With no file of its own, as under `npx`, a command still looks for packages from its working folder.
+  if (entry || isMasked) ownCode.push(...packagesAbove(entry ? dirname(entry.path) : workingFolder(manifest, binding)));
   for (const path of ownCode) {
     refuseReach(protections.againstReading(path), "code", "keep code and secrets in separate folders", "handler");
   }
@@ -227,8 +232,7 @@ function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry
   };
 }
 
-/** Everywhere that an import of a package, written in `file`, can be found. */
-function packagesAbove(file: string): string[] {
-  const folder = dirname(file);
+/** Everywhere that an import of a package, written in `folder`, can be found. */
+function packagesAbove(folder: string): string[] {
   return [...lineage(folder).map((each) => join(each, "node_modules")).filter(exists), ...installedSdks(folder)];
 }

@@ -1,11 +1,13 @@
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { fencesOf } from "../../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { absolutePath } from "../files/absolute_path.ts";
+import { exists, isFile, isWithin, lineage, linkTarget, realPath } from "../files/paths.ts";
 import { cacheFolder } from "./cache_folder.ts";
 import { handlerEntry, manifestFolder } from "./handler_entry.ts";
-import { OWN_DENO, SDK_FOLDER, SUPERVISOR_FOLDER } from "./own_files.ts";
 import { HIDDEN_NAMES, READ_ONLY_NAMES } from "./masks.ts";
-import { exists, isWithin, lineage, linkTarget, realPath } from "../files/paths.ts";
+import { nearImports } from "./near_imports.ts";
+import { OWN_DENO, SDK_FOLDER, SUPERVISOR_FOLDER } from "./own_files.ts";
 
 /** Absolute paths of the files that a run uses. */
 export interface ProtectedPaths {
@@ -48,6 +50,22 @@ export class Protections {
     return this.againstReading(scope, isMasked) ?? overlap(scope, this.#unwritable, UNWRITABLE_NAMES, masked);
   }
 
+  /** A handler's root. A file that has none, as beside the manifest, gets the roots of what it imports in the project. */
+  codeAround(binding: Binding, entry: string): string[] {
+    const project = manifestFolder(this.#manifest);
+    const code = new Set([entry, this.handlerRoot(entry)]);
+    // Deno's denial of an import names `code_paths`. In the OS sandbox the file would only seem to be missing.
+    if (fencesOf(binding).includes("permissions")) return [...code];
+    // A set's loop also visits what is added on the way.
+    for (const path of code) {
+      if (this.handlerRoot(path) !== path || !isFile(path)) continue;
+      for (const file of nearImports(path)) {
+        if (isWithin(realPath(project), realPath(file)) && !this.againstReading(file)) code.add(this.handlerRoot(file));
+      }
+    }
+    return [...code];
+  }
+
   /** The folder of code around a handler's file, or the file alone when that folder holds something unreadable. */
   handlerRoot(entry: string): string {
     const project = manifestFolder(this.#manifest);
@@ -62,7 +80,7 @@ export class Protections {
     const project = manifestFolder(this.#manifest);
     const entry = handlerEntry(this.#manifest, binding)?.path;
     return [
-      ...entry ? [entry, this.handlerRoot(entry)] : [],
+      ...entry ? this.codeAround(binding, entry) : [],
       ...(binding.sandbox.code_paths ?? []).map((path) => resolve(project, path)),
       ...installedSdks(project),
     ];

@@ -40,7 +40,7 @@ export function generateManifest(program: Program, layout: HandlerLayout): Json 
 }
 
 export function generateBinding({ requires, secrets, memories }: Needs, handler: Json): Json {
-  const isFenced = handler.command === "deno";
+  const isDeno = handler.command === "deno";
   const fileScopes = scopesOpenedBy(requires).filter((scope) => scope === "read_paths" || scope === "write_paths");
   const sandbox = Object.fromEntries(fileScopes.map((scope) => [scope, ["data"]]));
   return {
@@ -50,8 +50,8 @@ export function generateBinding({ requires, secrets, memories }: Needs, handler:
     memories: memories.map(({ memory_ref, access }) => ({ ref: memory_ref, access })),
     timeout_ms: DEFAULT_TIMEOUT_MS,
     max_payload_bytes: DEFAULT_MAX_PAYLOAD_BYTES,
-    ...isFenced && isWithoutEffect(requires) && { effect_contract: { kind: "none" } },
-    ...isFenced && fileScopes.length > 0 && { sandbox },
+    ...isDeno && isWithoutEffect(requires) && { effect_contract: { kind: "none" } },
+    ...fileScopes.length > 0 && { sandbox },
   };
 }
 

@@ -2,16 +2,16 @@ import { dirname, join, resolve } from "node:path";
 import type { Capability, Tool } from "../../core/air/model.ts";
 import { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
+import { fencesOf, isUnconfined, UNCONFINED } from "../../core/authority/grants/permissions.ts";
 import { type Binding, type Manifest, parseManifest } from "../../core/authority/manifest/manifest.ts";
-import { fencesOf } from "../../core/authority/grants/permissions.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { infoOf, isFile, realPath } from "../../platform/files/paths.ts";
+import { readText } from "../../platform/files/read_text.ts";
 import { portablePath } from "../../platform/files/relative_paths.ts";
 import { prettyJson, statIfPresent } from "../../platform/files/write_file.ts";
 import { buildPaths, builtFiles, type Compiled, planOf } from "../../platform/project/build.ts";
 import { compileProject } from "../../platform/project/compile_project.ts";
 import { sourcesBelow } from "../../platform/project/find_sources.ts";
-import { readText } from "../../platform/files/read_text.ts";
 import { type Project, type RunProfile, STARTER_ENTRY } from "../../platform/project/project_file.ts";
 import { readProfile, SECRETS_VERSION } from "../../platform/secrets/profile.ts";
 import { DEFAULT_STORE_PATH } from "../../platform/secrets/store.ts";
@@ -148,7 +148,7 @@ function remarksOn(tool: Tool, binding: Binding): string[] {
   return [
     unopened("read_paths", "filesystem_read"),
     unopened("write_paths", "filesystem_write"),
-    !isFenced && `${name} has no fence: its handler can do all that this user can (see sandbox.required)`,
+    isUnconfined(binding) && `${name} ${UNCONFINED}`,
     surplus.length > 0 && `${name} is granted ${surplus.join(", ")}, which it does not require`,
     effect_contract?.kind === "none" && !isWithoutEffect(tool.requires) &&
     `${name} has effect_contract "none", so a resumed run may call it again: keep that only if it changes nothing`,

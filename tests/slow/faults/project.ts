@@ -36,6 +36,7 @@ done
 
 const binding = (keep_alive: boolean, retry_mode: string) => ({
   handler: { kind: "process", command: "bash", args: ["handlers/write.sh"], env: ["GENERATION"], keep_alive },
+  sandbox: { required: false },
   grants: ["network", "secret_read"],
   secrets: ["API_KEY"],
   timeout_ms: 3_600_000,

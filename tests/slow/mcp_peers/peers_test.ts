@@ -61,6 +61,7 @@ function servers(folder) {
         args: uvx,
         variables: { UV_CACHE_DIR: folder.path("uv") },
       },
+      sandbox: { required: false },
       tools: { git_status: READ, git_log: READ },
     },
   };

@@ -1,7 +1,7 @@
 import type { Capability } from "../../air/model.ts";
 import { type BrokeredSecret, headerOf } from "../grants/brokered_secrets.ts";
 import { coversHostEntry } from "../grants/host_list.ts";
-import { fencesOf, remoteUrlOf, scopesOpenedBy } from "../grants/permissions.ts";
+import { fencesOf, isUnconfined, remoteUrlOf, scopesOpenedBy, UNCONFINED } from "../grants/permissions.ts";
 import { PROCESS_KEYS } from "../manifest/binding.ts";
 import type { Binding, McpHandler } from "../manifest/manifest.ts";
 import { mcpHandlerOf } from "../servers/server_refs.ts";
@@ -70,7 +70,7 @@ function newBinding(context: DiffContext, after: Binding): Change[] {
   const fences = fencesOf(after);
   const text = `is newly bound to ${JSON.stringify([handler.command, ...handler.args])}`;
   if (given.length === 0 && fences.includes("permissions")) return change("neutral", `${text}, and is given nothing`);
-  return [...change("wider", fences.length > 0 || remoteUrlOf(after) ? text : `${text}, with no fence`), ...given];
+  return [...change("wider", isUnconfined(after) ? `${text}, which ${UNCONFINED}` : text), ...given];
 }
 
 function binding(context: DiffContext, before: Binding, after: Binding): Change[] {
@@ -88,7 +88,7 @@ function binding(context: DiffContext, before: Binding, after: Binding): Change[
         memories(old),
         memories(now),
       ),
-    sandbox: sandbox(context, fencesOf(before).length > 0),
+    sandbox: sandbox(context, before, after),
     logs: toggle(
       true,
       "may write its logs to the operator under a required lock",
@@ -164,12 +164,22 @@ const handler = fields<EitherHandler>({
   ),
 });
 
-function sandbox({ contains }: DiffContext, wasFenced: boolean): Rule<Binding["sandbox"]> {
+/** Compares the fences themselves, since a default that is spelt out changes nothing. */
+function confinement(before: Binding, after: Binding): Change[] {
+  if (isUnconfined(after) && !isUnconfined(before)) return change("wider", UNCONFINED);
+  // A change of command or of grants can move the default, and is reported by itself.
+  if (before.sandbox.required === after.sandbox.required) return [];
+  const [was, is] = [before, after].map((each) => fencesOf(each).includes("os"));
+  return toggle(false, "runs in the OS sandbox", "no longer runs in the OS sandbox")(was, is);
+}
+
+function sandbox({ contains }: DiffContext, old: Binding, now: Binding): Rule<Binding["sandbox"]> {
+  const wasFenced = fencesOf(old).length > 0;
   // A handler with no fence could touch every path, so no list gives it more.
   const paths = (verb: string): Rule<string[] | undefined> => (before, after) =>
     may(verb, contains)(before, after).map((each) => wasFenced ? each : { ...each, direction: "neutral" });
   return fields({
-    required: toggle(false, "runs in the OS sandbox", "no longer runs in the OS sandbox"),
+    required: () => confinement(old, now),
     network_hosts: allowList("network_hosts", "any host", mayWording("reach", coversHostEntry)),
     other_hosts: (before, after) =>
       toggle(true, "may reach other hosts once a person agrees", "no longer asks about other hosts")(

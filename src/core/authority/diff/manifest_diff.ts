@@ -1,4 +1,5 @@
 import { RUN_LIMITS, type RunLimits } from "../../air/model.ts";
+import { UNCONFINED } from "../grants/permissions.ts";
 import type { Binding, Manifest } from "../manifest/manifest.ts";
 import { isFromPins } from "../servers/server_refs.ts";
 import { diffBinding, type DiffContext, may } from "./diff_binding.ts";
@@ -11,7 +12,7 @@ type Trigger = NonNullable<ReturnType<Contents["triggers"]["get"]>>;
 
 /** Every change in what two manifests allow. Order, comments and spelt-out defaults are no change. */
 export function manifestDiff(before: Manifest, after: Manifest, context: DiffContext): Change[] {
-  return fields<Contents>({
+  const changes = fields<Contents>({
     $schema: () => [],
     manifest_version: anyChange("the version", "wider"),
     bindings: entries(() => (old, now) => diffBinding(context, written(old), written(now))),
@@ -24,6 +25,10 @@ export function manifestDiff(before: Manifest, after: Manifest, context: DiffCon
     untrusted_data: untrustedData,
     triggers: entries(() => trigger),
   })(before.value, after.value);
+  // Nothing is wider than leaving the sandbox, so that comes first.
+  return changes.toSorted((one, other) =>
+    Number(other.text.endsWith(UNCONFINED)) - Number(one.text.endsWith(UNCONFINED))
+  );
 }
 
 /** A binding that pins added is compared through its server. */

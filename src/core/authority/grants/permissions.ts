@@ -64,12 +64,23 @@ export function scopesOpenedBy(capabilities: Capability[]): Scope[] {
 }
 
 /** The fences that a binding asks for, whether or not this machine has them. */
-export function fencesOf({ handler, sandbox }: Binding): Fence[] {
-  const fences: Fence[] = [];
-  if (handler.kind === "process" && handler.command === "deno") fences.push("permissions");
-  if (sandbox.required && !remoteUrlOf({ handler })) fences.push("os");
-  return fences;
+export function fencesOf({ handler, grants, sandbox }: Binding): Fence[] {
+  if (remoteUrlOf({ handler })) return [];
+  if (handler.kind !== "process" || handler.command !== "deno") return sandbox.required === false ? [] : ["os"];
+  // Deno's permissions hold the handler itself, and not the programs that it starts.
+  return sandbox.required ?? grants.includes("process") ? ["permissions", "os"] : ["permissions"];
 }
+
+/** Whether a binding opts out of the OS sandbox, so that its process or a child of it can do all that the user can. */
+export function isUnconfined(binding: Binding): boolean {
+  const byDefault = fencesOf({ ...binding, sandbox: { ...binding.sandbox, required: undefined } });
+  return binding.sandbox.required === false && byDefault.includes("os");
+}
+
+export const OPT_OUT = '"sandbox": { "required": false }';
+
+/** What every view says of an opt-out. */
+export const UNCONFINED = "runs outside the OS sandbox, and can do all that this user can";
 
 /** The address of a remote server. It has no process to fence, and Touba itself keeps to its `network_hosts`. */
 export function remoteUrlOf({ handler }: Pick<Binding, "handler">): string | undefined {

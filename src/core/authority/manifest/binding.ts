@@ -118,7 +118,8 @@ export const PROCESS_KEYS = {
   memories: listOf(object({ ref: ref("memory"), access: oneOf(["read", "write"]) })),
   sandbox: v.optional(
     object({
-      required: v.optional(v.boolean(), false),
+      /** Its default depends on the rest of the binding, and `fencesOf` has the rule. */
+      required: v.optional(v.boolean()),
       network_hosts: v.optional(names),
       other_hosts: v.optional(oneOf(["refuse", "ask"])),
       read_paths: v.optional(paths),

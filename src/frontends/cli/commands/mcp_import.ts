@@ -29,9 +29,9 @@ export default defineCommand({
     "handles": { value: "HANDLE", repeats: true, help: "The secrets that the server reads from its environment" },
     "secrets": { value: "FILE", help: "The profile that resolves those handles" },
     "env": { value: "NAME", repeats: true, help: "Variables of yours to pass on, such as HTTPS_PROXY" },
-    "sandbox": { help: "Start the server in the OS sandbox, now and on every run" },
-    "read-paths": { value: "PATH", repeats: true, help: "What it may read in there" },
-    "write-paths": { value: "PATH", repeats: true, help: "What it may write in there" },
+    "unconfined": { help: "Start the server outside the OS sandbox, now and on every run" },
+    "read-paths": { value: "PATH", repeats: true, help: "What it may read" },
+    "write-paths": { value: "PATH", repeats: true, help: "What it may write" },
     "out": { value: "DIR", help: "Where to write the new files (default: here)" },
   },
   example: "touba mcp import --module files --requires filesystem_read -- mcp-server-filesystem docs",
@@ -43,12 +43,16 @@ export default defineCommand({
     if ([commandLine[0], url, server].filter((each) => each !== undefined).length !== 1) {
       throw usageError("touba mcp import takes one server", "give its command after --, or --url, or --server");
     }
-    const isDescribed = flags.sandbox || [flags.requires, handles, env].some((list) => list.length > 0);
+    const isForCommand = flags.unconfined || [env, read, write].some((list) => list.length > 0);
+    const isDescribed = isForCommand || flags.requires.length + handles.length > 0;
     if (server === undefined ? flags.manifest !== undefined : isDescribed) {
       throw usageError("a server is described either by its manifest or by flags", "use --server and --manifest alone");
     }
-    if (url === undefined ? flags.header.length > 0 : flags.sandbox || env.length > 0) {
-      throw usageError("--header is for a remote server, and --env and --sandbox are for a command", "leave it out");
+    if (url === undefined ? flags.header.length > 0 : isForCommand) {
+      throw usageError(
+        "--header is for a remote server, and --env, --unconfined and paths are for a command",
+        "leave it out",
+      );
     }
     if (!handles.every((handle) => SECRET_HANDLE.test(handle))) {
       throw usageError("--handles takes names such as API_KEY, never a value", "store a value with touba secret set");
@@ -56,8 +60,8 @@ export default defineCommand({
     if (!env.every((name) => /^[A-Za-z_]\w*$/.test(name))) {
       throw usageError("--env takes the names of variables, never a value", "export the variable, and name it here");
     }
-    if (!flags.sandbox && read.length + write.length > 0) {
-      throw usageError("only the OS sandbox can hold a server to a list of paths", "add --sandbox");
+    if (flags.unconfined && read.length + write.length > 0) {
+      throw usageError("only the OS sandbox can hold a server to a list of paths", "leave out --unconfined");
     }
     const implied: Capability[] = [
       ...url === undefined ? [] : ["network" as const],
@@ -74,7 +78,7 @@ export default defineCommand({
             ? { commandLine, env }
             : { url, headers: Object.fromEntries(flags.header.map(readHeader)) },
           needs: { requires: [...new Set([...flags.requires, ...implied])], secrets: [...new Set(handles)] },
-          sandbox: flags.sandbox ? { read, write } : undefined,
+          sandbox: flags.unconfined ? "unconfined" : { read, write },
         },
         only,
         secretsProfile: flags.secrets,
@@ -84,9 +88,6 @@ export default defineCommand({
       report(warnings);
       const tools = count === 1 ? "1 tool" : `${count} tools`;
       note(printableLine(`Wrote ${tools} to ${files.join(", ")}. Review them before you run.`));
-      if (commandLine.length > 0 && !flags.sandbox) {
-        note("No fence holds the server to its grants: --sandbox gives it one.");
-      }
       return 0;
     } catch (thrown) {
       if (signal.aborted) return CANCELLED;

@@ -1,5 +1,11 @@
+import {
+  effectivePermissions,
+  isUnconfined,
+  type Needs,
+  remoteUrlOf,
+  UNCONFINED,
+} from "../../../core/authority/grants/permissions.ts";
 import type { Binding } from "../../../core/authority/manifest/manifest.ts";
-import { effectivePermissions, type Needs, remoteUrlOf } from "../../../core/authority/grants/permissions.ts";
 import { type Phrase, toned } from "../report.ts";
 
 /** Something outside the program that a handler can touch. */
@@ -10,6 +16,7 @@ export interface Resource {
   danger?: string;
 }
 
+const THE_MACHINE: Resource = { kind: "machine", name: "everything", danger: `it ${UNCONFINED}` };
 const ANY_HOST: Resource = {
   kind: "host",
   name: "any host",
@@ -38,11 +45,9 @@ function scopesOf(needs: Needs, binding: Binding): Resource[] {
   const url = remoteUrlOf(binding);
   if (url) return named("host", [new URL(url).host]);
   const { fences, network_hosts, commands, read_paths, write_paths, code_paths } = effectivePermissions(needs, binding);
-  if (fences.length === 0) {
-    const danger = "no fence: it can use every host, file and program that Touba's user can";
-    return [{ kind: "machine", name: "everything", danger }];
-  }
+  if (fences.length === 0) return [THE_MACHINE];
   return [
+    ...isUnconfined(binding) && commands.length > 0 ? [THE_MACHINE] : [],
     ...network_hosts === "any" ? [ANY_HOST] : named("host", network_hosts),
     ...named("read", read_paths),
     ...named("write", write_paths),

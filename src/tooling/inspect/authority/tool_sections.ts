@@ -44,9 +44,9 @@ export function refusedRow(subject: string, { code, message }: Refusal): Cell[] 
 }
 
 export function warningsOf(tools: ToolView[], name: Namer, others: Cell[][]): Table {
-  const open = tools.flatMap(({ ref, resources }) =>
-    resources.flatMap(({ danger }) => danger ? [[[name(ref)], [toned("open", "wide open")], [danger]]] : [])
-  );
+  const open = tools.flatMap(({ ref, resources }) => resources.map((resource) => ({ ref, ...resource })))
+    .toSorted((one, other) => Number(other.kind === "machine") - Number(one.kind === "machine"))
+    .flatMap(({ ref, danger }) => danger ? [[[name(ref)], [toned("open", "wide open")], [danger]]] : []);
   const refused = tools.flatMap(({ ref, refusals }) => refusals.map((refusal) => refusedRow(name(ref), refusal)));
   return { heading: "Look at these first", columns: ["Who", "Is", "Why"], rows: [...open, ...refused, ...others] };
 }

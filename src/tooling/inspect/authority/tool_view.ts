@@ -5,10 +5,12 @@ import { headerOf } from "../../../core/authority/grants/brokered_secrets.ts";
 import {
   type Fence,
   fencesOf,
+  isUnconfined,
   type Needs,
   needsOf,
   remoteUrlOf,
   requiredCapabilities,
+  UNCONFINED,
 } from "../../../core/authority/grants/permissions.ts";
 import { preflight } from "../../../core/authority/grants/preflight.ts";
 import type { Binding, Manifest } from "../../../core/authority/manifest/manifest.ts";
@@ -112,18 +114,17 @@ export function alwaysAsks({ approval, unless }: ToolView): boolean {
 }
 
 export function describeBinding(view: ToolView): Cell {
-  const { binding, resources, unused } = view;
+  const { binding, unused } = view;
   if (!binding) return describeApproval(view);
   const { handler, effect_contract: contract } = binding;
-  const hasLooseChildren = !fencesOf(binding).includes("os") && resources.some(({ kind }) => kind === "command");
   const effect = contract ? Object.values(contract).join(", retry ") : "undeclared";
   return [
+    ...isUnconfined(binding) ? [toned("open", UNCONFINED)] : [],
     [handler.command, ...handler.args].map((word) => /^[^\s"]+$/.test(word) ? word : JSON.stringify(word)).join(" "),
     ...handler.cwd ? [`in ${handler.cwd}`] : [],
     ...handler.kind === "mcp" ? [isFromPins(binding) ? view.ref : `MCP tool ${handler.tool}`] : [],
     ...handler.variables.size > 0 ? [`sets ${[...handler.variables.keys()].join(", ")}`] : [],
     describeFences(binding),
-    ...hasLooseChildren ? [toned("open", "the programs that it starts have no fence")] : [],
     ...binding.sandbox.git_writable ? [toned("open", "may write to .git")] : [],
     ...binding.secrets.filter((handle) => !unused.includes(handle)).map((handle) => describeSecret(binding, handle)),
     ...describeApproval(view),

@@ -22,7 +22,7 @@ import { type Needs, writeModule } from "./write_module.ts";
 export interface NewServer {
   reachedBy: { commandLine: string[]; env: string[] } | { url: string; headers: Record<string, string> };
   needs: Needs;
-  sandbox: { read: string[]; write: string[] } | undefined;
+  sandbox: { read: string[]; write: string[] } | "unconfined";
 }
 
 export interface ImportRequest {
@@ -126,9 +126,8 @@ function serverEntry({ reachedBy, needs, sandbox }: NewServer, folder: string): 
     handler: { kind: "mcp", ..."url" in reachedBy ? reachedBy : launch(reachedBy.commandLine, reachedBy.env) },
     grants: needs.requires,
     secrets: needs.secrets,
-    ...sandbox && {
-      sandbox: { required: true, read_paths: sandbox.read.map(portable), write_paths: sandbox.write.map(portable) },
-    },
+    ...sandbox === "unconfined" ? { sandbox: { required: false } } : sandbox.read.length + sandbox.write.length > 0 &&
+      { sandbox: { read_paths: sandbox.read.map(portable), write_paths: sandbox.write.map(portable) } },
     offered: false,
   };
 }
