@@ -1,6 +1,7 @@
 import type { Tool, Value } from "../core/air/model.ts";
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { checkConstraints } from "../core/authority/rules/constraints.ts";
+import type { RememberScope } from "../core/authority/rules/remembering.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { validateDecision } from "../core/runtime/approvals.ts";
 import type { Actor } from "../core/runtime/audit_events.ts";
@@ -23,7 +24,7 @@ export type GivenAnswer =
   & { id?: string }
   /** Who gives it, for the record. A decision's own `subject_ref` will do for `by`. */
   & Actor
-  & ({ decision: HumanDecision } | { text: string } | { resolution: Resolution });
+  & ({ decision: HumanDecision; remember?: RememberScope } | { text: string } | { resolution: Resolution });
 
 /** Finds the question that an answer is for, and holds the answer to its rules. A refusal leaves it open. */
 export function validateAnswer(

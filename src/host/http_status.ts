@@ -15,6 +15,7 @@ const STATUSES: Partial<Record<Code, number>> = {
   EntryNotFound: 404,
   MethodNotAllowed: 405,
   RequestTimeout: 408,
+  AnswerNotRememberable: 409,
   IdempotencyKeyConflict: 409,
   EffectOutcomeUnknown: 409,
   HumanApprovalExpired: 409,

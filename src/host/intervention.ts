@@ -9,6 +9,7 @@ import type { StoredRun } from "../platform/journal/run_rows.ts";
 import type { RunStore } from "../platform/journal/run_store.ts";
 import { type GivenAnswer, validateAnswer } from "./answer.ts";
 import type { OpenHost } from "./open_host.ts";
+import { remember } from "./remember.ts";
 
 /** What someone gives a run from outside, which it finds when its replay gets there. With neither, it only resumes. */
 export interface Intervention {
@@ -44,6 +45,9 @@ function recordAnswer(host: OpenHost, store: RunStore, run: StoredRun, given: Gi
   else {
     const signer = answer.decision === "expired" ? {} : { by: by ?? answer.subject_ref, via };
     store.addAction(run, "decision", signer, { id, decision: answer.decision });
+    const scope = "decision" in given && answer.decision === "approved" ? given.remember : undefined;
+    const approval = run.ending!.pending_approvals.find((each) => each.id === id)!;
+    if (scope) remember(host, store, run, approval, { ...signer, scope });
   }
 
   const ending = run.ending!;

@@ -73,7 +73,7 @@ export interface OpenHost extends Host {
   /** The manifest, its pins and the lock, which a running process follows. */
   policyFiles: FileWatch | undefined;
   /** Reads those again, and changes nothing until `adopt` is called. `next` is this host as it would then be. */
-  reread(): Promise<{ next: OpenHost; text: string; adopt(): void }>;
+  reread(): Promise<{ next: OpenHost; text: string; textInForce: string; adopt(): void }>;
   /** Ends every handler, and gives what there is to warn of. */
   close(): Promise<Diagnostic[]>;
 }
@@ -156,7 +156,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
       Object.assign(host, changed).bound!.manifest = manifest;
       handlers!.retain(manifest);
     }
-    return { next: { ...host, ...changed, bound: { ...host.bound!, manifest } }, text, adopt };
+    return { next: { ...host, ...changed, bound: { ...host.bound!, manifest } }, text, textInForce: read!.text, adopt };
   }
 
   const host: OpenHost = {

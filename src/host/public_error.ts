@@ -14,6 +14,7 @@ const WITHHELD = new Set<string>([
 /** Faults of authority or of a handler that a caller can act on. The rest describe how the server is set up. */
 const TOLD = new Set<string>([
   ...Object.keys(SERVER_CODES),
+  "AnswerNotRememberable",
   "CallerWithdrawn",
   "CallerRoleRequired",
   "ToolHandlerReportedError",

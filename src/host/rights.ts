@@ -2,8 +2,9 @@
 
 import type { Caller } from "../core/authority/request.ts";
 import { checkSigner, type Signer } from "../core/authority/rules/approval_policy.ts";
+import type { RememberScope } from "../core/authority/rules/remembering.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
-import type { Question } from "../core/runtime/questions.ts";
+import type { PendingApproval, Question } from "../core/runtime/questions.ts";
 import type { RunReport } from "../core/runtime/result.ts";
 
 export const RIGHTS = ["start", "read", "read_all", "read_values", "decide", "operate"] as const;
@@ -80,6 +81,15 @@ export function refusalToAnswer(caller: Identity, question: Question): ToubaErro
   }
 }
 
+/** For how long this person may have their yes remembered. `always` edits the manifest, which is an operator's to do. */
+export function rememberScopesOf(caller: Identity, { remember }: PendingApproval): RememberScope[] {
+  return remember?.scopes.filter((scope) => scope !== "always" || may(caller, "operate")) ?? [];
+}
+
+export function checkMayRemember(caller: Identity, scope: RememberScope | undefined): void {
+  if (scope === "always") checkMay(caller, "operate");
+}
+
 /** A caller sees what it is asked, and what the runs whose values it may read ask of others. */
 export function maySeeQuestion(caller: Identity, run: Initiated, question: Question): boolean {
   return (mayRead(caller, run) && maySeeOutcome(caller, run)) || refusalToAnswer(caller, question) === undefined;
@@ -97,7 +107,7 @@ export function reportFor(caller: Identity, run: Initiated, report: RunReport): 
     errors: report.errors.map(({ severity, code }) => ({ severity, code, message, help })),
     messages: [],
     pending_interactions: blanked(report.pending_interactions, { prompt: "" }),
-    pending_approvals: blanked(report.pending_approvals, { context: null }),
+    pending_approvals: blanked(report.pending_approvals, { context: null, remember: undefined }),
     unresolved_effects: blanked(report.unresolved_effects, { arguments: null }),
   };
 }

@@ -21,9 +21,11 @@ import type { GivenAnswer } from "./answer.ts";
 import { type OwnedRun, RunAttempt, type Session } from "./attempt_run.ts";
 import { cancelRun, requestCancellation } from "./cancel_run.ts";
 import { Deployment, type StartedOn } from "./deployment.ts";
+import { hostQuestionProgram, REACH_HOST } from "./host_question.ts";
 import { type Intervention, recordIntervention } from "./intervention.ts";
 import { type HostOptions, type OpenHost, openHost } from "./open_host.ts";
 import { buildSpec, checkHardened, type RunRequest } from "./run_spec.ts";
+import { HostQuestions, reachOf } from "./scheduler/host_questions.ts";
 import { storeSetup } from "./setup.ts";
 import { markHolderOf } from "./untrusted_mark.ts";
 
@@ -45,6 +47,7 @@ export class RunService {
   scope: string | undefined;
   /** Takes up any change to the files of policy, in a process that follows them. It gives nothing when there is none. */
   refresh: () => Promise<void> | undefined = () => undefined;
+  readonly hostQuestions = new HostQuestions(this);
   readonly #deployment: Deployment;
   readonly #attempts = new Map<string, RunAttempt>();
   #store: RunStore | undefined;
@@ -52,6 +55,9 @@ export class RunService {
 
   private constructor(readonly host: OpenHost, private readonly shared?: RunStore) {
     this.#store = shared;
+    if (host.state !== undefined) {
+      host.askAboutHost = (call, endpoint) => this.hostQuestions.ask(reachOf(call, endpoint));
+    }
     this.#deployment = new Deployment(host);
   }
 
@@ -176,7 +182,7 @@ export class RunService {
         throw new ToubaError(code, `the run is over: ${run.reason}`, { help: "start a new run" });
       }
       const isOurs = !isOver(run) && (run.served_by === null || serves);
-      recordIntervention(this.#checkResumable(run), store, run, intervention, !isOurs);
+      recordIntervention({ ...this.#checkResumable(run), bound: this.host.bound }, store, run, intervention, !isOurs);
       store.spendCheckpoints(run);
       if (!isOurs) return undefined;
       store.claim(run);
@@ -197,7 +203,10 @@ export class RunService {
   }
 
   /** The host over the program that a run started with. Throws if that program may not go on in this process. */
-  programFor(run: StartedOn): OpenHost {
+  programFor(run: StartedOn & { entry_ref?: Ref }): OpenHost {
+    if (run.entry_ref === REACH_HOST.ref) {
+      return { ...this.host, program: hostQuestionProgram(), bound: undefined, plan: undefined };
+    }
     return this.#deployment.hostFor(run, () => findProgram(this.store.database, run.air_digest));
   }
 
@@ -220,6 +229,7 @@ export class RunService {
 
   /** Ends every handler and closes the journal. Gives what there is to warn of. */
   async close(): Promise<Diagnostic[]> {
+    await this.hostQuestions.close();
     for (const attempt of this.#attempts.values()) attempt.cancel();
     await Promise.allSettled([...this.#attempts.values()].map(({ result }) => result));
     // The handlers end while the journal is being synced.

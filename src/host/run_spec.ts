@@ -34,6 +34,7 @@ export interface RunRequest extends Caller {
   label?: Label;
   /** Set when only a process that serves the caller may execute the run. Any other then only records answers. */
   isServed?: boolean;
+  remember?: RunSpec["remember"];
   trigger?: { ref: Ref; timeoutMs?: number };
 }
 
@@ -69,6 +70,7 @@ export function buildSpec(host: OpenHost, request: RunRequest, seen?: Source): R
     conversation,
     label: steered_by ?? request.label,
     steered_by,
+    remember: request.remember,
     limits: request.limits,
     max_loop_iterations: request.maxLoopIterations,
     max_agent_steps: request.maxAgentSteps,

@@ -8,8 +8,12 @@ import { Marks } from "../platform/journal/marks.ts";
 import type { OpenHost } from "./open_host.ts";
 import type { RunService } from "./run_service.ts";
 
-/** Whose mark covers a caller's calls. Someone at a shell who gives no name has none. */
+/**
+ * Whose mark covers a caller's calls: its conversation, if an application or `touba exec` named one, and otherwise its
+ * identity. Someone at a shell who gives no name has none.
+ */
 export function markHolderOf({ initiator, roles, conversation }: Caller): string | undefined {
+  if (conversation && !conversation.startsWith("session:")) return `${initiator ?? ""}#${conversation}`;
   return initiator ?? (roles || conversation ? "" : undefined);
 }
 

@@ -9,7 +9,7 @@ Deno.test("touba console opens once by its link, and takes a command line's run 
   await using local = await LocalConsole.start(folder, ["--as", "awa", "--role", "finance"]);
   const { origin } = new URL(local.link);
   const follow = (link: string) => fetch(link, { redirect: "manual" });
-  assert.match(local.link, /^http:\/\/127\.0\.0\.1:\d+\/console\/sign-in\?code=[\w-]{43}$/);
+  assert.match(local.link, /^http:\/\/127\.0\.0\.1:\d+\/console\/sign-in\?code=[\w-]{22}$/);
   assert.match(await (await follow(`${origin}/console/sign-in?code=`)).text(), /not valid/);
   const awa = await SignedIn.from(origin, await follow(local.link));
   assert.match(await (await follow(local.link)).text(), /already used/);

@@ -20,7 +20,7 @@ Deno.test("a paused call is repeated for its state, then once for its result, ac
     runId = paused.runId;
     assert.deepEqual([paused.isError, paused.content.length], [true, 1]);
     assert.match(paused.text, new RegExp(`^human_approval_pending: run ${runId} `));
-    assert.doesNotMatch(JSON.stringify(paused), /touba runs|approval-|accounts/);
+    assert.doesNotMatch(paused.text, /touba runs|approval-|accounts/);
     await until(() => touba.stderr.includes(`touba runs approve ${runId}`), "the command is on stderr");
     assert.ok(touba.stderr.includes(`--state ${folder.path(".touba/state/runs.sqlite")}`));
     assert.equal((await touba.call("Pay", { cents: 120, payee: "accounts" })).runId, runId);
@@ -80,7 +80,7 @@ for (const mode of ["legacy", MODERN]) {
     }
     assert.deepEqual(runs.map((id) => runs.indexOf(id)), [0, 1, 1, 1, 1, 5]);
     assert.equal(forms.length, outcomes.length);
-    assert.match(forms[0].message, /"payee": "accounts",\s+"cents": 120/);
+    assert.match(forms[0].message, /^Approve Pay on accounts .*\n{"payee":"accounts","cents":120}$/);
     assert.deepEqual(folder.ledger(), ["accounts", "accounts"]);
   });
 
@@ -88,7 +88,7 @@ for (const mode of ["legacy", MODERN]) {
     using folder = shop();
     const asked = [];
     function onForm({ message }) {
-      asked.push(message.split(" ")[0]);
+      asked.push(message.replace("Approve ", "").split(" ")[0]);
       return message === "Whom?" ? { action: "accept", content: { answer: "bo" } } : YES;
     }
     await using patient = await folder.serve({ mode, onForm, waitMs: 45_000 });

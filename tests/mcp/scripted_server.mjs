@@ -42,6 +42,10 @@ async function act({ arguments: script = {}, _meta }, id, line) {
     pour();
   }
   while (script.spin);
+  const pages = await Promise.allSettled(
+    (script.fetch ?? []).map(async (url) => await (await fetch(planted(url))).text()),
+  );
+  if (pages.some(({ status }) => status === "rejected")) return { result: { ...text("unreachable"), isError: true } };
   if (script.exit) process.exit(script.exit);
   if (script.sleep) await sleep(script.sleep);
   while (script.until && !existsSync(script.until)) await sleep(20);

@@ -8,8 +8,11 @@ export interface Caller {
   roles?: string[];
   /** The handle of the token that the caller signed in with. The gate refuses its calls once that is withdrawn. */
   credential?: string;
-  /** The exchange with a model that the call is part of. The client's connection sets it, and no model can. */
-  conversation?: string;
+  /**
+   * The exchange with a model that the call is part of. No model can choose it: it is `exec:ID` for one `touba exec`,
+   * `header:NAME` for what an application named, and otherwise `session:ID` for the life of a client's session.
+   */
+  conversation?: `${"exec" | "header" | "session"}:${string}`;
 }
 
 /** A call as it was asked for. The gate checks this value, an approver is shown it, and the handler is sent it. */

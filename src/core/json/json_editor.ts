@@ -31,6 +31,24 @@ export class JsonEditor {
     this.#text = this.#text.slice(0, offset) + JSON.stringify(value) + this.#text.slice(offset + length);
   }
 
+  /** Removes an item of a list, with its comma and its line if it has one to itself. */
+  removeItem(path: string[], index: number): void {
+    const items = this.#find(path)!.children!;
+    const { offset, length } = items[index]!;
+    const text = this.#text;
+    const comma = /^\s*,/.exec(text.slice(offset + length))?.[0].length ?? 0;
+    let before = text.slice(0, offset).replace(/(\r?\n)?[ \t]*$/, "");
+    const previous = items[index - 1];
+    if (comma === 0 && previous) {
+      const end = previous.offset + previous.length;
+      before = before.slice(0, end) + before.slice(end).replace(/^(\s*),/, "$1");
+    }
+    // What follows a line comment must stay on a line of its own.
+    const rest = text.slice(offset + length + comma);
+    const endsInComment = /\/\/[^\n"]*$/.test(before) && !/^[ \t]*\r?\n/.test(rest);
+    this.#text = before + (endsInComment ? "\n" : "") + rest;
+  }
+
   #find(path: string[]): Node | undefined {
     // A space in place of the BOM keeps every offset right.
     return findNodeAtLocation(parseTree(this.#text.replace(/^\ufeff/, " "), [], { allowTrailingComma: true })!, path);

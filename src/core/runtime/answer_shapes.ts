@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { Value } from "../air/model.ts";
+import { REMEMBER_SCOPES } from "../authority/rules/remembering.ts";
 import type { Code } from "../errors/codes.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { nonEmptyText, oneOf } from "../json/shape.ts";
@@ -11,6 +12,7 @@ const OUTCOMES = ["applied", "not_applied"] as const;
 /** The fields of an answer that comes as JSON. A front end takes those that its callers may give. */
 export const ANSWER_FIELDS = {
   decision: oneOf(DECISIONS),
+  remember: v.optional(oneOf(REMEMBER_SCOPES)),
   comment: v.optional(v.string()),
   subject_ref: v.optional(nonEmptyText),
   roles: v.optional(v.array(v.string())),

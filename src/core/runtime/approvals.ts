@@ -1,8 +1,9 @@
 import type { Value } from "../air/model.ts";
-import { checkCanBeSigned, checkSigner, type Policy, UNNAMED_SIGNER } from "../authority/rules/approval_policy.ts";
-import type { Cause } from "../authority/rules/decide_call.ts";
 import type { LeakGuard } from "../authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../authority/leaks/leaks.ts";
+import { checkCanBeSigned, checkSigner, type Policy, UNNAMED_SIGNER } from "../authority/rules/approval_policy.ts";
+import type { Cause } from "../authority/rules/decide_call.ts";
+import type { Rememberable } from "../authority/rules/remembering.ts";
 import { type Failure, fromFailure, orFailure } from "./failure.ts";
 import type { Frame } from "./frame.ts";
 import { Halt } from "./halt.ts";
@@ -18,13 +19,14 @@ export interface ApprovalRequest {
   context: Value;
   policy: Policy;
   causes?: Cause[];
+  remember?: Rememberable;
 }
 
 type Decided = Answer<PendingApproval>;
 
 /** Gets a person's decision on one occurrence of an approval, or pauses the run. */
 export async function awaitDecision(run: Run, frame: Frame, site: Site, request: ApprovalRequest): Promise<Decided> {
-  const { ref: approval_ref, context, policy, causes = [] } = request;
+  const { ref: approval_ref, context, policy, causes = [], remember = run.spec.remember } = request;
   const id = answerKey("approval", site.key);
   const parties = { policy, initiator: run.spec.initiator ?? null, previous_signer: frame.previousSigner };
   const opened = await frame.journal.once<{ at: number } | { failure: Failure }>(
@@ -48,6 +50,7 @@ export async function awaitDecision(run: Run, frame: Frame, site: Site, request:
     ...parties,
     expires_at,
     ...causes.length > 0 && { causes },
+    ...remember && { remember },
   };
   run.trace.emit("human_approval_requested", site, { approval_id: id, approval_ref, expires_at });
 

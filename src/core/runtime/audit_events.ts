@@ -1,6 +1,7 @@
 /** The audit's events, and which of them a run's trace comes to. */
 
 import type { Ref } from "../air/model.ts";
+import type { RememberScope } from "../authority/rules/remembering.ts";
 import { isPause } from "./halt.ts";
 import { parseRoundKey, siteKeyOf } from "./journal_keys.ts";
 import type { TraceEvent } from "./trace.ts";
@@ -13,7 +14,7 @@ export type CallVerdict = "allowed" | "refused" | "failed" | "waiting" | "unfini
 
 export type AuditKind =
   | `call_${"started" | "sent" | "retried" | "completed" | "refused" | "failed" | "cancelled"}`
-  | `approval_${"requested" | "decided"}`
+  | `approval_${"requested" | "decided" | "remembered" | "forgotten"}`
   | `run_${"cancelled" | "retried"}`
   | `mark_${"set" | "cleared"}`
   | `policy_${"applied" | "held" | "accepted" | "refused"}`
@@ -49,7 +50,10 @@ export interface AuditEvent extends Actor {
   process?: string;
   /** A change of policy, as a digest and in words. */
   digest?: string;
-  changes?: string[];
+  /** For an answer that is remembered `always`: the digest of the manifest before that was written into it. */
+  previous_digest?: string;
+  scope?: RememberScope;
+  changes?: readonly string[];
 }
 
 /** What the audit already holds of a run's calls. */

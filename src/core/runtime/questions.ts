@@ -1,6 +1,7 @@
 import type { Ref, Value } from "../air/model.ts";
 import type { Policy, Signer } from "../authority/rules/approval_policy.ts";
 import type { Cause } from "../authority/rules/decide_call.ts";
+import type { Rememberable } from "../authority/rules/remembering.ts";
 
 /** What a run can ask of a person. `id` names one occurrence, and is the journal key of its answer. */
 export type Question = PendingApproval | PendingInteraction | UnresolvedEffect;
@@ -18,6 +19,8 @@ export interface PendingApproval {
   expires_at: string | null;
   /** Why it is asked, if not only because a policy always asks. */
   causes?: Cause[];
+  /** What a yes can be remembered as, if it can. */
+  remember?: Rememberable;
 }
 
 export interface PendingInteraction {

@@ -1,6 +1,7 @@
 import type { Fields, Ref, RunLimits } from "../air/model.ts";
 import type { LeakGuard } from "../authority/leaks/leak_guard.ts";
 import type { Caller, ToolRequest } from "../authority/request.ts";
+import type { Rememberable } from "../authority/rules/remembering.ts";
 import type { Label } from "../authority/trust/labels.ts";
 import type { ToubaError } from "../errors/touba_error.ts";
 import type { Budget } from "./budget.ts";
@@ -25,6 +26,8 @@ export interface RunSpec extends Caller {
   label?: Label;
   /** The untrusted data that the caller, if it is a model, has seen. */
   steered_by?: Label;
+  /** For a question of Touba's own, which is a run of one approval: what a yes can be remembered as. */
+  remember?: Rememberable;
   limits?: RunLimits;
   max_loop_iterations?: number;
   max_agent_steps?: number;

@@ -51,7 +51,12 @@ export function consoleApp(
   });
   if (site.signsInBy === "token") {
     app.post("/sign-in", (c) => signIn(c, c.var.form.get("token") ?? "", c.var.form.get("next") ?? ""));
-  } else app.get("/sign-in", (c) => signIn(c, c.req.query("code") ?? "", ""));
+  } else {
+    app.get("/sign-in", (c) => {
+      const code = c.req.query("code") ?? "";
+      return signIn(c, code, site.pageOf?.(code) ?? "");
+    });
+  }
 
   app.use(async (c, next) => {
     const { pathname, search, searchParams: query } = new URL(c.req.url);

@@ -6,17 +6,24 @@ import { oneRunOfEachSetup, optionsOf } from "../../host/stored_setup.ts";
 import { digest, randomToken } from "./sessions.ts";
 import type { Site, Subject } from "./site.ts";
 
-/** A journal on this machine, for the one person who is given `code`. They could read its file, so nothing is withheld. */
+/** A journal on this machine, for the one person who is given its links. They could read its file, so nothing is withheld. */
 export function localSite(
   runs: Scheduler,
   { name, caller, log }: Pick<Site, "name" | "log"> & { caller: Identity },
-): { site: Site; code: string } {
-  const code = randomToken();
-  const unused = new Set([digest(code)]);
+): { site: Site; linkTo(page: string): string } {
+  /** The page that each link leads to, by the digest of its code. */
+  const unused = new Map<string, string>();
+  function linkTo(page: string): string {
+    // It is short enough for one line of a prompt.
+    const code = randomToken().slice(0, 22);
+    unused.set(digest(code), page);
+    return `/console/sign-in?code=${code}`;
+  }
   const site: Site = {
     name,
     runs,
     signsInBy: "link",
+    pageOf: (code) => unused.get(digest(code)),
     signIn(offered): () => Identity | undefined {
       const isValid = unused.delete(digest(offered));
       return () => isValid ? caller : undefined;
@@ -26,7 +33,7 @@ export function localSite(
     disclose: (diagnostic) => diagnostic,
     log,
   };
-  return { site, code };
+  return { site, linkTo };
 }
 
 /** The programs and manifests of recent runs, the latest first. */

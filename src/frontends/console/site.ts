@@ -11,6 +11,8 @@ export interface Site {
   signsInBy: "token" | "link";
   /** Checks a token or a link's code. The function that it gives is asked again at each request. */
   signIn(secret: string): () => Identity | undefined;
+  /** The page that a link's code leads to. */
+  pageOf?(code: string): string | undefined;
   /** The addresses at which people reach it through a proxy. */
   publicUrls: URL[];
   /** The programs and manifests whose authority can be shown. */

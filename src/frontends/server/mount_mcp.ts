@@ -5,6 +5,7 @@ import { draining } from "../../host/scheduler/holdable_handlers.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
 import { type EndpointOptions, McpEndpoint } from "../mcp/http/endpoint.ts";
 import { checkOrigin } from "./http/check_origin.ts";
+import { conversationOf } from "./http/conversation.ts";
 import { authenticate, type Env } from "./http/operation.ts";
 import { readBody } from "./http/read_body.ts";
 
@@ -46,7 +47,13 @@ export class McpMount {
     const identity = authenticate(c);
     checkMay(identity, "start");
     if (this.runs.draining.aborted) throw draining();
-    const visit = { request: c.req.raw, identity, checkAccess: () => authenticate(c), completed: c.env.completed };
+    const visit = {
+      request: c.req.raw,
+      identity,
+      conversation: conversationOf(c.req.raw, this.service.host.secrets),
+      checkAccess: () => authenticate(c),
+      completed: c.env.completed,
+    };
     return await (this.endpoint ?? await this.open()).fetch(visit);
   }
 

@@ -72,7 +72,12 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
   const intake = new Intake(service, entries.map(({ ref }) => ref), settings);
   const { runs } = intake;
   const streams = new TraceStreams(runs.records);
-  const mcp = new McpMount(service, runs, { ...settings, ...settings.mcp, entries: exposed });
+  const mcp = new McpMount(service, runs, {
+    ...settings,
+    ...settings.mcp,
+    entries: exposed,
+    consoleLink: (runId) => `${publicUrl}/console/runs/${runId}`,
+  });
   const fetchConsole = mountConsole(host, runs, () => tokens, settings);
 
   /** The routes and schedules under one manifest. Throws if one of its triggers cannot be served. */
@@ -130,8 +135,9 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
   service.refresh = () => reloader.refresh();
 
   const http = new HttpListener(settings.hostname, settings.port);
+  const publicUrl: string = settings.publicUrls[0]?.origin ?? http.url;
   const timers = new DisposableStack();
-  if (notice) await sendNotices(notice, runs, { url: settings.publicUrls[0]?.origin ?? http.url, log });
+  if (notice) await sendNotices(notice, runs, { url: publicUrl, log });
   intake.sweep();
   keepSchedules();
   timers.use(reloader.watch());

@@ -5,6 +5,8 @@ export interface Proposal {
   /** Names the file's content, so that an operator accepts the change that they were shown and no later one. */
   digest: string;
   changes: Change[];
+  /** The digests of the text that is in force and of the new one, unless another file widens the policy too. */
+  edit?: { from: string; to: string };
   apply(): void;
   /** Applies what only narrows, where a change that also widens can be taken apart. */
   narrow?(): void;

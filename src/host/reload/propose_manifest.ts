@@ -12,7 +12,7 @@ import type { Prepare, Proposal } from "./proposal.ts";
 export async function proposeManifest(host: OpenHost, prepare: Prepare<OpenHost>): Promise<Proposal> {
   const pins = pinsPath(host.bound!.manifest);
   const hadPins = statIfPresent(pins);
-  const { next, text, adopt } = await host.reread();
+  const { next, text, textInForce, adopt } = await host.reread();
   const [before, after]: PinnedManifest[] = [host.bound!.manifest, next.bound!.manifest];
   // Some editors remove a file before they write it. To take that for "nothing is pinned" would withdraw every tool.
   if (before!.pins?.size && after!.pins && !(hadPins && statIfPresent(pins))) {
@@ -21,9 +21,12 @@ export async function proposeManifest(host: OpenHost, prepare: Prepare<OpenHost>
     });
   }
   const commit = prepare(next);
+  const ofPins = diffPins(before!, after!);
+  const isOnlyEdit = ofPins.every(({ direction }) => direction !== "wider");
   return {
+    edit: isOnlyEdit ? { from: digestOf(textInForce), to: digestOf(text) } : undefined,
     digest: digestOf(text, [...after!.pins ?? []]),
-    changes: [...compareManifests(before!, after!), ...diffPins(before!, after!)],
+    changes: [...compareManifests(before!, after!), ...ofPins],
     apply(): void {
       adopt();
       commit();

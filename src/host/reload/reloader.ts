@@ -34,8 +34,8 @@ interface Followed {
   propose(): Proposal | Promise<Proposal>;
   /** What was last said of it, so that nothing is said twice unless an operator asks. */
   told?: string;
-  /** The digest of a change that waits for an operator. */
-  held?: string;
+  /** A change that waits for an operator. */
+  held?: Pick<Proposal, "digest" | "edit">;
   /** An operator's word counts only if it came after this instant. */
   appliedAt: string;
 }
@@ -90,15 +90,18 @@ export class Reloader {
     const wasTroubled = followed.told !== undefined;
     followed.held = undefined;
     try {
-      const { digest: ofContent, changes: all, apply, narrow } = await followed.propose();
+      const { digest: ofContent, edit, changes: all, apply, narrow } = await followed.propose();
       // The same text in another folder names other files, and is another change.
       const digest = digestOf(path, ofContent);
       const changes = all.slice(0, MAX_CHANGES_TOLD).map(({ direction, path, text }) =>
         `${direction}: ${formatPath(path)} ${text}`
       );
-      if (all.some(({ direction }) => direction === "wider") && !acceptedBy && !this.#isAccepted(followed, digest)) {
+      if (
+        all.some(({ direction }) => direction === "wider") && !acceptedBy &&
+        !this.#isAccepted(followed, { digest, edit })
+      ) {
         narrow?.();
-        followed.held = digest;
+        followed.held = { digest, edit };
         const { store, takesSignal } = this.options;
         const ways = [takesSignal && "send SIGHUP", store && "accept it in the console", "start Touba again"];
         const line = `${path} now allows more, so that waits for an operator: ${ways.filter(Boolean).join(", or ")}`;
@@ -120,11 +123,14 @@ export class Reloader {
       const line = `${path} has changed, and what was in force stays so`;
       await this.#tell(followed, line, { kind: "policy_refused", code, ...acceptedBy }, { message, diagnostics });
     }
-  }
-
-  #isAccepted({ appliedAt }: Followed, digest: string | undefined): boolean {
+  } /** An answer that a person had remembered `always` is an operator's word too, for that one edit. */
+  #isAccepted({ appliedAt, files }: Followed, change: Followed["held"]): boolean {
+    const audit = this.options.store?.audit;
+    if (!change || !audit) return false;
     try {
-      return digest !== undefined && (this.options.store?.audit.isAccepted(digest, appliedAt) ?? false);
+      const { digest, edit } = change;
+      return audit.isAccepted(digest, appliedAt) ||
+        (edit !== undefined && audit.isRememberedEdit(files.path, edit, appliedAt));
     } catch {
       // A journal that cannot be read accepts nothing, and whatever uses it next says why.
       return false;

@@ -1,17 +1,20 @@
 import type { Callable } from "../../core/air/model.ts";
+import type { Binding } from "../../core/authority/manifest/binding.ts";
+import type { Caller } from "../../core/authority/request.ts";
 import { isServerTool } from "../../core/authority/servers/server_refs.ts";
 import { acts } from "../../core/authority/trust/untrusted_data.ts";
-import type { Binding } from "../../core/authority/manifest/binding.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import { hasEnded } from "../../core/runtime/phase.ts";
 import type { McpClient } from "../../core/runtime/ports/client.ts";
 import type { Host } from "../../core/runtime/ports/host.ts";
+import type { HumanDecision } from "../../core/runtime/questions.ts";
 import type { RunReport, RunResult } from "../../core/runtime/result.ts";
 import type { RunSpec } from "../../core/runtime/run.ts";
 import { callDigest, targetDigest } from "../../platform/journal/requests.ts";
 import type { StoredRun } from "../../platform/journal/run_rows.ts";
+import type { RunRecords } from "../run_records.ts";
 import type { RunService } from "../run_service.ts";
 import type { RunRequest } from "../run_spec.ts";
 import { type Earlier, earlierRuns } from "./repeats.ts";
@@ -49,6 +52,8 @@ export interface Standing {
   replayOf?: string;
   /** Set when an earlier call may have acted, so that this one was not sent. */
   isUnknown?: boolean;
+  /** What the person who rejected it said. */
+  comment?: string;
 }
 
 /** The calls of this process that are open for one run. */
@@ -103,6 +108,12 @@ export class ClientCalls {
     await this.#write(() => this.service.store.requests.release(session));
   }
 
+  /** What was remembered for a conversation ends with it. */
+  async endConversation(conversation: string): Promise<void> {
+    const { remembered } = this.runs ? this.service.store : {};
+    if (remembered?.has(conversation)) await this.#write(() => remembered.endConversation(conversation));
+  }
+
   /** Resolves once the journal knows of every answer that has been written. */
   async close(): Promise<void> {
     await Promise.all(this.#deliveries.keys());
@@ -112,7 +123,7 @@ export class ClientCalls {
     const spec = this.service.specOf(call.request);
     // The inputs as they came outlast a change of the entry's defaults, and as they are held, a change of their spelling.
     const digests = [...new Set([call.request.inputs?.value, spec.inputs])].map((inputs) =>
-      callDigest(spec.initiator, spec.entry_ref, inputs)
+      callDigest(repeaterOf(spec), spec.entry_ref, inputs)
     );
     await Promise.all([...this.#deliveries].filter(([, digest]) => digest === digests[0]).map(([noted]) => noted));
     const { run, isNew, isForeign } = await this.#findOrStore(call, spec, digests);
@@ -134,7 +145,12 @@ export class ClientCalls {
       const isReplay = hasEnded(report) && (isCollected || attendance.isTold || !isHeld);
       attendance.isTold ||= hasEnded(report) && isHeld && !call.unheard.aborted;
       const replayOf = isReplay ? report.trace.events.at(-1)!.observed_at : undefined;
-      return { report, replayOf, isUnknown: !isNew && report.phase === "unresolved" };
+      return {
+        report,
+        replayOf,
+        comment: rejectionComment(runs.records, report),
+        isUnknown: !isNew && report.phase === "unresolved",
+      };
     } finally {
       this.#leave(runId, call);
       // A read that is approved while no call is open is made at the repeat, so that its result is never old.
@@ -171,7 +187,7 @@ export class ClientCalls {
       const run = service.accept(call.request, spec);
       const held = {
         run_id: run.run_id,
-        target: targetDigest(spec.initiator, spec.entry_ref),
+        target: targetDigest(repeaterOf(spec), spec.entry_ref),
         session,
         holder: store.ownerId,
       };
@@ -198,12 +214,12 @@ export class ClientCalls {
     return performance.now() - since < PARALLEL_MS && (open?.values().some(({ unheard }) => !unheard.aborted) ?? false);
   }
 
-  #attendant({ client, cancelled, isRead }: ClientCall, run: StoredRun, spec: RunSpec | undefined): Attendant {
+  #attendant({ request, client, cancelled, isRead }: ClientCall, run: StoredRun, spec: RunSpec | undefined): Attendant {
     const onResult = (result: RunResult): void => {
       this.operator.onResult(result);
       if (isRead || countSent(result) === 0) return;
       // What an earlier call did may have been overwritten by this one, so to repeat it is a new call.
-      const target = targetDigest(run.initiator ?? undefined, run.entry_ref);
+      const target = targetDigest(repeaterOf(request), run.entry_ref);
       void this.#write(() => this.service.store.requests.forgetFinished(target, run.created_at));
     };
     return { client, spec, signal: spec && cancelled, onResult };
@@ -258,6 +274,17 @@ async function follow(
     if (hasEnded(report!) || !await call.staysOpen(report!)) return report!;
   }
   return runs.get(runId);
+}
+
+/** An application's conversations are different people's, so a call in one never repeats a call in another. */
+function repeaterOf({ initiator, conversation }: Caller): string | undefined {
+  return conversation?.startsWith("header:") ? JSON.stringify([initiator, conversation]) : initiator;
+}
+
+function rejectionComment(records: RunRecords, { run_id, reason }: RunReport): string | undefined {
+  if (reason !== "human_approval_rejected") return undefined;
+  const answers = records.actions(records.summary(run_id)).map(({ value }) => value as HumanDecision | undefined);
+  return answers.findLast((answer) => answer?.decision === "rejected")?.comment;
 }
 
 function unlessLostRace(thrown: unknown): void {

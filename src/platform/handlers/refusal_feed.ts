@@ -46,8 +46,8 @@ export class RefusalFeed {
     const call = [...this.#calls.values()].at(-1);
     if (!call?.ask || !this.#canShow(target.host)) return { reason: "not_listed" };
     const answer = await call.ask(target);
-    if (!("allowed" in answer)) return answer;
-    return { until: answer.allowed === "once" ? call.ended.promise : undefined };
+    if (typeof answer !== "string") return answer;
+    return { until: answer === "once" ? call.ended.promise : undefined };
   }
 
   report({ host, ...cause }: NetworkRefusal): void {

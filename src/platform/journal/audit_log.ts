@@ -111,6 +111,18 @@ export class AuditLog {
     return this.database.get(sql, since, digest) !== undefined;
   }
 
+  /** Whether answers remembered since an instant, and nothing else, made the text of a manifest `from` into `to`. */
+  isRememberedEdit(path: string, { from, to }: { from: string; to: string }, since: string): boolean {
+    const edits = this.#select(
+      ["kind = 'approval_remembered' AND time >= ? AND detail ->> 'subject' = ?", since, path],
+      "id",
+      -1,
+    );
+    const reached = new Set([from]);
+    for (const { previous_digest, digest } of edits) if (reached.has(previous_digest!)) reached.add(digest!);
+    return from !== to && reached.has(to);
+  }
+
   /** Arguments are business data, which pruning erases. The events stay as they are. */
   eraseArguments(before: string): void {
     this.database.run("UPDATE audit SET arguments = NULL WHERE arguments IS NOT NULL AND time <= ?", before);

@@ -13,6 +13,7 @@ import { Database } from "./database.ts";
 import { journalError } from "./journal_error.ts";
 import { setOpenQuestions } from "./open_questions.ts";
 import { isAlive, Owner } from "./owner.ts";
+import { RememberedAnswers } from "./remembered_answers.ts";
 import { Requests } from "./requests.ts";
 import {
   allOf,
@@ -82,11 +83,13 @@ export class RunStore {
   readonly progress = new Ticker(PROGRESS_INTERVAL_MS);
   readonly audit: AuditLog;
   readonly requests: Requests;
+  readonly remembered: RememberedAnswers;
   #owner: Owner | undefined;
 
   constructor(path: string) {
     this.database = new Database(path);
     this.audit = new AuditLog(this.database);
+    this.remembered = new RememberedAnswers(this.database);
     this.requests = new Requests(this.database);
   }
 

@@ -1,3 +1,6 @@
+import type { Ref } from "../../core/air/model.ts";
+import type { Caller } from "../../core/authority/request.ts";
+import type { Remembered } from "../../core/authority/rules/remembering.ts";
 import { fanOutByKey } from "../../core/runtime/fan_out.ts";
 import { isOutcomeKey, startedBranches } from "../../core/runtime/journal_keys.ts";
 import type { Durability, FanOut, Journal, ReceivedAnswer } from "../../core/runtime/ports/journal.ts";
@@ -35,6 +38,10 @@ export class SqliteJournal implements Journal {
 
   get usage(): SqliteToolUsage {
     return new SqliteToolUsage(this.store.database);
+  }
+
+  remembered(caller: Caller, tool: Ref): Remembered[] {
+    return this.store.remembered.inConversation(caller, tool);
   }
 
   isRecorded(key: string): boolean {

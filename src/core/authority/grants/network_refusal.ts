@@ -62,8 +62,8 @@ export interface NetworkRefusal {
   pending?: { run_id: string; approval_id: string };
 }
 
-/** What came of asking about a host. One that is allowed `once` is allowed only until the call ends. */
-export type HostAnswer = { allowed: "once" | "lasting" } | Omit<NetworkRefusal, "host">;
+/** What came of asking about a host. A yes for `once` lasts until the call ends. */
+export type HostAnswer = "once" | "remembered" | Omit<NetworkRefusal, "host">;
 
 const MAX_NAMED = 3;
 

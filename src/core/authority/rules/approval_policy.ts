@@ -12,7 +12,7 @@ export interface Signer {
 }
 
 /** The policies of the source, the binding and `untrusted_data` at once. None can weaken another. */
-export function combinePolicies(...policies: (ApprovalPolicy | null | undefined)[]): Policy | null {
+export function combinePolicies(...policies: (Policy | null | undefined)[]): Policy | null {
   const all = policies.filter((policy) => policy !== null && policy !== undefined);
   if (all.length < 2) return all[0] ?? null;
   const roles = [...new Set(all.flatMap((policy) => requiredRoles(policy)))];

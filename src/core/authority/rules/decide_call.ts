@@ -11,6 +11,7 @@ import { describeSource, type Exposure, exposureOf } from "../trust/untrusted_da
 import { combinePolicies, type Policy } from "./approval_policy.ts";
 import { readingOf } from "./constraints.ts";
 import { anyHolds } from "./payload_constraints.ts";
+import { covers, offerFor, type Rememberable, type Remembered, type Setting } from "./remembering.ts";
 import type { RuledCall } from "./ruled_calls.ts";
 
 export interface CallFacts {
@@ -21,6 +22,9 @@ export interface CallFacts {
   steeredBy: Label;
   /** The policy under which a person has approved this very call. */
   approved: Policy | null;
+  setting: Setting;
+  /** What has been remembered of this tool for the caller's conversation. It is asked only if a person would be. */
+  remembered(): Remembered[];
 }
 
 /** Why a call waits, when it is not only that its policy always asks. */
@@ -28,7 +32,7 @@ export type Cause = ({ kind: "untrusted_data" } & Exposure) | { kind: "rate_limi
 
 export type CallDecision =
   | { kind: "allow" }
-  | { kind: "ask"; policy: Policy; causes: Cause[] }
+  | { kind: "ask"; policy: Policy; causes: Cause[]; remember?: Rememberable }
   | { kind: "refuse"; error: ToubaError; cause: Cause };
 
 const ALLOW: CallDecision = { kind: "allow" };
@@ -66,7 +70,18 @@ export function decideCall(call: CallFacts, exceeded?: ReadonlyMap<RuledCall, st
   }
 
   const policy = combinePolicies(tool.approval, ...policies, trustPolicy);
-  return policy === null || isSame(policy, call.approved) ? ALLOW : { kind: "ask", policy, causes };
+  if (policy === null || isSame(policy, call.approved)) return ALLOW;
+  if (!isLiftable(call, causes)) return { kind: "ask", policy, causes };
+  const own = readings[0]!;
+  if (call.remembered().some((each) => covers(manifest, each, own, policy, causes.length > 0))) return ALLOW;
+  return { kind: "ask", policy, causes, remember: offerFor(manifest, own, policy, call.setting) };
+}
+
+/** No condition of a binding lifts an approval in the source, one past a rate limit, or one that its server demands. */
+function isLiftable({ tool, readings: [, served] }: CallFacts, causes: Cause[]): boolean {
+  const { approval_policy, trust } = served?.binding ?? {};
+  const serverAsks = approval_policy ?? trust?.targets ?? trust?.allow;
+  return tool.approval === null && !serverAsks && causes.every(({ kind }) => kind !== "rate_limit");
 }
 
 /** Those whose bindings say which arguments are targets. If none does, every argument is one. */

@@ -24,6 +24,7 @@ export const RUN_CODES = {
   TokenBudgetExceeded: "authority",
   AgentStepLimitExceeded: "authority",
   AgentCapabilityNotAllowed: "authority",
+  AnswerNotRememberable: "authority",
   HumanApprovalRoleRequired: "authority",
   HumanApprovalSignerConflict: "authority",
   HumanApprovalArgumentsMismatch: "authority",

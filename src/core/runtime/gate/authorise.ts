@@ -2,7 +2,7 @@
 
 import type { Fence } from "../../authority/grants/permissions.ts";
 import { checkConstraints } from "../../authority/rules/constraints.ts";
-import { type CallDecision, type Cause, decideCall } from "../../authority/rules/decide_call.ts";
+import { type CallDecision, type CallFacts, type Cause, decideCall } from "../../authority/rules/decide_call.ts";
 import { amountsOf, exceededLimit, periodMs, rateLimitNeedsJournal } from "../../authority/rules/rate_limit.ts";
 import { type RuledCall, ruledCalls } from "../../authority/rules/ruled_calls.ts";
 import { isFromPins } from "../../authority/servers/server_refs.ts";
@@ -38,7 +38,9 @@ async function makeVerdict(round: Round): Promise<StoredVerdict> {
     admitted = await admit(round);
     const decision = await decide(round, admitted);
     if (decision.kind === "refuse") return { failure: toFailure(decision.error), causes: [decision.cause] };
-    if (decision.kind === "ask") return { approval: decision.policy, causes: decision.causes };
+    if (decision.kind === "ask") {
+      return { approval: decision.policy, causes: decision.causes, remember: decision.remember };
+    }
     if (history.mayHaveActed && contractOf(admitted.binding) !== "idempotent_write") {
       // The contract no longer lets it be sent again. A write that is announced and not sent is put to an operator.
       return { ...allowed(round, admitted), dispatching: run.attempt, contract: "write" };
@@ -63,11 +65,19 @@ function failureOf({ frame }: ToolCall, thrown: unknown): Failure {
 
 /** A call under a rate limit is decided and counted in one step, so that two runs cannot both take the last place. */
 async function decide({ call, history }: Round, { manifest, binding }: Admitted): Promise<CallDecision> {
-  const { run, frame, tool, args, label } = call;
+  const { run, frame, caller, tool, args, label } = call;
   const readings = ruledCalls(run.host.program, { tool, binding, args, label });
   // The binding's own constraints were checked as the call was admitted.
   for (const served of readings.slice(1)) checkConstraints(manifest, served.tool, served.binding, "input", served.args);
-  const facts = { manifest, tool, readings, steeredBy: frame.steeredBy, approved: history.approved };
+  const facts: CallFacts = {
+    manifest,
+    tool,
+    readings,
+    steeredBy: frame.steeredBy,
+    approved: history.approved,
+    setting: { caller, isLocked: run.host.lock !== undefined },
+    remembered: () => frame.journal.remembered?.(caller, tool.ref) ?? [],
+  };
   const limited = readings.filter(({ binding }) => binding.rate_limit);
   if (limited.length === 0) return decideCall(facts);
   const { usage } = frame.journal;

@@ -1,4 +1,5 @@
 /** The step of a round that reaches the handler. Whatever it waits for, every check holds at the moment of sending. */
+
 import { type NetworkRefusal, withRefusals } from "../../authority/grants/network_refusal.ts";
 import { remoteUrlOf } from "../../authority/grants/permissions.ts";
 import { collect } from "../../authority/grants/preflight.ts";
@@ -100,6 +101,9 @@ async function send(round: Round): Promise<Outcome | undefined> {
     const payload = { tool_ref: tool.ref, host: refusal.host ?? null, reason: refusal.reason };
     run.trace.emit("network_access_refused", site, payload, `${round.number}:${refusals.push(refusal)}`);
   };
+
+  const { askAboutHost } = run.host;
+  admitted.askAboutHost = askAboutHost && ((endpoint) => askAboutHost(admitted, endpoint));
 
   const reply = await reservation.dispatch(admitted);
   if (reply.kind === "unsent" && admitted.signal.aborted) return undefined;

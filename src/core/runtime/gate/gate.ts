@@ -40,10 +40,10 @@ export async function callTool(call: ToolCall): Promise<Value> {
 /** Returns once a person has said yes to these exact arguments. Any other answer stops the run. */
 async function approve(
   round: Round,
-  { approval: policy, causes }: Verdict & { kind: "needs_approval" },
+  { approval: policy, causes, remember }: Verdict & { kind: "needs_approval" },
 ): Promise<void> {
   const { run, frame, site, tool, args } = round.call;
-  const request = { ref: `approval:${tool.ref}`, context: args, policy, causes };
+  const request = { ref: `approval:${tool.ref}`, context: args, policy, causes, remember };
   frame.disclose(round.call.label);
   await requireApproval(run, frame, { ...site, key: round.key }, request);
   round.history.approved = policy;

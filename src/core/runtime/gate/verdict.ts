@@ -1,8 +1,9 @@
+import type { Fence } from "../../authority/grants/permissions.ts";
+import type { Binding } from "../../authority/manifest/manifest.ts";
 import type { Policy } from "../../authority/rules/approval_policy.ts";
 import type { Cause } from "../../authority/rules/decide_call.ts";
+import type { Rememberable } from "../../authority/rules/remembering.ts";
 import type { Source } from "../../authority/trust/labels.ts";
-import type { Binding } from "../../authority/manifest/manifest.ts";
-import type { Fence } from "../../authority/grants/permissions.ts";
 import type { Failure } from "../failure.ts";
 import type { Outcome } from "./outcome.ts";
 
@@ -16,6 +17,7 @@ interface Refused {
 
 interface NeedsApproval {
   approval: Policy;
+  remember?: Rememberable;
   causes?: Cause[];
 }
 

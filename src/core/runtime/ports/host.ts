@@ -1,11 +1,16 @@
 import type { DecisionProvider } from "../../../../sdk/wire.ts";
 import type { Ref } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
+import type { Endpoint } from "../../authority/grants/host_list.ts";
+import type { HostAnswer } from "../../authority/grants/network_refusal.ts";
 import type { Manifest } from "../../authority/manifest/manifest.ts";
 import type { Caller } from "../../authority/request.ts";
-import type { Handlers } from "./handlers.ts";
+import type { Dispatch, Handlers } from "./handlers.ts";
 import type { ProviderModule } from "./provider.ts";
 import type { Secrets } from "./secrets.ts";
+
+/** The call during which a process reaches for a host. */
+export type ReachingCall = Pick<Dispatch, "caller" | "tool" | "args" | "binding" | "request" | "client" | "signal">;
 
 /** What all runs of one program share. */
 export interface Host {
@@ -16,6 +21,8 @@ export interface Host {
   secrets:
     Secrets; /** A caller that signed in, as the identities stand now. `undefined` once it has been removed or its token withdrawn. */
   currentCaller?(caller: Caller): Caller | undefined;
+  /** Puts to a person a host that a call's process reaches for. Absent where there is no journal to wait in. */
+  askAboutHost?(call: ReachingCall, endpoint: Required<Endpoint>): Promise<HostAnswer>;
   /** Rejects when a handler's files no longer match the supply-chain lock. */
   lock?: { check(toolRef: Ref): Promise<void> | undefined };
   provider?: DecisionProvider | ProviderModule;

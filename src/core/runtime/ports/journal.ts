@@ -1,3 +1,6 @@
+import type { Ref } from "../../air/model.ts";
+import type { Caller } from "../../authority/request.ts";
+import type { Remembered } from "../../authority/rules/remembering.ts";
 import type { Failure } from "../failure.ts";
 import type { Answer, Question } from "../questions.ts";
 import type { ToolUsage } from "./tool_usage.ts";
@@ -14,6 +17,9 @@ export interface Journal {
 
   /** What tools have used of their rate limits, across runs. Absent where nothing is shared between runs. */
   readonly usage?: ToolUsage;
+
+  /** What people have let a tool do unasked in this caller's conversation. Absent where nothing is shared between runs. */
+  remembered?(caller: Caller, tool: Ref): Remembered[];
 
   /** Whether the step at `key` is to be replayed: `once` will give its record, and perform nothing. Ask before it. */
   isRecorded(key: string): boolean;

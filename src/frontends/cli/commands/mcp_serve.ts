@@ -14,6 +14,7 @@ import { serveStdio } from "../../mcp/serve/stdio.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { describeNextSteps } from "../running/describe_questions.ts";
 import { BUDGET_FLAGS, budgets, HOST_FLAGS, hostOptions } from "../running/flags.ts";
+import type { LocalConsole } from "../running/local_console.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
 import { note, report } from "../terminal.ts";
 import { GATEWAY_FLAGS, gatewayOptions } from "./mcp_flags.ts";
@@ -49,9 +50,18 @@ export default defineCommand({
       const store = state ? service.store : undefined;
       const logFault: Log = ({ diagnostics }) => report(diagnostics);
       const runs = store && new Scheduler(new RunRecords(store), service, { log: logFault });
+      let localConsole: Promise<LocalConsole> | undefined;
       const gateway = new Gateway(service, runs, {
         ...gatewayOptions(flags),
         entries,
+        consoleLink: runs && (async (runId) => {
+          // Most sessions never need it, so it is loaded and served only when a prompt first does.
+          localConsole ??= import("../running/local_console.ts")
+            .then(({ serveLocalConsole }) =>
+              serveLocalConsole(runs, { name: "touba", signer: { subject_ref: flags.as } })
+            );
+          return (await localConsole).linkTo(`/console/runs/${runId}`);
+        }),
         budgets: budgets(flags),
         operator: {
           report,
@@ -80,7 +90,7 @@ export default defineCommand({
       const hurry = new Promise((resolve) => interrupted.addEventListener("abort", resolve));
       await serveStdio(gateway, { subject_ref: flags.as, may: RIGHTS }, interrupted);
       // A write that is under way is left to finish, so that the client's repeat finds its result.
-      await Promise.all([gateway.close(), runs?.drain(0, hurry)]);
+      await Promise.all([gateway.close(), runs?.drain(0, hurry), localConsole?.then((opened) => opened.close())]);
     } finally {
       report(await service.close());
     }

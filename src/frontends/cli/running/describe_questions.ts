@@ -1,10 +1,11 @@
 import { needsNamedSigner, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
 import { describeCause } from "../../../core/authority/rules/decide_call.ts";
+import { describeRememberable } from "../../../core/authority/rules/remembering.ts";
 import { familyOf } from "../../../core/errors/codes.ts";
 import { printable, printableLine } from "../../../core/errors/printable.ts";
-import { DEFAULT_STATE } from "../../../host/setup.ts";
-import type { RunReport } from "../../../core/runtime/result.ts";
 import type { PendingApproval } from "../../../core/runtime/questions.ts";
+import type { RunReport } from "../../../core/runtime/result.ts";
+import { DEFAULT_STATE } from "../../../host/setup.ts";
 
 /** What an approver reads: all of the context, with nothing in it able to hide. */
 export function describeApproval({ approval_ref, context, policy, expires_at, causes = [] }: PendingApproval): string {
@@ -28,7 +29,15 @@ export function describeNextSteps(result: RunReport, state: string | undefined):
     const roles = requiredRoles(approval.policy).flatMap((role) => ["--role", shellWord(role)]);
     const signer = roles.length > 0 || needsNamedSigner(approval.policy) ? ["--as", "NAME", ...roles] : [];
     const verbs = ["approve", "reject"].map((verb) => command(verb, "--approval", approval.id, ...signer));
-    return [describeApproval(approval), "to go on, run one of:", ...verbs].join("\n");
+    const { remember } = approval;
+    const remembering = remember?.scopes.length
+      ? [
+        `add --remember ${remember.scopes.join(" or ")} to also approve: ${
+          printableLine(describeRememberable(remember))
+        }`,
+      ]
+      : [];
+    return [describeApproval(approval), "to go on, run one of:", ...verbs, ...remembering].join("\n");
   });
   const questions = result.pending_interactions.map(({ id, prompt }) =>
     [`answer needed: ${printable(prompt)}`, "to go on, run:", command("answer", "TEXT", "--question", id)].join("\n")

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { REMEMBER_SCOPES } from "../../../core/authority/rules/remembering.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isOver } from "../../../core/runtime/phase.ts";
 import type { HumanDecision } from "../../../core/runtime/questions.ts";
@@ -74,7 +75,8 @@ export function decisionCommand(decision: HumanDecision["decision"], example: st
       "approval": { value: "ID", help: "Which approval; needed when several are pending" },
       "as": { value: "NAME", help: "Who signs" },
       "role": { value: "ROLE", repeats: true, help: "The signer's roles" },
-      "comment": { value: "TEXT", help: "A comment that the program can read" },
+      "remember": { choices: REMEMBER_SCOPES, help: "With approve: do not ask again about calls like this one" },
+      "comment": { value: "TEXT", help: "A comment that the program or the agent is told" },
       ...CONTINUE_FLAGS,
     },
     example,
@@ -83,6 +85,7 @@ export function decisionCommand(decision: HumanDecision["decision"], example: st
         answer: {
           id: flags.approval,
           via: "cli",
+          remember: flags.remember,
           decision: { decision, subject_ref: flags.as, roles: flags.role, comment: flags.comment },
         },
       })),

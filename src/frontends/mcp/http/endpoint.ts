@@ -1,3 +1,4 @@
+import type { Caller } from "../../../core/authority/request.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { renderDiagnostic } from "../../../core/errors/render.ts";
 import { asText } from "../../../core/json/as_text.ts";
@@ -36,6 +37,7 @@ export interface EndpointOptions extends Omit<GatewayOptions, "operator"> {
 export interface Visit {
   request: Request;
   identity: Identity;
+  conversation: Caller["conversation"];
   /** Throws once the identity's token no longer holds. A stream asks it before each message. */
   checkAccess(): unknown;
   /** Resolves once the response has been written, and rejects if the connection closed meanwhile. */
@@ -191,7 +193,7 @@ function post(
 
   const slow = unanswered > 0 ? setTimeout(asStream, STREAM_AFTER_MS) : undefined;
   for (const message of messages) {
-    const exchange = session.receive(message, send);
+    const exchange = session.receive(message, send, visit.conversation);
     if (!exchange) continue;
     exchanges.push(exchange);
     exchange.onCancel = () => unanswered > 0 && --unanswered === 0 && asStream().close();

@@ -23,6 +23,8 @@ export interface Peer {
   /** Absent where one session stands for all the clients that name none. */
   readonly id: string | undefined;
   readonly identity: Identity;
+  /** That of the requests that name none. */
+  readonly conversation: Caller["conversation"];
   readonly capabilities: Json;
   readonly logLevel: string | undefined;
   readonly serverInfo: Json;
@@ -40,6 +42,8 @@ export interface Received {
   method: string;
   params: Json;
   send: Send;
+  /** What an application named the conversation, over HTTP. */
+  conversation?: Caller["conversation"];
 }
 
 interface Input {
@@ -85,8 +89,8 @@ export class Exchange {
     ({ method: this.method, params: this.params } = this.#request = request);
     this.meta = objectOf(request.params._meta);
     this.isStateless = META.revision in this.meta;
-    this.sessionId = session.id ?? crypto.randomUUID();
-    this.caller = { ...callerOf(session.identity), conversation: this.sessionId };
+    this.sessionId = session.id ?? request.conversation ?? crypto.randomUUID();
+    this.caller = { ...callerOf(session.identity), conversation: request.conversation ?? session.conversation };
   }
 
   get signal(): AbortSignal {

@@ -1,10 +1,12 @@
-import { needsNamedSigner, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
 import { describeCause } from "../../../core/authority/rules/decide_call.ts";
+import { headlineOf } from "../../../core/authority/rules/headline.ts";
+import { describeRememberable, namesSigners } from "../../../core/authority/rules/remembering.ts";
 import { reviewableJson } from "../../../core/json/reviewable_json.ts";
 import type { PendingApproval, PendingInteraction } from "../../../core/runtime/questions.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { GivenAnswer } from "../../../host/answer.ts";
-import { type Identity, isRemote, may } from "../../../host/rights.ts";
+import { HOST_APPROVAL, type HostRequest } from "../../../host/host_question.ts";
+import { type Identity, isRemote, may, rememberScopesOf } from "../../../host/rights.ts";
 import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 import type { Exchange } from "./exchange.ts";
 
@@ -19,11 +21,17 @@ export function askableOf(
   const { form, url } = objectOf(elicitation);
   // A client that names no mode has forms, which came first.
   if (!elicitation || (url && !form) || !may(exchange.session.identity, "decide")) return undefined;
-  return pending_approvals.find(({ policy }) => requiredRoles(policy).length === 0 && !needsNamedSigner(policy)) ??
+  return pending_approvals.find(({ policy }) => !namesSigners(policy)) ??
     pending_interactions[0];
 }
 
-export function formFor(question: Askable, toolName: string): Json {
+/** `link` gives the address of the question in the console. It is asked for only if the form cannot show enough. */
+export async function formFor(
+  question: Askable,
+  toolName: string,
+  identity: Identity,
+  link: () => Promise<string | undefined>,
+): Promise<Json> {
   if (question.kind === "interaction") {
     const properties = { answer: { type: "string", title: "Answer" } };
     return {
@@ -33,14 +41,55 @@ export function formFor(question: Askable, toolName: string): Json {
     };
   }
   // Some clients accept a form that has no field without showing it, so a yes must be said in one.
-  const properties = { approve: { type: "boolean", title: "Approve" } };
+  const properties = { approve: { type: "boolean", title: "Approve" }, ...rememberField(question, identity) };
   return {
     mode: "form",
-    message: `${toolName} needs your approval (${question.approval_ref})${causesOf(question)}:\n${
-      reviewableJson(question.context, 2)
-    }`,
+    message: await approvalMessage(question, toolName, link),
     requestedSchema: { type: "object", properties, required: ["approve"] },
   };
+}
+
+/** Some clients show only the first three lines of a message, each cut to the width of the terminal. */
+const MAX_LINE_LENGTH = 100;
+
+async function approvalMessage(
+  approval: PendingApproval,
+  toolName: string,
+  link: () => Promise<string | undefined>,
+): Promise<string> {
+  const request = approval.approval_ref === HOST_APPROVAL ? approval.context as HostRequest : undefined;
+  const shown = request ? request.arguments : approval.context;
+  const headline = request
+    ? `Let ${request.process} reach ${request.host}, for ${headlineOf(toolName, shown)}?`
+    : `Approve ${headlineOf(toolName, shown)}?`;
+  const why = approval.causes?.length ? [`Asked${causesOf(approval).slice(1)}.`] : [];
+  const inOneLine = reviewableJson(shown);
+  if (inOneLine.length <= MAX_LINE_LENGTH) return [headline, inOneLine, ...why].join("\n");
+  const address = await link() ?? "touba console";
+  return [
+    headline,
+    "The arguments do not fit here. Read them before you approve:",
+    address,
+    ...why,
+    "",
+    reviewableJson(shown, 2),
+  ].join("\n");
+}
+
+const SCOPE_TITLES = { conversation: "For this conversation", always: "Always, in the manifest" };
+
+function rememberField(approval: PendingApproval, identity: Identity): Json {
+  const scopes = rememberScopesOf(identity, approval);
+  if (scopes.length === 0) return {};
+  const remember = {
+    type: "string",
+    title: "Remember",
+    description: reviewableJson(describeRememberable(approval.remember!)).slice(1, -1).replaceAll('\\"', '"'),
+    enum: ["once", ...scopes],
+    enumNames: ["Only this call", ...scopes.map((scope) => SCOPE_TITLES[scope])],
+    default: "once",
+  };
+  return { remember };
 }
 
 /** Why an approval is asked for, where that is not simply the policy. */
@@ -51,17 +100,20 @@ export function causesOf({ causes = [] }: PendingApproval): string {
 /** The answer in a returned form. Some clients decline forms unseen, so only a no that is said in one rejects. */
 export function answerIn(
   form: unknown,
-  { kind, id }: Askable,
+  question: Askable,
   identity: Identity,
 ): GivenAnswer & { id: string } | undefined {
   const { action, content } = objectOf(form);
-  const { answer, approve } = action === "accept" ? objectOf(content) : {} as Json;
+  const { kind, id } = question;
+  const { answer, approve, remember: wanted } = action === "accept" ? objectOf(content) : {} as Json;
   const by = isRemote(identity) ? identity.subject_ref : undefined;
   if (kind === "interaction") return typeof answer === "string" ? { id, text: answer, by, via: "mcp" } : undefined;
   if (typeof approve !== "boolean") return undefined;
+  const remember = rememberScopesOf(identity, question as PendingApproval).find((scope) => scope === wanted);
   return {
     id,
     decision: { decision: approve ? "approved" : "rejected", ...by && { subject_ref: by } },
+    remember,
     by,
     via: "mcp",
   };

@@ -82,7 +82,7 @@ export class Gateway implements SessionHost {
   open(session: Session): void {
     this.#sessions.add(session);
     // If the mark cannot be written, the identity's first call tries again, and says why.
-    this.#mark.beforeFirstCall({ ...callerOf(session.identity), conversation: session.id })?.catch(() => {});
+    this.#mark.beforeFirstCall({ ...callerOf(session.identity), conversation: session.conversation })?.catch(() => {});
   }
 
   onDisconnected({ id }: Session): void {
@@ -91,6 +91,7 @@ export class Gateway implements SessionHost {
 
   onEnded(session: Session): void {
     this.#sessions.delete(session);
+    if (session.conversation?.startsWith("session:")) void this.#answers.calls.endConversation(session.conversation);
   }
 
   greeting(identity: Identity): Greeting {

@@ -19,5 +19,7 @@ export interface GatewayOptions {
   budgets: Budgets;
   approvalWaitMs?: number;
   startUntrusted?: boolean;
+  /** The address at which a person finds a run in the console. */
+  consoleLink?(runId: string): string | Promise<string>;
   operator: Operator;
 }

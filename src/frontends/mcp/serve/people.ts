@@ -60,7 +60,13 @@ export class People {
     }
     standing?.withdraw.abort();
     const withdraw = new AbortController();
-    const settled = exchange.ask("elicitation/create", formFor(question, name), withdraw.signal)
+    const settled = formFor(
+      question,
+      name,
+      exchange.session.identity,
+      async () => await this.options.consoleLink?.(runId),
+    )
+      .then((form) => exchange.ask("elicitation/create", form, withdraw.signal))
       .then((returned) => answerIn(returned, question, exchange.session.identity), () => undefined)
       .then((given) => given && this.runs!.answer(runId, given))
       .catch((thrown) => this.options.operator.report(asToubaError(thrown).diagnostics))

@@ -37,7 +37,7 @@ export class Relay {
     private readonly mark: UntrustedMark,
     private readonly operator: Operator,
   ) {}
-  clientFor(exchange: Exchange, entry: Callable): McpClient {
+  clientFor(exchange: Exchange, entry: Callable): Omit<McpClient, "waitForPeople"> {
     return {
       capabilities: exchange.capabilities,
       logLevel: exchange.logLevel,

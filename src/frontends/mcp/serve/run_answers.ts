@@ -31,7 +31,7 @@ import type { GatewayOptions } from "./operator.ts";
 import { People } from "./people.ts";
 import { fromServer, Relay } from "./relay.ts";
 import type { Session } from "./session.ts";
-import { asReplay, explain, mayHaveActed, refusal, stillWaiting, toolResult } from "./tool_result.ts";
+import { asReplay, explain, mayHaveActed, pendingMeta, refusal, stillWaiting, toolResult } from "./tool_result.ts";
 
 /** Answers the requests that pass the gate: turns each into a call, and where its run stands into what the client gets. */
 export class RunAnswers {
@@ -73,10 +73,10 @@ export class RunAnswers {
     const args = exchange.params.arguments ?? {};
     try {
       const inputs = offer.readArguments(offer.server ? args : withDoubles(args));
-      const { report, replayOf, isUnknown } = await this.#call(exchange, offer, offer.listing.name, inputs);
+      const { report, replayOf, isUnknown, comment } = await this.#call(exchange, offer, offer.listing.name, inputs);
       await this.mark.beforeResult(exchange.caller, report);
       if (isUnknown) return mayHaveActed(report);
-      const result = (offer.server && reportedBy(offer.server, report)) ?? toolResult(report, offer, identity);
+      const result = (offer.server && reportedBy(offer.server, report)) ?? toolResult(report, offer, identity, comment);
       return replayOf === undefined ? result : asReplay(result, replayOf);
     } catch (thrown) {
       if (thrown instanceof RpcError) throw thrown;
@@ -104,7 +104,8 @@ export class RunAnswers {
     reportedBy(server, report);
     const [error] = report.errors;
     const why = error ? explain(error, exchange.session.identity) : String(report.reason);
-    throw new RpcError({ code: INTERNAL_ERROR, message: hasEnded(report) ? why : stillWaiting(report) });
+    if (hasEnded(report)) throw new RpcError({ code: INTERNAL_ERROR, message: why });
+    throw new RpcError({ code: INTERNAL_ERROR, message: stillWaiting(report), data: { _meta: pendingMeta(report) } });
   }
 
   async #call(
@@ -124,7 +125,7 @@ export class RunAnswers {
         meta: metaFor(entry, exchange),
         isServed: reachesServer,
       },
-      client: this.#relay.clientFor(exchange, entry),
+      client: { ...this.#relay.clientFor(exchange, entry), waitForPeople: () => this.people.waitFor(exchange, name) },
       session: exchange.sessionId,
       isRead,
       cancelled: exchange.signal,

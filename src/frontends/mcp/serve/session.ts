@@ -1,3 +1,4 @@
+import type { Caller } from "../../../core/authority/request.ts";
 import type { Identity } from "../../../host/rights.ts";
 import {
   errorBodyOf,
@@ -52,7 +53,12 @@ export class Session implements Peer {
   #hasInputEnded = false;
   #lastId = 0;
 
-  constructor(private readonly gateway: SessionHost, public identity: Identity, readonly id: string | undefined) {
+  constructor(
+    private readonly gateway: SessionHost,
+    public identity: Identity,
+    readonly id: string | undefined,
+    readonly conversation: Caller["conversation"] = id === undefined ? undefined : `session:${id}`,
+  ) {
     gateway.open(this);
   }
 
@@ -75,11 +81,11 @@ export class Session implements Peer {
   }
 
   /** Takes one message. For a request it gives the exchange, whose messages go to `send`. */
-  receive(message: Message, send: Send): Exchange | undefined {
+  receive(message: Message, send: Send, conversation?: Caller["conversation"]): Exchange | undefined {
     const { id, method } = message;
     const params = message.params ?? {};
     if (method !== undefined && id !== undefined && id !== null) {
-      return this.#onRequest({ id, method, params, send });
+      return this.#onRequest({ id, method, params, send, conversation });
     }
     if (method === undefined) this.#asked.get(id)?.(message);
     else if (method === "notifications/cancelled") this.#requests.get(params.requestId)?.cancel();

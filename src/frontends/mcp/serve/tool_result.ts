@@ -8,13 +8,14 @@ import { causesOf } from "./forms.ts";
 import type { Offer } from "./offers.ts";
 
 /** Where a run stands, for the model that called. Only a success has structured content, which clients validate. */
-export function toolResult(report: RunReport, { signature }: Offer, identity: Identity): Json {
+export function toolResult(report: RunReport, { signature }: Offer, identity: Identity, comment?: string): Json {
   const { run_id, status, reason, errors: [error], messages } = report;
   const _meta = { "touba/run_id": run_id };
-  if (!hasEnded(report)) return { isError: true, content: [text(stillWaiting(report))], _meta };
+  if (!hasEnded(report)) return { isError: true, content: [text(stillWaiting(report))], _meta: pendingMeta(report) };
   const shown = messages.map((message) => ({ ...text(message.text), annotations: { audience: ["user"] } }));
   if (status !== "success") {
-    const why = error ? explain(error, identity) : `${reason}: run ${run_id} was ${status}`;
+    const said = comment ? `. The person who rejected it said: ${comment}` : "";
+    const why = error ? explain(error, identity) : `${reason}: run ${run_id} was ${status}${said}`;
     return { isError: true, content: [text(why), ...shown], _meta };
   }
   if (!signature) return report.result as Json;
@@ -23,6 +24,11 @@ export function toolResult(report: RunReport, { signature }: Offer, identity: Id
   const hasRoom = messages.length > 0 && signature.outputSchema === undefined;
   const structuredContent = hasRoom ? { ...data, messages: messages.map((message) => message.text) } : data;
   return { content: [text(JSON.stringify(structuredContent)), ...shown], structuredContent, _meta };
+}
+
+/** Lets a framework pause for the approval, where it would otherwise show its model an error to retry. */
+export function pendingMeta({ run_id, pending_approvals: [approval] }: RunReport): Json {
+  return { "touba/run_id": run_id, "touba/pending": { run_id, approval_id: approval?.id ?? null } };
 }
 
 export function stillWaiting({ run_id, status, reason, pending_approvals }: RunReport): string {

@@ -13,6 +13,7 @@ import { callerOf } from "../../../host/rights.ts";
 import { readInputs } from "../../../host/run_spec.ts";
 import type { Intake } from "../../../host/scheduler/intake.ts";
 import { jsonSchemaOfValue } from "../../../tooling/scaffold/json_schema.ts";
+import { CONVERSATION, conversationOf } from "./conversation.ts";
 import { type Api, operation, REPLAYED } from "./operation.ts";
 import { readSwitch } from "./query.ts";
 import { invalidRequest, parseBody, readBody } from "./read_body.ts";
@@ -28,7 +29,7 @@ export function addStartRoute(api: Api, intake: Intake, host: OpenHost, exposed:
       rights: ["start"],
       name: "startRun",
       summary: "Start a run",
-      parameters: [WAIT, {
+      parameters: [WAIT, CONVERSATION, {
         name: "Idempotency-Key",
         in: "header",
         description: "The same key and body give the same run",
@@ -52,7 +53,12 @@ export function addStartRoute(api: Api, intake: Intake, host: OpenHost, exposed:
       // Long inputs that do not fit are refused before they are built, which takes many times their size.
       if (member.walk && body.inputs !== undefined) readInputs(host, { entry, inputs: member });
       const inputs = documentOf("inputs", body.inputs === undefined ? {} : member.value);
-      const { runId, isRepeat } = await intake.start({ ...callerOf(caller), entry, inputs }, key ?? undefined);
+      const { runId, isRepeat } = await intake.start({
+        ...callerOf(caller),
+        conversation: conversationOf(request, host.secrets),
+        entry,
+        inputs,
+      }, key ?? undefined);
       const response = await acceptedOrRun(intake.runs, runId, caller, wait);
       if (isRepeat) Object.entries(REPLAYED).forEach(([name, value]) => response.headers.set(name, value));
       return response;

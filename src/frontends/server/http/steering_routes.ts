@@ -2,14 +2,14 @@ import type { Context, MiddlewareHandler } from "hono";
 import { nonEmptyText, object } from "../../../core/json/shape.ts";
 import { ANSWER_FIELDS, toResolution } from "../../../core/runtime/answer_shapes.ts";
 import type { Actor } from "../../../core/runtime/audit_events.ts";
-import { type Identity, type Right, signerOf } from "../../../host/rights.ts";
+import { checkMayRemember, type Identity, type Right, signerOf } from "../../../host/rights.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { type Api, type Env, jsonBody, operation } from "./operation.ts";
 import { readSwitch } from "./query.ts";
 import { ACCEPTED_OR_RUN, acceptedOrRun, reportOf, WAIT } from "./run_response.ts";
 import { named } from "./schemas.ts";
 
-const { decision, comment, text, outcome, result } = ANSWER_FIELDS;
+const { decision, remember, comment, text, outcome, result } = ANSWER_FIELDS;
 
 /** Adds the routes that take a run further, or cancel it. */
 export function addSteeringRoutes(api: Api, runs: Scheduler): void {
@@ -24,10 +24,11 @@ export function addSteeringRoutes(api: Api, runs: Scheduler): void {
   api.post(
     "/runs/:id/decisions",
     continuing("decide", "decide", "Approve or reject, as the token's identity"),
-    jsonBody(object({ id: nonEmptyText, decision, comment })),
+    jsonBody(object({ id: nonEmptyText, decision, remember, comment })),
     (c) => {
-      const { caller, body: { id, ...given } } = c.var;
-      const answer = { id, decision: { ...given, ...signerOf(caller) }, ...actorOf(caller) };
+      const { caller, body: { id, remember, ...given } } = c.var;
+      checkMayRemember(caller, remember);
+      const answer = { id, remember, decision: { ...given, ...signerOf(caller) }, ...actorOf(caller) };
       return goOn(c, (runId) => runs.answer(runId, answer));
     },
   );

@@ -55,9 +55,25 @@ export const VERSION_3: Migration = {
   );
   CREATE INDEX audit_by_step ON audit (run, step) WHERE step IS NOT NULL;
   CREATE INDEX audit_of_policies ON audit (id) WHERE kind GLOB 'policy_*';
+  CREATE INDEX audit_of_edits ON audit (id) WHERE kind = 'approval_remembered';
   CREATE TRIGGER audit_is_append_only
     BEFORE UPDATE OF id, time, kind, service, run, step, run_id, caller, tool, verdict, detail ON audit
     BEGIN SELECT raise(ABORT, 'an event of the audit is never changed'); END;
+
+  CREATE TABLE remembered (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    scope TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    service TEXT,
+    initiator TEXT,
+    conversation TEXT,
+    holder TEXT,
+    manifest TEXT,
+    who TEXT,
+    at TEXT NOT NULL,
+    answer TEXT NOT NULL
+  );
+  CREATE INDEX remembered_by_conversation ON remembered (conversation, subject);
 
   -- Version 1 kept no checksums.
   UPDATE runs SET setup_sum = checksum(setup), spec_sum = checksum(spec) WHERE setup_sum IS NULL;

@@ -1,0 +1,140 @@
+/** What a person's yes can be remembered as: a condition in the manifest's own language, which they see beforehand. */
+
+import type { Tool } from "../../air/model.ts";
+import { nameOf } from "../../air/refs.ts";
+import { isObject } from "../../json/is_object.ts";
+import { isSame } from "../../json/is_same.ts";
+import type { Manifest } from "../manifest/manifest.ts";
+import type { PayloadRule } from "../manifest/rule_schema.ts";
+import type { Caller } from "../request.ts";
+import { isFeatureTool, isFromPins, isServerTool, mcpHandlerOf } from "../servers/server_refs.ts";
+import { acts } from "../trust/untrusted_data.ts";
+import { combinePolicies, needsNamedSigner, type Policy, requiredRoles } from "./approval_policy.ts";
+import { readingOf } from "./constraints.ts";
+import { anyHolds, type Reading } from "./payload_constraints.ts";
+import { ABSENT, valuesAt } from "./payload_paths.ts";
+import { hostOf, kindOfName, type PlaceArgument, placesIn } from "./places.ts";
+import { formatCondition } from "./rule_words.ts";
+import type { RuledCall } from "./ruled_calls.ts";
+
+export const REMEMBER_SCOPES = ["conversation", "always"] as const;
+export type RememberScope = (typeof REMEMBER_SCOPES)[number];
+
+/** A `Condition` as the manifest writes it. */
+export type WrittenCondition = Record<string, PayloadRule>;
+
+export interface Rememberable {
+  /** The tool, or for a host the key in the manifest of whatever reached for it, such as `servers.fetch`. */
+  subject: string;
+  condition: WrittenCondition;
+  /** The lists of the manifest that `always` adds it to. */
+  lists: ("unless" | "allow" | "network_hosts")[];
+  /** For how long it may be remembered. */
+  scopes: RememberScope[];
+}
+
+/** A yes that was remembered for a conversation, with the policy under which it was given. */
+export interface Remembered extends Rememberable {
+  policy: Policy;
+}
+
+export interface Setting {
+  caller: Caller;
+  /** A lock pins the manifest, so nothing may be added to it. */
+  isLocked: boolean;
+}
+
+/** Whoever edits the manifest lifts a policy for everyone, which is more than one of its named signers may do. */
+export function scopesFor({ caller, isLocked }: Setting, policy: Policy): RememberScope[] {
+  return REMEMBER_SCOPES.filter((scope) =>
+    scope === "conversation" ? caller.conversation !== undefined : !isLocked && !namesSigners(policy)
+  );
+}
+
+/** The narrowest condition that is of use: this tool, at the places that this call names. */
+export function offerFor(
+  manifest: Manifest,
+  call: RuledCall,
+  policy: Policy,
+  setting: Setting,
+): Rememberable | undefined {
+  const { tool, binding, args } = call;
+  const { untrusted_data } = manifest.value;
+  // A policy of signers for untrusted data is lifted only by one of them.
+  const liftsTrust = untrusted_data?.action === "ask" && acts(binding) &&
+    isSame(combinePolicies(policy, untrusted_data.approval_policy), combinePolicies(policy, {}));
+  const lists = [...binding.approval_policy ? ["unless" as const] : [], ...liftsTrust ? ["allow" as const] : []];
+  const name = mcpHandlerOf(binding)?.tool;
+  const hasOwnEntry = !isFromPins(binding) || (!isFeatureTool(name) && !name!.includes("*"));
+  const scopes = scopesFor(setting, policy).filter((scope) => scope !== "always" || hasOwnEntry);
+  const condition = conditionFor(call, readingOf(manifest, binding));
+  const holds = anyHolds([new Map(Object.entries(condition))], args, readingOf(manifest, binding));
+  return holds && lists.length > 0 && scopes.length > 0 ? { subject: tool.ref, condition, lists, scopes } : undefined;
+}
+
+/** Whether a remembered yes answers a call that would be put to a person under `policy`. */
+export function covers(
+  manifest: Manifest,
+  remembered: Remembered,
+  { binding, args }: RuledCall,
+  policy: Policy,
+  isExposed: boolean,
+): boolean {
+  if (isExposed && !remembered.lists.includes("allow")) return false;
+  if (namesSigners(policy) && !isSame(policy, remembered.policy)) return false;
+  return anyHolds([new Map(Object.entries(remembered.condition))], args, readingOf(manifest, binding));
+}
+
+/** Such as `write_file, when path under ["/srv/notes"], even if untrusted data chose the call`. */
+export function describeRememberable({ subject, condition, lists }: Rememberable): string {
+  if (lists.includes("network_hosts")) {
+    return `${subject.slice(subject.indexOf(".") + 1)} may reach ${condition.host!.hosts![0]}`;
+  }
+  const when = formatCondition(new Map(Object.entries(condition)));
+  return `${nameOf(subject)}, when ${when}${lists.includes("allow") ? ", even if untrusted data chose the call" : ""}`;
+}
+
+export function namesSigners(policy: Policy): boolean {
+  return requiredRoles(policy).length > 0 || needsNamedSigner(policy);
+}
+
+function conditionFor({ tool, args }: RuledCall, reading: Reading): WrittenCondition {
+  const places = placesIn(args, reading.isPlainJson ?? false);
+  const condition = new Map(places.map((place) => {
+    const rule = ruleFor(place);
+    // An address that two programs could read differently has no host, so only that very text is remembered.
+    const holds = anyHolds([new Map([[place.path, rule]])], args, reading);
+    return [place.path, holds ? rule : { allowed_values: [...new Set(place.values)] }];
+  }));
+  // A place that this call leaves out, such as `cc`, must not be free in the next.
+  for (const [name, isList] of parametersOf(tool)) {
+    const kind = kindOfName(name);
+    const path = isList ? `${name}.*` : name;
+    if (!kind || kind === "content" || !valuesAt(args, path, reading.isPlainJson ?? false).includes(ABSENT)) continue;
+    const word = kind === "host" ? "hosts" : "under";
+    const alike = kind === "name" ? [] : [...new Set([...condition.values()].flatMap((rule) => rule[word] ?? []))];
+    condition.set(path, { optional: true, ...alike.length > 0 ? { [word]: alike } : { allowed_values: [] } });
+  }
+  return Object.fromEntries(condition);
+}
+
+function ruleFor({ kind, values }: PlaceArgument): PayloadRule {
+  const each = (of: (text: string) => string): string[] => [...new Set(values.map((value) => of(String(value))))];
+  if (kind === "name") return { allowed_values: [...new Set(values)] };
+  if (kind === "host") return { hosts: each((text) => hostOf(text) ?? text) };
+  return { under: each((path) => kind === "folder" ? path : folderOf(path)) };
+}
+
+/** A file at the root, or straight in a home, stands for itself: all that is beside it is too much to offer. */
+function folderOf(path: string): string {
+  const folder = path.replace(/\/?[^/]*\/?$/, "");
+  if (folder === "") return path.startsWith("/") ? path : ".";
+  return /^(~|\/root|\/(home|Users)(\/[^/]+)?)$/.test(folder) ? path : folder;
+}
+
+function parametersOf(tool: Tool): [name: string, isList: boolean][] {
+  if (!isServerTool(tool)) return tool.takes.map(({ name, type_ref }) => [name, type_ref.includes("list:")]);
+  const { inputSchema } = tool.pinned;
+  const properties = isObject(inputSchema) && isObject(inputSchema.properties) ? inputSchema.properties : {};
+  return Object.entries(properties).map(([name, schema]) => [name, isObject(schema) && schema.type === "array"]);
+}
