@@ -82,7 +82,7 @@ Deno.test("always edits the manifest, is in the audit, and takes effect at once 
   );
 
   // Another edit that widens does not ride along with an answer.
-  edit(folder, "touba.manifest.json", ({ servers }) => servers.s.tools.wipe = {});
+  edit(folder, "touba.manifest.json", ({ servers }) => servers.s.tools.wipe = READ);
   await folder.touba(["runs", "approve", (await write(touba, "/srv/more/a")).runId, "--remember", "always"]);
   await until(() => touba.stderr.includes("waits for an operator"), "the change is held");
   assert.equal(codeOf(await touba.call("wipe")), PENDING);
