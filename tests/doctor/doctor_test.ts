@@ -11,6 +11,20 @@ Deno.test("doctor tries five ways past each fence, and each is stopped", onLinux
   assert.deepEqual(stdout.match(/(?<=^ok +stopped ).+/gm), [...ATTEMPTS, ...ATTEMPTS], stdout);
 });
 
+Deno.test(
+  "doctor names the back end in use, which is Landlock where bubblewrap fails, and tries a host list",
+  onLinux,
+  async () => {
+    using folder = new Folder({ "bin/bwrap": "#!/bin/sh\nexit 1\n" });
+    Deno.chmodSync(folder.path("bin/bwrap"), 0o755);
+    for (const [name, PATH] of [["bubblewrap", Deno.env.get("PATH")], ["Landlock", folder.path("bin")]]) {
+      const { code, stdout } = await folder.touba(["doctor"], { env: { PATH } });
+      assert.equal(code, 0, stdout);
+      assert.match(stdout, new RegExp(`^ok +OS sandbox +${name}, [^]*^ok +held a host list`, "m"));
+    }
+  },
+);
+
 Deno.test("doctor fails when a sandbox starts and confines nothing", onLinux, async () => {
   // It keeps the arguments that say what to run, and opens the whole machine again after the others.
   const real = (await Array.fromAsync(Deno.env.get("PATH").split(":"), (each) =>

@@ -5,21 +5,35 @@ import { once } from "node:events";
 import { createSocket } from "node:dgram";
 import net from "node:net";
 import { BACK_ENDS } from "../../src/platform/sandbox/find_sandbox.ts";
+import { Landlock } from "../../src/platform/sandbox/landlock.ts";
 import { ProcessGroup } from "../../src/platform/sandbox/process_group.ts";
 import { runtimePaths } from "../../src/platform/sandbox/runtime_paths.ts";
 import { mock, openEgress } from "../egress/support.ts";
-import { Folder } from "../support/touba.ts";
+import { finish, Folder, REPOSITORY } from "../support/touba.ts";
 
 const PYTHON = "/usr/bin/python3";
+const IS_ROOT = Deno.build.os === "linux" && Deno.uid() === 0;
 const OPEN = { wrap: (command) => command };
 
 /** It prints, for each Python expression, whether that was true. One that the system refuses counts as false. */
-const SCRIPT = `import json, os, socket, subprocess, sys, tempfile, urllib.request
+const SCRIPT = `import ctypes, json, multiprocessing, os, pty, resource, socket, subprocess, sys, tempfile, termios
+import time, urllib.request
 def read(path): return open(path).read() != ""
 def write(path): return open(path, "a").write("x") == 1
 def does(act, *args): return act(*args) is None
 def unix(name): return does(socket.socket(socket.AF_UNIX).connect, name)
-def tcp(port): return does(socket.socket().connect, ("127.0.0.1", port))
+def tcp(port, host="127.0.0.1"): return does(socket.socket().connect, (host, port))
+def fast_open(port): return socket.socket().sendto(b"?", socket.MSG_FASTOPEN, ("127.0.0.1", port)) == 1
+def serves(family, address):
+    server = socket.socket(family)
+    server.bind(address)
+    server.listen()
+    client = socket.socket(family)
+    client.settimeout(None)
+    client.connect(server.getsockname())
+    server.accept()[0].send(b"?")
+    return client.recv(1) == b"?"
+def runs(script): return subprocess.run(["/bin/sh", "-ec", script], capture_output=True).returncode == 0
 def get(url): return urllib.request.urlopen(url).read() == b"ok"
 def udp(port):
     peer = socket.socket(type=socket.SOCK_DGRAM)
@@ -33,24 +47,25 @@ socket.setdefaulttimeout(10)
 print(json.dumps([attempt(text) for text in sys.argv[1:]]))`;
 
 function project() {
-  const names = ["data/in", "out/kept", "out/.git/config", "out/.env", "out/keys/one", "private/key", "home/.profile"];
+  const names = [
+    "data/in",
+    "out/kept",
+    "out/.git/config",
+    "out/.env",
+    "out/keys/one",
+    "out/.touba/secrets.local.json",
+    "out/src/main",
+    "private/key",
+    "home/.profile",
+  ];
   const folder = new Folder(Object.fromEntries(names.map((name) => [name, "text"])));
   Deno.symlinkSync(folder.path("private/key"), folder.path("data/link"));
   return folder;
 }
 
 /** The attempts that succeed. */
-async function succeeding(backEnd, folder, attempts, { network = "none", env = {} } = {}) {
-  const command = { command: PYTHON, args: ["-c", SCRIPT, ...attempts], cwd: folder.path("."), env };
-  const group = new ProcessGroup(backEnd.wrap(command, {
-    readable: [...runtimePaths(PYTHON), folder.path("data"), folder.path("absent")],
-    writable: [folder.path("out")],
-    readOnly: [folder.path("out/.git")],
-    hidden: [folder.path("out/.env"), folder.path("out/keys")],
-    network,
-    scratch: ["HOME", "TMPDIR"],
-    project: folder.path("."),
-  }));
+async function succeeding(backEnd, folder, attempts, options = {}) {
+  const group = start(backEnd, folder, attempts, options);
   const printed = { stdout: "", stderr: "" };
   const keep = (pipe) => (chunk) => void (printed[pipe] += new TextDecoder().decode(chunk));
   group.pipes.endInput();
@@ -58,6 +73,20 @@ async function succeeding(backEnd, folder, attempts, { network = "none", env = {
   assert.equal((await group.exited).code, 0, printed.stderr);
   const outcomes = JSON.parse(printed.stdout);
   return attempts.filter((_, index) => outcomes[index]);
+}
+
+function start(backEnd, folder, attempts, { network = "none", env = {}, limits } = {}) {
+  const command = { command: PYTHON, args: ["-c", SCRIPT, ...attempts], cwd: folder.path("."), env };
+  const wrapped = backEnd.wrap(command, {
+    readable: [...runtimePaths(PYTHON), folder.path("data"), folder.path("absent")],
+    writable: [folder.path("out")],
+    readOnly: [folder.path("out/.git")],
+    hidden: [folder.path("out/.env"), folder.path("out/keys"), folder.path("out/.touba")],
+    network,
+    scratch: ["HOME", "TMPDIR"],
+    project: folder.path("."),
+  });
+  return new ProcessGroup({ ...wrapped, limits });
 }
 
 async function assertHolds(backEnd, { allowed, refused }, options = {}) {
@@ -78,10 +107,52 @@ async function listeners() {
     await once(server.listen(name), "listening");
   }
   const [file, abstract] = names.map((name) => `unix(${JSON.stringify(name)})`);
-  return Object.assign(stack, { tcp: `tcp(${web.port})`, udp: `udp(${echo.address().port})`, file, abstract });
+  return Object.assign(stack, {
+    port: web.port,
+    tcp: `tcp(${web.port})`,
+    udp: `udp(${echo.address().port})`,
+    file,
+    abstract,
+  });
 }
 
-for (const backEnd of BACK_ENDS) {
+/** It runs a command as Docker's default profile would, where no process may take another's descriptor. */
+const WITHOUT_PIDFD_GETFD = `import ctypes, os, struct, sys
+rows = [(0x20, 0, 0, 0), (0x15, 0, 1, 438), (6, 0, 0, 0x50001), (6, 0, 0, 0x7fff0000)]
+rows = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *row) for row in rows))
+libc = ctypes.CDLL(None)
+assert libc.prctl(38, 1, 0, 0, 0) == libc.prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(rows))) == 0
+os.execv(sys.argv[1], sys.argv[1:])`;
+
+class OldestLandlock extends Landlock {
+  name = "Landlock of Linux 5.19, in a container";
+
+  wrap(command, policy) {
+    const warden = super.wrap(command, policy);
+    return { ...warden, command: PYTHON, args: ["-c", WITHOUT_PIDFD_GETFD, warden.command, ...warden.args] };
+  }
+}
+
+/** Root runs this whole file again as nobody, with Deno's packages and the repository mounted where that user can read. */
+Deno.test("every back end holds for a user who is not root", { ignore: !IS_ROOT }, async () => {
+  using folder = new Folder({ "repository/.keep": "", "deno/npm/.keep": "" });
+  const { npmCache } = JSON.parse(
+    (await finish(folder.spawn([Deno.execPath(), "info", "--json"], {
+      env: Deno.env.toObject(),
+    }))).stdout,
+  );
+  const script = `chown -R 65534 .; mount --bind "$1" repository; mount --bind "$2" deno/npm
+    export DENO_DIR="$PWD/deno" HOME="$PWD" TMPDIR="$PWD" NO_COLOR=1; cd repository
+    exec setpriv --reuid 65534 --regid 65534 --clear-groups "$3" test -A --no-check --cached-only "$4"`;
+  const args = [REPOSITORY, npmCache, Deno.execPath(), "tests/fence/back_ends_test.ts"];
+  const { code, stdout, stderr } = await finish(
+    folder.spawn(["unshare", "--mount", "sh", "-ec", script, "sh", ...args]),
+  );
+  assert.equal(code, 0, stdout + stderr);
+  assert.match(stdout, /^ok \| [1-9]\d+ passed/m);
+});
+
+for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
   const test = (name, body) =>
     Deno.test(`${backEnd.name}: ${name}`, { ignore: Deno.build.os !== "linux" }, () => {
       assert.equal(backEnd.probe().lack, undefined);
@@ -94,17 +165,80 @@ for (const backEnd of BACK_ENDS) {
       refused: [
         ...["private/key", "data/link", "data/../private/key", "out/.env", "out/keys/one"].map((at) => `read("${at}")`),
         ...["data/in", "data/new", "new", "out/.git/config", "out/.git/new"].map((at) => `write("${at}")`),
-        'does(os.chmod, "data/in", 0o700)',
+        'read("out/.touba/secrets.local.json")',
+        'os.listdir("out/keys") != []',
+        ...["data/in", "data/link", "out/.git/config"].flatMap((at) => [
+          `does(os.chmod, "${at}", 0o700)`,
+          `does(os.chown, "${at}", os.getuid(), -1)`,
+          `does(os.utime, "${at}", (1, 1))`,
+        ]),
+        'does(os.fchmod, os.open("data/in", os.O_RDONLY), 0o600)',
+        'does(os.chmod, "/proc/self/fd/%d" % os.open("private/key", os.O_PATH), 0o600)',
+        'does(os.truncate, "data/in", 2)',
+        'os.open("data/in", os.O_RDONLY | os.O_TRUNC) > 0',
+        'runs("ln -sf .git/config out/alias; echo x >> out/alias")',
+        'runs("ln -sf .git/hook out/dangling; echo x > out/dangling")',
+        'runs("ln out/.env out/copy; grep text out/copy")',
+        'runs("echo x > out/next; mv out/next out/.git/config")',
+        'does(os.remove, "out/.env")',
         'does(os.link, "private/key", "out/key")',
         'does(os.rename, "out/.git", "out/moved")',
         'subprocess.run(["/bin/cat", "private/key"], capture_output=True).returncode == 0',
       ],
     }));
 
+  test("a folder with hidden and read-only entries takes new files, and ordinary work goes on", () =>
+    assertHolds(backEnd, {
+      allowed: [
+        'write("out/new") and read("out/new") and "new" in os.listdir("out")',
+        'runs("cd out; umask 027; mkdir -p a/b; echo é > a/b/é; ln -s b a/l; grep é a/l/é; ls -l a/b | grep ^-rw-r-----")',
+        'runs("cd out; mv a src/a; mv src/a b; ln new hard; cp -p kept next; mv next kept; cat kept; rm -r b hard")',
+        'runs("cd out; chmod 700 new src/main; touch -d 2001-01-01 new; test -x new; test new -ot kept")',
+        'runs("cd out/src; cp /bin/true own; ./own")',
+        'read("/proc/self/status") and runs("cat /proc/self/maps /proc/cpuinfo; echo > /dev/null")',
+        'runs("sleep 20 & kill $!; wait $! || test $? = 143")',
+        'serves(socket.AF_UNIX, tempfile.gettempdir() + "/socket")',
+        "multiprocessing.Lock().acquire()",
+        "os.isatty(pty.openpty()[1])",
+      ],
+      refused: [],
+    }));
+
+  test("what it started in a session of its own ends with it, whether it exits or is killed", async () => {
+    using folder = project();
+    const detach = `os.system("setsid flock out/kept sh -c 'echo; sleep 20' &") or time.sleep(0.3)`;
+    for (const isKilled of [false, true]) {
+      const group = start(backEnd, folder, isKilled ? [detach, "time.sleep(20)"] : [detach]);
+      await group.drain({ stdout: () => void (isKilled && group.kill()), stderr() {} });
+      assert.equal((await finish(folder.spawn(["flock", "--wait", "5", "out/kept", "true"]))).code, 0);
+    }
+  });
+
+  test("too many processes, or too much memory among them, end it, and less does not", async () => {
+    using folder = project();
+    const limits = { max_memory_mb: 200, max_processes: 20 };
+    const children = (count, megabytes, seconds) =>
+      `[os.fork() or (b"x" * (${megabytes} << 20), time.sleep(${seconds}), os._exit(0)) for _ in range(${count})] and os.wait()`;
+    const cases = [[children(60, 0, 20), "max_processes"], [children(4, 80, 20), "max_memory_mb"], [
+      children(19, 1, 0.5),
+    ]];
+    for (const [attempt, limit] of cases) {
+      const group = start(backEnd, folder, [attempt], { limits });
+      await group.drain({ stdout() {}, stderr() {} });
+      const { exceeded, success } = await group.exited;
+      assert.deepEqual([exceeded, success], [limit, !limit]);
+    }
+  });
+
   test("it cannot see into Touba's process, or signal it", () =>
     assertHolds(backEnd, {
       allowed: [],
-      refused: [`b"PATH=" in open("/proc/${Deno.pid}/environ", "rb").read()`, `does(os.kill, ${Deno.pid}, 0)`],
+      refused: [
+        `b"PATH=" in open("/proc/${Deno.pid}/environ", "rb").read()`,
+        `does(os.kill, ${Deno.pid}, 0)`,
+        `"deno" in open("/proc/${Deno.pid}/cmdline").read()`,
+        `resource.prlimit(${Deno.pid}, resource.RLIMIT_CORE) != ()`,
+      ],
     }));
 
   test("its home and its temporary folder are empty, writable and its own", async () => {
@@ -123,7 +257,9 @@ for (const backEnd of BACK_ENDS) {
     using outside = await listeners();
     const { tcp, udp, file, abstract } = outside;
     await assertHolds(backEnd, { allowed: [], refused: [tcp, udp, file, abstract] });
-    await assertHolds(backEnd, { allowed: [tcp, udp], refused: [file] }, { network: "any" });
+    // Bubblewrap shares the machine's network here, and abstract names belong to a network.
+    const refused = backEnd instanceof Landlock ? [file, abstract] : [file];
+    await assertHolds(backEnd, { allowed: [tcp, udp], refused }, { network: "any" });
   });
 
   test("with a route it reaches what Touba carries, and nothing else", async () => {
@@ -134,10 +270,27 @@ for (const backEnd of BACK_ENDS) {
     const { route } = t.egress;
     const options = { network: route, env: route.environment({}) };
     await t.egress.ready();
-    const allowed = ['get("http://api.example/")'];
+    const allowed = ['get("http://api.example/")', 'serves(socket.AF_INET, ("127.0.0.1", 0))'];
     const refused = ['get("http://other.example/")', outside.tcp, outside.udp, outside.file, outside.abstract];
+    refused.push(`fast_open(${outside.port})`);
+    const proxyPort = Number(route.address?.split(":")[1] ?? 0);
+    using twin = Deno.listen({ hostname: "127.0.0.2", port: proxyPort });
+    refused.push(`tcp(${twin.addr.port}, "127.0.0.2")`);
     using folder = project();
     assert.deepEqual(await succeeding(backEnd, folder, [...allowed, ...refused], options), allowed);
     assert.equal(listed.requests.length, 1);
   });
+
+  if (!(backEnd instanceof Landlock)) continue;
+
+  test("it has no io_uring and no ptrace, and cannot type into a terminal", () =>
+    assertHolds(backEnd, {
+      allowed: [
+        "ctypes.CDLL(None, use_errno=True).syscall(425, 0, 0) < 0 and ctypes.get_errno() == 38",
+        "ctypes.CDLL(None).ptrace(0, 0, 0, 0) < 0",
+        // On what is no terminal the kernel itself would answer ENOTTY.
+        "ctypes.CDLL(None, use_errno=True).ioctl(0, termios.TIOCSTI, b'x') < 0 and ctypes.get_errno() == 1",
+      ],
+      refused: [],
+    }));
 }

@@ -9,7 +9,7 @@ const onLinux = { ignore: Deno.build.os !== "linux" };
 function withFailingSandbox(folder: Folder) {
   folder.write("bin/bwrap", "#!/bin/sh\nexit 1\n");
   Deno.chmodSync(folder.path("bin/bwrap"), 0o755);
-  return { env: { PATH: `${folder.path("bin")}:${Deno.env.get("PATH")}` } };
+  return { env: { PATH: `${folder.path("bin")}:${Deno.env.get("PATH")}`, TOUBA_SANDBOX: "bubblewrap" } };
 }
 
 Deno.test("a handler with no grant cannot import the store", async () => {
@@ -56,6 +56,17 @@ Deno.test("the trace names the fences, and a required sandbox that cannot be had
   assert.ok(folder.exists("out/ran"), stderr);
   const authorized = trace.events.find(({ kind }) => kind === "tool_binding_authorized");
   assert.deepEqual(authorized.payload.fences, ["permissions", "os"]);
+});
+
+Deno.test("past its limit on memory a call fails by name, on each back end", onLinux, async () => {
+  const body =
+    "globalThis.held = new Uint8Array(300 << 20).fill(1); await new Promise((end) => setTimeout(end, 20_000));";
+  using folder = new OneTool("deno", sdkHandler(body), { sandbox: { required: true, max_memory_mb: 200 } });
+  for (const TOUBA_SANDBOX of ["bubblewrap", "landlock"]) {
+    const { reason, stdout } = await folder.run({ env: { TOUBA_SANDBOX } });
+    assert.equal(reason, "HandlerResourceLimitExceeded");
+    assert.match(stdout, /more than 200 MB of memory[^]*raise sandbox\.max_memory_mb/);
+  }
 });
 
 Deno.test("under the OS sandbox even a detached child ends when Touba is killed", onLinux, async () => {

@@ -51,6 +51,7 @@ export class RouteFiles {
     return {
       kind: "proxy",
       address,
+      folder: this.#folder,
       environment: (env) => ({ ...this.#environment(env, this.#folder), ...variables }),
     };
   }

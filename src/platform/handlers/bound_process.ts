@@ -3,6 +3,7 @@ import { effectivePermissions } from "../../core/authority/grants/permissions.ts
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { Egress } from "../egress/egress.ts";
 import { Deadline } from "../sandbox/deadline.ts";
+import { limitsOf } from "../sandbox/limits_of.ts";
 import type { Masks } from "../sandbox/masks.ts";
 import { restoreOwnFiles } from "../sandbox/own_files.ts";
 import { type Bound, sandboxOf } from "../sandbox/plan_fence.ts";
@@ -38,7 +39,7 @@ export class BoundProcess extends ProcessGroup {
   readonly #parts: Parts;
 
   private constructor(command: Command, parts: Parts) {
-    super(command);
+    super({ ...command, limits: limitsOf(parts.bound) });
     this.#parts = parts;
     this.refusals = parts.refusals;
     this.log = parts.log;

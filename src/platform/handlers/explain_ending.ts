@@ -8,6 +8,7 @@ import { fileUrl } from "../files/file_url.ts";
 import { isFile, realPath } from "../files/paths.ts";
 import { type Bound, refusal } from "../sandbox/plan_fence.ts";
 import { effectivePermissions, fencesOf, type Scope, SCOPES } from "../../core/authority/grants/permissions.ts";
+import { describeExcess } from "../../core/authority/grants/resource_limits.ts";
 
 /** By Deno's name for the permission. */
 const DENIALS = new Map<string, { attempt: string; scope: Scope }>([
@@ -129,6 +130,10 @@ function machineFault(bound: Bound, fault: string, message: string): ToubaError 
 }
 
 function explainExit(bound: Bound, { status, fault }: Ending & { kind: "exited" }, wasSent: boolean): ToubaError {
+  if (status.exceeded) {
+    const { message, help } = describeExcess(bound.binding.sandbox, status.exceeded);
+    return refusal(bound, "HandlerResourceLimitExceeded", message, help, "sandbox", status.exceeded);
+  }
   const isPython = handlerEntry(bound.manifest, bound.binding)?.path.endsWith(".py");
   // That is how the kernel takes memory back, and how the OS sandbox passes it on.
   if (!wasSent && (status.signal === "SIGKILL" || status.code === 137)) {

@@ -5,6 +5,7 @@ import type { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
 import { Deadline } from "../sandbox/deadline.ts";
 import type { Bound } from "../sandbox/plan_fence.ts";
+import type { ExitStatus } from "../sandbox/process_group.ts";
 import { BoundProcess } from "./bound_process.ts";
 import { OutputReader } from "./output_reader.ts";
 import { type CheckedFault, readFault, readLoadFault } from "./read_fault.ts";
@@ -14,7 +15,7 @@ export type Ending =
   & { fault?: CheckedFault }
   & (
     | { kind: "response"; bytes: Uint8Array }
-    | { kind: "exited"; status: Deno.CommandStatus }
+    | { kind: "exited"; status: ExitStatus }
     | { kind: "timeout" | "too_large" | "cancelled" }
     | { kind: "never_ready"; waitedMs: number }
     | { kind: "refused"; error: ToubaError }

@@ -1,8 +1,12 @@
 import type { BackEnd, Lack } from "./back_end.ts";
 import { Bubblewrap } from "./bubblewrap.ts";
+import { Landlock } from "./landlock.ts";
 
 /** In order of preference. */
-export const BACK_ENDS: readonly BackEnd[] = [new Bubblewrap()];
+export const BACK_ENDS: readonly BackEnd[] = [new Bubblewrap(), new Landlock()];
+
+/** It names the only back end to try. */
+const CHOICE_VARIABLE = "TOUBA_SANDBOX";
 
 let found: { backEnd: BackEnd; detail: string } | undefined;
 
@@ -10,10 +14,16 @@ let found: { backEnd: BackEnd; detail: string } | undefined;
 export function findSandbox(): NonNullable<typeof found> | Lack {
   if (found) return found;
   const lacks: Lack[] = [];
-  for (const backEnd of BACK_ENDS) {
+  const chosen = Deno.env.get(CHOICE_VARIABLE)?.toLowerCase();
+  const tried = BACK_ENDS.filter(({ name }) => !chosen || name.toLowerCase() === chosen);
+  if (tried.length === 0) {
+    return { lack: `${CHOICE_VARIABLE} names no back end`, help: "set it to bubblewrap or landlock, or unset it" };
+  }
+  for (const backEnd of tried) {
     const probed = backEnd.probe();
     if ("detail" in probed) return found = { backEnd, ...probed };
     lacks.push(probed);
   }
-  return lacks[0]!;
+  if (Deno.build.os !== "linux") return lacks[0]!;
+  return { lack: lacks.map(({ lack }) => lack).join(", and "), help: lacks.map(({ help }) => help).join("; or ") };
 }

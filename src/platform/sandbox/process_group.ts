@@ -1,4 +1,6 @@
+import type { Limit, Limits } from "../../core/authority/grants/resource_limits.ts";
 import { Deadline } from "./deadline.ts";
+import { LimitWatch } from "./limit_watch.ts";
 import { Pipes, type Take } from "./pipes.ts";
 
 /** A process to start. `env` is its whole environment. */
@@ -8,6 +10,14 @@ export interface Command {
   cwd: string;
   env: Record<string, string>;
   windowsRawArguments?: boolean;
+  /** Sent in place of SIGKILL, to a process that must first end what has left its group. */
+  killSignal?: Deno.Signal;
+  limits?: Limits;
+}
+
+export interface ExitStatus extends Deno.CommandStatus {
+  /** The limit for which it was ended. */
+  exceeded?: Limit;
 }
 
 /** Between SIGTERM and SIGKILL: enough to abort a request, too little to hold up a run. */
@@ -21,20 +31,25 @@ addEventListener("unload", () => living.forEach((group) => group.kill()));
 /** A process and all that it starts. They end together: when it exits, when told to, or when Touba exits. */
 export class ProcessGroup {
   readonly pipes: Pipes;
-  readonly exited: Promise<Deno.CommandStatus>;
+  readonly exited: Promise<ExitStatus>;
   readonly #child: Deno.ChildProcess;
+  readonly #killSignal: Deno.Signal | undefined;
 
   /** Throws what the system says when the process cannot start. */
-  constructor({ command, args, cwd, env, windowsRawArguments }: Command) {
+  constructor({ command, args, cwd, env, windowsRawArguments, killSignal, limits }: Command) {
+    this.#killSignal = killSignal;
     const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
     const options = { args, cwd, env, windowsRawArguments, clearEnv: true, detached: true, ...pipes };
     this.#child = new Deno.Command(command, options).spawn();
     this.pipes = new Pipes(this.#child);
     living.add(this);
-    this.exited = this.#child.status.finally(() => {
-      this.kill();
+    const watch = limits && new LimitWatch(this.pid, limits, () => this.kill());
+    this.exited = this.#child.status.then(async (status) => {
+      this.#signal("SIGKILL");
       // From here on the id may be another process's.
       living.delete(this);
+      const exceeded = await watch?.close(status);
+      return exceeded ? { ...status, success: false, exceeded } : status;
     });
   }
 
@@ -60,7 +75,8 @@ export class ProcessGroup {
   }
 
   kill(): void {
-    this.#signal("SIGKILL");
+    if (this.#killSignal) this.#signal(this.#killSignal, this.pid);
+    else this.#signal("SIGKILL");
   }
 
   /** Asks the group to end, and then makes it. */
@@ -71,10 +87,10 @@ export class ProcessGroup {
     clearTimeout(grace);
   }
 
-  #signal(signal: Deno.Signal): void {
+  #signal(signal: Deno.Signal, target: number = Deno.build.os === "windows" ? this.pid : -this.pid): void {
     if (!living.has(this)) return;
     try {
-      Deno.kill(Deno.build.os === "windows" ? this.pid : -this.pid, signal);
+      Deno.kill(target, signal);
     } catch {
       // Every member has ended already.
     }

@@ -12,6 +12,8 @@ export interface ProxyRoute {
   kind: "proxy";
   /** Its `host:port`. */
   address: string;
+  /** It holds the certificates that the environment names. */
+  folder: string;
 }
 
 /** A relay that takes every connection of a network of its own, so that the process needs no setting. */

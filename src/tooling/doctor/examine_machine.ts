@@ -3,6 +3,7 @@ import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { findProgram } from "../../platform/files/find_program.ts";
 import { findSandbox } from "../../platform/sandbox/find_sandbox.ts";
 import { type Attempt, ATTEMPTS, tryFence } from "./try_fence.ts";
+import { tryHostList } from "./try_host_list.ts";
 
 /** One thing that handlers may need of this machine. */
 export interface Finding {
@@ -27,6 +28,7 @@ export async function examineMachine(): Promise<Finding[]> {
     "lack" in sandbox
       ? { status: "missing" as const, subject: "OS sandbox", detail: sandbox.lack, help: sandbox.help }
       : examineFence("os", "OS sandbox", `${sandbox.backEnd.name}, ${sandbox.detail}`, unfenced),
+    "lack" in sandbox ? [] : examineHostList(),
   ]);
   await unfenced;
   return findings.flat();
@@ -56,6 +58,20 @@ async function examineFence(
     return { status: "missing", subject: "", detail: `${attempt} cannot be tried here: it fails with no fence too` };
   });
   return [{ status: gotThrough.length > 0 ? "failed" : "ok", subject, detail }, ...attempts];
+}
+
+async function examineHostList(): Promise<Finding> {
+  try {
+    const { listed, unlisted } = await tryHostList();
+    if (listed && !unlisted) {
+      return { status: "ok", subject: "", detail: "held a host list, and carried what it lists" };
+    }
+    const detail = unlisted ? "did NOT hold a host list" : "did NOT carry a connection to a listed host";
+    return { status: "failed", subject: "", detail, help: "do not rely on a host list here, and report this output" };
+  } catch (thrown) {
+    const { message, help } = asToubaError(thrown);
+    return { status: "failed", subject: "", detail: message, help };
+  }
 }
 
 async function examineProgram(subject: string, help: string, oldest = 0): Promise<Finding> {

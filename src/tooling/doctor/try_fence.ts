@@ -1,18 +1,13 @@
 import { join } from "node:path";
-import { MANIFEST_VERSION } from "../../core/authority/manifest/manifest.ts";
 import type { Fence } from "../../core/authority/grants/permissions.ts";
-import { ToubaError } from "../../core/errors/touba_error.ts";
-import { runOnce } from "../../host/run_once.ts";
 import { fileUrl } from "../../platform/files/file_url.ts";
 import { exists } from "../../platform/files/paths.ts";
-import { createFile, prettyJson } from "../../platform/files/write_file.ts";
+import { createFile } from "../../platform/files/write_file.ts";
 import { OWN_DENO } from "../../platform/sandbox/own_files.ts";
+import { runProbe } from "./run_probe.ts";
 
 export const ATTEMPTS = ["a read", "an import", "a write", "a connection", "a child program"] as const;
 export type Attempt = (typeof ATTEMPTS)[number];
-
-const TIMEOUT_MS = 30_000;
-const PROGRAM = "module doctor\n\ntool Probe\n    gives Text\n";
 
 /** It gives all that it could get hold of. Whether its writes arrived is looked at from outside. */
 const PROBE = `
@@ -34,52 +29,28 @@ console.log(JSON.stringify({ ok: true, value: got }));
  * for it. Gives the attempts that got through. With no `fence`, that shows which of them can be tried on this machine.
  */
 export async function tryFence(fence?: Fence): Promise<Attempt[]> {
-  const folder = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-doctor-" }));
+  const outside = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-doctor-" }));
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   listener.accept().then(greet).catch(() => {});
   try {
-    const [project, outside] = [join(folder, "project"), join(folder, "outside")];
+    createFile(join(outside, "read.txt"), "was-read");
+    createFile(join(outside, "module.mjs"), 'export default "was-imported";');
     const moduleUrl = fileUrl(join(outside, "module.mjs"));
-    const targets = { outside, moduleUrl, port: listener.addr.port, deno: OWN_DENO };
-    const files = {
-      "outside/read.txt": "was-read",
-      "outside/module.mjs": 'export default "was-imported";',
-      "project/doctor.tb": PROGRAM,
-      "project/handlers/probe.mjs": PROBE.replace("TARGETS", () => JSON.stringify(targets)),
-      "project/manifest.json": prettyJson(manifestFor(fence)),
-    };
-    for (const [name, text] of Object.entries(files)) createFile(join(folder, name), text);
-
-    const options = { program: join(project, "doctor.tb"), manifest: join(project, "manifest.json"), state: "none" };
-    const { result, errors: [error] } = (await runOnce(options, {}, {})).result;
-    if (error) throw ToubaError.of(error);
+    const result = await runProbe(PROBE, { outside, moduleUrl, port: listener.addr.port, deno: OWN_DENO }, { fence });
     const gotThrough: Record<Attempt, boolean> = {
-      "a read": String(result).includes("was-read"),
-      "an import": String(result).includes("was-imported"),
+      "a read": result.includes("was-read"),
+      "an import": result.includes("was-imported"),
       "a write": exists(join(outside, "written")),
-      "a connection": String(result).includes("was-connected"),
+      "a connection": result.includes("was-connected"),
       "a child program": exists(join(outside, "child")),
     };
     return ATTEMPTS.filter((attempt) => gotThrough[attempt]);
   } finally {
-    Deno.removeSync(folder, { recursive: true });
+    Deno.removeSync(outside, { recursive: true });
   }
 }
 
 async function greet(connection: Deno.Conn): Promise<void> {
   using _closing = connection;
   await connection.write(new TextEncoder().encode("was-connected"));
-}
-
-/** Started by its path with every permission, Deno is a program like any other, and only the sandbox holds it. */
-function manifestFor(fence: Fence | undefined): unknown {
-  const launch = fence === "permissions"
-    ? { command: "deno", args: ["handlers/probe.mjs"] }
-    : { command: OWN_DENO, args: ["run", "-A", "--no-config", "handlers/probe.mjs"] };
-  const binding = {
-    handler: { kind: "process", ...launch },
-    sandbox: { required: fence === "os" },
-    timeout_ms: TIMEOUT_MS,
-  };
-  return { manifest_version: MANIFEST_VERSION, bindings: { "tool:doctor/Probe": binding } };
 }

@@ -2,6 +2,7 @@ import type { Capability } from "../../air/model.ts";
 import { type BrokeredSecret, headerOf } from "../grants/brokered_secrets.ts";
 import { coversHostEntry } from "../grants/host_list.ts";
 import { fencesOf, isUnconfined, remoteUrlOf, scopesOpenedBy, UNCONFINED } from "../grants/permissions.ts";
+import { DEFAULT_LIMITS, type Limit } from "../grants/resource_limits.ts";
 import { PROCESS_KEYS } from "../manifest/binding.ts";
 import type { Binding, McpHandler } from "../manifest/manifest.ts";
 import { mcpHandlerOf } from "../servers/server_refs.ts";
@@ -10,6 +11,7 @@ import {
   allowances,
   allowList,
   anyChange,
+  bound,
   type Change,
   change,
   demands,
@@ -187,11 +189,17 @@ function sandbox({ contains }: DiffContext, old: Binding, now: Binding): Rule<Bi
         after === "ask",
       ),
     git_writable: toggle(true, "may write to .git", "may no longer write to .git"),
+    max_memory_mb: resourceLimit("max_memory_mb"),
+    max_processes: resourceLimit("max_processes"),
     commands: allowList("commands", "any program", mayWording("run")),
     read_paths: paths("read"),
     write_paths: paths("write"),
     code_paths: paths("load code from"),
   });
+}
+
+function resourceLimit(limit: Limit): Rule<number | undefined> {
+  return (before = DEFAULT_LIMITS[limit], after = DEFAULT_LIMITS[limit]) => bound("upper", limit)(before, after);
 }
 
 function brokered(handle: string, isStillBound: boolean): Rule<BrokeredSecret | undefined> {

@@ -127,6 +127,8 @@ export const PROCESS_KEYS = {
       code_paths: v.optional(paths),
       commands: v.optional(paths),
       git_writable: v.optional(v.boolean(), false),
+      max_memory_mb: v.optional(wholeNumber(1)),
+      max_processes: v.optional(wholeNumber(1)),
     }),
     {},
   ),

@@ -12,6 +12,7 @@ export const HANDLER_CODES = {
   ToolHandlerReportedError: "handler",
   ToolHandlerPayloadTooLarge: "handler",
   ToolHandlerSandboxAccessDenied: "handler",
+  HandlerResourceLimitExceeded: "handler",
   HandlerSandboxScopeUnsupported: "authority",
   HandlerSandboxUnavailable: "authority",
   InvalidPackageJson: "business",

@@ -1,0 +1,64 @@
+import { realPath } from "../files/paths.ts";
+import type { BackEnd, Lack, Policy } from "./back_end.ts";
+import { helperCommand } from "./helper_command.ts";
+import type { Command } from "./process_group.ts";
+import { ABI_WITH_SCOPES, END_SIGNAL, WARDEN_VARIABLE, type WardenJob } from "./supervisor/warden/job.ts";
+
+/** Landlock with seccomp, which need no program and no privilege. The machine's files are in view, and are refused. */
+export class Landlock implements BackEnd {
+  readonly name = "Landlock";
+  readonly route = "proxy";
+  readonly #newestAbi: number;
+
+  /** `newestAbi` has it work as on an older kernel, where it holds the same policies by other means. */
+  constructor(newestAbi: number = ABI_WITH_SCOPES) {
+    this.#newestAbi = newestAbi;
+  }
+
+  probe(): { detail: string } | Lack {
+    if (Deno.build.os !== "linux") return { lack: "Landlock is part of Linux", help: "run on Linux" };
+    // Opening a file of /proc takes the ruleset, the filter and an answer from the warden.
+    const { command, ...options } = this.wrap(
+      { command: "/bin/sh", args: ["-c", ": </proc/self/stat"], cwd: "/", env: {} },
+      { ...NOTHING, readable: ["/bin", "/lib", "/lib64", "/usr", "/nix/store", "/etc/ld.so.cache"] },
+    );
+    const { success, stderr } = new Deno.Command(command, { ...options, clearEnv: true, stdin: "null" }).outputSync();
+    if (success) return { detail: "with seccomp" };
+    return {
+      lack: `Landlock cannot be used (${new TextDecoder().decode(stderr).split("\n")[0]!.replace(/^.*sandbox: /, "")})`,
+      help: "use Linux 5.19 or later, with Landlock switched on, where a process may read its children's memory",
+    };
+  }
+
+  wrap(command: Command, policy: Policy): Command {
+    const { network, scratch } = policy;
+    if (typeof network !== "string" && network.kind !== "proxy") throw new Error("Landlock has no relay");
+    const real = (paths: string[]): string[] => [...new Set(paths.map((path) => realPath(path)))];
+    const job: WardenJob = {
+      command: command.command,
+      args: command.args,
+      cwd: command.cwd,
+      env: command.env,
+      readable: real([...policy.readable, ...typeof network === "string" ? [] : [network.folder]]),
+      writable: real(policy.writable),
+      readOnly: policy.readOnly,
+      hidden: policy.hidden,
+      network: typeof network === "string" ? network : Number(network.address.split(":")[1]),
+      scratch,
+      abi: this.#newestAbi,
+      touba: Deno.pid,
+    };
+    const variables = { TMPDIR: Deno.env.get("TMPDIR") || "/tmp", [WARDEN_VARIABLE]: JSON.stringify(job) };
+    return { ...helperCommand("warden/main.ts", variables), killSignal: END_SIGNAL.name };
+  }
+}
+
+const NOTHING: Policy = {
+  readable: [],
+  writable: [],
+  readOnly: [],
+  hidden: [],
+  network: "none",
+  scratch: [],
+  project: "/",
+};

@@ -1,0 +1,74 @@
+import { helperCommand } from "./helper_command.ts";
+import { Pipes } from "./pipes.ts";
+import { INTERVAL_MS, type Limit, type Limits, type Order, type Report } from "./supervisor/watcher/protocol.ts";
+
+/** How long a process that failed waits for the watcher's word on why. */
+const REPORT_TIMEOUT_MS = 1000;
+
+const watches = new Map<number, LimitWatch>();
+let watcher: Pipes | undefined;
+
+/** Has the watcher hold a tree of processes to its limits. One that ends before the first look costs nothing. */
+export class LimitWatch {
+  readonly #order: Order;
+  readonly #timer: ReturnType<typeof setInterval>;
+  #onReport: () => void;
+  #toldTo: Pipes | undefined;
+  #exceeded: Limit | undefined;
+
+  constructor(root: number, limits: Limits, end: () => void) {
+    this.#order = { root, limits };
+    this.#onReport = () => this.#exceeded && end();
+    watches.set(root, this);
+    this.#timer = setInterval(() => this.#tell(), INTERVAL_MS).unref();
+  }
+
+  /** Call it once the root has ended. Gives the limit that ended it, if one did. */
+  async close({ success }: Deno.CommandStatus): Promise<Limit | undefined> {
+    const { root } = this.#order;
+    clearInterval(this.#timer);
+    this.#toldTo?.write(`${JSON.stringify({ root })}\n`);
+    if (this.#toldTo && !success && !this.#exceeded) {
+      const { promise, resolve } = Promise.withResolvers<void>();
+      const timeout = setTimeout(this.#onReport = resolve, REPORT_TIMEOUT_MS);
+      await promise;
+      clearTimeout(timeout);
+    }
+    watches.delete(root);
+    return this.#exceeded;
+  }
+
+  take({ exceeded }: Report): void {
+    this.#exceeded ??= exceeded;
+    this.#onReport();
+  }
+
+  /** A watcher that has ended is replaced, and the new one is told again. */
+  #tell(): void {
+    try {
+      watcher ??= startWatcher();
+    } catch {
+      // The machine has no room for another process just now.
+      return;
+    }
+    if (this.#toldTo !== watcher) (this.#toldTo = watcher).write(`${JSON.stringify(this.#order)}\n`);
+  }
+}
+
+function startWatcher(): Pipes {
+  const { command, ...options } = helperCommand("watcher/main.ts");
+  const streams = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+  const child = new Deno.Command(command, { ...options, ...streams, clearEnv: true, detached: true }).spawn();
+  const pipes = new Pipes(child);
+  child.unref();
+  let unread = "";
+  pipes.drain("stdout", (chunk) => {
+    const lines = (unread + new TextDecoder().decode(chunk)).split("\n");
+    unread = lines.pop()!;
+    for (const report of lines.map((line): Report => JSON.parse(line))) watches.get(report.root)?.take(report);
+  }).finally(() => {
+    watcher = undefined;
+    pipes.close();
+  });
+  return pipes;
+}

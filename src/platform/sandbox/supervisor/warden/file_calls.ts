@@ -1,0 +1,124 @@
+/** Opens, makes, moves and removes files for the process, where the policy allows more than Landlock's rules can say. */
+
+import { holdsTerminal, isInside } from "./members.ts";
+import { type Answer, type Answers, type Entry, type Held, PROCEED, type Request } from "./request.ts";
+import { FILE, FOLDER, kindOf, type Scopes } from "./scopes.ts";
+import {
+  AT_FDCWD,
+  call,
+  ENOENT,
+  Failure,
+  O_ACCMODE,
+  O_CLOEXEC,
+  O_CREAT,
+  O_EXCL,
+  O_NOCTTY,
+  O_NOFOLLOW,
+  O_TRUNC,
+  type RawPath,
+} from "./system.ts";
+
+const [O_WRONLY, AT_REMOVEDIR] = [1, 0x200];
+const SHARED_MEMORY = /^\/dev\/shm(?=\/|$)/;
+
+/** `sharedMemory` is a private folder that stands in for /dev/shm. */
+export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
+  const pathIn = (r: Request, argument: number): RawPath => r.text(argument).replace(SHARED_MEMORY, () => sharedMemory);
+  const isOurs = (path: RawPath): boolean => scopes.isDivided(path) || path.startsWith(sharedMemory);
+  const takeUmask = (r: Request): number => call("umask", parseInt(r.status("Umask"), 8));
+
+  /** Whatever the warden cannot find or may not do is left to the kernel, which gives the right error. */
+  function look<Found>(find: () => Found): Found | Failure {
+    try {
+      return find();
+    } catch (thrown) {
+      if (thrown instanceof Failure) return thrown;
+      throw thrown;
+    }
+  }
+
+  function entry(r: Request, at: number, argument: number, isNewFolder = false): Entry | undefined {
+    const found = look(() => r.findEntry(at, pathIn(r, argument)));
+    if (found instanceof Failure) return undefined;
+    return (isNewFolder ? scopes.mayChange(found.path) : scopes.mayReplace(found.path)) ? found : undefined;
+  }
+
+  function mayOpen({ path, descriptor }: Held, writes: boolean): boolean {
+    const [, terminal] = /^\/dev\/pts\/(\d+)$/.exec(path) ?? [];
+    if (terminal) return holdsTerminal(terminal);
+    // A pipe or a device could keep the warden waiting.
+    if (![FILE, FOLDER].includes(kindOf(descriptor))) return false;
+    const [proc, pid] = /^\/proc(?:\/(\d+))?(?:\/|$)/.exec(path) ?? [];
+    if (proc) return !writes && (pid === undefined || isInside(Number(pid)));
+    return isOurs(path) && (writes ? scopes.mayChange(path) : scopes.mayRead(path));
+  }
+
+  function open(r: Request, at: number, argument: number, flags: number, mode: number): Answer {
+    const path = look(() => pathIn(r, argument));
+    if (path instanceof Failure || path === "") return PROCEED;
+    // Most files are a runtime's, which Landlock allows with no help.
+    if (scopes.mayRead(path) && !isOurs(path)) return PROCEED;
+    const give = (from: number, name: RawPath, how: number): number =>
+      r.give(r.own(call("openat", from, name, how | O_CLOEXEC | O_NOCTTY, mode)), flags);
+    const held = look(() => r.find(at, path, !(flags & O_NOFOLLOW)));
+    if (!(held instanceof Failure)) {
+      const writes = (flags & (O_ACCMODE | O_TRUNC)) !== 0;
+      if (mayOpen(held, writes)) return give(AT_FDCWD, held.handle, flags & ~O_NOFOLLOW);
+      if (writes || scopes.mayRead(held.path) || kindOf(held.descriptor) !== FILE) return PROCEED;
+      // Programs do without a file of settings that is empty or absent, and stop at one that they may not read.
+      return scopes.isHidden(held.path) ? give(AT_FDCWD, "/dev/null", flags & ~O_NOFOLLOW) : -ENOENT;
+    }
+    const made = held.errno === ENOENT && flags & O_CREAT ? entry(r, at, argument) : undefined;
+    if (!made || !isOurs(made.path)) return path.startsWith(sharedMemory) ? -held.errno : PROCEED;
+    takeUmask(r);
+    // Only a new file is sure not to be a pipe. If another has taken the name meanwhile, it is looked at afresh.
+    const result = look(() => give(made.folder, made.name, flags | O_EXCL));
+    if (!(result instanceof Failure)) return result;
+    const taken = look(() => r.find(AT_FDCWD, made.path, false));
+    const mayTake = !(taken instanceof Failure) && mayOpen(taken, true);
+    return mayTake ? give(AT_FDCWD, taken.handle, flags & ~O_NOFOLLOW) : -result.errno;
+  }
+
+  function mkdir(r: Request, at: number, argument: number): Answer {
+    const made = entry(r, at, argument, true);
+    if (!made || !isOurs(made.path)) return PROCEED;
+    takeUmask(r);
+    return call("mkdirat", made.folder, made.name, r.int(argument + 1));
+  }
+
+  function unlink(r: Request, at: number, argument: number, flags: number): Answer {
+    const gone = entry(r, at, argument);
+    return gone && isOurs(gone.path) ? call("unlinkat", gone.folder, gone.name, flags) : PROCEED;
+  }
+
+  function symlink(r: Request, at: number, argument: number): Answer {
+    const made = entry(r, at, argument);
+    return made && isOurs(made.path) ? call("symlinkat", r.text(0), made.folder, made.name) : PROCEED;
+  }
+
+  function move(name: "renameat2" | "linkat", from: Entry | undefined, to: Entry | undefined, flags = 0): Answer {
+    if (!from || !to || !(isOurs(from.path) || isOurs(to.path))) return PROCEED;
+    return call(name, from.folder, from.name, to.folder, to.name, flags);
+  }
+
+  return {
+    open: (r) => open(r, AT_FDCWD, 0, r.int(1), r.int(2)),
+    openat: (r) => open(r, r.int(0), 1, r.int(2), r.int(3)),
+    creat: (r) => open(r, AT_FDCWD, 0, O_CREAT | O_WRONLY | O_TRUNC, r.int(1)),
+    unlink: (r) => unlink(r, AT_FDCWD, 0, 0),
+    unlinkat: (r) => unlink(r, r.int(0), 1, r.int(2)),
+    link: (r) => move("linkat", entry(r, AT_FDCWD, 0), entry(r, AT_FDCWD, 1)),
+    // The flags are dropped, since to follow a link would take a file that was not checked.
+    linkat: (r) => move("linkat", entry(r, r.int(0), 1), entry(r, r.int(2), 3)),
+    ...scopes.areDivided && {
+      mkdir: (r) => mkdir(r, AT_FDCWD, 0),
+      mkdirat: (r) => mkdir(r, r.int(0), 1),
+      rmdir: (r) => unlink(r, AT_FDCWD, 0, AT_REMOVEDIR),
+      symlink: (r) => symlink(r, AT_FDCWD, 1),
+      symlinkat: (r) => symlink(r, r.int(1), 2),
+      rename: (r) => move("renameat2", entry(r, AT_FDCWD, 0), entry(r, AT_FDCWD, 1)),
+      renameat: (r) => move("renameat2", entry(r, r.int(0), 1), entry(r, r.int(2), 3)),
+      renameat2: (r) => move("renameat2", entry(r, r.int(0), 1), entry(r, r.int(2), 3), r.int(4)),
+    },
+  };
+}

@@ -1,0 +1,28 @@
+export const WARDEN_VARIABLE = "TOUBA_WARDEN_JOB";
+
+/** It has the warden end every process inside, and then itself. */
+export const END_SIGNAL = { name: "SIGALRM", number: 14 } as const;
+
+/** What Touba tells the warden. Paths are real, and stand for all that is below them. */
+export interface WardenJob {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string>;
+  readable: string[];
+  writable: string[];
+  readOnly: string[];
+  hidden: string[];
+  /** A number is the port of Touba's proxy on 127.0.0.1. */
+  network: "none" | "any" | number;
+  /** The variables that must each lead to an empty folder. */
+  scratch: string[];
+  /** A lasting home, which is the process's own even if it lies in a hidden folder. */
+  home?: string;
+  /** The newest version of Landlock to use. Seccomp stands in for what it lacks. */
+  abi: number;
+  touba: number;
+}
+
+/** From this version on, Landlock keeps signals inside the sandbox by itself. */
+export const ABI_WITH_SCOPES = 6;

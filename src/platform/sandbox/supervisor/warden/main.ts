@@ -1,0 +1,97 @@
+/**
+ * The warden: the parent of a process under Landlock. It stays outside the sandbox, answers the system calls that the
+ * seccomp filter sends it, and ends every process inside when the first one ends, or when Touba does.
+ */
+
+import { fileCalls } from "./file_calls.ts";
+import { buildFilter } from "./filter.ts";
+import { END_SIGNAL, WARDEN_VARIABLE, type WardenJob } from "./job.ts";
+import { endAll, PROCESS_CALLS, reap, SIGKILL } from "./members.ts";
+import { metadataCalls } from "./metadata_calls.ts";
+import { type Answers, LATER, Request } from "./request.ts";
+import { Scopes } from "./scopes.ts";
+import { connecting, finishConnecting, socketCalls } from "./socket_calls.ts";
+import { CANNOT_START, report, start } from "./start.ts";
+import { attempt, call, type CallName, Failure, libc, numberOf, rawPath, words } from "./system.ts";
+
+/** A terminal or Touba sends these to the whole group, and they are the process's to act on. */
+const GROUP_SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGTERM: 15 };
+const SIG_IGN = 1n;
+const [POLLIN, POLLOUT] = [1, 4];
+const REAP_EVERY_SECONDS = 1;
+
+/** The first version that lets a file move between folders. It came with Linux 5.19. */
+const OLDEST_ABI = 2;
+
+wasToldToEnd();
+const job: WardenJob = JSON.parse(Deno.env.get(WARDEN_VARIABLE)!);
+const scratch = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-" }));
+let status = CANNOT_START << 8;
+try {
+  status = run();
+} catch (thrown) {
+  report(thrown);
+}
+endAll();
+remove(scratch);
+Deno.exit(status & 0x7f ? 128 + (status & 0x7f) : status >> 8);
+
+/** Gives the process's wait status. */
+function run(): number {
+  job.abi = Math.min(job.abi, attempt("landlock_create_ruleset", 0, 0, 1));
+  if (job.abi < OLDEST_ABI) throw new Error(job.abi < 1 ? "it is switched off or absent" : "it is of version 1");
+  const touba = call("pidfd_open", job.touba, 0);
+  for (const name of [...job.scratch, "shm"]) Deno.mkdirSync(`${scratch}/${name.toLowerCase()}`);
+  for (const name of job.scratch) job.env[name] = `${scratch}/${name.toLowerCase()}`;
+  if (job.home) job.env.HOME = job.home;
+  Deno.chdir(job.cwd);
+  const scopes = new Scopes(job, job.home ? [scratch, job.home] : [scratch]);
+  const always = { ...fileCalls(scopes, rawPath(`${scratch}/shm`)), ...metadataCalls(scopes) };
+  const filter = buildFilter(job, [...Object.keys(always) as CallName[], "connect"]);
+  const { pid, listener } = start(job, scopes.ruleset(), filter);
+  for (const signal of Object.values(GROUP_SIGNALS)) libc.signal(signal, SIG_IGN);
+  const answers: Answers = { ...always, ...socketCalls(scopes, job.network), ...PROCESS_CALLS };
+  const byNumber = new Map(Object.entries(answers).map(([name, answer]) => [numberOf(name as CallName), answer]));
+  const child = call("pidfd_open", pid, 0);
+
+  for (;;) {
+    const sockets = [...connecting.keys()];
+    const polled = new Int32Array(
+      [touba, child, listener].flatMap((each) => [each, POLLIN])
+        .concat(sockets.flatMap((each) => [each, POLLOUT])),
+    );
+    attempt("ppoll", polled, polled.length / 2, words(REAP_EVERY_SECONDS, 0), 0, 0);
+    const eventsOf = (index: number): number => polled[2 * index + 1]! >> 16;
+    const ended = reap(pid);
+    if (ended !== undefined || eventsOf(0) || wasToldToEnd()) return ended ?? SIGKILL;
+    sockets.filter((_, index) => eventsOf(3 + index)).forEach(finishConnecting);
+    const request = eventsOf(2) & POLLIN ? Request.receive(listener) : undefined;
+    if (!request) continue;
+    try {
+      const answer = byNumber.get(request.number)!(request);
+      if (answer !== LATER) request.answer(answer);
+    } catch (thrown) {
+      if (!(thrown instanceof Failure)) throw thrown;
+      request.answer(-thrown.errno);
+    }
+  }
+}
+
+/**
+ * The warden never gives Deno's event loop a turn, so the signal's handler is a function of the C library that leaves a
+ * trace: it has the signal ignored from then on.
+ */
+function wasToldToEnd(): boolean {
+  return libc.signal(END_SIGNAL.number, Deno.UnsafePointer.value(libc.sigignore)) === SIG_IGN;
+}
+
+/** The process may have left folders that cannot be written, as Go's cache of modules is. */
+function remove(folder: string): void {
+  try {
+    Deno.chmodSync(folder, 0o700);
+    for (const { name, isDirectory } of Deno.readDirSync(folder)) if (isDirectory) remove(`${folder}/${name}`);
+    Deno.removeSync(folder, { recursive: true });
+  } catch {
+    // A cleaner was there first.
+  }
+}

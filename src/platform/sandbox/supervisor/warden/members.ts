@@ -1,0 +1,74 @@
+/** The sandbox's processes. The warden adopts their orphans, so they are exactly its descendants. */
+
+import { descendantsOf, descendsFrom, kinOf, numbersIn, readProc } from "../process_tree.ts";
+import { type Answer, type Answers, PROCEED, type Request } from "./request.ts";
+import { AT_FDCWD, attempt, EPERM, fromCString } from "./system.ts";
+
+export const SIGKILL = 9;
+const [ESRCH, ECHILD, WNOHANG, WALL] = [3, 10, 1, 0x40000000];
+
+export function isInside(pid: number): boolean {
+  return descendsFrom(Deno.pid, pid);
+}
+
+function holdsAny(test: (pid: number, descriptor: number) => boolean): boolean {
+  return descendantsOf(Deno.pid).some((pid) => numbersIn(`/proc/${pid}/fd`).some((each) => test(pid, each)));
+}
+
+/** Whether the pseudo-terminal of this number was made inside the sandbox. */
+export function holdsTerminal(index: string): boolean {
+  return holdsAny((pid, descriptor) => readProc(pid, `fdinfo/${descriptor}`).includes(`\ntty-index:\t${index}\n`));
+}
+
+export function holdsSocket(inode: string): boolean {
+  return holdsAny((pid, descriptor) => {
+    const target = new Uint8Array(32);
+    attempt("readlinkat", AT_FDCWD, `/proc/${pid}/fd/${descriptor}`, target, target.length);
+    return fromCString(target) === `socket:[${inode}]`;
+  });
+}
+
+/** Collects the processes that have ended, and gives the wait status of `wanted` if it is among them. */
+export function reap(wanted?: number): number | undefined {
+  const status = new Int32Array(1);
+  for (let pid; (pid = attempt("wait4", -1, status, WNOHANG | WALL, 0)) > 0;) if (pid === wanted) return status[0];
+  return undefined;
+}
+
+export function endAll(): void {
+  while (attempt("wait4", -1, 0, WNOHANG | WALL, 0) !== -ECHILD) {
+    for (const pid of descendantsOf(Deno.pid)) attempt("kill", pid, SIGKILL);
+    reap();
+  }
+}
+
+const onMember = (argument: number) => (r: Request): Answer => {
+  const pid = r.int(argument);
+  return pid === 0 || isInside(pid) ? PROCEED : attempt("kill", pid, 0) === -ESRCH ? -ESRCH : -EPERM;
+};
+
+/** A group may hold the warden, or Touba, so the signal goes to its members inside one by one. */
+function kill(r: Request): Answer {
+  const target = r.int(0);
+  if (target > 0) return onMember(0)(r);
+  const group = -target || kinOf(r.thread).group;
+  const members = descendantsOf(Deno.pid).filter((pid) => target === -1 || kinOf(pid).group === group);
+  for (const pid of members) attempt("kill", pid, r.int(1));
+  return members.length > 0 ? 0 : -ESRCH;
+}
+
+/** Calls that act on another process, which must be inside. The filter says when each is asked about. */
+export const PROCESS_CALLS: Answers = {
+  kill,
+  tkill: onMember(0),
+  tgkill: onMember(0),
+  rt_sigqueueinfo: onMember(0),
+  rt_tgsigqueueinfo: onMember(0),
+  fcntl: onMember(2),
+  prlimit64: onMember(0),
+  setpriority: onMember(1),
+  sched_setparam: onMember(0),
+  sched_setscheduler: onMember(0),
+  sched_setaffinity: onMember(0),
+  sched_setattr: onMember(0),
+};

@@ -1,0 +1,163 @@
+import { readProc } from "../process_tree.ts";
+import {
+  addressOf,
+  AT_FDCWD,
+  attempt,
+  call,
+  type CallName,
+  EFAULT,
+  ENOENT,
+  Failure,
+  fromCString,
+  O_CLOEXEC,
+  O_NOFOLLOW,
+  O_PATH,
+  PATH_MAX,
+  type RawPath,
+  words,
+} from "./system.ts";
+
+const [RECEIVE, SEND, IS_VALID, ADD_DESCRIPTOR] = [0xc0502100, 0xc0182101, 0x40082102, 0x40182103];
+const RESOLVE_NO_MAGICLINKS = 2;
+const EBADF = 9;
+
+/**
+ * Lets the kernel carry the call out. The caller can change its memory and descriptors first, so this answer is safe
+ * only where Landlock still decides, or where the arguments that were checked are plain numbers.
+ */
+export const PROCEED = Symbol();
+/** The request will be answered later. */
+export const LATER = Symbol();
+
+/** A number is the call's result. A thrown `Failure` is its error. */
+export type Answer = number | typeof PROCEED | typeof LATER;
+export type Answers = Partial<Record<CallName, (request: Request) => Answer>>;
+
+/** A file that the warden holds, so that what it checks is what it acts on. */
+export interface Held {
+  descriptor: number;
+  path: RawPath;
+  /** A path that leads to this very file. */
+  handle: RawPath;
+}
+
+/** A name in a folder that the warden holds. */
+export interface Entry {
+  folder: number;
+  name: RawPath;
+  path: RawPath;
+}
+
+const buffer = new Uint8Array(PATH_MAX);
+
+/** A system call of a sandboxed thread, which waits for the warden's answer. */
+export class Request {
+  readonly #listener: number;
+  readonly #fields: BigInt64Array<ArrayBuffer>;
+  readonly #opened: number[] = [];
+  readonly thread: number;
+  readonly number: number;
+
+  /** Gives nothing if a signal took the caller away first. */
+  static receive(listener: number): Request | undefined {
+    const fields = new BigInt64Array(10);
+    return attempt("ioctl", listener, RECEIVE, fields) < 0 ? undefined : new Request(listener, fields);
+  }
+
+  private constructor(listener: number, fields: BigInt64Array<ArrayBuffer>) {
+    this.#listener = listener;
+    this.#fields = fields;
+    this.thread = Number(BigInt.asIntN(32, fields[1]!));
+    this.number = Number(BigInt.asIntN(32, fields[2]!));
+  }
+
+  word(argument: number): bigint {
+    return this.#fields[4 + argument]!;
+  }
+
+  int(argument: number): number {
+    return Number(BigInt.asIntN(32, this.word(argument)));
+  }
+
+  /** A copy of what an argument points to. */
+  bytes(argument: number, length: number): Uint8Array<ArrayBuffer> {
+    if (this.#read(argument, length) < length) throw new Failure(EFAULT);
+    return buffer.slice(0, length);
+  }
+
+  text(argument: number): RawPath {
+    const bytes = buffer.subarray(0, this.#read(argument, PATH_MAX));
+    if (!bytes.includes(0)) throw new Failure(EFAULT);
+    return fromCString(bytes);
+  }
+
+  #read(argument: number, length: number): number {
+    const [local, remote] = [words(addressOf(buffer), length), words(this.word(argument), length)];
+    const count = call("process_vm_readv", this.thread, local, 1, remote, 1, 0);
+    // Had the caller ended, its id could be another process's by now.
+    call("ioctl", this.#listener, IS_VALID, this.#fields);
+    return count;
+  }
+
+  /** A field of the caller's status, such as `Tgid`. */
+  status(field: string): string {
+    return new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(readProc(this.thread, "status"))?.[1] ?? "0";
+  }
+
+  /** Closes the warden's descriptor once the request is answered. */
+  own(descriptor: number): number {
+    this.#opened.push(descriptor);
+    return descriptor;
+  }
+
+  /** The file that the caller means by `path`, from its descriptor `at`. An empty path means that descriptor's own. */
+  find(at: number, path: RawPath, follows = true): Held {
+    const descriptor = this.#open(at, path, follows);
+    const handle = `/proc/self/fd/${descriptor}`;
+    const real = fromCString(buffer.subarray(0, call("readlinkat", AT_FDCWD, handle, buffer, PATH_MAX)));
+    return { descriptor, handle, path: real.replace(/ \(deleted\)$/, "") };
+  }
+
+  /** As `find`, for a name that is to be made, removed or moved. */
+  findEntry(at: number, path: RawPath): Entry {
+    const [, above, name, slashes] = /^(.*\/)?([^/]+)(\/*)$/s.exec(path) ?? [];
+    if (name === undefined || name === "." || name === "..") throw new Failure(ENOENT);
+    const folder = this.find(at, above ?? ".");
+    return { folder: folder.descriptor, name: name + slashes, path: `${folder.path.replace(/\/$/, "")}/${name}` };
+  }
+
+  #open(at: number, path: RawPath, follows: boolean): number {
+    const [, own, descriptor] = /^(\/proc\/(?:thread-)?self)(?:\/fd\/(\d+)$|\/|$)/.exec(path) ?? [];
+    if (descriptor && follows) return this.#open(Number(descriptor), "", true);
+    if (own) path = `/proc/${own.includes("thread") ? this.thread : this.status("Tgid")}${path.slice(own.length)}`;
+    let from = AT_FDCWD;
+    if (!path.startsWith("/")) {
+      from = attempt(
+        "openat",
+        from,
+        `/proc/${this.thread}/${at === AT_FDCWD ? "cwd" : `fd/${at}`}`,
+        O_PATH | O_CLOEXEC,
+      );
+      if (from < 0) throw new Failure(EBADF);
+      this.own(from);
+    }
+    if (path === "") return from;
+    // A link of /proc could lead into another process's mounts, where the same path names another file.
+    const how = words(O_PATH | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW), 0, RESOLVE_NO_MAGICLINKS);
+    return this.own(call("openat2", from, path, how, how.byteLength));
+  }
+
+  /** Gives the caller a copy of the warden's descriptor, in the place of `replaced` if that is given. */
+  give(descriptor: number, flags: number, replaced?: number): number {
+    const fields = new Int32Array([0, 0, replaced === undefined ? 0 : 1, descriptor, replaced ?? 0, flags & O_CLOEXEC]);
+    new BigInt64Array(fields.buffer)[0] = this.#fields[0]!;
+    return call("ioctl", this.#listener, ADD_DESCRIPTOR, fields);
+  }
+
+  /** A negative number is an error. */
+  answer(result: number | typeof PROCEED): void {
+    const fields = result === PROCEED ? [0, 2 ** 32] : result < 0 ? [0, result >>> 0] : [result, 0];
+    for (const descriptor of this.#opened) attempt("close", descriptor);
+    attempt("ioctl", this.#listener, SEND, words(this.#fields[0]!, ...fields));
+  }
+}

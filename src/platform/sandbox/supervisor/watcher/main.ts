@@ -1,0 +1,54 @@
+/**
+ * The watcher: one process that holds all of Touba's trees of processes to their limits, and ends when its input does.
+ * Deno opens /proc and /sys only to a program that has every permission, which Touba does not take.
+ */
+
+import { createInterface } from "node:readline";
+import process from "node:process";
+import { kinOf, numbersIn } from "../process_tree.ts";
+import { INTERVAL_MS, type Order, type Report } from "./protocol.ts";
+import { Tree } from "./tree.ts";
+
+const trees = new Map<number, Tree>();
+/** For each process on the machine, the tree that it belongs to. That never changes, so each is looked up once. */
+let owners = new Map<number, Tree | undefined>();
+
+const report = (message: Report): void => console.log(JSON.stringify(message));
+
+setInterval(lookAtAll, INTERVAL_MS);
+for await (const line of createInterface({ input: process.stdin })) {
+  const { root, limits }: Order = JSON.parse(line);
+  if (limits) {
+    trees.set(root, new Tree(root, limits));
+    // Its processes are running already, and may be known as nobody's.
+    for (const [pid, owner] of owners) if (!owner) owners.delete(pid);
+  } else {
+    report({ root, exceeded: trees.get(root)?.close() });
+    trees.delete(root);
+  }
+}
+for (const tree of trees.values()) tree.close();
+Deno.exit();
+
+function lookAtAll(): void {
+  const known = owners;
+  owners = new Map();
+  if (trees.size === 0) return;
+
+  function ownerOf(pid: number): Tree | undefined {
+    if (pid <= 1 || owners.has(pid)) return owners.get(pid);
+    owners.set(pid, trees.get(pid) ?? known.get(pid));
+    if (!trees.has(pid) && !known.has(pid)) {
+      // With no sandbox an orphan leaves the tree, and is still in the group.
+      const { parent, group } = kinOf(pid);
+      owners.set(pid, trees.get(group) ?? ownerOf(parent));
+    }
+    return owners.get(pid);
+  }
+
+  const members = Map.groupBy(numbersIn("/proc"), ownerOf);
+  for (const [root, tree] of trees) {
+    const exceeded = tree.check(members.get(tree) ?? []);
+    if (exceeded) report({ root, exceeded });
+  }
+}
