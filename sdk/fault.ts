@@ -6,6 +6,9 @@ export interface Fault {
   column?: number;
   /** The Deno permission that was lacking, or `code` when an import was refused. */
   denied?: string;
+  /** The system's code for a failed call, such as `EROFS`, and the path that was refused. Touba shows only one that exists. */
+  errno?: string;
+  path?: string;
   /** An import names a file or a package that is not there. */
   import_missing?: true;
   /** That import, as the runtime names it. */
@@ -29,6 +32,7 @@ export function describeFault(thrown: unknown, handlerUrl: string | undefined): 
     ...positionIn(handlerUrl, thrown),
     denied: denialIn(thrown),
     ...missingImportIn(thrown),
+    ...systemErrorIn(thrown),
   };
 }
 
@@ -55,6 +59,18 @@ function isFromLoader(error: Error): boolean {
 function missingImportIn(error: Error): Pick<Fault, "import_missing" | "import_name"> {
   const [, name] = IMPORT_MISSING.exec(String(error.message)) ?? [];
   return name && isFromLoader(error) ? { import_missing: true, import_name: name } : {};
+}
+
+function systemErrorIn(thrown: Error): Pick<Fault, "errno" | "path"> {
+  let error: unknown = thrown;
+  for (let depth = 0; error instanceof Error && depth < MAX_CAUSE_DEPTH; depth++, error = error.cause) {
+    const { code, path = /^Requires (?:read|write) access to "(.+?)"/.exec(error.message)?.[1] } = error as
+      & Error
+      & Record<string, unknown>;
+    const errno = typeof code === "string" && /^E(?!RR_)[A-Z_]{2,15}$/.test(code) ? code : undefined;
+    if (errno || typeof path === "string") return { errno, path: typeof path === "string" ? path : undefined };
+  }
+  return {};
 }
 
 /** A denial is known by its class. A handler's own error may quote a service that words its refusals as Deno does. */

@@ -115,6 +115,7 @@ const FORMS = {
   json: [...bytes].map((byte) => `\\u00${byte.toString(16)}`).join(""),
 };
 const COMPRESSIONS = {
+  Deflate: zlib.deflateRawSync,
   gzip: zlib.gzipSync,
   deflate: zlib.deflateSync,
   br: zlib.brotliCompressSync,

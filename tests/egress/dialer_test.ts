@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { companyProxyFor } from "../../src/platform/egress/company_proxy.ts";
 import { once } from "node:events";
 import net from "node:net";
 import { listsEndpoint } from "../../src/core/authority/grants/host_list.ts";
@@ -75,4 +76,10 @@ Deno.test("a company's proxy is used upstream, but not for loopback or for what 
   assert.equal(asked.length, 1);
   assert.match(asked[0], new RegExp(`^CONNECT api.tracker.example:${api.port} .*Basic ${btoa("me:p@ss")}\r\n`, "s"));
   assert.deepEqual(egress.resolved, ["wiki.corp.example"]);
+});
+
+Deno.test("NO_PROXY may name a range of addresses", () => {
+  const env = { HTTPS_PROXY: "proxy.example:3128", NO_PROXY: "10.0.0.0/8, fd00::/8,bad/8,1.2.3.4/99" };
+  const hosts = ["10.2.3.4", "[fd00::1]", "11.0.0.1", "1.2.3.4", "a.example"];
+  assert.deepEqual(hosts.filter((host) => !companyProxyFor(env, { host, port: 443 })), ["10.2.3.4", "[fd00::1]"]);
 });

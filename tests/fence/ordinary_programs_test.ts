@@ -3,24 +3,9 @@ import { batchArguments } from "../../src/platform/sandbox/batch_file.ts";
 import { mock, TEST_CA } from "../egress/support.ts";
 import { Bench, benchFor, handler, listen, sdkHandler, SECRET } from "../handlers/bench.ts";
 import { Folder } from "../support/touba.ts";
+import { sandboxedShell } from "./shell.ts";
 
 const onLinux = { ignore: Deno.build.os !== "linux" };
-
-/** A `keep_alive` handler in the OS sandbox, which answers with what the command that it is given prints. */
-function sandboxedShell(sandbox = {}, launch = {}) {
-  const script = `import json, os, subprocess, sys
-marker = os.environ["TOUBA_FRAME_MARKER"]
-print(marker + "?", flush=True)
-for line in sys.stdin:
-    print(marker + "=" + json.dumps({"ok": True, "value": subprocess.getoutput(json.loads(line)["arguments"]["input"])}), flush=True)`;
-  return new Bench({
-    binding: {
-      handler: handler("/usr/bin/python3", ["-c", script], { keep_alive: true, ...launch }),
-      grants: ["filesystem_read", "filesystem_write"],
-      sandbox: { required: true, ...sandbox },
-    },
-  });
-}
 
 Deno.test(
   "a sandboxed process has no capability, and a private, bounded /tmp, /dev/shm and home",

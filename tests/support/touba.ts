@@ -2,6 +2,9 @@ import { dirname, join, resolve } from "node:path";
 
 export const REPOSITORY = resolve(import.meta.dirname!, "../..");
 
+// Servers' homes last, and those of tests do not belong among the user's.
+Deno.env.set("XDG_DATA_HOME", `/tmp/touba-test-data-${Deno.uid()}`);
+
 const built = Deno.env.get("TOUBA_BIN");
 
 /** How the tests start Touba: the executable in TOUBA_BIN, or else this checkout. */

@@ -33,6 +33,7 @@ def public_failure(error: ToubaHandlerError, secrets: Iterable[str]) -> dict[str
 
 def describe_fault(error: BaseException, handler_file: str | None) -> dict[str, Any]:
     """All that may be told of an exception: never its message or its traceback, which can quote a secret."""
+    import errno
     import traceback
 
     name = type(error).__name__
@@ -43,4 +44,12 @@ def describe_fault(error: BaseException, handler_file: str | None) -> dict[str, 
             fault.update(line=frame.lineno, column=(getattr(frame, "colno", None) or 0) + 1)
     if isinstance(error, ModuleNotFoundError):
         fault["import_missing"] = True
+    # A library wraps the system's error in its own, as urllib does.
+    for cause in (error, error.__cause__, error.__context__):
+        if isinstance(cause, OSError) and isinstance(cause.errno, int):
+            # Only a failed lookup of a name has a negative number.
+            fault["errno"] = "ENOTFOUND" if cause.errno < 0 else errno.errorcode.get(cause.errno, "EIO")
+            if isinstance(cause.filename, str):
+                fault["path"] = cause.filename
+            break
     return fault

@@ -39,6 +39,13 @@ export function isPublic(address: string): boolean {
   return isPublic(`[::ffff:${translated[1] ?? 0}:${translated[2] ?? 0}]`);
 }
 
+/** Whether a host is an address in a range such as `10.0.0.0/8`. Anything else that is given as a range holds none. */
+export function isInRange(host: string, range: string): boolean {
+  const [, network = "", length] = /^(.+)\/(\d+)$/.exec(range) ?? [];
+  const isRange = isAddress(network) && Number(length) <= (network.includes(":") ? 128 : 32);
+  return isRange && isAddress(host) && holds(blockOf([`${unbracketed(network)}/${length}`]), host);
+}
+
 function holds(block: BlockList, address: string): boolean {
   return block.check(unbracketed(address), address.includes(":") ? "ipv6" : "ipv4");
 }

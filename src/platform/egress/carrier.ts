@@ -57,11 +57,11 @@ export class Carrier implements BrokerContext {
     return await this.#secure(await this.#dial(origin), origin);
   }
 
-  /** Takes over `client`, which is paused and whose target has passed `check`. */
-  async carry(client: Socket, target: Target): Promise<void> {
+  /** Takes over `client`, which is paused and whose target has passed `check`. `cut` passes a host's error on to it. */
+  async carry(client: Socket, target: Target, cut: () => unknown = () => client.resetAndDestroy()): Promise<void> {
     try {
       const upstream = await this.#dial(target);
-      upstream.socket.on("error", () => client.destroy());
+      upstream.socket.on("error", () => client.destroyed || cut());
       client.on("close", () => upstream.socket.destroySoon());
       if (client.destroyed) return void upstream.socket.destroy();
       const opening = this.keys.hasKeyFor(target) ? await openingOf(client, upstream.socket) : undefined;

@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import { formatEndpoint, parseHostEntry } from "../../core/authority/grants/host_list.ts";
-import { isLoopback, unbracketed } from "./addresses.ts";
+import { isInRange, isLoopback, unbracketed } from "./addresses.ts";
 import type { Network, Target } from "./dialer.ts";
 import { MessageReader } from "./http_messages.ts";
 
@@ -13,7 +13,7 @@ export function companyProxyFor(env: Record<string, string>, { host, port }: Tar
   const text = read(port === 80 ? "HTTP_PROXY" : "HTTPS_PROXY") || read("ALL_PROXY");
   const isExempt = (entry: string): boolean => {
     const exempt = parseHostEntry(entry.replace(/^\*?\./, ""));
-    return entry === "*" ||
+    return entry === "*" || isInRange(host, entry) ||
       (exempt !== undefined && `.${host}`.endsWith(`.${exempt.host}`) && (exempt.port ?? port) === port);
   };
   if (!text || isLoopback(host) || read("NO_PROXY")?.split(/[\s,]+/).some(isExempt)) return undefined;

@@ -1,20 +1,21 @@
+import * as zlib from "node:zlib";
 import { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
-import { pipeline, Readable, type Transform } from "node:stream";
-import * as zlib from "node:zlib";
+import { Duplex, pipeline, Readable } from "node:stream";
 import { EchoScan, type EchoWatch } from "./echo_scan.ts";
 import { formatHead, type Head, type Header, itemsOf, type MessageReader, MessageWriter } from "./http_messages.ts";
 import { Refused } from "./refused.ts";
 
-export const DECODERS: ReadonlyMap<string, () => Transform> = new Map([
+export const DECODERS: ReadonlyMap<string, () => Duplex> = new Map<string, () => Duplex>([
   ["gzip", zlib.createGunzip],
   ["x-gzip", zlib.createGunzip],
-  ["deflate", zlib.createInflate],
+  ["deflate", createEitherInflate],
   ["br", zlib.createBrotliDecompress],
   ["zstd", zlib.createZstdDecompress],
 ]);
 
 const MAX_ENCODINGS = 3;
+const ZLIB_DEFLATE = 8;
 
 /** These speak of one connection. `alt-svc` would send the client round the broker. */
 const NOT_FORWARDED = /^(connection|keep-alive|proxy-.*|transfer-encoding|trailer|upgrade|alt-svc)$/i;
@@ -98,6 +99,20 @@ export class ResponseForwarder {
     if (scan) writer.add(scan.finish());
     await writer.end();
   }
+}
+
+/** Some servers send deflate without the zlib header that HTTP asks for. Its first byte tells which this is. */
+function createEitherInflate(): Duplex {
+  return Duplex.from(async function* (body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    const chunks = body[Symbol.asyncIterator]();
+    const first = await chunks.next();
+    if (first.done) return;
+    const inflate = (first.value[0]! & 0x0f) === ZLIB_DEFLATE ? zlib.createInflate() : zlib.createInflateRaw();
+    inflate.write(first.value);
+    const ended = new Promise((resolve) => pipeline({ [Symbol.asyncIterator]: () => chunks }, inflate, resolve));
+    for await (const chunk of inflate) yield Buffer.from(chunk);
+    if (await ended) throw new Refused("unreadable_response");
+  });
 }
 
 async function* chunksOf(reader: MessageReader): AsyncGenerator<Buffer> {

@@ -1,9 +1,11 @@
 import { join } from "node:path";
+import { isFile } from "../files/paths.ts";
 import { CA_BUNDLE_VARIABLES, EXTRA_CA_VARIABLES } from "../sandbox/certificate_variables.ts";
 import type { RelayRoute, Route } from "../sandbox/route.ts";
 import { NAME_SERVER } from "../sandbox/supervisor/relay/protocol.ts";
 import { allAuthorities, extraAuthorities, systemBundle } from "./certificates.ts";
 import { PROXY_VARIABLES } from "./company_proxy.ts";
+import { JAVA_TRUST_STORES, javaTrustStore } from "./java_trust_store.ts";
 
 export const PROXY_USER = "touba";
 
@@ -16,6 +18,7 @@ const RESOLVER_FILES = {
 const ENCLOSED_FOLDER = "/run/touba-trust";
 const EXTRA = "extra.pem";
 const BUNDLE = "bundle.pem";
+const JAVA_STORE = "cacerts";
 
 /** The files and variables that lead a process to Touba, and have it trust the broker. None of them is secret. */
 export class RouteFiles {
@@ -40,6 +43,7 @@ export class RouteFiles {
       // For a child that is started with none of the variables.
       const system = systemBundle();
       if (system) files[system] = join(this.#folder, BUNDLE);
+      for (const store of JAVA_TRUST_STORES.filter(isFile)) files[store] = join(this.#folder, JAVA_STORE);
     }
     return { kind: "relay", ...relay, files, environment: (env) => this.#environment(env, ENCLOSED_FOLDER) };
   }
@@ -60,7 +64,9 @@ export class RouteFiles {
     const write = (name: string, others: string[]): void =>
       Deno.writeTextFileSync(join(this.#folder, name), `${[authority, ...others].join("\n")}\n`);
     write(EXTRA, extraAuthorities(...this.#environments));
-    write(BUNDLE, allAuthorities(...this.#environments));
+    const all = allAuthorities(...this.#environments);
+    write(BUNDLE, all);
+    Deno.writeFileSync(join(this.#folder, JAVA_STORE), javaTrustStore([authority, ...all]));
   }
 
   /** A company's proxy is for Touba to use now. */

@@ -5,6 +5,9 @@ import type { Carrier } from "./carrier.ts";
 
 const MAX_REQUEST_BYTES = 8192;
 
+/** For each process, the ids of the connections that a host broke off and that its relay has yet to ask about. */
+const cutConnections = new WeakMap<Carrier, Set<string>>();
+
 /** Serves one of the relay's connections. */
 export async function serveRelay(
   relay: Socket,
@@ -15,10 +18,17 @@ export async function serveRelay(
   const request: RelayRequest & { token: string } = JSON.parse(await readLine(relay));
   if (request.token !== token) return void relay.destroy();
   if (request.kind === "launch") return void relay.end(JSON.stringify(await launch())).resume();
+  const cut = cutConnections.get(carrier) ?? cutConnections.set(carrier, new Set()).get(carrier)!;
+  if (request.kind === "was_cut") return void relay.end(JSON.stringify(cut.delete(request.id))).resume();
   const target = carrier.checkAddress({ host: request.host, port: request.port });
   if (request.kind === "check") relay.end(JSON.stringify(target !== undefined)).resume();
-  else if (target) await carrier.carry(relay, { host: target.host, port: request.port });
-  else relay.destroy();
+  else if (!target) relay.destroy();
+  else {
+    await carrier.carry(relay, { host: target.host, port: request.port }, () => {
+      cut.add(request.id);
+      relay.destroy();
+    });
+  }
 }
 
 /** Leaves the socket paused, with what follows the line still to be read. */

@@ -1,9 +1,10 @@
 import { LOGS_VARIABLE } from "../../../sdk/frames.ts";
 import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { Egress } from "../egress/egress.ts";
+import type { Egress } from "../egress/egress.ts";
 import { Deadline } from "../sandbox/deadline.ts";
 import { limitsOf } from "../sandbox/limits_of.ts";
+import { lastingHome } from "../sandbox/homes.ts";
 import type { Masks } from "../sandbox/masks.ts";
 import { restoreOwnFiles } from "../sandbox/own_files.ts";
 import { type Bound, sandboxOf } from "../sandbox/plan_fence.ts";
@@ -17,8 +18,8 @@ import { RefusalFeed } from "./refusal_feed.ts";
 export interface StartOptions {
   /** What Touba tells the process. */
   variables?: Record<string, string>;
-  /** Gives it what `npx` and its like need in order to start: a PATH, and an empty home that ends with it. */
-  needsHome?: boolean;
+  /** Gives it what `npx` and its like need in order to start: a PATH, and the home that it has for this identity. */
+  homeFor?: { name: string; identity: string };
 }
 
 const RELAY_TIMEOUT_MS = 30_000;
@@ -50,9 +51,10 @@ export class BoundProcess extends ProcessGroup {
     const { tool, binding } = bound;
     const held = Object.fromEntries(Object.entries(secrets).filter(([name]) => !binding.brokered_secrets.has(name)));
     const refusals = new RefusalFeed(Object.values(held));
-    let home: TemporaryFolder | undefined;
+    let scratch: TemporaryFolder | undefined;
+    let masks: Masks | undefined;
     let egress: Egress | undefined;
-    const cleanUp = (): void => [home, egress].forEach((each) => each?.close());
+    const cleanUp = (): void => [scratch, egress, masks].forEach((each) => each?.close());
     try {
       const log = bound.logs?.(binding)
         ? new (await import("./handler_logs.ts")).ProcessLog(
@@ -70,16 +72,20 @@ export class BoundProcess extends ProcessGroup {
         });
       }
       if (binding.handler.command === "deno" || egress) await restoreOwnFiles();
-      if (options.needsHome && !sandbox) home = new TemporaryFolder("touba-mcp-");
+      const { homeFor } = options;
+      const home = homeFor && await lastingHome(bound.manifest, homeFor.name, homeFor.identity);
+      if (homeFor && !sandbox) scratch = new TemporaryFolder("touba-mcp-");
       const launch = planLaunch(bound, {
         secrets: { ...held, ...egress?.placeholders },
         variables: { ...options.variables, ...log && { [LOGS_VARIABLE]: "1" } },
-        defaults: options.needsHome ? homeVariables(home?.path) : {},
+        defaults: homeFor ? homeVariables(scratch?.path, home) : {},
+        home,
         route: egress?.route,
       });
+      masks = launch.masks;
       await egress?.ready();
       await bound.checkCode?.(tool.ref);
-      const process = new BoundProcess(launch, { bound, held, masks: launch.masks, refusals, log });
+      const process = new BoundProcess(launch, { bound, held, masks, refusals, log });
       process.exited.then(cleanUp);
       if (egress?.relayIsUp) await process.#awaitRelay(egress.relayIsUp);
       return process;
@@ -120,11 +126,10 @@ function needsEgress({ tool, binding }: Bound): boolean {
   return isListed || tool.secrets.some((handle) => binding.brokered_secrets.has(handle));
 }
 
-/** The OS sandbox makes a home of its own. */
-function homeVariables(home: string | undefined): Record<string, string> {
-  const names = [
-    "HOME",
-    ...Deno.build.os === "windows" ? ["USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"] : ["TMPDIR"],
-  ];
-  return { PATH: Deno.env.get("PATH") ?? "", ...home && Object.fromEntries(names.map((name) => [name, home])) };
+/** The OS sandbox sets these by itself, so only a process outside it has a `scratch` folder. */
+function homeVariables(scratch: string | undefined, home: string | undefined = scratch): Record<string, string> {
+  const PATH = Deno.env.get("PATH") ?? "";
+  if (!scratch || !home) return { PATH };
+  if (Deno.build.os !== "windows") return { PATH, HOME: home, TMPDIR: scratch };
+  return { PATH, HOME: home, USERPROFILE: home, APPDATA: home, LOCALAPPDATA: home, TEMP: scratch };
 }

@@ -1,14 +1,15 @@
 import { isAbsolute, relative } from "node:path";
+import { effectivePermissions, fencesOf, type Scope } from "../../core/authority/grants/permissions.ts";
 import { printableLine } from "../../core/errors/printable.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { MAX_VALUE_ITEMS } from "../../core/limits.ts";
-import { handlerEntry, manifestFolder, testPathOf } from "../sandbox/handler_entry.ts";
-import type { Ending } from "./handler_process.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { isFile, realPath } from "../files/paths.ts";
+import { handlerEntry, manifestFolder, testPathOf } from "../sandbox/handler_entry.ts";
 import { type Bound, refusal } from "../sandbox/plan_fence.ts";
-import { effectivePermissions, fencesOf, type Scope, SCOPES } from "../../core/authority/grants/permissions.ts";
 import { describeExcess } from "../../core/authority/grants/resource_limits.ts";
+import { adviceFor, findDenial, pathDenial, withDenial } from "./explain_denial.ts";
+import type { Ending } from "./handler_process.ts";
 
 /** By Deno's name for the permission. */
 const DENIALS = new Map<string, { attempt: string; scope: Scope }>([
@@ -42,7 +43,7 @@ export function explainEnding(bound: Bound, ending: Ending, wasSent: boolean): T
   const { timeout_ms, max_payload_bytes } = bound.binding;
   switch (ending.kind) {
     case "exited":
-      return explainExit(bound, ending, wasSent);
+      return withDenial(explainExit(bound, ending, wasSent), findDenial(bound, saidIn(ending)));
     case "timeout": {
       const help = "raise timeout_ms if the work takes that long";
       return refusal(bound, "ToolHandlerTimeout", `did not answer within ${timeout_ms} ms`, help, "timeout_ms");
@@ -64,7 +65,12 @@ export function explainEnding(bound: Bound, ending: Ending, wasSent: boolean): T
   }
 }
 
-/** The error for a denial that the handler did not catch, if there was one. It never names the host or the path. */
+/** All that tells why a handler failed, as text. */
+export function saidIn({ stderr = "", fault }: Ending): string {
+  return fault?.errno ? `${stderr}\n${fault.errno} '${fault.path ?? ""}'` : stderr;
+}
+
+/** The error for one of Deno's denials that the handler did not catch, if there was one. */
 export function explainDenial(bound: Bound, { fault }: Ending): ToubaError | undefined {
   if (!fault?.denied || !fencesOf(bound.binding).includes("permissions")) return undefined;
   const code = "ToolHandlerSandboxAccessDenied";
@@ -76,12 +82,9 @@ export function explainDenial(bound: Bound, { fault }: Ending): ToubaError | und
   }
   const { attempt, scope } = denial;
   const message = `tried to ${attempt} that its fence does not allow`;
-  if (effectivePermissions(bound.tool, bound.binding).opened.includes(scope)) {
-    return refusal(bound, code, message, `if it should, add it to sandbox.${scope}`, "sandbox", scope);
-  }
-  const [grant] = SCOPES[scope].openedBy;
-  const help = `if it should, add ${grant} to the tool's requires and the binding's grants, and set sandbox.${scope}`;
-  return refusal(bound, code, message, help, "grants");
+  const help = (fault.path && pathDenial(bound, scope, fault.path)?.help) || adviceFor(bound, scope, "it");
+  const isOpened = effectivePermissions(bound.tool, bound.binding).opened.includes(scope);
+  return refusal(bound, code, message, help, ...isOpened ? ["sandbox", scope] : ["grants"]);
 }
 
 export function invalidJson(bound: Bound, isEmpty: boolean): ToubaError {

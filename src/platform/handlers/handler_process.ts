@@ -12,7 +12,8 @@ import { type CheckedFault, readFault, readLoadFault } from "./read_fault.ts";
 
 /** How a start or a call came out. */
 export type Ending =
-  & { fault?: CheckedFault }
+  /** `stderr` is the end of what it wrote there, in which no secret is masked. */
+  & { fault?: CheckedFault; stderr?: string }
   & (
     | { kind: "response"; bytes: Uint8Array }
     | { kind: "exited"; status: ExitStatus }
@@ -27,8 +28,8 @@ const MIN_START_TIMEOUT_MS = 10_000;
 const NOISE_TIMEOUT_MS = 1000;
 const LOG_DELAY_MS = 2;
 
-/** How much of stderr is kept while a handler loads, for a message that a read cut in two. */
-const RECENT_LENGTH = 512;
+/** How much of stderr is kept, to find the cause of a failure in. */
+const RECENT_LENGTH = 4096;
 
 /** One running handler, which serves one call at a time. */
 export class HandlerProcess {
@@ -46,6 +47,7 @@ export class HandlerProcess {
   #ending: Ending | undefined;
   #fault: CheckedFault | undefined;
   #hasSaidReady = false;
+  #stderr = "";
   #startDeadline: Deadline | undefined;
   #callDeadline: Deadline | undefined;
   #noiseDeadline: ReturnType<typeof setTimeout> | undefined;
@@ -156,8 +158,8 @@ export class HandlerProcess {
     const waiter = this.#waiter;
     this.#waiter = undefined;
     this.#phase = "idle";
-    waiter?.(ending && { ...ending, fault: this.#fault });
-    if (ending?.kind === "response") this.#fault = undefined;
+    waiter?.(ending && { ...ending, fault: this.#fault, stderr: this.#stderr });
+    if (ending?.kind === "response") [this.#fault, this.#stderr] = [undefined, ""];
   }
 
   #onReady(): void {
@@ -184,14 +186,13 @@ export class HandlerProcess {
 
   async #watch(output: OutputReader, { secrets }: Bound): Promise<void> {
     let loadFault: CheckedFault | undefined;
-    let recent = "";
     const drained = this.#process.drain({
       stdout: (chunk) => output.push(chunk),
       stderr: (chunk) => {
         this.#process.log?.write("stderr", chunk);
+        this.#stderr = this.#stderr.slice(-RECENT_LENGTH) + new TextDecoder().decode(chunk);
         if (this.#hasSaidReady || loadFault?.sdk_missing) return;
-        recent = recent.slice(-RECENT_LENGTH) + new TextDecoder().decode(chunk);
-        loadFault = readLoadFault(recent, secrets) ?? loadFault;
+        loadFault = readLoadFault(this.#stderr, secrets) ?? loadFault;
       },
     });
 

@@ -5,11 +5,13 @@ import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { countValues } from "../../core/json/count_values.ts";
+import { isObject } from "../../core/json/is_object.ts";
 import { MAX_VALUE_ITEMS } from "../../core/limits.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
 import { handlerEntry } from "../sandbox/handler_entry.ts";
 import { type Bound, planFence, type Site } from "../sandbox/plan_fence.ts";
-import { explainDenial, explainEnding, invalidJson, tooManyValues } from "./explain_ending.ts";
+import { describeDenial, findDenial } from "./explain_denial.ts";
+import { explainDenial, explainEnding, invalidJson, saidIn, tooManyValues } from "./explain_ending.ts";
 import { HandlerGroup, type Turn } from "./handler_group.ts";
 import { type Ending, HandlerProcess } from "./handler_process.ts";
 import { launchKey, needsKey } from "./launch_key.ts";
@@ -164,6 +166,10 @@ export class ProcessHandlers implements Handlers {
       return this.#fail(call, "lost", invalidJson(bound(), ending.bytes.every((byte) => byte <= 32)), ending);
     }
     if (ending.fault) this.#diagnose(call, "UnhandledHandlerError", ending);
+    if (isObject(response) && isObject(response.error) && typeof response.error.message === "string") {
+      const found = findDenial(bound(), `${saidIn(ending)}\n${response.error.message}`);
+      if (found) response.error.message += ` (${describeDenial(found)})`;
+    }
     return { kind: "answered", response };
   }
 

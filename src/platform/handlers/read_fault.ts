@@ -13,6 +13,8 @@ const CHECKS = new Map<string, (value: unknown) => boolean>([
   ["line", isPosition],
   ["column", isPosition],
   ["denied", (value) => typeof value === "string" && /^[a-z]{1,8}$/.test(value)],
+  ["errno", (value) => typeof value === "string" && /^E[A-Z\d_]{2,15}$/.test(value)],
+  ["path", (value) => typeof value === "string" && value.length <= 4096],
   ["import_missing", (value) => value === true],
   ["import_name", (value) => typeof value === "string" && /^[\p{L}\p{N} _@/\\.:%~+#-]{1,300}$/u.test(value)],
 ]);

@@ -10,6 +10,7 @@ import { isObject } from "../../core/json/is_object.ts";
 import { mayHoldLongInteger, parseExact } from "../../core/json/long_integer.ts";
 import type { Dispatch, Reply, ReportedError } from "../../core/runtime/ports/handlers.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
+import { describeDenial, findDenial } from "../handlers/explain_denial.ts";
 import type { Connection } from "./connection.ts";
 import { explainError, type NoResult } from "./explain_error.ts";
 import { type Json, META, objectOf } from "./protocol.ts";
@@ -48,7 +49,9 @@ export async function callServer(
   if (answer.kind === "refused") {
     if (exceeds(answer.error, binding.max_payload_bytes)) return { answer, reply: failed({ kind: "too_large" }, call) };
     const { error } = answer;
-    return { answer, reply: reported(`McpError:${error.code}`, error.message, { error }) };
+    const denial = findDenial(connection.bound, error.message);
+    const message = denial ? `${error.message} (${describeDenial(denial)})` : error.message;
+    return { answer, reply: reported(`McpError:${error.code}`, message, { error: { ...error, message } }) };
   }
   if (answer.kind !== "result") return { answer, reply: failed(answer, call) };
   const content = method === "tools/call" ? answer.result.content ?? [] : [];
@@ -70,15 +73,15 @@ export async function callServer(
       : typed(result, content, call);
     return { answer, reply };
   }
-  const notes = refusals.map((refusal) => ({
-    type: "text",
-    text: `Touba refused a connection: ${describeRefusal(refusal)}`,
-  }));
+  const words = content.flatMap((block) => textOf(block) ?? []).join("\n");
+  const denial = refusals.length > 0 ? undefined : findDenial(connection.bound, words);
+  const advice = denial ? [describeDenial(denial)] : [];
+  const notes = [...refusals.map((refusal) => `Touba refused a connection: ${describeRefusal(refusal)}`), ...advice]
+    .map((text) => ({ type: "text", text }));
   const whole = notes.length > 0
     ? { ...result, content: [...content, ...notes], ...pendingMeta(result, refusals) }
     : result;
-  const words = content.flatMap((block) => textOf(block) ?? []).join("\n");
-  return { answer, reply: reported("McpToolError", words, { result: whole }) };
+  return { answer, reply: reported("McpToolError", [words, ...advice].join("\n"), { result: whole }) };
 }
 
 /** Tells a framework that the call failed only because a host waits for approval, so that it pauses and does not retry. */

@@ -68,7 +68,7 @@ export class Connection {
   #logLevel: unknown;
 
   constructor(
-    private readonly bound: BoundServer,
+    readonly bound: BoundServer,
     private readonly secrets: Record<string, string>,
     options: ConnectionOptions = {},
   ) {
@@ -222,7 +222,8 @@ export class Connection {
     if (isStarting && cause.kind !== "cancelled") {
       reportFailedStart(this.bound, cause, task, this.transport!.stderr ?? "");
     }
-    return explainError(cause, this.bound.binding, task, isStarting);
+    const error = explainError(cause, this.bound.binding, task, isStarting);
+    return cause.kind === "exited" ? withDenial(error, findDenial(this.bound, this.transport!.stderr ?? "")) : error;
   }
 
   #badList(name: ListName, fault: string): ToubaError {

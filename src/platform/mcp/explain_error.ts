@@ -66,7 +66,7 @@ function startAdvice({ handler, sandbox }: Binding): string {
     return "read what it said, and check its url and headers in the manifest";
   }
   const limits = ["only PATH and the variables that its binding lists"];
-  if (!handler.env.includes("HOME")) limits.push("an empty HOME");
+  if (!handler.env.includes("HOME")) limits.push("a HOME of its own");
   if (sandbox.required !== false) limits.push("only the folders and hosts that its sandbox lists");
   return `read what it said, or run its command by hand. Under Touba it has ${limits.join(", and ")}`;
 }

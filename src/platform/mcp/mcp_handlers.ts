@@ -119,7 +119,7 @@ export class McpHandlers implements Handlers {
     if (!place) return undefined;
 
     const name = serverOf(binding);
-    const connection = new Connection({ ...bound, secrets: this.options.secrets }, secrets, {
+    const connection = new Connection({ ...bound, identity, secrets: this.options.secrets }, secrets, {
       capabilities,
       listener: client?.idleListenerFor(name),
     });

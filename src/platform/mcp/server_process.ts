@@ -1,4 +1,5 @@
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
 import { BoundProcess } from "../handlers/bound_process.ts";
@@ -27,7 +28,9 @@ export class ServerProcess implements Transport {
 
   /** Rejects with a `ToubaError` when nothing can be started. */
   static async start(bound: Bound, secrets: Record<string, string>, events: TransportEvents): Promise<ServerProcess> {
-    return new ServerProcess(bound, await BoundProcess.start(bound, secrets, { needsHome: true }), events);
+    const { command, args } = bound.binding.handler;
+    const homeFor = { name: serverOf(bound.binding) ?? [command, ...args].join(" "), identity: bound.identity ?? "" };
+    return new ServerProcess(bound, await BoundProcess.start(bound, secrets, { homeFor }), events);
   }
 
   private constructor(

@@ -17,6 +17,8 @@ export interface Policy {
   network: "none" | "any" | Route;
   /** Variables that must lead to an empty folder of the process's own, whether or not the command sets them. */
   scratch: ScratchVariable[];
+  /** A folder that exists and lasts, to which HOME must lead. It may lie in a hidden one. */
+  home?: string;
   /** A write here outside `writable` must fail, even if the folder lies in the home or among temporary files. */
   project: string;
 }

@@ -52,6 +52,7 @@ export class Bubblewrap implements BackEnd {
     if (relay?.kind === "proxy") throw new Error("bubblewrap cannot hold a process to a proxy");
     const env = { ...given };
     for (const name of policy.scratch) if (SCRATCH_PLACES[name]) env[name] ??= SCRATCH_PLACES[name];
+    if (policy.home) env.HOME = SCRATCH_PLACES.HOME!;
     const scratch = scratchFolders(policy.scratch.map((name) => env[name] ?? ""));
     // These would choose the libraries of bubblewrap itself, which starts outside the sandbox.
     const { loader = [], others = [] } = Object.groupBy(
@@ -91,13 +92,17 @@ function mountFlags(policy: Policy, { cwd, scratch, sizeFlags, replaced }: Layou
   // A project may lie in /tmp or in the home, and a write beside it must still fail.
   const sealed = [...new Set([realPath(project), realPath(cwd)].flatMap(lineage))]
     .filter((folder) => scratch.includes(dirname(folder)) && !scratch.includes(folder) && !isMounted(folder));
+  // A mount cannot be renamed. Otherwise a masked file's folder could be moved away, and another put in its place.
+  const anchors = [...new Set([...readOnly, ...hidden].flatMap((path) => lineage(dirname(path))))]
+    .filter((folder) => writeMounts.some((mount) => mount !== folder && isWithin(mount, folder))).sort();
   const hiddenFolders = hidden.filter((path) => infoOf(path)?.isDirectory);
   return [
     ...DEVICES,
     ...[...scratch, ...sealed].sort().flatMap((path) => [...sizeFlags, "--tmpfs", path]),
     ...["--dir", realPath(cwd)],
     ...readMounts.flatMap((path) => ["--ro-bind-try", path, path]),
-    ...writeMounts.flatMap((path) => ["--bind", path, path]),
+    ...[...writeMounts, ...anchors].flatMap((path) => ["--bind", path, path]),
+    ...policy.home ? ["--bind", policy.home, SCRATCH_PLACES.HOME!] : [],
     ...[...links].filter((link) => !isMounted(link)).flatMap((link) => ["--symlink", realPath(link), link]),
     ...readOnly.flatMap((path) => ["--ro-bind", path, path]),
     ...hidden.flatMap((path) => hiddenFolders.includes(path) ? ["--tmpfs", path] : ["--ro-bind", emptyFile(), path]),

@@ -17,11 +17,12 @@ import { type Binding, type Manifest, placeInBinding } from "../../core/authorit
 import type { Code } from "../../core/errors/codes.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
-import { exists, lineage } from "../files/paths.ts";
+import { exists, lineage, realPath } from "../files/paths.ts";
 import type { BackEnd } from "./back_end.ts";
 import { findSandbox } from "./find_sandbox.ts";
 import { type HandlerEntry, handlerEntry, manifestFolder, workingFolder } from "./handler_entry.ts";
 import { installedSdks, type ProtectedPaths, Protections } from "./protections.ts";
+import { gitFoldersOf, linkedPackagesOf } from "./repository.ts";
 import { startError } from "./start_error.ts";
 
 /** The context that every handler of a run shares. */
@@ -50,6 +51,8 @@ export interface LockedFile {
 export interface Bound extends Site {
   tool: Tool;
   binding: Binding;
+  /** Whose calls a server's process serves. */
+  identity?: string;
 }
 
 /** A binding's effective permissions, with absolute paths and with its own code among the `code_paths`. */
@@ -206,7 +209,7 @@ function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry
       }
       const path = resolve(project, written);
       const reached = list === "write_paths"
-        ? protections.againstWriting(path, isMasked)
+        ? protections.againstWriting(path, isMasked, sandbox.git_writable)
         : protections.againstReading(path, isMasked);
       const help = 'list only the subfolders that it needs, such as "data"';
       refuseReach(reached, `an entry in sandbox.${list}`, help, "sandbox", list, index);
@@ -223,11 +226,19 @@ function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry
   for (const list of PATH_SCOPES) checkPaths(list);
   const permissions = effectivePermissions(bound.tool, bound.binding);
   const absolute = (paths: string[]): string[] => paths.map((path) => resolve(project, path));
+  const [read, write] = [absolute(permissions.read_paths), absolute(permissions.write_paths)];
+  const beside = (scopes: string[], find: (scope: string) => string[]): string[] =>
+    isMasked
+      ? scopes.flatMap((scope) => find(realPath(scope))).filter((path) => !protections.againstReading(path))
+      : [];
   return {
     network_hosts: permissions.network_hosts,
     commands: permissions.commands,
-    read_paths: absolute(permissions.read_paths),
-    write_paths: absolute(permissions.write_paths),
+    read_paths: [
+      ...read,
+      ...beside([...read, ...write], (scope) => [...gitFoldersOf(scope), ...linkedPackagesOf(scope)]),
+    ],
+    write_paths: [...write, ...sandbox.git_writable ? beside(write, gitFoldersOf) : []],
     code_paths: [...ownCode, ...absolute(permissions.code_paths)],
   };
 }

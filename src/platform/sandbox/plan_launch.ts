@@ -10,11 +10,13 @@ import { privateCacheFolder } from "./cache_folder.ts";
 import { certificatePaths } from "./certificate_variables.ts";
 import { fillHandles } from "./fill_handles.ts";
 import { manifestFolder, workingFolder } from "./handler_entry.ts";
+import { homesFolder } from "./homes.ts";
 import { Masks } from "./masks.ts";
 import { SDK_FOLDER, SUPERVISOR_FOLDER, supervisorCommand } from "./own_files.ts";
 import { type Bound, type FencePlan, planFence, refusal, sandboxOf } from "./plan_fence.ts";
 import type { Command } from "./process_group.ts";
 import { bytecodeFolders, withOwnBytecode } from "./python_bytecode.ts";
+import { gitIdentity } from "./repository.ts";
 import type { Route } from "./route.ts";
 import { runtimePaths } from "./runtime_paths.ts";
 import { programOf } from "./start_error.ts";
@@ -23,6 +25,7 @@ import { type HandlerJob, JOB_VARIABLE } from "./supervisor/job.ts";
 /** A binding's process, behind its fences. */
 export interface Launch extends Command {
   fences: Fence[];
+  /** Close them when the process has ended. */
   masks?: Masks;
 }
 
@@ -34,15 +37,18 @@ export interface LaunchOptions {
   /** Variables that the binding's own override. */
   defaults?: Record<string, string>;
   route?: Route;
+  /** A folder that lasts, to be the home of a process in the OS sandbox whose binding gives it no HOME. */
+  home?: string;
 }
 
 /** How to start a binding's process. Plan each start anew, because a link in a scope may have moved since the last. */
-export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, route }: LaunchOptions): Launch {
+export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, route, home }: LaunchOptions): Launch {
   const plan = planFence(bound);
   const { manifest, binding } = bound;
   const { fences, entry } = plan;
   const own = {
     ...defaults,
+    ...binding.sandbox.git_writable && gitIdentity(plan.scopes.write_paths),
     ...inheritedVariables(bound),
     ...Object.fromEntries([...binding.handler.variables].map(([name, text]) => [name, fillHandles(text, secrets)])),
   };
@@ -57,15 +63,38 @@ export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, ro
   if (!sandbox) {
     return withOwnBytecode({ ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } }, locked);
   }
-  const { code_paths, read_paths, write_paths } = plan.scopes;
-  for (const path of write_paths.filter((each) => !exists(each))) makeFolder(realPath(path));
-  const masks = new Masks(
-    [...code_paths, ...read_paths],
-    write_paths,
-    binding.sandbox.git_writable,
-    bytecodeFolders(locked),
-  );
-  return { ...sandbox.wrap(launch, policyOf(bound, plan, launch, masks, route)), fences, masks };
+  for (const path of plan.scopes.write_paths.filter((each) => !exists(each))) makeFolder(realPath(path));
+  const masks = masksOf(bound, plan, bytecodeFolders(locked));
+  try {
+    const policy = policyOf(bound, plan, launch, masks, route);
+    if (home && !launch.env.HOME) {
+      Object.assign(policy, {
+        home,
+        scratch: policy.scratch.filter((name) => name !== "HOME"),
+      });
+    }
+    return { ...sandbox.wrap(launch, policy), fences, masks };
+  } catch (thrown) {
+    masks.close();
+    throw thrown;
+  }
+}
+
+function masksOf({ binding }: Bound, { scopes, protections }: FencePlan, alsoHidden: string[]): Masks {
+  const [readable, writable] = [[...scopes.code_paths, ...scopes.read_paths], scopes.write_paths];
+  const isGitWritable = binding.sandbox.git_writable;
+  const covered = protections.coveredIn(readable, writable, isGitWritable);
+  // A mask needs something to cover, and another process may be given its home at any time.
+  if (covered.hidden.includes(realPath(homesFolder()))) makeFolder(homesFolder());
+  const isServer = binding.handler.kind !== "process";
+  return new Masks({
+    ...covered,
+    hidden: [...covered.hidden, ...alsoHidden],
+    readable,
+    writable,
+    isGitWritable,
+    isServer,
+  });
 }
 
 function inheritedVariables({ tool, binding }: Bound): Record<string, string> {

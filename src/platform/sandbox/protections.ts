@@ -1,11 +1,12 @@
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { fencesOf } from "../../core/authority/grants/permissions.ts";
+import { fencesOf, remoteUrlOf } from "../../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { absolutePath } from "../files/absolute_path.ts";
-import { exists, isFile, isWithin, lineage, linkTarget, realPath } from "../files/paths.ts";
+import { exists, isFile, isWithin, lineage, linksOn, linkTarget, realPath } from "../files/paths.ts";
 import { cacheFolder } from "./cache_folder.ts";
 import { handlerEntry, manifestFolder } from "./handler_entry.ts";
-import { HIDDEN_NAMES, READ_ONLY_NAMES } from "./masks.ts";
+import { dataFolder, homesFolder } from "./homes.ts";
+import { CLIENT_NAMES, type Covered, HIDDEN_NAMES, READ_ONLY_NAMES } from "./masks.ts";
 import { nearImports } from "./near_imports.ts";
 import { OWN_DENO, SDK_FOLDER, SUPERVISOR_FOLDER } from "./own_files.ts";
 
@@ -30,24 +31,66 @@ export class Protections {
   constructor(manifest: Manifest, given: ProtectedPaths) {
     this.#manifest = manifest;
     this.#given = given;
-    this.#unreadable = resolved([...given.unreadable, ...this.#inProject(UNREADABLE_NAMES)]);
+    this.#unreadable = resolved([...given.unreadable, ...this.#inProject(UNREADABLE_NAMES), homesFolder()]);
   }
 
   /** A protected path that reading `scope` would reach. `isMasked` says that the OS sandbox covers what it can. */
   againstReading(scope: string, isMasked = false): string | undefined {
-    return overlap(scope, this.#unreadable, UNREADABLE_NAMES, isMasked ? HIDDEN_NAMES : []);
+    const covered = isMasked ? this.#hiddenIn(scope) : [];
+    const masked = !isMasked ? [] : covered.includes(join(realPath(scope), ".touba")) ? UNREADABLE_NAMES : HIDDEN_NAMES;
+    return overlap(scope, this.#unreadable.filter((path) => !covered.includes(path)), UNREADABLE_NAMES, masked);
   }
 
-  againstWriting(scope: string, isMasked = false): string | undefined {
-    this.#unwritable ??= resolved([
+  againstWriting(scope: string, isMasked = false, isGitWritable = false): string | undefined {
+    const real = realPath(scope);
+    const isOpen = (path: string): boolean => isMasked && isGitWritable && basename(path) === ".git";
+    const names = UNWRITABLE_NAMES.filter((name) => !isOpen(name));
+    const paths = this.#unwritablePaths().filter((path) => !isOpen(path));
+    const reached = this.againstReading(scope, isMasked);
+    if (reached || CLIENT_NAMES.includes(basename(real))) return reached ?? real;
+    if (!isMasked) return overlap(scope, paths, names, []) ?? CLIENT_NAMES.map((name) => join(real, name)).find(exists);
+    if (!this.#isRoot(real)) return overlap(scope, paths, names, READ_ONLY_NAMES);
+    // A mask cannot keep a link from being replaced, unless the link lies in a folder that is masked.
+    const own = [...paths, ...this.#unreadable].filter((path) => isBelow(real, path));
+    const isLoose = (path: string): boolean =>
+      linkTarget(path) !== undefined && !READ_ONLY_NAMES.includes(relative(real, path)) &&
+      !own.some((folder) => isBelow(folder, path));
+    return own.find(isLoose) ?? overlap(scope, paths.filter((path) => !own.includes(path)), names, names);
+  }
+
+  /** Touba's own paths that the OS sandbox must cover in these scopes, which have passed the checks above. */
+  coveredIn(readable: string[], writable: string[], isGitWritable: boolean): Covered {
+    const hidden = [...readable, ...writable].flatMap((scope) => this.#hiddenIn(scope));
+    const isWritable = (path: string): boolean => writable.some((scope) => isBelow(realPath(scope), path));
+    const readOnly = [...this.#unwritablePaths(), realPath(dataFolder())]
+      .filter((path) => isWritable(path) && !(isGitWritable && basename(path) === ".git"));
+    const named = resolved(this.#inProject([".touba", "node_modules", "touba.project.json"]));
+    return { hidden, readOnly, reserved: [...hidden, ...readOnly].filter((path) => named.includes(path)) };
+  }
+
+  /** The project's folder, or the repository that it is in. */
+  #isRoot(real: string): boolean {
+    const project = realPath(manifestFolder(this.#manifest));
+    return real === project || (isWithin(real, project) && exists(join(real, ".git")));
+  }
+
+  /** A mask covers neither a file that is made later, nor the files that SQLite keeps beside a journal. */
+  #hiddenIn(scope: string): string[] {
+    const real = realPath(scope);
+    const named = resolved(this.#inProject(UNREADABLE_NAMES));
+    const canCover = (path: string): boolean =>
+      named.some((each) => isWithin(each, path)) || (exists(path) && !exists(`${path}-wal`));
+    const own = this.#isRoot(real) ? this.#unreadable.filter(canCover) : [];
+    return [...own, ...resolved([homesFolder()])].filter((path) => isBelow(real, path));
+  }
+
+  #unwritablePaths(): string[] {
+    return this.#unwritable ??= resolved([
       ...this.#given.unwritable,
       ...this.#inProject(UNWRITABLE_NAMES),
       ...[...this.#manifest.value.bindings.values()].flatMap((binding) => this.#codeOf(binding)),
       ...[absolutePath(this.#manifest.file), SDK_FOLDER, SUPERVISOR_FOLDER, OWN_DENO, cacheFolder()],
     ]);
-    // A mask cannot keep a link from being replaced.
-    const masked = isMasked ? READ_ONLY_NAMES.filter((name) => linkTarget(join(scope, name)) === undefined) : [];
-    return this.againstReading(scope, isMasked) ?? overlap(scope, this.#unwritable, UNWRITABLE_NAMES, masked);
   }
 
   /** A handler's root. A file that has none, as beside the manifest, gets the roots of what it imports in the project. */
@@ -79,8 +122,12 @@ export class Protections {
   #codeOf(binding: Binding): string[] {
     const project = manifestFolder(this.#manifest);
     const entry = handlerEntry(this.#manifest, binding)?.path;
+    const { command } = binding.handler;
+    const program = /[\\/]/.test(command) && !remoteUrlOf(binding) ? resolve(project, command) : project;
     return [
       ...entry ? this.codeAround(binding, entry) : [],
+      // An interpreter in the project, as in a virtual environment, is code too.
+      ...isWithin(project, program) && program !== project ? [this.handlerRoot(program)] : [],
       ...(binding.sandbox.code_paths ?? []).map((path) => resolve(project, path)),
       ...installedSdks(project),
     ];
@@ -98,9 +145,15 @@ export function installedSdks(folder: string): string[] {
   );
 }
 
+function isBelow(folder: string, path: string): boolean {
+  return path !== folder && isWithin(folder, path);
+}
+
 /** A link is protected both where it sits and where it leads. */
 function resolved(paths: string[]): string[] {
-  return [...new Set(paths)].flatMap((path) => [join(realPath(dirname(path)), basename(path)), realPath(path)]);
+  return [...new Set(paths)].flatMap((
+    path,
+  ) => [...linksOn(path), join(realPath(dirname(path)), basename(path)), realPath(path)]);
 }
 
 /** `names` are protected in the project, and also wherever a scope is seen to enter one, or to hold one unmasked. */

@@ -8,7 +8,16 @@ const INSTALLED = ["bin", "sbin", "lib", "lib32", "lib64", "libexec"];
 const SETTINGS = [
   ...["alternatives", "ld.so.cache", "localtime", "os-release", "passwd", "group", "mime.types"],
   ...["hosts", "resolv.conf", "nsswitch.conf", "services", "protocols"],
-  ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"],
+  ...[
+    "ssl/certs",
+    "ssl/cert.pem",
+    "ssl/openssl.cnf",
+    "pki/tls/certs",
+    "pki/ca-trust",
+    "ca-certificates",
+    "pki/java",
+    "java",
+  ],
   ...["fonts", "chromium", "chromium.d"],
 ];
 
@@ -26,7 +35,16 @@ const FIRST_LINE_BYTES = 256;
 export function runtimePaths(program: string): string[] {
   const programs = [program, ...interpretersOf(program)];
   const installations = programs.flatMap((each) => [each, realPath(each), ...basePython(each)]).flatMap(installationOf);
-  return [...new Set([...SYSTEM, ...installations, ...programs])].filter(exists);
+  return [...new Set([...SYSTEM, ...javaSettings(), ...installations, ...programs])].filter(exists);
+}
+
+/** Distributions keep Java's settings in /etc, by version. Its `management` folder is left out, as it holds passwords. */
+function javaSettings(): string[] {
+  const folders = [...Deno.readDirSync("/etc")].map(({ name }) => `/etc/${name}`)
+    .filter((path) => /^\/etc\/java-\d/.test(path));
+  return folders.flatMap((folder) =>
+    [...Deno.readDirSync(folder)].filter(({ name }) => name !== "management").map(({ name }) => join(folder, name))
+  );
 }
 
 /** The start of a file, or nothing: a program may be run by a user who cannot read it. */
@@ -45,7 +63,9 @@ function installationOf(program: string): string[] {
   // A version manager's shim is a script that needs the manager's whole folder.
   if (basename(dirname(program)) === "shims") return [prefix];
   if (basename(dirname(program)) !== "bin") return [];
-  return [...INSTALLED, "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem"].map((name) => join(prefix, name));
+  return [...INSTALLED, "pyvenv.cfg", "conf/security", "ssl/cacert.pem", "ssl/cert.pem"].map((name) =>
+    join(prefix, name)
+  );
 }
 
 function interpretersOf(script: string): string[] {

@@ -6,6 +6,7 @@
 import { addLocalAddress, formatAddress } from "./addresses.ts";
 import { NameServer } from "./name_server.ts";
 import { RELAY_VARIABLE, type RelayJob, type RelayRequest, type SandboxedCommand } from "./protocol.ts";
+import { reset } from "./reset.ts";
 import { type Destination, watchConnects } from "./watch_connects.ts";
 
 const BUFFER_BYTES = 64 * 1024;
@@ -60,13 +61,21 @@ async function accept(listener: Deno.Listener, key: string, target: { host: stri
 async function carry(accepted: Deno.TcpConn, target: { host: string; port: number }): Promise<void> {
   using handler = accepted;
   handler.setNoDelay(true);
-  using touba = await send({ kind: "connect", ...target });
-  await Promise.all([copy(handler, touba), copy(touba, handler)]);
+  const id = crypto.randomUUID();
+  using touba = await send({ kind: "connect", id, ...target });
+  // A Unix socket cannot be reset, so at the end of a reply Touba is asked whether the host broke it off.
+  const checkEnd = async (): Promise<void> => {
+    if (!await ask<boolean>({ kind: "was_cut", id })) return;
+    reset(handler);
+    throw new Error("the host broke the connection off");
+  };
+  await Promise.all([copy(handler, touba), copy(touba, handler, checkEnd)]);
 }
 
-async function copy(from: Deno.Conn, to: Deno.Conn): Promise<void> {
+async function copy(from: Deno.Conn, to: Deno.Conn, checkEnd?: () => Promise<void>): Promise<void> {
   const buffer = new Uint8Array(BUFFER_BYTES);
   for (let count; (count = await from.read(buffer)) !== null;) await writeAll(to, buffer.subarray(0, count));
+  await checkEnd?.();
   await to.closeWrite();
 }
 

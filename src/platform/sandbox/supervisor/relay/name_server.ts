@@ -6,6 +6,12 @@ const TYPE_A = 1;
 const NO_SUCH_NAME = 3;
 const MAX_NAMES = 60_000;
 
+/**
+ * A client that guards against private addresses refuses every range that is reserved, so these must count as public.
+ * This range belongs to the US Department of Defense, which serves nothing from it. No packet leaves the sandbox for it.
+ */
+const MADE_UP_NETWORK = [11, 18];
+
 /** After the question: a pointer to its name, type A, class IN, 60 seconds to live, and 4 bytes of address. */
 const ANSWER_HEAD = [0xc0, HEADER_BYTES, 0, TYPE_A, 0, 1, 0, 0, 0, 60, 0, 4];
 
@@ -56,7 +62,7 @@ export class NameServer {
     if (this.#addresses.has(name) || name.endsWith(".arpa")) return this.#addresses.get(name);
     if (this.#names.size === MAX_NAMES || !await this.#isListed(name)) return undefined;
     const number = this.#names.size + 2;
-    const address = Uint8Array.of(198, 18, number >> 8, number & 0xff);
+    const address = Uint8Array.of(...MADE_UP_NETWORK, number >> 8, number & 0xff);
     addLocalAddress(address);
     this.#addresses.set(name, address);
     this.#names.set(formatAddress(address), name);

@@ -3,7 +3,7 @@
 /** Holds the `RelayJob`, as JSON. */
 export const RELAY_VARIABLE = "TOUBA_RELAY_JOB";
 
-/** Names get addresses after this one, from the range that is set aside for tests and so is nobody's. */
+/** From the range that is set aside for tests and so is nobody's. */
 export const NAME_SERVER = "198.18.0.1";
 
 export interface RelayJob {
@@ -18,7 +18,9 @@ export type RelayRequest =
   /** Answered with whether the host is listed. */
   | { kind: "check"; host: string; port?: number }
   /** Not answered: the connection goes on to carry the handler's bytes. */
-  | { kind: "connect"; host: string; port: number };
+  | { kind: "connect"; id: string; host: string; port: number }
+  /** Answered with whether the connection of this id ended in an error at the host. */
+  | { kind: "was_cut"; id: string };
 
 /** The command that starts the handler in its sandbox. */
 export interface SandboxedCommand {

@@ -1,0 +1,108 @@
+/** In the OS sandbox, what is out of scope only seems missing, read-only or unreachable. This says what to add. */
+
+import { dirname, isAbsolute, relative, resolve } from "node:path";
+import { effectivePermissions, type Scope, SCOPES } from "../../core/authority/grants/permissions.ts";
+import { ToubaError } from "../../core/errors/touba_error.ts";
+import { exists, isWithin, lineage, realPath } from "../files/paths.ts";
+import { manifestFolder, workingFolder } from "../sandbox/handler_entry.ts";
+import { type Bound, checkFence } from "../sandbox/plan_fence.ts";
+import { runtimePaths } from "../sandbox/runtime_paths.ts";
+import { programOf } from "../sandbox/start_error.ts";
+
+export interface Denial {
+  cause: string;
+  help: string;
+}
+
+const NOT_WRITABLE = /EROFS|read-only file system/i;
+const NOT_THERE =
+  /ENOENT|EACCES|no such file|nonexistent|not found|permission denied|cannot find module|can't open|does not exist|not a git repo/i;
+const WRITES = /\b(mkdir|rename|unlink|writefile|touch|create|write)\b/i;
+const NO_NETWORK =
+  /ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|network is unreachable|connection refused|name resolution|name or service not known|not resolve host|UnknownHost|fetch failed/i;
+
+/** A path in quotes, one that starts at the root, or a word that a shell's tools put between colons. */
+const PATH = /'([^']+)'|"([^"]+)"|(?<![\w.:/])(\/[^\s:'",)]+)|([^\s:'"]+)(?=: )/g;
+
+const MAX_LINES = 40;
+const MAX_LINE_LENGTH = 1000;
+const MAX_PATHS_PER_LINE = 8;
+
+/** What a failed process's own words show that the sandbox kept from it. It names only a path that exists. */
+export function findDenial(bound: Bound, said: string): Denial | undefined {
+  const { fences, network_hosts } = effectivePermissions(bound.tool, bound.binding);
+  if (!fences.includes("os")) return undefined;
+  const lines = said.split("\n").slice(-MAX_LINES).map((line) => line.slice(0, MAX_LINE_LENGTH)).reverse();
+  if (network_hosts.length === 0 && lines.some((line) => NO_NETWORK.test(line))) {
+    return { cause: "its sandbox has no network", help: adviceFor(bound, "network_hosts", "the host") };
+  }
+  for (const line of lines.filter((line) => NOT_WRITABLE.test(line) || NOT_THERE.test(line))) {
+    const scope = NOT_WRITABLE.test(line) || WRITES.test(line.replace(PATH, "")) ? "write_paths" : "read_paths";
+    for (const match of [...line.matchAll(PATH)].slice(0, MAX_PATHS_PER_LINE)) {
+      const denial = pathDenial(
+        bound,
+        /module/i.test(line.replace(PATH, "")) ? "code_paths" : scope,
+        match.slice(1).join(""),
+      );
+      if (denial) return denial;
+    }
+  }
+  return undefined;
+}
+
+/** Nothing, unless the path is there outside the process's scopes, and a list could open it. */
+export function pathDenial(bound: Bound, scope: Scope, written: string): Denial | undefined {
+  try {
+    const { manifest, binding } = bound;
+    const { scopes, protections } = checkFence(bound);
+    const wanted = resolve(workingFolder(manifest, binding), written);
+    // Making a file in a folder that is out of sight fails just as reading one does.
+    if (scope === "read_paths" && scopes.write_paths.length > 0 && !exists(wanted) && exists(dirname(wanted))) {
+      scope = "write_paths";
+    }
+    const isWrite = scope === "write_paths";
+    // A file that is to be made needs its folder. Any word could be such a file, so it must look like one.
+    const path = exists(wanted)
+      ? wanted
+      : isWrite && /[./]/.test(written)
+      ? lineage(dirname(wanted)).find(exists)
+      : undefined;
+    if (path === undefined || dirname(path) === path || protections.againstReading(path, true)) return undefined;
+    const open = isWrite ? scopes.write_paths : [
+      ...[...scopes.code_paths, ...scopes.read_paths, ...scopes.write_paths],
+      ...runtimePaths(programOf(manifest, binding) ?? "/"),
+    ];
+    if (open.some((each) => isWithin(realPath(each), realPath(path)))) return undefined;
+    if (isWrite && protections.againstWriting(path, true)) return undefined;
+    const near = relative(manifestFolder(manifest), path);
+    const shown = JSON.stringify(near.startsWith("..") || isAbsolute(near) ? path : near || ".");
+    if (bound.secrets.current().guard.find(shown) !== undefined) return undefined;
+    return {
+      cause: `its sandbox does not let it ${isWrite ? "write" : "read"} ${shown}`,
+      help: adviceFor(bound, scope, shown),
+    };
+  } catch (thrown) {
+    // The binding or the secrets no longer pass their checks, which the next call reports.
+    if (thrown instanceof ToubaError) return undefined;
+    throw thrown;
+  }
+}
+
+/** How to open a scope for `what`. */
+export function adviceFor({ tool, binding }: Bound, scope: Scope, what: string): string {
+  const listing = `add ${what} to sandbox.${scope}`;
+  if (effectivePermissions(tool, binding).opened.includes(scope)) return `if it should, ${listing}`;
+  const where = binding.handler.kind === "mcp" ? "its grants" : "the tool's requires and the binding's grants";
+  return `if it should, add ${SCOPES[scope].openedBy[0]} to ${where}, and ${listing}`;
+}
+
+export function withDenial(error: ToubaError, denial: Denial | undefined): ToubaError {
+  if (!denial) return error;
+  const { code, message, place, facts } = error;
+  return new ToubaError(code, `${message} (${denial.cause})`, { help: denial.help, place, facts });
+}
+
+/** Adds a denial to an error that a handler or a server reported, which has no hint of its own. */
+export function describeDenial({ cause, help }: Denial): string {
+  return `Touba: ${cause}; ${help}`;
+}

@@ -1,0 +1,27 @@
+import { homedir } from "node:os";
+import { isAbsolute, join } from "node:path";
+import type { Manifest } from "../../core/authority/manifest/manifest.ts";
+import { canonicalDigest } from "../../core/json/canonical_digest.ts";
+import { absolutePath } from "../files/absolute_path.ts";
+import { realPath } from "../files/paths.ts";
+
+/** Where Touba keeps what lasts for this user, outside any project. */
+export function dataFolder(): string {
+  const given = Deno.env.get(Deno.build.os === "windows" ? "LOCALAPPDATA" : "XDG_DATA_HOME") ?? "";
+  return join(isAbsolute(given) ? given : join(homedir() || "/nonexistent", ".local/share"), "touba");
+}
+
+/** No scope reaches it, so each process sees only its own home. */
+export function homesFolder(): string {
+  return join(dataFolder(), "homes");
+}
+
+/**
+ * Makes the home of one of a manifest's servers or clients, for one identity, which is "" for a caller with none.
+ * Gives nothing where this user can keep no files, as in a read-only container.
+ */
+export async function lastingHome(manifest: Manifest, name: string, identity: string): Promise<string | undefined> {
+  const digest = await canonicalDigest([realPath(absolutePath(manifest.file)), name, identity]);
+  const home = join(homesFolder(), `${name.replace(/\W/g, "_").slice(0, 40)}-${digest.slice(0, 32)}`);
+  return await Deno.mkdir(home, { recursive: true, mode: 0o700 }).then(() => realPath(home), () => undefined);
+}

@@ -1,0 +1,52 @@
+/** What a repository needs from outside its own folder in order to work as a scope. */
+
+import { basename, join, resolve } from "node:path";
+import { findProgram } from "../files/find_program.ts";
+import { exists, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
+import { openingOf } from "./runtime_paths.ts";
+
+const MAX_BYTES = 4096;
+
+/**
+ * The folders in which git keeps a linked worktree or a submodule. A tool could have written the `.git` file that names
+ * them, so they count only if they name this scope in return.
+ */
+export function gitFoldersOf(scope: string): string[] {
+  const read = (folder: string, file: string, pattern: RegExp = /^(.+)/): string | undefined => {
+    const [, path] = isFile(join(folder, file)) && pattern.exec(openingOf(join(folder, file), MAX_BYTES)) || [];
+    return path && realPath(resolve(folder, path));
+  };
+  const own = read(scope, ".git", /^gitdir: (.+)/) ?? realPath(join(scope, ".git"));
+  if (own === join(scope, ".git")) return [];
+  if (read(own, "config", /^\s*worktree = (.+)/m) === scope) return [own];
+  const common = resolve(own, "../..");
+  const isWorktree = read(own, "gitdir") === join(scope, ".git") && read(own, "commondir") === common;
+  // A tool could make up a worktree's folder inside its own scope, and so be given a folder above.
+  return isWorktree && !isWithin(scope, own) && own === join(common, "worktrees", basename(own)) &&
+      isFile(join(common, "HEAD"))
+    ? [common]
+    : [];
+}
+
+/** The packages that a scope shares with another checkout by a link. */
+export function linkedPackagesOf(scope: string): string[] {
+  const link = join(scope, "node_modules");
+  return linkTarget(link) !== undefined && basename(realPath(link)) === "node_modules" ? [link] : [];
+}
+
+/** The variables that give a commit the author that the user's own would have. A sandbox cannot see `~/.gitconfig`. */
+export function gitIdentity(scopes: string[]): Record<string, string> {
+  const git = findProgram("git");
+  if (!git) return {};
+  const repositories = scopes.filter((scope) => exists(join(scope, ".git")));
+  const variables: Record<string, string> = {};
+  for (const part of ["NAME", "EMAIL"]) {
+    const [value, ...others] = new Set((repositories.length > 0 ? repositories : ["/"]).map((cwd) => {
+      const { stdout } = new Deno.Command(git, { args: ["config", `user.${part}`], cwd, stdin: "null" }).outputSync();
+      return new TextDecoder().decode(stdout).trim();
+    }));
+    // A variable would override the settings of repositories that differ.
+    if (value && others.length === 0) variables[`GIT_AUTHOR_${part}`] = variables[`GIT_COMMITTER_${part}`] = value;
+  }
+  return variables;
+}
