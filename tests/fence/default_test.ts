@@ -61,7 +61,7 @@ test("a failure that the sandbox caused names the grant, the list and the path",
   ) {
     await using bench = new Bench({ files, binding: { handler: handler("sh", ["-c", script]) } });
     const error = await bench.failure("lost", "ToolHandlerNonZeroExit", null, { secrets: { API_KEY: SECRET } });
-    assert.match(error.help, help, script);
+    assert.match(error.help, help);
   }
   const source = sdkHandler('return fs.readFileSync("docs/a.txt", "utf8");', 'import fs from "node:fs";');
   await using node = benchFor("node", source, { files, binding: { sandbox: {} } });

@@ -155,7 +155,7 @@ Deno.test("the gate and the fence rules hold before any server hears of a call",
   await mustImport(folder, ["--requires", "network"]);
   await inline(folder);
   rebind(folder, "Count", { grants: [] });
-  rebind(folder, "Peek", { sandbox: { network_hosts: ["127.0.0.1"] } });
+  rebind(folder, "Peek", { sandbox: { required: false, network_hosts: ["127.0.0.1"] } });
   await using touba = await serve(folder, ALL);
   assert.equal(codeOf(await touba.call("count")), "ToolCapabilityNotGranted");
   assert.equal(codeOf(await touba.call("peek")), "HandlerSandboxScopeUnsupported");

@@ -52,7 +52,7 @@ Deno.test("an import that cannot be done says why, and writes nothing", async ()
     ["SecretNotResolved", {}, ["--handles", "API_KEY"]],
     ["InvalidToolBindingManifest", {}, [...WITH_KEY, "--env", "API_KEY"]],
     ["InvalidCommandLine", {}, ["--handles", SECRET]],
-    ["InvalidCommandLine", {}, ["--read-paths", "docs"]],
+    ["InvalidCommandLine", {}, ["--unconfined", "--read-paths", "docs"]],
     ["InvalidCommandLine", {}, ["--url", "http://127.0.0.1:1/mcp"]],
     ["InvalidCommandLine", {}, ["--url", "http://127.0.0.1:1/mcp", "--header", `Authorization: Bearer ${SECRET}`], []],
   ];

@@ -9,7 +9,7 @@ for (const language of ["deno", "node", "python"]) {
     using folder = new Folder();
     await ok(folder, `init --language ${language}`);
     assert.equal((await ok(folder, "run --project .")).stdout, "Hello, world!\n");
-    assert.equal((await ok(folder, "prepare --mode check")).stdout.includes("Greet has no fence"), language !== "deno");
+    assert.doesNotMatch((await ok(folder, "prepare --mode check")).stdout, /outside the OS sandbox/);
     assert.match((await ok(folder, "test")).stdout, /2 passed, 0 failed/);
     await ok(folder, "supply-chain generate");
     await ok(folder, "supply-chain approve --by release-team");

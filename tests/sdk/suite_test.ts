@@ -12,7 +12,7 @@ const SOURCES = { deno: read("repertoire.mjs"), node: read("repertoire.mjs"), py
 
 function start(runtime, keepAlive, fields = {}, source = SOURCES[runtime]) {
   const grants = ["secret_read", "filesystem_write", "process"];
-  const sandbox = runtime === "deno" ? { write_paths: ["data"] } : {};
+  const sandbox = { write_paths: ["data"] };
   const setup = { files: { "data/kept": "" }, binding: { grants, secrets: ["API_KEY"], sandbox, ...fields } };
   if (runtime !== "python") return benchFor(runtime, source, { keepAlive, ...setup });
   const bench = new Bench({

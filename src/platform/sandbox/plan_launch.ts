@@ -168,7 +168,7 @@ function policyOf(bound: Bound, plan: FencePlan, launch: Launch, masks: Masks, r
   const { scopes, entry, protections } = plan;
   const isSupervised = launch.fences.includes("permissions");
   const runtime = [
-    ...runtimePaths(launch.command),
+    ...[launch.command, ...listedPrograms(bound, plan)].flatMap(runtimePaths),
     ...isSupervised ? [SDK_FOLDER, SUPERVISOR_FOLDER] : [],
     ...certificatePaths(launch.env).map((path) => resolve(launch.cwd, path)).filter(exists),
   ];
@@ -188,6 +188,11 @@ function policyOf(bound: Bound, plan: FencePlan, launch: Launch, masks: Masks, r
     scratch: isSupervised ? ["HOME", "TMPDIR", "DENO_DIR"] : ["HOME", "TMPDIR"],
     project: manifestFolder(bound.manifest),
   };
+}
+
+function listedPrograms({ manifest }: Bound, { scopes: { commands } }: FencePlan): string[] {
+  if (commands === "any") return [];
+  return commands.flatMap((name) => /[\\/]/.test(name) ? resolve(manifestFolder(manifest), name) : findProgram(name) ?? []);
 }
 
 /** A sandbox can open only what exists. */
