@@ -20,7 +20,9 @@ async function printed(port, launch, binding = {}, route = "relay") {
   const { egress, bound } = opened;
   const { command, args, cwd, env } = planLaunch(bound, { route: egress.route, secrets: egress.placeholders });
   const streams = { stdin: "null", stdout: "piped", stderr: "piped" };
-  const { stdout, stderr } = await finish(new Deno.Command(command, { args, cwd, env, clearEnv: true, ...streams }).spawn());
+  const { stdout, stderr } = await finish(
+    new Deno.Command(command, { args, cwd, env, clearEnv: true, ...streams }).spawn(),
+  );
   return (stdout + stderr).trim();
 }
 
@@ -60,16 +62,20 @@ for (const route of ["relay", "proxy"]) {
   });
 }
 
-Deno.test("the system's Java starts, and trusts the broker", { ignore: !findProgram("javac") || onLinux.ignore }, async () => {
-  using server = await mock([HOST]);
-  using code = new Folder({
-    "Get.java": `class Get { public static void main(String[] args) throws Exception {
+Deno.test(
+  "the system's Java starts, and trusts the broker",
+  { ignore: !findProgram("javac") || onLinux.ignore },
+  async () => {
+    using server = await mock([HOST]);
+    using code = new Folder({
+      "Get.java": `class Get { public static void main(String[] args) throws Exception {
       var request = new java.net.URL("https://${HOST}/").openConnection();
       request.setRequestProperty("Authorization", System.getenv("KEY"));
       request.getInputStream().transferTo(System.out);
     } }`,
-  });
-  const binding = { brokered_secrets: { KEY: { hosts: [HOST] } } };
-  assert.match(await printed(server.port, handler("java", [code.path("Get.java")]), binding), /^ok/);
-  assert.equal(server.requests[0].headers.authorization, KEY);
-});
+    });
+    const binding = { brokered_secrets: { KEY: { hosts: [HOST] } } };
+    assert.match(await printed(server.port, handler("java", [code.path("Get.java")]), binding), /^ok/);
+    assert.equal(server.requests[0].headers.authorization, KEY);
+  },
+);

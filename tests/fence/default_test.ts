@@ -67,7 +67,10 @@ test("a failure that the sandbox caused names the grant, the list and the path",
   await using node = benchFor("node", source, { files, binding: { sandbox: {} } });
   assert.match((await node.response()).error.message, /"docs\/a.txt" to sandbox.read_paths/);
   await using deno = benchFor("deno", source, { files });
-  assert.match((await deno.failure("lost", "ToolHandlerSandboxAccessDenied")).help, /"docs\/a.txt" to sandbox.read_paths/);
+  assert.match(
+    (await deno.failure("lost", "ToolHandlerSandboxAccessDenied")).help,
+    /"docs\/a.txt" to sandbox.read_paths/,
+  );
 });
 
 test("the project's root can be a scope, less Touba's own files", async () => {
@@ -80,7 +83,9 @@ test("the project's root can be a scope, less Touba's own files", async () => {
   assert.equal(await bench.value("echo new >src/file; ls .touba; cat README keys/real.env src/file"), "hellonew");
   for (
     const attempt of [
-      ...["touba.manifest.json", "src/main.tb", "touba.project.json", ".touba/x", "node_modules/x"].map((path) => `echo >${path}`),
+      ...["touba.manifest.json", "src/main.tb", "touba.project.json", ".touba/x", "node_modules/x"].map((path) =>
+        `echo >${path}`
+      ),
       ...["touba.manifest.json", "src", "keys", ".touba"].map((path) => `mv ${path} moved`),
     ]
   ) assert.match(await bench.value(attempt), REFUSED, attempt);
@@ -94,14 +99,27 @@ test("the project's root can be a scope, less Touba's own files", async () => {
 });
 
 test("a client's settings in a write scope can be neither changed nor made, and .env.local is empty", async () => {
-  using repository = new Folder({ ".vscode/tasks.json": "{}", ".env.local": SECRET, ".env.test": SECRET, ".env.example": "A=" });
+  using repository = new Folder({
+    ".vscode/tasks.json": "{}",
+    ".env.local": SECRET,
+    ".env.test": SECRET,
+    ".env.example": "A=",
+  });
   const at = `cd ${repository.root};`;
   await using first = sandboxedShell({ write_paths: [repository.root] });
   await using second = sandboxedShell({ write_paths: [repository.root] });
   assert.equal(await first.value(`${at} cat .env.*`), "A=");
   await second.value("true");
   await first.handlers.close();
-  for (const attempt of ["echo >.vscode/tasks.json", "echo >.mcp.json", "mkdir -p .claude/x", "rmdir .cursor", "mv .codex x"]) {
+  for (
+    const attempt of [
+      "echo >.vscode/tasks.json",
+      "echo >.mcp.json",
+      "mkdir -p .claude/x",
+      "rmdir .cursor",
+      "mv .codex x",
+    ]
+  ) {
     assert.match(await second.value(`${at} ${attempt}`), REFUSED, attempt);
   }
   await second.handlers.close();

@@ -8,7 +8,7 @@ print(marker + "?", flush=True)
 for line in sys.stdin:
     print(marker + "=" + json.dumps({"ok": True, "value": subprocess.getoutput(json.loads(line)["arguments"]["input"])}), flush=True)`;
   return new Bench({
-...setup,
+    ...setup,
     binding: {
       handler: handler("/usr/bin/python3", ["-c", script], { keep_alive: true, ...launch }),
       grants: ["filesystem_read", "filesystem_write"],
@@ -16,4 +16,3 @@ for line in sys.stdin:
     },
   });
 }
-

@@ -11,7 +11,12 @@ const ENTRY = "handlers/work.handler.mjs";
 const LOCK = "touba.lock.json";
 
 function manifest(launch: object, rest: object = {}) {
-  const binding = { handler: { kind: "process", ...launch }, sandbox: { required: false }, timeout_ms: 60_000, ...rest };
+  const binding = {
+    handler: { kind: "process", ...launch },
+    sandbox: { required: false },
+    timeout_ms: 60_000,
+    ...rest,
+  };
   return { manifest_version: "touba-manifest-v1", bindings: { "tool:main/Work": binding } };
 }
 

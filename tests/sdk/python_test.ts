@@ -52,7 +52,13 @@ print(json.dumps([call_handler("handlers.work", arguments=given) for given in ({
 });
 
 Deno.test("a handler that spins ends when Touba is killed outright", async () => {
-  const bindings = { "tool:demo/Work": { handler: handler("python3", ["-m", "handlers.work"]), sandbox: { required: false }, timeout_ms: 60_000 } };
+  const bindings = {
+    "tool:demo/Work": {
+      handler: handler("python3", ["-m", "handlers.work"]),
+      sandbox: { required: false },
+      timeout_ms: 60_000,
+    },
+  };
   using folder = new Folder({
     ...FILES,
     "demo.tb": "module demo\n\ntool Work\n    takes input as Text\n    gives Text\n",

@@ -19,7 +19,7 @@ const NOT_THERE =
   /ENOENT|EACCES|no such file|nonexistent|not found|permission denied|cannot find module|can't open|does not exist|not a git repo/i;
 const WRITES = /\b(mkdir|rename|unlink|writefile|touch|create|write)\b/i;
 const NO_NETWORK =
-  /ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|network is unreachable|connection refused|name resolution|name or service not known|not resolve host|UnknownHost|fetch failed/i;
+  /ENETUNREACH|EAI_AGAIN|\bENOTFOUND|ECONNREFUSED|network is unreachable|connection refused|name resolution|name or service not known|not resolve host|UnknownHost|fetch failed/i;
 
 /** A path in quotes, one that starts at the root, or a word that a shell's tools put between colons. */
 const PATH = /'([^']+)'|"([^"]+)"|(?<![\w.:/])(\/[^\s:'",)]+)|([^\s:'"]+)(?=: )/g;
@@ -37,17 +37,23 @@ export function findDenial(bound: Bound, said: string): Denial | undefined {
     return { cause: "its sandbox has no network", help: adviceFor(bound, "network_hosts", "the host") };
   }
   for (const line of lines.filter((line) => NOT_WRITABLE.test(line) || NOT_THERE.test(line))) {
-    const scope = NOT_WRITABLE.test(line) || WRITES.test(line.replace(PATH, "")) ? "write_paths" : "read_paths";
-    for (const match of [...line.matchAll(PATH)].slice(0, MAX_PATHS_PER_LINE)) {
-      const denial = pathDenial(
-        bound,
-        /module/i.test(line.replace(PATH, "")) ? "code_paths" : scope,
-        match.slice(1).join(""),
-      );
-      if (denial) return denial;
+    for (const scope of scopesBehind(line)) {
+      for (const match of [...line.matchAll(PATH)].slice(0, MAX_PATHS_PER_LINE)) {
+        const denial = pathDenial(bound, scope, match.slice(1).join(""));
+        if (denial) return denial;
+      }
     }
   }
   return undefined;
+}
+
+/** The lists whose lack could have caused this error, the likeliest first. */
+function scopesBehind(line: string): Scope[] {
+  const words = line.replace(PATH, "");
+  if (NOT_WRITABLE.test(line) || WRITES.test(words)) return ["write_paths"];
+  if (/module/i.test(words)) return ["code_paths"];
+  // Landlock refuses a write as it refuses to list a folder.
+  return /EACCES|permission denied/i.test(line) ? ["read_paths", "write_paths"] : ["read_paths"];
 }
 
 /** Nothing, unless the path is there outside the process's scopes, and a list could open it. */
@@ -68,9 +74,9 @@ export function pathDenial(bound: Bound, scope: Scope, written: string): Denial 
       ? lineage(dirname(wanted)).find(exists)
       : undefined;
     if (path === undefined || dirname(path) === path || protections.againstReading(path, true)) return undefined;
-    const open = isWrite ? scopes.write_paths : [
-      ...[...scopes.code_paths, ...scopes.read_paths, ...scopes.write_paths],
-      ...runtimePaths(programOf(manifest, binding) ?? "/"),
+    const open = [
+      ...isWrite ? [] : [...scopes.code_paths, ...scopes.read_paths],
+      ...[...scopes.write_paths, ...runtimePaths(programOf(manifest, binding) ?? "/")],
     ];
     if (open.some((each) => isWithin(realPath(each), realPath(path)))) return undefined;
     if (isWrite && protections.againstWriting(path, true)) return undefined;

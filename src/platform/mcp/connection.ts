@@ -9,7 +9,16 @@ import { VERSION } from "../../core/version.ts";
 import { findDenial, withDenial } from "../handlers/explain_denial.ts";
 import { explainError, type NoResult, serverLabel } from "./explain_error.ts";
 import { paramHeaders } from "./param_headers.ts";
-import { errorBodyOf, HANDSHAKE_REVISIONS, type Json, META, METHOD_NOT_FOUND, NOBODY, objectOf, STATELESS_REVISION } from "./protocol.ts";
+import {
+  errorBodyOf,
+  HANDSHAKE_REVISIONS,
+  type Json,
+  META,
+  METHOD_NOT_FOUND,
+  NOBODY,
+  objectOf,
+  STATELESS_REVISION,
+} from "./protocol.ts";
 import { reportFailedStart } from "./report_failed_start.ts";
 import { type Answer, type RequestOptions, ServerChannel } from "./server_channel.ts";
 import { ServerProcess } from "./server_process.ts";

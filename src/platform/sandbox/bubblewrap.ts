@@ -68,9 +68,10 @@ export class Bubblewrap implements BackEnd {
       ...loader.flatMap((variable) => ["--setenv", ...variable]),
     ];
     const wrapped = { command: path, args: [...flags, "--", command, ...args], cwd, env: Object.fromEntries(others) };
-    if (!relay) return wrapped;
+    // Bubblewrap stays as two processes, one outside and one inside. The relay and its own bubblewrap are two more.
+    if (!relay) return { ...wrapped, wrappers: 2 };
     relay.handOver(wrapped);
-    return relayCommand(path, relay);
+    return { ...relayCommand(path, relay), wrappers: 4 };
   }
 }
 

@@ -4,6 +4,7 @@ import { effectivePermissions, type Fence } from "../../core/authority/grants/pe
 import { fileError } from "../files/file_error.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { exists, isFile, lineage, realPath } from "../files/paths.ts";
+import { findProgram } from "../files/find_program.ts";
 import type { Policy } from "./back_end.ts";
 import { batchArguments, isBatchFile } from "./batch_file.ts";
 import { privateCacheFolder } from "./cache_folder.ts";
@@ -192,7 +193,9 @@ function policyOf(bound: Bound, plan: FencePlan, launch: Launch, masks: Masks, r
 
 function listedPrograms({ manifest }: Bound, { scopes: { commands } }: FencePlan): string[] {
   if (commands === "any") return [];
-  return commands.flatMap((name) => /[\\/]/.test(name) ? resolve(manifestFolder(manifest), name) : findProgram(name) ?? []);
+  return commands.flatMap((name) =>
+    /[\\/]/.test(name) ? resolve(manifestFolder(manifest), name) : findProgram(name) ?? []
+  );
 }
 
 /** A sandbox can open only what exists. */

@@ -12,6 +12,8 @@ export interface Command {
   windowsRawArguments?: boolean;
   /** Sent in place of SIGKILL, to a process that must first end what has left its group. */
   killSignal?: Deno.Signal;
+  /** How many generations of processes only hold the sandbox up. A SIGTERM to them would kill the rest at once. */
+  wrappers?: number;
   limits?: Limits;
 }
 
@@ -33,10 +35,12 @@ export class ProcessGroup {
   readonly pipes: Pipes;
   readonly exited: Promise<ExitStatus>;
   readonly #child: Deno.ChildProcess;
+  readonly #wrappers: number | undefined;
   readonly #killSignal: Deno.Signal | undefined;
 
   /** Throws what the system says when the process cannot start. */
-  constructor({ command, args, cwd, env, windowsRawArguments, killSignal, limits }: Command) {
+  constructor({ command, args, cwd, env, windowsRawArguments, killSignal, wrappers, limits }: Command) {
+    this.#wrappers = wrappers;
     this.#killSignal = killSignal;
     const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
     const options = { args, cwd, env, windowsRawArguments, clearEnv: true, detached: true, ...pipes };
@@ -81,7 +85,8 @@ export class ProcessGroup {
 
   /** Asks the group to end, and then makes it. */
   async terminate(): Promise<void> {
-    this.#signal("SIGTERM");
+    if (this.#wrappers === undefined) this.#signal("SIGTERM");
+    else for (const pid of descendantsOf(this.pid, this.#wrappers)) this.#signal("SIGTERM", pid);
     const grace = setTimeout(() => this.kill(), GRACE_PERIOD_MS);
     await this.exited;
     clearTimeout(grace);
@@ -94,5 +99,20 @@ export class ProcessGroup {
     } catch {
       // Every member has ended already.
     }
+  }
+}
+
+/** The processes below one, from this generation on, where the process itself is generation 0. Linux only. */
+function descendantsOf(pid: number, generation: number): number[] {
+  try {
+    const children = [...Deno.readDirSync(`/proc/${pid}/task`)]
+      .flatMap(({ name }) => Deno.readTextFileSync(`/proc/${pid}/task/${name}/children`).match(/\d+/g) ?? []);
+    return [
+      ...generation <= 0 ? [pid] : [],
+      ...children.flatMap((child) => descendantsOf(Number(child), generation - 1)),
+    ];
+  } catch {
+    // It has ended, or it is ending.
+    return [];
   }
 }
