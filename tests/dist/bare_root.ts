@@ -5,14 +5,18 @@ import { finish, Folder, REPOSITORY } from "../support/touba.ts";
 
 export const PACKED = join(REPOSITORY, "dist/touba");
 
-function printed(program, ...args) {
+export function printed(program, ...args) {
   return new TextDecoder().decode(new Deno.Command(program, { args }).outputSync().stdout);
+}
+
+export function librariesOf(program) {
+  return printed("ldd", program).match(/\/\S+/g);
 }
 
 const BUSYBOX = findProgram("busybox");
 assert.ok(BUSYBOX && findProgram("bwrap"), "these tests need Debian's busybox-static and bubblewrap");
 const APPLETS = printed(BUSYBOX, "--list").trim().split("\n").filter((name) => name !== "busybox");
-const C_LIBRARIES = printed("ldd", Deno.execPath()).match(/\/\S+/g);
+const C_LIBRARIES = librariesOf(Deno.execPath());
 
 /**
  * Runs a shell script in a root of busybox, the C libraries, /proc, /dev and dist/touba: with no network and no HOME,

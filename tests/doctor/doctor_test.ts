@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Folder } from "../support/touba.ts";
+import { finish, Folder, TOUBA } from "../support/touba.ts";
 
 const onLinux = { ignore: Deno.build.os !== "linux" };
 const ATTEMPTS = ["a read", "an import", "a write", "a connection", "a child program"];
@@ -24,6 +24,16 @@ Deno.test(
     }
   },
 );
+
+Deno.test("where part of /proc is masked, as in Docker, doctor finds that Landlock holds", onLinux, async () => {
+  using folder = new Folder();
+  const masked = ["--unshare-user", "--uid", "1000", "--unshare-net", "--dev-bind", "/", "/", "--tmpfs", "/proc/sys"];
+  const { code, stdout } = await finish(
+    folder.spawn(["bwrap", ...masked, ...TOUBA, "doctor"], { env: { TMPDIR: folder.root } }),
+  );
+  assert.equal(code, 0, stdout);
+  assert.match(stdout, /^ok +OS sandbox +Landlock, /m);
+});
 
 Deno.test("doctor fails when a sandbox starts and confines nothing", onLinux, async () => {
   // It keeps the arguments that say what to run, and opens the whole machine again after the others.

@@ -8,7 +8,7 @@ import { BACK_ENDS } from "../../src/platform/sandbox/find_sandbox.ts";
 import { Landlock } from "../../src/platform/sandbox/landlock.ts";
 import { ProcessGroup } from "../../src/platform/sandbox/process_group.ts";
 import { runtimePaths } from "../../src/platform/sandbox/runtime_paths.ts";
-import { mock, openEgress } from "../egress/support.ts";
+import { KEY, mock, openEgress } from "../egress/support.ts";
 import { finish, Folder, REPOSITORY } from "../support/touba.ts";
 
 const PYTHON = "/usr/bin/python3";
@@ -16,7 +16,8 @@ const IS_ROOT = Deno.build.os === "linux" && Deno.uid() === 0;
 const OPEN = { wrap: (command) => command };
 
 /** It prints, for each Python expression, whether that was true. One that the system refuses counts as false. */
-const SCRIPT = `import ctypes, json, multiprocessing, os, pty, resource, socket, subprocess, sys, tempfile, termios
+const SCRIPT =
+  `import ctypes, json, mmap, multiprocessing, os, pty, resource, socket, subprocess, sys, tempfile, termios
 import time, urllib.request
 def read(path): return open(path).read() != ""
 def write(path): return open(path, "a").write("x") == 1
@@ -75,7 +76,7 @@ async function succeeding(backEnd, folder, attempts, options = {}) {
   return attempts.filter((_, index) => outcomes[index]);
 }
 
-function start(backEnd, folder, attempts, { network = "none", env = {}, limits } = {}) {
+function start(backEnd, folder, attempts, { network = "none", env = {}, limits, home } = {}) {
   const command = { command: PYTHON, args: ["-c", SCRIPT, ...attempts], cwd: folder.path("."), env };
   const wrapped = backEnd.wrap(command, {
     readable: [...runtimePaths(PYTHON), folder.path("data"), folder.path("absent")],
@@ -83,7 +84,8 @@ function start(backEnd, folder, attempts, { network = "none", env = {}, limits }
     readOnly: [folder.path("out/.git")],
     hidden: [folder.path("out/.env"), folder.path("out/keys"), folder.path("out/.touba")],
     network,
-    scratch: ["HOME", "TMPDIR"],
+    scratch: home ? ["TMPDIR"] : ["HOME", "TMPDIR"],
+    home,
     project: folder.path("."),
   });
   return new ProcessGroup({ ...wrapped, limits });
@@ -253,13 +255,33 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
     assert.ok(!folder.files().includes("home/left"));
   });
 
-  test("with no network it reaches no socket, and with any it reaches no socket file", async () => {
+  test("a lasting home keeps its files, and opens nothing else of the hidden folder round it", async () => {
+    using folder = project();
+    folder.write("out/keys/home/.keep", "");
+    const home = folder.path("out/keys/home");
+    const [write, read] = ["write", "read"].map((act) => `${act}(os.environ["HOME"] + "/left")`);
+    assert.deepEqual(await succeeding(backEnd, folder, [read, write], { home }), [write]);
+    assert.deepEqual(await succeeding(backEnd, folder, [read, 'read("out/keys/one")'], { home }), [read]);
+  });
+
+  test("a brokered key reaches its host over HTTPS, from a process that holds a placeholder", async () => {
+    using listed = await mock(["api.example"]);
+    const binding = { sandbox: { required: true }, brokered_secrets: { KEY: { hosts: ["api.example"] } } };
+    using t = await openEgress(binding, { route: backEnd.route, ports: { "203.0.113.7": listed.port } });
+    const { route } = t.egress;
+    const options = { network: route, env: route.environment({ KEY: t.placeholder }) };
+    await t.egress.ready();
+    using folder = project();
+    const ask = ['get(urllib.request.Request("https://api.example/", None, {"Authorization": os.environ["KEY"]}))'];
+    assert.deepEqual(await succeeding(backEnd, folder, ask, options), ask);
+    assert.deepEqual(listed.requests.map(({ headers }) => headers.authorization), [KEY]);
+  });
+
+  test("with no network it reaches no socket, and with any it reaches no Unix socket outside", async () => {
     using outside = await listeners();
     const { tcp, udp, file, abstract } = outside;
     await assertHolds(backEnd, { allowed: [], refused: [tcp, udp, file, abstract] });
-    // Bubblewrap shares the machine's network here, and abstract names belong to a network.
-    const refused = backEnd instanceof Landlock ? [file, abstract] : [file];
-    await assertHolds(backEnd, { allowed: [tcp, udp], refused }, { network: "any" });
+    await assertHolds(backEnd, { allowed: [tcp, udp], refused: [file, abstract] }, { network: "any" });
   });
 
   test("with a route it reaches what Touba carries, and nothing else", async () => {
@@ -282,6 +304,17 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
   });
 
   if (!(backEnd instanceof Landlock)) continue;
+
+  test("a system call of another ABI kills it", async () => {
+    if (Deno.build.arch !== "x86_64") return;
+    using folder = project();
+    // This is 32-bit `getpid`: mov eax, 20; int 0x80; ret.
+    const page = '(page := mmap.mmap(-1, 4096, prot=7)).write(bytes.fromhex("b814000000cd80c3"))';
+    const attempt = `${page} and ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(page)))()`;
+    const group = start(backEnd, folder, [attempt]);
+    await group.drain({ stdout() {}, stderr() {} });
+    assert.equal((await group.exited).code, 128 + 31);
+  });
 
   test("it has no io_uring and no ptrace, and cannot type into a terminal", () =>
     assertHolds(backEnd, {

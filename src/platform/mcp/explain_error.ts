@@ -1,14 +1,16 @@
 import { remoteUrlOf } from "../../core/authority/grants/permissions.ts";
+import { describeExcess } from "../../core/authority/grants/resource_limits.ts";
 import type { Binding } from "../../core/authority/manifest/manifest.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import type { Code } from "../../core/errors/codes.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { MAX_NESTING } from "../../core/limits.ts";
+import type { ExitStatus } from "../sandbox/process_group.ts";
 import type { ErrorBody } from "./protocol.ts";
 
 /** Why a server gave no result. */
 export type NoResult =
-  | { kind: "exited"; status: Deno.CommandStatus }
+  | { kind: "exited"; status: ExitStatus }
   | { kind: "too_large" | "too_deep" | "garbled" | "cancelled" }
   | { kind: "timeout"; waitedMs: number }
   | { kind: "refused"; error: ErrorBody }
@@ -34,7 +36,11 @@ export function explainError(cause: NoResult, binding: Binding, task: string, is
     : "see what it prints, with --handler-logs on the command that runs it";
   switch (cause.kind) {
     case "exited": {
-      const { success, signal, code } = cause.status;
+      const { success, signal, code, exceeded } = cause.status;
+      if (exceeded) {
+        const { message, help } = describeExcess(binding.sandbox, exceeded);
+        return fault("HandlerResourceLimitExceeded", message, help);
+      }
       if (success) return fault("ToolHandlerProcessError", "exited", lookInto);
       return fault(
         "ToolHandlerNonZeroExit",

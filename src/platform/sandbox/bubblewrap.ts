@@ -1,6 +1,7 @@
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { findProgram } from "../files/find_program.ts";
 import { infoOf, isWithin, lineage, linksOn, realPath } from "../files/paths.ts";
+import { withoutAbstractSockets } from "./abstract_sockets.ts";
 import type { BackEnd, Lack, Policy, ScratchVariable } from "./back_end.ts";
 import { emptyFile, privateCacheFolder } from "./cache_folder.ts";
 import { OWN_DENO, SUPERVISOR_FOLDER } from "./own_files.ts";
@@ -36,9 +37,9 @@ export class Bubblewrap implements BackEnd {
     const { success, stdout } = new Deno.Command(path, { args, clearEnv: true, stdin: "null" }).outputSync();
     if (!success) {
       return {
-        lack: "this system does not let bubblewrap make namespaces",
+        lack: "this system does not let bubblewrap make namespaces, or mount /proc in them",
         help: "allow unprivileged user namespaces: on Ubuntu 24.04 and later, give bwrap an AppArmor profile with " +
-          '"userns"; in a container, its seccomp and AppArmor profiles must allow them too',
+          '"userns"; in a container, its seccomp and AppArmor profiles must allow them too, and /proc must not be masked',
       };
     }
     const boundsMemory = new TextDecoder().decode(stdout).includes("--size");
@@ -69,7 +70,7 @@ export class Bubblewrap implements BackEnd {
     ];
     const wrapped = { command: path, args: [...flags, "--", command, ...args], cwd, env: Object.fromEntries(others) };
     // Bubblewrap stays as two processes, one outside and one inside. The relay and its own bubblewrap are two more.
-    if (!relay) return { ...wrapped, wrappers: 2 };
+    if (!relay) return { ...policy.network === "any" ? withoutAbstractSockets(wrapped) : wrapped, wrappers: 2 };
     relay.handOver(wrapped);
     return { ...relayCommand(path, relay), wrappers: 4 };
   }

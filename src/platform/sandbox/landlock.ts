@@ -45,6 +45,7 @@ export class Landlock implements BackEnd {
       hidden: policy.hidden,
       network: typeof network === "string" ? network : Number(network.address.split(":")[1]),
       scratch,
+      home: policy.home && realPath(policy.home),
       abi: this.#newestAbi,
       touba: Deno.pid,
     };

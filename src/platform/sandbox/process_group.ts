@@ -43,7 +43,9 @@ export class ProcessGroup {
     this.#wrappers = wrappers;
     this.#killSignal = killSignal;
     const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-    const options = { args, cwd, env, windowsRawArguments, clearEnv: true, detached: true, ...pipes };
+    // On Windows a detached process gets a console in place of its pipes.
+    const detached = Deno.build.os !== "windows";
+    const options = { args, cwd, env, windowsRawArguments, clearEnv: true, detached, ...pipes };
     this.#child = new Deno.Command(command, options).spawn();
     this.pipes = new Pipes(this.#child);
     living.add(this);

@@ -64,6 +64,7 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
     if (!(held instanceof Failure)) {
       const writes = (flags & (O_ACCMODE | O_TRUNC)) !== 0;
       if (mayOpen(held, writes)) return give(AT_FDCWD, held.handle, flags & ~O_NOFOLLOW);
+      if (held.path.startsWith("/memfd:")) return PROCEED;
       if (writes || scopes.mayRead(held.path) || kindOf(held.descriptor) !== FILE) return PROCEED;
       // Programs do without a file of settings that is empty or absent, and stop at one that they may not read.
       return scopes.isHidden(held.path) ? give(AT_FDCWD, "/dev/null", flags & ~O_NOFOLLOW) : -ENOENT;

@@ -1,4 +1,5 @@
 export const WARDEN_VARIABLE = "TOUBA_WARDEN_JOB";
+export const ENVIRONMENT_VARIABLE = "TOUBA_ENVIRONMENT";
 
 /** It has the warden end every process inside, and then itself. */
 export const END_SIGNAL = { name: "SIGALRM", number: 14 } as const;

@@ -18,7 +18,8 @@ import { attempt, call, type CallName, Failure, libc, numberOf, rawPath, words }
 const GROUP_SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGTERM: 15 };
 const SIG_IGN = 1n;
 const [POLLIN, POLLOUT] = [1, 4];
-const REAP_EVERY_SECONDS = 1;
+const REAP_EVERY_SECONDS = 1n;
+const [SET_FLAGS, SYNC_WAKE_UP] = [0x40082104, 1];
 
 /** The first version that lets a file move between folders. It came with Linux 5.19. */
 const OLDEST_ABI = 2;
@@ -54,13 +55,18 @@ function run(): number {
   const byNumber = new Map(Object.entries(answers).map(([name, answer]) => [numberOf(name as CallName), answer]));
   const child = call("pidfd_open", pid, 0);
 
+  // Linux 6.6 and later then run the warden on the caller's processor, which saves waking another.
+  attempt("ioctl", listener, SET_FLAGS, SYNC_WAKE_UP);
+  const timeout = words(0, 0);
+  let polled = new Int32Array();
+
   for (;;) {
     const sockets = [...connecting.keys()];
-    const polled = new Int32Array(
-      [touba, child, listener].flatMap((each) => [each, POLLIN])
-        .concat(sockets.flatMap((each) => [each, POLLOUT])),
-    );
-    attempt("ppoll", polled, polled.length / 2, words(REAP_EVERY_SECONDS, 0), 0, 0);
+    const wanted = [touba, POLLIN, child, POLLIN, listener, POLLIN, ...sockets.flatMap((each) => [each, POLLOUT])];
+    if (polled.length !== wanted.length) polled = new Int32Array(wanted.length);
+    polled.set(wanted);
+    timeout.set([REAP_EVERY_SECONDS, 0n]);
+    attempt("ppoll", polled, polled.length / 2, timeout, 0, 0);
     const eventsOf = (index: number): number => polled[2 * index + 1]! >> 16;
     const ended = reap(pid);
     if (ended !== undefined || eventsOf(0) || wasToldToEnd()) return ended ?? SIGKILL;
@@ -88,6 +94,7 @@ function wasToldToEnd(): boolean {
 /** The process may have left folders that cannot be written, as Go's cache of modules is. */
 function remove(folder: string): void {
   try {
+    if (!Deno.lstatSync(folder).isDirectory) return;
     Deno.chmodSync(folder, 0o700);
     for (const { name, isDirectory } of Deno.readDirSync(folder)) if (isDirectory) remove(`${folder}/${name}`);
     Deno.removeSync(folder, { recursive: true });

@@ -7,6 +7,8 @@ import { AT_FDCWD, attempt, EPERM, fromCString } from "./system.ts";
 export const SIGKILL = 9;
 const [ESRCH, ECHILD, WNOHANG, WALL] = [3, 10, 1, 0x40000000];
 
+const status = new Int32Array(1);
+
 export function isInside(pid: number): boolean {
   return descendsFrom(Deno.pid, pid);
 }
@@ -30,7 +32,6 @@ export function holdsSocket(inode: string): boolean {
 
 /** Collects the processes that have ended, and gives the wait status of `wanted` if it is among them. */
 export function reap(wanted?: number): number | undefined {
-  const status = new Int32Array(1);
   for (let pid; (pid = attempt("wait4", -1, status, WNOHANG | WALL, 0)) > 0;) if (pid === wanted) return status[0];
   return undefined;
 }

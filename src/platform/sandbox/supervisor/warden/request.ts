@@ -48,23 +48,26 @@ export interface Entry {
   path: RawPath;
 }
 
+// Every `open` in the sandbox comes through here, and a new buffer costs more than a system call.
 const buffer = new Uint8Array(PATH_MAX);
+const [local, remote] = [words(addressOf(buffer), PATH_MAX), words(0, 0)];
+const [received, response] = [new BigInt64Array(10), words(0, 0, 0)];
 
 /** A system call of a sandboxed thread, which waits for the warden's answer. */
 export class Request {
   readonly #listener: number;
-  readonly #fields: BigInt64Array<ArrayBuffer>;
+  readonly #fields: bigint[];
   readonly #opened: number[] = [];
   readonly thread: number;
   readonly number: number;
 
   /** Gives nothing if a signal took the caller away first. */
   static receive(listener: number): Request | undefined {
-    const fields = new BigInt64Array(10);
-    return attempt("ioctl", listener, RECEIVE, fields) < 0 ? undefined : new Request(listener, fields);
+    if (attempt("ioctl", listener, RECEIVE, received.fill(0n)) < 0) return undefined;
+    return new Request(listener, [...received]);
   }
 
-  private constructor(listener: number, fields: BigInt64Array<ArrayBuffer>) {
+  private constructor(listener: number, fields: bigint[]) {
     this.#listener = listener;
     this.#fields = fields;
     this.thread = Number(BigInt.asIntN(32, fields[1]!));
@@ -92,10 +95,11 @@ export class Request {
   }
 
   #read(argument: number, length: number): number {
-    const [local, remote] = [words(addressOf(buffer), length), words(this.word(argument), length)];
+    remote.set([this.word(argument), BigInt(length)]);
+    response[0] = this.#fields[0]!;
     const count = call("process_vm_readv", this.thread, local, 1, remote, 1, 0);
     // Had the caller ended, its id could be another process's by now.
-    call("ioctl", this.#listener, IS_VALID, this.#fields);
+    call("ioctl", this.#listener, IS_VALID, response);
     return count;
   }
 
@@ -127,6 +131,8 @@ export class Request {
   }
 
   #open(at: number, path: RawPath, follows: boolean): number {
+    // These are links to /proc/self, which to the warden is the warden.
+    path = path.replace(/^\/(?:dev(?=\/fd\b)|proc(?=\/mounts$))/, "/proc/self");
     const [, own, descriptor] = /^(\/proc\/(?:thread-)?self)(?:\/fd\/(\d+)$|\/|$)/.exec(path) ?? [];
     if (descriptor && follows) return this.#open(Number(descriptor), "", true);
     if (own) path = `/proc/${own.includes("thread") ? this.thread : this.status("Tgid")}${path.slice(own.length)}`;
@@ -158,6 +164,7 @@ export class Request {
   answer(result: number | typeof PROCEED): void {
     const fields = result === PROCEED ? [0, 2 ** 32] : result < 0 ? [0, result >>> 0] : [result, 0];
     for (const descriptor of this.#opened) attempt("close", descriptor);
-    attempt("ioctl", this.#listener, SEND, words(this.#fields[0]!, ...fields));
+    response.set([this.#fields[0]!, ...fields.map(BigInt)]);
+    attempt("ioctl", this.#listener, SEND, response);
   }
 }

@@ -1,3 +1,4 @@
+import { prepareExec } from "./exec.ts";
 import type { WardenJob } from "./job.ts";
 import { SIGKILL } from "./members.ts";
 import { readProc } from "../process_tree.ts";
@@ -5,8 +6,8 @@ import { addressOf, AF_UNIX, attempt, call, Failure, libc, O_CLOEXEC, SOCK_STREA
 
 const [PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS] = [1, 36, 38];
 const [SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE] = [1, 8, 32];
-const [CAPABILITY_VERSION, CLOSE_RANGE_CLOEXEC, MSG_CMSG_CLOEXEC] = [0x20080522, 4, 0x40000000];
-const [SIGPIPE, SIG_DFL, MADV_DOFORK] = [13, 0n, 11];
+const [CAPABILITY_VERSION, MSG_CMSG_CLOEXEC] = [0x20080522, 0x40000000];
+const MADV_DOFORK = 11;
 
 /** What a shell gives when it cannot run a command. */
 export const CANNOT_START = 126;
@@ -23,9 +24,7 @@ export function start(
   call("prctl", PR_SET_CHILD_SUBREAPER, 1);
   const channel = new Int32Array(2);
   call("socketpair", AF_UNIX, SOCK_STREAM | O_CLOEXEC, 0, channel);
-  const texts = [[job.command, ...job.args], Object.entries(job.env).map((pair) => pair.join("="))]
-    .map((list) => list.map((text) => new TextEncoder().encode(`${text}\0`)));
-  const [argv, environment] = texts.map((list) => words(...list.map(addressOf), 0));
+  const exec = prepareExec([job.command, ...job.args], job.env);
   // A message of one byte that carries one descriptor, which is the fifth field of `rights`.
   const [byte, rights] = [new Uint8Array(1), new Int32Array([20, 0, 1, 1, -1, 0])];
   const vector = words(addressOf(byte), 1);
@@ -36,13 +35,11 @@ export function start(
     // Only this thread lives on here. V8 was told to use no other, and nothing below waits for Deno's.
     try {
       call("prctl", PR_SET_PDEATHSIG, SIGKILL);
-      libc.signal(SIGPIPE, SIG_DFL);
-      call("close_range", 3, 0xffffffff, CLOSE_RANGE_CLOEXEC);
       call("landlock_restrict_self", ruleset, 0);
       const program = words(filter.length / 2, addressOf(filter));
       rights[4] = call("seccomp", SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE, program);
       call("sendmsg", channel[1]!, message, 0);
-      call("execve", texts[0]![0]!, argv!, environment!);
+      exec();
     } catch (thrown) {
       report(thrown);
     } finally {
