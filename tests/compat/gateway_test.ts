@@ -29,7 +29,9 @@ function withServer(release, files) {
 
 async function pinnedGateway(release, more = {}) {
   const handler = { kind: "mcp", command: "node", args: ["server.mjs"] };
-  const servers = { s: { handler, grants: ["secret_read"], secrets: ["API_KEY"], tools: TOOLS } };
+  // The changelog's step for a server that relied on being open, as this one does for its ledger.
+  const sandbox = { required: false };
+  const servers = { s: { handler, sandbox, grants: ["secret_read"], secrets: ["API_KEY"], tools: TOOLS } };
   const folder = withServer(release, {
     "touba.manifest.json": { manifest_version: "touba-manifest-v1", servers, ...more },
   });
@@ -166,6 +168,10 @@ test("an adopted client's entry starts today's gateway, and the undo record rest
     "server.json": { tools: [{ name: "read", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } }] },
   });
   await folder.released(["mcp", "adopt", ".mcp.json", "--write"]);
+  // The changelog's step: the server reads a file beside it.
+  const manifest = folder.json("touba.manifest.json");
+  manifest.servers.s.sandbox = { required: false };
+  folder.write("touba.manifest.json", manifest);
   const { args } = JSON.parse(folder.read(".mcp.json").replace(/^.*/, "")).mcpServers.s;
   {
     await using client = await folder.connect(TOUBA, args.slice(args.indexOf("serve") + 1));

@@ -83,12 +83,12 @@ const JAVASCRIPT = ["fetch", "https", "octokit", "stripe", "openai"];
 for (
   const [where, handler, sandbox, clients] of [
     ["Node in the OS sandbox", NODE, SANDBOXED, JAVASCRIPT],
-    ["deno with no OS sandbox", DENO, { network_hosts: LISTED }, JAVASCRIPT],
+    ["deno with no OS sandbox", DENO, { required: false, network_hosts: LISTED }, JAVASCRIPT],
     ["deno in the OS sandbox", DENO, SANDBOXED, ["fetch", "https"]],
     ["Python in the OS sandbox", PYTHON, SANDBOXED, ["requests", "httpx", "urllib"]],
     ["a shell in the OS sandbox", SHELL, SANDBOXED, ["curl", "git"]],
-    ["Python with no fence", PYTHON, {}, ["requests", "httpx"]],
-    ["a shell with no fence", SHELL, {}, ["curl"]],
+    ["Python with no fence", PYTHON, { required: false }, ["requests", "httpx"]],
+    ["a shell with no fence", SHELL, { required: false }, ["curl"]],
   ]
 ) {
   for (const client of clients) {
@@ -105,7 +105,7 @@ for (
 
 test("a client that ignores the proxy, with no fence, sends only the placeholder", async () => {
   authorized.length = 0;
-  const { status } = await call(NODE, "octokit", {});
+  const { status } = await call(NODE, "octokit", { required: false });
   assert.deepEqual([status, authorized], ["failure", []]);
 });
 

@@ -41,6 +41,7 @@ function servers(folder) {
   return {
     browser: {
       handler: node("@playwright/mcp/cli.js", ...browser),
+      grants: ["network"],
       tools: {
         browser_navigate: {},
         browser_snapshot: READ,
