@@ -40,14 +40,15 @@ Deno.test("inline bindings with other grants get another process", async () => {
   assert.deepEqual((await touba.call("peek")).structuredContent, { result: "0" });
 });
 
-Deno.test("a server has PATH, a HOME that is removed, what its binding lists, and nothing else of the host", async () => {
+Deno.test("a server has PATH, a HOME of its own, what its binding lists, and nothing else of the host", async () => {
   using folder = serverFolder(["environment"]);
   await mustImport(folder, ["--env", "LISTED"]);
   const env = JSON.parse((await run(folder, IMPORTED, { env: { OTHER_TOKEN: "x", LISTED: "yes" } })).result);
   const names = Object.keys(env).filter((name) => !/^(TOUBA|__CF)_/.test(name));
   assert.deepEqual(names.sort(), ["HOME", "LISTED", "PATH", "TMPDIR"]);
   assert.notEqual(env.HOME, Deno.env.get("HOME"));
-  assert.equal(folder.exists(env.HOME), false);
+  assert.match(env.HOME, /touba\/homes\//);
+  assert.equal(folder.exists(env.TMPDIR), false);
 });
 
 Deno.test("secrets reach the server, come back in nothing, and a new value gets a new process", async () => {

@@ -36,7 +36,11 @@ async function run({ binding, scopes, entry = "Direct", profile = { API_KEY: STO
     "manifest.json": {
       manifest_version: "touba-manifest-v1",
       bindings: {
-        "tool:keys/Call": { handler: { kind: "process", command: "sh", args: ["-c", HANDLER] }, ...granted },
+        "tool:keys/Call": {
+          handler: { kind: "process", command: "sh", args: ["-c", HANDLER] },
+          sandbox: { required: false },
+          ...granted,
+        },
       },
       agent_secret_scopes: scopes,
     },
