@@ -106,6 +106,10 @@ test("an imported MCP tool keeps its digest, and a client gets the result that i
     "server.json": { tools: [{ name: "count", description: "Counts", inputSchema }] },
   });
   await folder.released(["mcp", "import", "--module", "s", "--", "node", "server.mjs"]);
+  // The changelog's step: the server keeps its files beside the manifest.
+  const manifest = folder.json("s.manifest.json");
+  for (const each of Object.values(manifest.servers ?? manifest.bindings)) each.sandbox = { required: false };
+  folder.write("s.manifest.json", manifest);
   folder.write("s.tb", `${folder.read("s.tb")}    human.approve\n`);
   const offer = ["s.tb", "--manifest", "s.manifest.json", "--expose-module", "s"];
   const call = { name: "count", arguments: { a: "1", b: "2" } };

@@ -29,6 +29,7 @@ export default defineCommand({
     "handles": { value: "HANDLE", repeats: true, help: "The secrets that the server reads from its environment" },
     "secrets": { value: "FILE", help: "The profile that resolves those handles" },
     "env": { value: "NAME", repeats: true, help: "Variables of yours to pass on, such as HTTPS_PROXY" },
+    "sandbox": { help: "Start the server in the OS sandbox, which is the default" },
     "unconfined": { help: "Start the server outside the OS sandbox, now and on every run" },
     "read-paths": { value: "PATH", repeats: true, help: "What it may read" },
     "write-paths": { value: "PATH", repeats: true, help: "What it may write" },
@@ -60,8 +61,8 @@ export default defineCommand({
     if (!env.every((name) => /^[A-Za-z_]\w*$/.test(name))) {
       throw usageError("--env takes the names of variables, never a value", "export the variable, and name it here");
     }
-    if (flags.unconfined && read.length + write.length > 0) {
-      throw usageError("only the OS sandbox can hold a server to a list of paths", "leave out --unconfined");
+    if (flags.unconfined && (flags.sandbox || read.length + write.length > 0)) {
+      throw usageError("--unconfined goes with neither --sandbox nor a list of paths", "leave out --unconfined");
     }
     const implied: Capability[] = [
       ...url === undefined ? [] : ["network" as const],
