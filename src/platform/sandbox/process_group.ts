@@ -1,5 +1,6 @@
 import type { Limit, Limits } from "../../core/authority/grants/resource_limits.ts";
 import { Deadline } from "./deadline.ts";
+import { helperCommand } from "./helper_command.ts";
 import { LimitWatch } from "./limit_watch.ts";
 import { Pipes, type Take } from "./pipes.ts";
 
@@ -26,6 +27,7 @@ export interface ExitStatus extends Deno.CommandStatus {
 const GRACE_PERIOD_MS = 100;
 /** How long after the exit a child that left the group may keep the pipes open. */
 const DRAIN_TIMEOUT_MS = 500;
+const HELPER_TIMEOUT_MS = 2000;
 
 const living = new Set<ProcessGroup>();
 addEventListener("unload", () => living.forEach((group) => group.kill()));
@@ -88,7 +90,7 @@ export class ProcessGroup {
   /** Asks the group to end, and then makes it. */
   async terminate(): Promise<void> {
     if (this.#wrappers === undefined) this.#signal("SIGTERM");
-    else for (const pid of descendantsOf(this.pid, this.#wrappers)) this.#signal("SIGTERM", pid);
+    else if (living.has(this)) await terminateBelow(this.pid, this.#wrappers);
     const grace = setTimeout(() => this.kill(), GRACE_PERIOD_MS);
     await this.exited;
     clearTimeout(grace);
@@ -104,17 +106,12 @@ export class ProcessGroup {
   }
 }
 
-/** The processes below one, from this generation on, where the process itself is generation 0. Linux only. */
-function descendantsOf(pid: number, generation: number): number[] {
-  try {
-    const children = [...Deno.readDirSync(`/proc/${pid}/task`)]
-      .flatMap(({ name }) => Deno.readTextFileSync(`/proc/${pid}/task/${name}/children`).match(/\d+/g) ?? []);
-    return [
-      ...generation <= 0 ? [pid] : [],
-      ...children.flatMap((child) => descendantsOf(Number(child), generation - 1)),
-    ];
-  } catch {
-    // It has ended, or it is ending.
-    return [];
-  }
+/** Only a helper may look the processes up in /proc. If it cannot start, they are killed without notice. */
+async function terminateBelow(pid: number, generation: number): Promise<void> {
+  await Promise.try(() => {
+    const { command, args, ...options } = helperCommand("terminate.ts");
+    const signal = AbortSignal.timeout(HELPER_TIMEOUT_MS);
+    return new Deno.Command(command, { ...options, args: [...args, `${pid}`, `${generation}`], clearEnv: true, signal })
+      .output();
+  }).catch(() => {});
 }

@@ -29,9 +29,10 @@ export function descendsFrom(ancestor: number, pid: number): boolean {
   return false;
 }
 
-export function descendantsOf(ancestor: number): number[] {
+/** Children are generation 1. */
+export function descendantsOf(ancestor: number, fromGeneration = 1): number[] {
   const children = Map.groupBy(numbersIn("/proc"), (pid) => kinOf(pid).parent);
-  const found = new Set([ancestor]);
-  for (const pid of found) for (const child of children.get(pid) ?? []) found.add(child);
-  return [...found].slice(1);
+  const found = new Map([[ancestor, 0]]);
+  for (const [pid, generation] of found) for (const child of children.get(pid) ?? []) found.set(child, generation + 1);
+  return [...found.keys()].filter((pid) => found.get(pid)! >= fromGeneration);
 }
