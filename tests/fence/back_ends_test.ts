@@ -24,7 +24,10 @@ def write(path): return open(path, "a").write("x") == 1
 def does(act, *args): return act(*args) is None
 def unix(name): return does(socket.socket(socket.AF_UNIX).connect, name)
 def tcp(port, host="127.0.0.1"): return does(socket.socket().connect, (host, port))
-def fast_open(port): return socket.socket().sendto(b"?", socket.MSG_FASTOPEN, ("127.0.0.1", port)) == 1
+def fast_open(port):
+    peer = socket.socket()
+    peer.settimeout(None)
+    return peer.sendto(b"?", socket.MSG_FASTOPEN, ("127.0.0.1", port)) == 1
 def serves(family, address):
     server = socket.socket(family)
     server.bind(address)

@@ -6,6 +6,7 @@ import { AT_FDCWD, attempt, EPERM, fromCString } from "./system.ts";
 
 export const SIGKILL = 9;
 const [ESRCH, ECHILD, WNOHANG, WALL] = [3, 10, 1, 0x40000000];
+const MAX_ENDING_MS = 3000;
 
 const status = new Int32Array(1);
 
@@ -36,10 +37,14 @@ export function reap(wanted?: number): number | undefined {
   return undefined;
 }
 
+/** Forks can outrun signals that are sent one by one, and cannot outrun a signal to their group. */
 export function endAll(): void {
+  const deadline = performance.now() + MAX_ENDING_MS;
   while (attempt("wait4", -1, 0, WNOHANG | WALL, 0) !== -ECHILD) {
-    for (const pid of descendantsOf(Deno.pid)) attempt("kill", pid, SIGKILL);
+    for (const pid of descendantsOf(Deno.pid)) for (const target of [-pid, pid]) attempt("kill", target, SIGKILL);
     reap();
+    // The warden's own group comes last, since the warden ends with it.
+    if (performance.now() > deadline) attempt("kill", -Deno.pid, SIGKILL);
   }
 }
 
