@@ -42,7 +42,7 @@ const jsonServers = (wiki, { mailKey = KEYS.mail, script = "server.mjs" } = {}) 
         "API_KEY": "${KEYS.notes}",
         "REGION": "eu"
       },
-      "alwaysAllow": ["look"]
+      "description": "Notes"
     },
     "my mail": { "type": "stdio", "command": "node", "args": ["${script}"], "env": { "API_KEY": "${mailKey}" } },
     "db": { "command": "node", "args": ["${script}", "${DATABASE}"] },
@@ -74,6 +74,29 @@ const CLIENTS = {
       `  "servers": ${jsonServers(wiki, { mailKey: "${input:mail}" })}\n}\n`,
     servers: (text) => parseJsonc(text).servers,
   },
+  "Gemini CLI": {
+    file: ".gemini/settings.json",
+    text: (wiki) =>
+      `{"mcpServers": ${jsonServers(wiki, { mailKey: "${MAIL_KEY}" }).replace('"type": "http", "url"', '"httpUrl"')}}`,
+    servers: (text) => parseJsonc(text).mcpServers,
+  },
+  "opencode": {
+    file: "opencode.jsonc",
+    text: (wiki) =>
+      `{"mcp": ${jsonServers(wiki, { mailKey: "{env:MAIL_KEY}" })}}`
+        .replace(/("type": "stdio", )?"command": "node",\s*"args": \[/g, '"type": "local", "command": ["node", ')
+        .replaceAll('"env"', '"environment"').replace('"http"', '"remote"').replace(
+          /"description": "Notes"/,
+          '"enabled": true',
+        ),
+    servers: (text) =>
+      Object.fromEntries(
+        Object.entries(parseJsonc(text).mcp).map(([name, { command: [command, ...args], environment, enabled }]) => [
+          name,
+          { command, args, env: environment, name: enabled && "Notes" },
+        ]),
+      ),
+  },
   "Codex": {
     file: ".codex/config.toml",
     text: (wiki) =>
@@ -85,7 +108,7 @@ command = "node"
 args = [
   "server.mjs", # Rotated each quarter.
 ]
-alwaysAllow = ["look"]
+name = "Notes"
 
 [mcp_servers.notes.env]
 API_KEY = "${KEYS.notes}"
@@ -108,14 +131,17 @@ db = { command = "node", args = ["server.mjs", "${DATABASE}"] }
 };
 
 /** Starts an entry as a client would: in a folder of its own choosing, with the variables that the entry names. */
-async function call(folder, { command, args, env = {}, env_vars = [] }, name) {
+async function call(folder, { command, args, env = {}, env_vars = [] }, name, cwd = "elsewhere") {
   const known = { MAIL_KEY: KEYS.mail, mail: KEYS.mail, WIKI_TOKEN: KEYS.wiki };
   const filled = Object.entries(env).map((
     [key, value],
-  ) => [key, value.replace(/\$\{(?:\w+:)?(\w+)\}/, (_, id) => known[id])]);
-  const variables = Object.fromEntries([...filled, ...env_vars.map((key) => [key, known[key]])]);
+  ) => [key, value.replace(/\$?\{(?:\w+:)?(\w+)\}/, (_, id) => known[id])]);
+  const variables = Object.fromEntries([
+    ...filled,
+    ...env_vars.filter((key) => key in known).map((key) => [key, known[key]]),
+  ]);
   const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode: "legacy" } });
-  const launch = { command, args, env: { ...Deno.env.toObject(), ...variables }, cwd: folder.path("elsewhere") };
+  const launch = { command, args, env: { ...Deno.env.toObject(), ...variables }, cwd: folder.path(cwd) };
   await client.connect(new StdioClientTransport({ ...launch, stderr: "ignore" }));
   try {
     return (await client.callTool({ name, arguments: {} })).content[0].text;
@@ -131,7 +157,9 @@ for (const [client, { file, text, servers }] of Object.entries(CLIENTS)) {
     using folder = clientFolder({ [file]: original, "elsewhere/empty": "" });
     const bytes = () => new TextDecoder("utf-8", { ignoreBOM: true }).decode(Deno.readFileSync(folder.path(file)));
 
-    const adopted = await folder.touba(["mcp", "adopt", file, "--write"], { env: { WIKI_TOKEN: KEYS.wiki } });
+    const adopted = await folder.touba(["mcp", "adopt", file, "--write", "--unconfined"], {
+      env: { WIKI_TOKEN: KEYS.wiki },
+    });
     assert.equal(adopted.code, 0, adopted.stdout + adopted.stderr);
     const shared = [file, "touba.manifest.json", "touba.pins.json", "touba.secrets.json"].map((name) =>
       folder.read(name)
@@ -143,7 +171,7 @@ for (const [client, { file, text, servers }] of Object.entries(CLIENTS)) {
     assert.equal(Deno.statSync(folder.path(".touba/adopted.json")).mode & 0o777, 0o600);
 
     const entries = servers(bytes());
-    assert.deepEqual(entries.notes.alwaysAllow, ["look"]);
+    assert.equal(entries.notes.description ?? entries.notes.name, "Notes");
     const home = Deno.env.get("HOME");
     const expected = {
       "notes": [KEYS.notes, "eu", home],
@@ -153,7 +181,9 @@ for (const [client, { file, text, servers }] of Object.entries(CLIENTS)) {
     };
     // The formats differ in how the second and the last get their keys. One of them shows the other two as well.
     for (const name of client === "Claude Code" ? Object.keys(expected) : [client === "Codex" ? "wiki" : "my mail"]) {
-      assert.equal(await call(folder, entries[name], "look"), expected[name].map(digest).join(" "), name);
+      // Claude Desktop has no project, so its servers run in whichever folder it starts them.
+      const cwd = client.startsWith("Claude Desktop") ? "." : undefined;
+      assert.equal(await call(folder, entries[name], "look", cwd), expected[name].map(digest).join(" "), name);
     }
 
     assert.equal((await folder.touba(["mcp", "adopt", file, "--undo"])).code, 0);
@@ -168,7 +198,10 @@ Deno.test("without --write nothing is started or changed, and the plan shows no 
   using folder = clientFolder({ ".mcp.json": { mcpServers: { notes } } });
   const { code, stdout } = await folder.touba(["mcp", "adopt", ".mcp.json"]);
   assert.deepEqual([code, folder.files()], [0, [".mcp.json", "server.mjs"]]);
-  assert.match(stdout, /API_KEY moves to the private store[^]*not confined[^]*"sandbox": \{ "required": true/);
+  assert.match(
+    stdout,
+    /API_KEY moves to the private store[^]*confined +reads its code; writes a private home; asks for any host/,
+  );
   assert.ok(!stdout.includes(KEYS.notes));
 });
 
@@ -178,7 +211,7 @@ Deno.test("a server keeps the variables that the SDK's client gives it or that i
   const env = Object.fromEntries(
     [...DEFAULT_INHERITED_ENV_VARS, "KubeConfig", "PAYROLL_URL"].map((name) => [name, Deno.env.get(name) ?? "x"]),
   );
-  assert.equal((await folder.touba(["mcp", "adopt", ".mcp.json", "--write"], { env })).code, 0);
+  assert.equal((await folder.touba(["mcp", "adopt", ".mcp.json", "--write", "--unconfined"], { env })).code, 0);
   const kept = ["PATH", ...folder.json("touba.manifest.json").servers.notes.handler.env];
   assert.deepEqual(Object.keys(env).filter((name) => !kept.includes(name)), ["PAYROLL_URL"]);
 });
@@ -187,7 +220,7 @@ Deno.test("a server that cannot be pinned stays as it is, and a second adoption 
   const broken = { command: "node", args: ["later/server.mjs"], env: { API_KEY: KEYS.mail } };
   using folder = clientFolder({ ".mcp.json": { mcpServers: { notes, broken, off: { ...notes, disabled: true } } } });
   const original = folder.json(".mcp.json");
-  const adopt = (flag) => folder.touba(["mcp", "adopt", ".mcp.json", flag]);
+  const adopt = (flag) => folder.touba(["mcp", "adopt", ".mcp.json", flag, "--unconfined"]);
 
   assert.equal((await adopt("--write")).code, 1);
   const { mcpServers } = folder.json(".mcp.json");
@@ -219,7 +252,7 @@ Deno.test("each project of ~/.claude.json has its own server, which runs in its 
     return [folder.path(name), { mcpServers: { notes } }];
   });
   folder.write(".claude.json", { projects: Object.fromEntries(projects) });
-  assert.equal((await folder.touba(["mcp", "adopt", ".claude.json", "--write"])).code, 0);
+  assert.equal((await folder.touba(["mcp", "adopt", ".claude.json", "--write", "--unconfined"])).code, 0);
   assert.deepEqual(Object.keys(folder.json("touba.manifest.json").servers), ["notes", "notes-2"]);
   assert.ok(folder.exists("one/started") && folder.exists("two/started"));
 });

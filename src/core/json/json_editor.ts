@@ -26,7 +26,7 @@ export class JsonEditor {
     else this.add(path, [item]);
   }
 
-  replace(path: string[], value: string): void {
+  replace(path: (string | number)[], value: string): void {
     const { offset, length } = this.#find(path)!;
     this.#text = this.#text.slice(0, offset) + JSON.stringify(value) + this.#text.slice(offset + length);
   }
@@ -49,7 +49,7 @@ export class JsonEditor {
     this.#text = before + (endsInComment ? "\n" : "") + rest;
   }
 
-  #find(path: string[]): Node | undefined {
+  #find(path: (string | number)[]): Node | undefined {
     // A space in place of the BOM keeps every offset right.
     return findNodeAtLocation(parseTree(this.#text.replace(/^\ufeff/, " "), [], { allowTrailingComma: true })!, path);
   }

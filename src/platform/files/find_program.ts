@@ -4,11 +4,11 @@ import { infoOf } from "./paths.ts";
 /** On Windows a file with no extension is no program: Node ships a shell script named `npx` beside `npx.cmd`. */
 const WINDOWS_SUFFIXES = [".exe", ".com", ".cmd", ".bat"];
 
-/** Looks a program up on Touba's own PATH. Relative entries are skipped: they would run whatever lies about. */
-export function findProgram(name: string): string | undefined {
+/** Looks a program up on a PATH, by default Touba's own. Relative entries are skipped: they would run whatever lies about. */
+export function findProgram(name: string, searched: string = Deno.env.get("PATH") ?? ""): string | undefined {
   const needsSuffix = Deno.build.os === "windows" && !WINDOWS_SUFFIXES.includes(extname(name).toLowerCase());
   const names = needsSuffix ? WINDOWS_SUFFIXES.map((suffix) => name + suffix) : [name];
-  return (Deno.env.get("PATH") ?? "").split(delimiter)
+  return searched.split(delimiter)
     .filter((folder) => isAbsolute(folder))
     .flatMap((folder) => names.map((each) => join(folder, each)))
     .find((path) => {

@@ -43,6 +43,8 @@ export interface ConnectionOptions {
 
 /** A start is allowed at least this long, because `npx` may have the server to fetch first. */
 const MIN_START_TIMEOUT_MS = 30_000;
+/** A server whose calls may take days must still not be waited for that long when it hangs at its start. */
+const MAX_START_TIMEOUT_MS = 300_000;
 const PING_TIMEOUT_MS = 3000;
 const MAX_PAGES = 1000;
 const MAX_INPUT_ROUNDS = 100;
@@ -75,7 +77,7 @@ export class Connection {
   ) {
     const { capabilities = {}, listener = NOBODY } = options;
     this.#capabilities = capabilities;
-    this.#startTimeoutMs = Math.max(MIN_START_TIMEOUT_MS, bound.binding.timeout_ms);
+    this.#startTimeoutMs = Math.min(Math.max(MIN_START_TIMEOUT_MS, bound.binding.timeout_ms), MAX_START_TIMEOUT_MS);
     this.channel = new ServerChannel((message, headers) => this.transport!.send(message, headers), {
       ask: (...request) => listener.ask(...request),
       notify: (method, params) => {

@@ -3,11 +3,12 @@ import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
 import { BoundProcess } from "../handlers/bound_process.ts";
+import { runnerOf } from "../packages/package_command.ts";
 import type { Bound } from "../sandbox/plan_fence.ts";
 import { LineReader } from "./line_reader.ts";
 import { hasTooManyValues, isMessage, type Message } from "./protocol.ts";
 import { Throttle } from "./throttle.ts";
-import { messageBytesFor, type Transport, type TransportEvents } from "./transport.ts";
+import { type BoundServer, messageBytesFor, type Transport, type TransportEvents } from "./transport.ts";
 
 /** How long a server may take to save its state once its input has closed. */
 const GRACE_PERIOD_MS = 2000;
@@ -27,10 +28,19 @@ export class ServerProcess implements Transport {
   readonly #closed: Promise<void>;
 
   /** Rejects with a `ToubaError` when nothing can be started. */
-  static async start(bound: Bound, secrets: Record<string, string>, events: TransportEvents): Promise<ServerProcess> {
+  static async start(
+    bound: BoundServer,
+    secrets: Record<string, string>,
+    events: TransportEvents,
+  ): Promise<ServerProcess> {
     const { command, args } = bound.binding.handler;
     const homeFor = { name: serverOf(bound.binding) ?? [command, ...args].join(" "), identity: bound.identity ?? "" };
-    return new ServerProcess(bound, await BoundProcess.start(bound, secrets, { homeFor }), events);
+    const launched = runnerOf(command)
+      ? await (await import("../packages/install_package.ts")).fromInstall(bound, bound.installed)
+      : bound;
+    const process = await BoundProcess.start(launched, secrets, { homeFor });
+    if (bound.onRefusedHost) process.refusals.listen(bound.onRefusedHost);
+    return new ServerProcess(bound, process, events);
   }
 
   private constructor(

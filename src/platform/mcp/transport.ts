@@ -1,4 +1,5 @@
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
+import type { Installed } from "../../core/authority/servers/pins.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
 import type { Bound, Site } from "../sandbox/plan_fence.ts";
@@ -11,7 +12,12 @@ export interface ServerSite extends Site {
   secrets: Secrets & Pick<ProfileSecrets, "watch">;
 }
 
-export type BoundServer = Bound & ServerSite;
+export type BoundServer = Bound & ServerSite & {
+  /** The package to start in place of the pinned one, while the server is being pinned. */
+  installed?: Installed;
+  /** Hears of each host that is refused outside any call. */
+  onRefusedHost?(refusal: NetworkRefusal): void;
+};
 
 /** A way to reach one server: its process, or its address. */
 export interface Transport {

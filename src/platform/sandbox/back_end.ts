@@ -36,6 +36,8 @@ export interface BackEnd {
   name: string;
   /** The kind of route that it can force a process's connections through. */
   route: Route["kind"];
+  /** Where a process finds its policy's `home`, if that is not at the folder's own path. */
+  homePath?: string;
   /** Tries it for real, since a container or a security policy often forbids what it needs. */
   probe(): { detail: string } | Lack;
   /**

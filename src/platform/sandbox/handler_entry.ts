@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
+import { CLIENT_FOLDER } from "../../core/authority/manifest/placeholders.ts";
 import { absolutePath } from "../files/absolute_path.ts";
 import { exists, isFile } from "../files/paths.ts";
 
@@ -48,7 +49,7 @@ export function manifestFolder(manifest: Manifest): string {
 }
 
 export function workingFolder(manifest: Manifest, { handler }: Binding): string {
-  return resolve(manifestFolder(manifest), handler.cwd ?? ".");
+  return handler.cwd === CLIENT_FOLDER ? Deno.cwd() : resolve(manifestFolder(manifest), handler.cwd ?? ".");
 }
 
 /** Where a script's test belongs. A file in any other language gives its own path back. */

@@ -1,14 +1,14 @@
-import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { Manifest } from "../../core/authority/manifest/manifest.ts";
 import { canonicalDigest } from "../../core/json/canonical_digest.ts";
 import { absolutePath } from "../files/absolute_path.ts";
+import { homeFolder } from "../files/home_folder.ts";
 import { realPath } from "../files/paths.ts";
 
 /** Where Touba keeps what lasts for this user, outside any project. */
 export function dataFolder(): string {
   const given = Deno.env.get(Deno.build.os === "windows" ? "LOCALAPPDATA" : "XDG_DATA_HOME") ?? "";
-  return join(isAbsolute(given) ? given : join(homedir() || "/nonexistent", ".local/share"), "touba");
+  return join(isAbsolute(given) ? given : join(homeFolder(), ".local/share"), "touba");
 }
 
 /** No scope reaches it, so each process sees only its own home. */

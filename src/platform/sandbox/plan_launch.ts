@@ -1,10 +1,11 @@
 import { dirname, join, resolve } from "node:path";
 import { ENTRY_VARIABLE, PARENT_VARIABLE } from "../../../sdk/frames.ts";
 import { effectivePermissions, type Fence } from "../../core/authority/grants/permissions.ts";
+import { PRIVATE_HOME } from "../../core/authority/manifest/placeholders.ts";
 import { fileError } from "../files/file_error.ts";
 import { fileUrl } from "../files/file_url.ts";
-import { exists, isFile, lineage, realPath } from "../files/paths.ts";
 import { findProgram } from "../files/find_program.ts";
+import { exists, isFile, lineage, realPath } from "../files/paths.ts";
 import type { Policy } from "./back_end.ts";
 import { batchArguments, isBatchFile } from "./batch_file.ts";
 import { privateCacheFolder } from "./cache_folder.ts";
@@ -47,12 +48,16 @@ export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, ro
   const plan = planFence(bound);
   const { manifest, binding } = bound;
   const { fences, entry } = plan;
-  const own = {
+  const own: Record<string, string> = {
     ...defaults,
     ...binding.sandbox.git_writable && gitIdentity(plan.scopes.write_paths),
     ...inheritedVariables(bound),
     ...Object.fromEntries([...binding.handler.variables].map(([name, text]) => [name, fillHandles(text, secrets)])),
   };
+  const homePath = own.HOME ?? sandboxOf(bound)?.homePath ?? home;
+  for (const [name, text] of binding.handler.variables) {
+    if (homePath && text.includes(PRIVATE_HOME)) own[name] = own[name]!.replaceAll(PRIVATE_HOME, () => homePath);
+  }
   const env: Record<string, string> = { ...route?.environment(own) ?? own, ...secrets, ...variables };
   if (entry) env[ENTRY_VARIABLE] = fileUrl(realPath(entry.path));
   const args = binding.handler.args.map((arg) => fillHandles(arg, secrets));

@@ -1,4 +1,5 @@
 import { dirname, isAbsolute, join } from "node:path";
+import { isDistinctive } from "../../core/authority/leaks/is_distinctive.ts";
 import { LeakGuard } from "../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";
@@ -68,7 +69,8 @@ class LiveSecrets implements ProfileSecrets {
       const value = source ? values?.get(entry.name) : Deno.env.get(entry.name);
       if (value instanceof ToubaError) throw value;
       found.set(handle, { entry, file, value, isFileMissing: source !== undefined && values === undefined });
-      this.#watched.add(handle, value);
+      const isWatched = entry.watch === "if_distinctive" ? isDistinctive(value ?? "") : entry.watch !== "never";
+      if (isWatched) this.#watched.add(handle, value);
     }
     return {
       guard: this.#watched.guard,

@@ -14,7 +14,9 @@ export const SECRETS_VERSION = "touba-secrets-v1";
 const INSTANT = 'a real ISO 8601 date with a time and a time zone, such as "2030-06-30T23:59:59Z"';
 const expiry = v.pipe(v.string(INSTANT), v.transform(parseInstant), v.number(INSTANT));
 
-const lifecycle = { status: v.optional(oneOf(["active", "revoked"]), "active"), expires_at: v.optional(expiry) };
+const lifecycle = { status: v.optional(oneOf(["active", "revoked"]), "active"), expires_at: v.optional(expiry),
+  /** Whether the leak guard looks for the value. A password such as `postgres` would refuse honest results. */
+  watch: v.optional(oneOf(["always", "if_distinctive", "never"])) };
 const variable = v.pipe(v.string(), v.regex(/^[^\s=\0]+$/, 'the name of a variable, such as "API_KEY"'));
 const path = v.pipe(
   filePath,

@@ -1,3 +1,4 @@
+import { isSame } from "../../json/is_same.ts";
 import { entryFor } from "../manifest/servers.ts";
 import type { PinnedManifest } from "../servers/bind_servers.ts";
 import { canonicalListing, type Listed } from "../servers/pins.ts";
@@ -16,6 +17,7 @@ export function diffPins(before: PinnedManifest, after: PinnedManifest): Change[
       ...entryFor(server, FEATURE_TOOLS.prompts) ? under("prompts", listings(old?.prompts, now?.prompts)) : [],
       ...(["resources", "prompts"] as const).filter(isNewlyPinned).flatMap((it) => change("wider", `now has ${it}`)),
       ...now ? anyChange("the instructions", "wider")(old?.instructions, now.instructions) : [],
+      ...now?.installed && !isSame(old?.installed, now.installed) ? change("wider", "installs other packages") : [],
     ];
     return under("servers", under(name, changes));
   });

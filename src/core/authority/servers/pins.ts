@@ -19,6 +19,10 @@ export function isListed(value: unknown): value is Listed {
 const anyObject = v.custom<Record<string, unknown>>(isObject, "an object");
 const listed = v.array(v.custom<Listed>(isListed, "an object with a name"));
 
+/** The package that Touba installs for a server, as its command names it, and one line for each package that comes with it. */
+const installed = object({ package: nonEmptyText, lock: v.array(v.string()) });
+export type Installed = v.InferOutput<typeof installed>;
+
 const serverPins = object({
   /** What the server calls itself. It is passed on, and never compared, since it holds a version. */
   server_info: v.optional(anyObject),
@@ -26,6 +30,7 @@ const serverPins = object({
   instructions: v.optional(v.string()),
   tools: listed,
   prompts: listed,
+  installed: v.optional(installed),
 });
 
 export const pinsFile = object({ pins_version: oneOf([PINS_VERSION]), servers: dictionary(nonEmptyText, serverPins) });

@@ -7,6 +7,7 @@ export const MCP_CODES = {
   McpProtocolError: "handler",
   McpContentUnsupported: "handler",
   McpServerUnreachable: "handler",
+  McpPackageNotInstalled: "handler",
   McpLoginFailed: "handler",
   McpSchemaUnsupported: "business",
   McpFeatureUnsupported: "business",

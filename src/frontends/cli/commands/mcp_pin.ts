@@ -2,7 +2,7 @@ import { bindServers } from "../../../core/authority/servers/bind_servers.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { pinsPath } from "../../../platform/project/pins_file.ts";
-import { pinServers, writePins } from "../../../tooling/mcp/pin/pin_servers.ts";
+import { pinServers, writePins, writeVersions } from "../../../tooling/mcp/pin/pin_servers.ts";
 import { warningsOf } from "../../mcp/serve/offered_servers.ts";
 import { defineCommand } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
@@ -13,7 +13,11 @@ const CANCELLED = 5;
 
 export default defineCommand({
   operands: ["[SERVER...]"],
-  flags: { ...SERVER_FLAGS, "check": { help: "Write nothing, and exit 1 if a server differs from its pins" } },
+  flags: {
+    ...SERVER_FLAGS,
+    "check": { help: "Write nothing, and exit 1 if a server differs from its pins" },
+    "upgrade": { help: "Move each sandboxed npx or uvx server to its latest version, in the manifest too" },
+  },
   example: "touba mcp pin --manifest touba.manifest.json tracker",
   async run([names], flags): Promise<number> {
     const manifest = readManifest(flags);
@@ -21,7 +25,7 @@ export default defineCommand({
       throw new ToubaError("McpServerNotFound", `${manifest.file} has no servers`, { help: 'add one under "servers"' });
     }
     const signal = onInterrupt();
-    const pinned = await pinServers({ manifest, names, secretsProfile: flags.secrets, signal })
+    const pinned = await pinServers({ manifest, names, secretsProfile: flags.secrets, upgrade: flags.upgrade, signal })
       .catch((thrown) => signal.aborted ? undefined : Promise.reject(thrown));
     if (!pinned) return CANCELLED;
 
@@ -40,6 +44,8 @@ export default defineCommand({
     }
     if (hasChanged && !flags.check) {
       writePins(manifest, pinned.pins);
+      const answered = [...pinned.outcomes].filter(([, outcome]) => "changes" in outcome).map(([name]) => name);
+      if (flags.upgrade) writeVersions(manifest, pinned.pins, answered);
       note(printableLine(`Wrote ${pinsPath(manifest)}. Review it: its descriptions are read by the model.`));
     }
     // An entry may have become ambiguous with a new tool, which is better known now than when a client starts.

@@ -1,10 +1,23 @@
-import { basename, dirname, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { asText } from "../../../core/json/as_text.ts";
 import { isObject } from "../../../core/json/is_object.ts";
 import { parseJsonc } from "../../../core/json/jsonc.ts";
 import { readBytes } from "../../../platform/files/file_digest.ts";
+import { homeFolder } from "../../../platform/files/home_folder.ts";
+import { isFile, isWithin, realPath } from "../../../platform/files/paths.ts";
 import { readText } from "../../../platform/files/read_text.ts";
+import {
+  CLAUDE_CODE,
+  CLAUDE_DESKTOP,
+  type Client,
+  CLIENTS,
+  CODEX,
+  CURSOR,
+  GEMINI_CLI,
+  OPENCODE,
+  VS_CODE,
+} from "./clients.ts";
 import { replaceJsonEntry } from "./json_entry.ts";
 import { parseToml, replaceTomlEntry } from "./toml_entry.ts";
 
@@ -16,70 +29,120 @@ export interface ClientEntry {
   /** The keys that lead to it. */
   path: string[];
   fields: Fields;
-  /** The folder in which the client starts it, and which `${workspaceFolder}` names. */
-  workspace: string;
+  /** The folder of its project. An entry of the user's own has none, since it serves whichever project is open. */
+  project: string | undefined;
 }
 
 export interface ClientConfig {
   file: string;
+  client: Client;
   /** Byte for byte, with any BOM. */
   text: string;
-  isToml: boolean;
-  /** Whether the client fills in `${…}`. */
-  hasVariables: boolean;
-  /** The ids of VS Code's `inputs` that it hides as they are typed. */
-  passwords: string[];
+  root: Fields;
   entries: ClientEntry[];
 }
 
-/** Where each client keeps its servers. The last is VS Code's `settings.json`. */
-const SECTIONS = [["mcpServers"], ["servers"], ["mcp_servers"], ["mcp", "servers"]];
-
-/** Reads the configuration of Claude Code, Claude Desktop, Cursor, VS Code or Codex. */
 export function readClientConfig(file: string): ClientConfig {
-  const isToml = file.toLowerCase().endsWith(".toml");
-  const content = readText(file);
-  const root = isToml ? parseToml(content, file) : parseJsonc(content, { file, code: "InvalidMcpClientConfig" }).value;
-
-  const folder = dirname(resolve(file));
-  const workspace = [".cursor", ".vscode", ".codex"].includes(basename(folder)) ? dirname(folder) : folder;
-  const entries = [
-    ...SECTIONS.flatMap((section) => entriesIn(root, section, workspace)),
-    ...Object.keys(objectAt(root, ["projects"])).flatMap((project) =>
-      entriesIn(root, ["projects", project, "mcpServers"], project)
-    ),
-  ];
-  if (entries.length === 0) {
-    throw new ToubaError("InvalidMcpClientConfig", `${file} lists no MCP server`, {
-      help: 'name the file that has "mcpServers", "servers" or [mcp_servers.NAME]',
-      place: { file },
-    });
-  }
-  const inputs = [objectAt(root, []).inputs, objectAt(root, ["mcp"]).inputs].flat().filter(isObject);
+  const root = objectAt(parseSettings(file), []);
+  const client = clientOf(resolve(file), root);
+  const project = projectOf(resolve(file), client);
+  const projects = client === CLAUDE_CODE ? Object.keys(objectAt(root, ["projects"])) : [];
+  // opencode moved its servers from `mcp` down to `mcp.servers`, so only the first section that has any counts.
+  const listed = client.sections.map((section) => entriesIn(root, section, project)).find(({ length }) => length > 0);
   return {
     file,
+    client,
     text: new TextDecoder("utf-8", { ignoreBOM: true }).decode(readBytes(file)),
-    isToml,
-    hasVariables: !isToml && basename(file) !== "claude_desktop_config.json",
-    passwords: inputs.filter(({ password }) => password === true).map(({ id }) => asText(id)),
-    entries,
+    root,
+    entries: [...listed ?? [], ...projects.flatMap((each) => entriesIn(root, ["projects", each, "mcpServers"], each))],
   };
 }
 
+/** The configuration files of the current folder's project and of this user. */
+export function findConfigFiles(): string[] {
+  const files = [...CLIENTS.flatMap((client) => client.projectFiles), ...CLIENTS.flatMap((each) => each.userFiles())];
+  return [...Map.groupBy(files.filter(isFile), (file) => realPath(file)).values()].map(([file]) => file!);
+}
+
 /** The configuration's text with these entries' fields changed, and all else as it was. */
-export function withEntries({ text, isToml }: ClientConfig, entries: Pick<ClientEntry, "path" | "fields">[]): string {
+export function withEntries({ text, client }: ClientConfig, entries: Pick<ClientEntry, "path" | "fields">[]): string {
   const bom = text.startsWith("\ufeff") ? "\ufeff" : "";
-  const replace = isToml ? replaceTomlEntry : replaceJsonEntry;
+  const replace = client === CODEX ? replaceTomlEntry : replaceJsonEntry;
   return bom + entries.reduce((edited, { path, fields }) => replace(edited, path, fields), text.slice(bom.length));
 }
 
-export function goesThroughTouba({ fields: { args } }: ClientEntry): boolean {
-  return Array.isArray(args) && /(^| )mcp serve .*--(manifest|project|run-plan)\b/.test(args.join(" "));
+export function goesThroughTouba(fields: Fields): boolean {
+  return /(^| )mcp serve .*--(manifest|project|run-plan)\b/.test(wordsOf(fields).join(" "));
 }
 
-function entriesIn(root: unknown, section: string[], workspace: string): ClientEntry[] {
+/** The value of a flag in an entry that starts Touba. */
+export function flagOf(fields: Fields, flag: string): string | undefined {
+  const words = wordsOf(fields);
+  return words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined;
+}
+
+/** Some clients keep the names of the servers that are off apart from the entries, or in another file. */
+export function isSwitchedOff({ client, root }: ClientConfig, { name, fields, project }: ClientEntry): boolean {
+  if (fields.disabled === true || fields.enabled === false) return true;
+  const lists = (list: unknown): boolean => Array.isArray(list) && list.includes(name);
+  if (client === GEMINI_CLI) {
+    const { allowed, excluded } = objectAt(root, ["mcp"]);
+    return lists(excluded) || (allowed !== undefined && !lists(allowed));
+  }
+  if (client !== CLAUDE_CODE) return false;
+  const folder = project ?? Deno.cwd();
+  const read = (files: string[]): unknown[] => files.filter(isFile).map(parseSettings);
+  const settings = [
+    ...[root, ...read(client.userFiles())].map((each) => objectAt(each, ["projects", folder])),
+    ...read([join(homeFolder(), ".claude/settings.json")]),
+    ...read(["settings.json", "settings.local.json"].map((each) => join(folder, ".claude", each))),
+  ].filter(isObject);
+  return settings.some((each) => lists(each.disabledMcpServers) || lists(each.disabledMcpjsonServers));
+}
+
+/** What VS Code asks its user for, as `${input:id}` names it. */
+export function inputOf({ root }: ClientConfig, id: string): Fields | undefined {
+  return [root.inputs, objectAt(root, ["mcp"]).inputs].flat().filter(isObject).find((input) => input.id === id);
+}
+
+export function invalidEntry(reason: string, help = "it goes on working as it is, outside Touba"): ToubaError {
+  return new ToubaError("InvalidMcpClientConfig", reason, { help });
+}
+
+function wordsOf({ command, args }: Fields): string[] {
+  return [command, args].flat().map(asText);
+}
+
+function parseSettings(file: string): unknown {
+  const text = readText(file);
+  if (/\.toml$/i.test(file) || text.trim() === "") return parseToml(text, file);
+  return parseJsonc(text, { file, code: "InvalidMcpClientConfig" }).value;
+}
+
+/** A file with another name is known by its shape. Claude Code takes any file with `--mcp-config`. */
+function clientOf(path: string, root: Fields): Client {
+  const [name, folder] = [basename(path), basename(dirname(path))];
+  if (/\.toml$/i.test(name)) return CODEX;
+  if (name === "claude_desktop_config.json") return CLAUDE_DESKTOP;
+  if (folder === ".cursor") return CURSOR;
+  if (folder === ".gemini") return GEMINI_CLI;
+  if ("mcpServers" in root || "projects" in root) return CLAUDE_CODE;
+  return "servers" in root || ("servers" in objectAt(root, ["mcp"]) && !name.startsWith("opencode"))
+    ? VS_CODE
+    : OPENCODE;
+}
+
+function projectOf(path: string, client: Client): string | undefined {
+  const isUsers = client.userFiles().some((file) => realPath(file) === realPath(path));
+  if (isUsers || client === CLAUDE_DESKTOP || basename(path) === ".claude.json") return undefined;
+  const folder = dirname(path);
+  if (/^\.(cursor|vscode|codex|gemini|opencode)$/.test(basename(folder))) return dirname(folder);
+  return client.projectFiles.includes(basename(path)) || isWithin(folder, Deno.cwd()) ? folder : undefined;
+}
+
+function entriesIn(root: unknown, section: string[], project: string | undefined): ClientEntry[] {
   return Object.entries(objectAt(root, section))
-    .flatMap(([name, fields]) => isObject(fields) ? [{ name, path: [...section, name], fields, workspace }] : []);
+    .flatMap(([name, fields]) => isObject(fields) ? [{ name, path: [...section, name], fields, project }] : []);
 }
 
 function objectAt(root: unknown, path: string[]): Fields {

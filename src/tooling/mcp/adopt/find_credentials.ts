@@ -1,6 +1,6 @@
 /**
- * Tells which parts of a client's values may be credentials. A miss copies a key into the manifest. A false hit is not
- * free either: no result that holds a handle's value reaches the client.
+ * Tells which parts of a client's values may be credentials. A miss copies a key into the manifest, and a false hit only
+ * moves a setting to the store, since a value that could turn up in honest results is not watched.
  */
 import { dirname, isAbsolute } from "node:path";
 import { exists } from "../../../platform/files/paths.ts";
@@ -10,13 +10,20 @@ export interface Span {
   end: number;
   /** What the text calls it, if anything. */
   name?: string;
+  /** Only its look says that it is a key, and the id of a team or a commit looks the same. */
+  mayBeId?: boolean;
 }
 
 const CREDENTIAL_WORD =
   /^(.*(token|secret|password|passwd|passphrase|apikey)s?|keys?|pass|pwd?|pat|auth|authorization|bearer|credentials?|creds?|cookie|dsn|sig|signature|jwt)$/;
 /** A name that ends so says where a credential is or how it is used, as `TOKEN_FILE` and `AUTH_MODE` do. */
 const SETTING_WORD = /^(path|file|dir|directory|folder|ur[il]|host|endpoint|mode|method|type|name|header|limit|ttl)$/;
-const NOT_A_SECRET = /^(|true|false|yes|no|on|off|none|null|\d{1,5})$/i;
+/** Such a key opens nothing, and such tokens are a count. */
+const SETTING_NAME = /\b(project|space|issue|team|partition|sort|primary|cache) keys?$|\b(max|min|num)\b.* tokens?$/;
+const NOT_A_SECRET = /^(|true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|sso)$/i;
+const PASSWORD_NAME = /pass|pw|secret/i;
+const ID_NAME = /(^|[-_a-z])(ID|Id)s?$|(^|[-_])ids?$/;
+const HEXADECIMAL = /^[\da-f-]+$/i;
 
 const SCHEME = /^(Bearer|Basic|Token) +/i;
 const AFTER_SCHEME = /\b(?:Bearer|Basic) +(?<value>[\w.~+/=-]{8,})/dg;
@@ -38,32 +45,39 @@ const MIN_DISTINCT_LENGTH = 12;
 /** Whether a variable, a header or a flag of this name holds a credential. */
 export function namesCredential(name: string): boolean {
   const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().match(/[a-z]+/g) ?? [];
-  return words.some((word) => CREDENTIAL_WORD.test(word)) && !SETTING_WORD.test(words.at(-1)!);
+  return words.some((word) => CREDENTIAL_WORD.test(word)) && !SETTING_WORD.test(words.at(-1)!) &&
+    !SETTING_NAME.test(words.join(" "));
 }
 
 /** The credentials in `text`, in order. `name` is the variable, header or flag whose value it is. */
 export function findCredentials(text: string, name = ""): Span[] {
-  if (NOT_A_SECRET.test(text) || isPath(text)) return [];
+  if (isPlainSetting(text, name)) return [];
   if (namesCredential(name)) return [{ start: SCHEME.exec(text)?.[0].length ?? 0, end: text.length }];
 
+  if (ID_NAME.test(name) && /^[\w,-]+$/.test(text) && !KNOWN_PREFIX.test(text)) return [];
   if (/^(u|user)$/.test(name) && /^[^:\s]+:\S+$/.test(text) && !/^\d+:\d+$/.test(text)) {
     return [{ start: 0, end: text.length }];
   }
 
   const passwords = matches(text, URL_PASSWORD);
   if (passwords.some(({ value }) => value.length < MIN_DISTINCT_LENGTH)) return [{ start: 0, end: text.length }];
-  const found = [
+  const found: Span[] = [
     ...passwords.map((match) => ({ ...match, name: "password" })),
     ...[...matches(text, CONNECTION_FIELD), ...matches(text, ASSIGNMENT)]
-      .filter(({ name = "", value }) => namesCredential(name) && !NOT_A_SECRET.test(value) && !isPath(value)),
+      .filter(({ name = "", value }) => namesCredential(name) && !isPlainSetting(value, name)),
     ...matches(text, AFTER_SCHEME),
-    ...isPath(text.replace(/^[\w-]+=/, "")) ? [] : matches(text, WORD).filter(({ value }) => looksRandom(value)),
+    ...isPath(text.replace(/^[\w-]+=/, "")) ? [] : matches(text, WORD).filter(({ value }) => looksRandom(value))
+      .map((match) => ({ ...match, mayBeId: HEXADECIMAL.test(match.value) || UUID.test(match.value) })),
   ];
   const spans: Span[] = [];
-  for (const { start, end, name } of found) {
-    if (spans.every((other) => end <= other.start || start >= other.end)) spans.push({ start, end, name });
+  for (const { start, end, name, mayBeId } of found) {
+    if (spans.every((other) => end <= other.start || start >= other.end)) spans.push({ start, end, name, mayBeId });
   }
   return spans.sort((a, b) => a.start - b.start);
+}
+
+function isPlainSetting(text: string, name: string): boolean {
+  return NOT_A_SECRET.test(text) || (/^\d{1,5}$/.test(text) && !PASSWORD_NAME.test(name)) || isPath(text);
 }
 
 function matches(text: string, pattern: RegExp): (Span & { value: string })[] {

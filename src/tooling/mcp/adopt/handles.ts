@@ -1,10 +1,15 @@
+import { isDistinctive } from "../../../core/authority/leaks/is_distinctive.ts";
+import { readDotenv } from "../../../platform/secrets/dotenv.ts";
 import { DEFAULT_STORE_PATH } from "../../../platform/secrets/store.ts";
 
-/** Where a handle's value is. */
+/** Where a handle's value is. One that `mayBeId` is never watched, since honest results hold ids. */
 export type Source =
-  | { source: "touba_store"; value: string }
-  | { source: "env"; name: string }
-  | { source: "dotenv"; path: string; name: string };
+  & { mayBeId?: true }
+  & (
+    | { source: "touba_store"; value: string }
+    | { source: "env"; name: string }
+    | { source: "dotenv"; path: string; name: string }
+  );
 
 /** Gives each credential a handle that no other has, and one handle to a credential that two servers share. */
 export class Handles {
@@ -21,7 +26,7 @@ export class Handles {
     for (let turn = 0;; turn++) {
       const handle = wanted[turn] ?? `${wanted.at(-1)}_${turn - wanted.length + 2}`;
       if (!this.#sources.has(handle)) this.#sources.set(handle, source);
-      if (JSON.stringify(this.#sources.get(handle)) === JSON.stringify(source)) return handle;
+      if (placeOf(this.#sources.get(handle)) === placeOf(source)) return handle;
     }
   }
 
@@ -29,11 +34,31 @@ export class Handles {
     return this.#sources.get(handle)!;
   }
 
+  /** The handle's value, unless only the client has it. */
+  valueOf(handle: string): string | undefined {
+    const source = this.sourceOf(handle);
+    if (source.source === "touba_store") return source.value;
+    const value = source.source === "env" ? Deno.env.get(source.name) : readDotenv(source.path)?.get(source.name);
+    return typeof value === "string" && value !== "" ? value : undefined;
+  }
+
+  isWatched(handle: string): boolean {
+    const value = this.valueOf(handle);
+    return !this.sourceOf(handle).mayBeId && (value === undefined || isDistinctive(value));
+  }
+
   /** As a secrets profile writes it. */
   profileEntry(handle: string): Record<string, string> {
-    const source = this.sourceOf(handle);
-    return source.source === "touba_store" ? { source: source.source, path: DEFAULT_STORE_PATH, name: handle } : source;
+    const { mayBeId, ...source } = this.sourceOf(handle);
+    const place = source.source === "touba_store"
+      ? { source: source.source, path: DEFAULT_STORE_PATH, name: handle }
+      : source;
+    return { ...place, watch: mayBeId ? "never" : "if_distinctive" };
   }
+}
+
+function placeOf(source: Source | undefined): string {
+  return JSON.stringify({ ...source, mayBeId: undefined });
 }
 
 export function asHandle(name: string): string {

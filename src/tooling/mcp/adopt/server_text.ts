@@ -1,61 +1,71 @@
 import { runsOnlyAsTask } from "../../../core/authority/servers/bind_servers.ts";
-import type { Listed, ServerPins } from "../../../core/authority/servers/pins.ts";
-import { isObject } from "../../../core/json/is_object.ts";
+import type { ServerPins } from "../../../core/authority/servers/pins.ts";
+import type { SandboxDraft } from "./draft_sandbox.ts";
+import { ASKS, firstPolicy, type ToolRules } from "./first_policy.ts";
 import { oneLineJson } from "./one_line_json.ts";
 import type { Translation } from "./translate_entry.ts";
 
 const LINE_WIDTH = 120;
-const ALLOWED = { effect_contract: { kind: "none" } };
-const ASKS = { approval_policy: {} };
 
-/** The first policy: what its server calls read-only is allowed, and the rest ask. */
-export interface FirstPolicy {
-  allowed: string[];
-  asking: string[];
+/** What the manifest will say of a server. */
+export interface ServerDraft {
+  translation: Translation;
+  sandbox?: SandboxDraft;
+  /** The rules of each tool that it offers, which are known once it has listed them. */
+  policy?: Map<string, ToolRules>;
 }
 
-export function firstPolicy({ enabledTools, disabledTools }: Translation, pins: ServerPins): FirstPolicy {
-  const isReadOnly = ({ annotations }: Listed): boolean => isObject(annotations) && annotations.readOnlyHint === true;
-  const offered = pins.tools.filter((tool) =>
-    (enabledTools?.includes(tool.name) ?? true) && !disabledTools.includes(tool.name) && !runsOnlyAsTask(tool)
+export function policyFor({ translation, sandbox }: ServerDraft, { tools }: ServerPins): Map<string, ToolRules> {
+  const { enabledTools, disabledTools } = translation;
+  const offered = tools.filter((tool) =>
+    (enabledTools?.includes(tool.name) ?? true) && !disabledTools?.includes(tool.name) && !runsOnlyAsTask(tool)
   );
-  // A name with a star would be read as a pattern, and allow other tools than itself.
-  const allowed = offered.filter((tool) => isReadOnly(tool) && !tool.name.includes("*"));
-  const namesOf = (tools: Listed[]): string[] => tools.map(({ name }) => name);
-  return { allowed: namesOf(allowed), asking: namesOf(offered.filter((tool) => !allowed.includes(tool))) };
+  return firstPolicy(offered, { holdsHosts: sandbox !== undefined });
 }
 
-/** A server's object in the manifest, in as few lines as a reviewer can still read. `policy` needs its pins. */
-export function serverText(translation: Translation, policy?: FirstPolicy, isDense = false): string {
-  const { allowed = [], asking = [] } = policy ?? {};
-  const { handler, secrets, timeoutMs, enabledTools, disabledTools } = translation;
-  const field = (key: string, value: unknown): string => `${oneLineJson(key)}: ${oneLineJson(value)}`;
+/** A server's object in the manifest, in as few lines as a reviewer can still read. */
+export function serverText({ translation, sandbox, policy = new Map() }: ServerDraft, isDense = false): string {
+  const { handler, secrets, timeoutMs, enabledTools, disabledTools = [], confinement } = translation;
   const { env, variables, headers, ...launch } = handler;
-  const handlerLines = [
-    Object.entries(launch).map(([key, value]) => field(key, value)).join(", "),
-    ...Object.entries({ env, variables, headers }).filter(([, value]) => value).map(([key, value]) =>
-      field(key, value)
-    ),
+  const grants = [
+    "network",
+    ...confinement === "remote" ? [] : ["filesystem_read", "filesystem_write", "process"],
+    ...secrets.length > 0 ? ["secret_read"] : [],
   ];
-  const grants = ["network", ...handler.url ? [] : ["filesystem_read", "filesystem_write", "process"]];
-  const rest = enabledTools ? asking.map((name) => field(name, ASKS)) : [field("*", ASKS)];
   const tools = [
-    ...allowed.map((name) => field(name, ALLOWED)),
-    ...(enabledTools ? [] : disabledTools).map((name) => field(name, false)),
-    ...rest,
+    ...[...policy].filter(([, rules]) => enabledTools || rules !== ASKS),
+    ...enabledTools ? [] : [...disabledTools.map((name) => [name, false]), ["*", ASKS]],
   ];
-  return [
-    "{",
-    `  "handler": { ${packLines(handlerLines, LINE_WIDTH).join(",\n    ")} },`,
-    `  ${field("grants", secrets.length > 0 ? [...grants, "secret_read"] : grants)},`,
-    ...secrets.length > 0 ? [`  ${field("secrets", secrets)},`] : [],
-    ...timeoutMs ? [`  ${field("timeout_ms", timeoutMs)},`] : [],
-    `  ${field("forward", ["resources", "prompts"])},`,
-    '  "tools": {',
-    `    ${packLines(tools, isDense ? 2 * LINE_WIDTH : 0).join(",\n    ")}`,
-    "  }",
-    "}",
-  ].join("\n");
+  const block = (key: string, lines: string[]): string[] =>
+    lines.length > 0 ? [`"${key}": { ${packLines(lines, LINE_WIDTH).join(",\n    ")} }`] : [];
+  const lines = [
+    ...block("handler", [fieldsOf(launch).join(", "), ...fieldsOf({ env, variables, headers })]),
+    ...fieldsOf({ grants, secrets, brokered_secrets: Object.fromEntries(sandbox?.brokered ?? []) }),
+    ...block("sandbox", confinement === "remote" ? [] : fieldsOf(sandbox ? sandboxKeys(sandbox) : { required: false })),
+    fieldsOf({ timeout_ms: timeoutMs, forward: ["resources", "prompts"] }).join(", "),
+    `"tools": {\n    ${
+      packLines(fieldsOf(Object.fromEntries(tools)), isDense ? 2 * LINE_WIDTH : 0).join(",\n    ")
+    }\n  }`,
+  ];
+  return `{\n  ${lines.join(",\n  ")}\n}`;
+}
+
+function sandboxKeys({ code, read, write, hosts, isGitWritable }: SandboxDraft): Record<string, unknown> {
+  return {
+    code_paths: code,
+    read_paths: [...new Set([...read, ...write])],
+    write_paths: write,
+    git_writable: isGitWritable || undefined,
+    network_hosts: hosts,
+    other_hosts: "ask",
+  };
+}
+
+/** Each `"key": value`, less those that hold nothing. */
+function fieldsOf(fields: object): string[] {
+  return Object.entries(fields)
+    .filter(([, value]) => value !== undefined && (typeof value !== "object" || Object.keys(value).length > 0))
+    .map(([key, value]) => `${oneLineJson(key)}: ${oneLineJson(value)}`);
 }
 
 function packLines(items: string[], width: number): string[] {

@@ -1,143 +1,166 @@
 import { basename, isAbsolute, resolve } from "node:path";
-import * as v from "valibot";
+import { CLIENT_FOLDER } from "../../../core/authority/manifest/placeholders.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
-import { documentOf } from "../../../core/json/jsonc.ts";
-import { checkShape } from "../../../core/json/shape.ts";
+import { PROXY_VARIABLES } from "../../../platform/egress/company_proxy.ts";
+import { findProgram } from "../../../platform/files/find_program.ts";
+import { homeFolder } from "../../../platform/files/home_folder.ts";
 import { isWithin } from "../../../platform/files/paths.ts";
 import { portablePath } from "../../../platform/files/relative_paths.ts";
 import { readDotenv } from "../../../platform/secrets/dotenv.ts";
-import type { ClientConfig, ClientEntry, Fields } from "./client_config.ts";
+import { type ClientConfig, type ClientEntry, type Fields, invalidEntry } from "./client_config.ts";
+import { type Client, isLaunchKey, keyFor } from "./clients.ts";
 import { findCredentials, namesCredential } from "./find_credentials.ts";
 import type { Handles } from "./handles.ts";
-import { ValueTranslator } from "./value_translator.ts";
+import { type Entry, readEntry } from "./read_entry.ts";
+import { shellVariables } from "./shell_variables.ts";
+import { followsOpenProject, ValueTranslator } from "./value_translator.ts";
+
+export interface Handler {
+  kind: "mcp";
+  command?: string;
+  args?: string[];
+  cwd?: string;
+  env?: string[];
+  variables?: Record<string, string>;
+  url?: string;
+  headers?: Record<string, string>;
+}
+
+/** What holds a server's process: Touba's sandbox, a container of its own, nothing, or whoever runs it elsewhere. */
+export type Confinement = "sandbox" | "container" | "none" | "remote";
 
 /** A client's entry, split between the manifest and what remains for the client. */
-export interface Translation {
-  handler: { kind: "mcp"; command?: string; args?: string[]; url?: string } & Fields;
+export interface Translation extends Pick<Entry, "enabledTools" | "disabledTools"> {
+  handler: Handler;
+  confinement: Confinement;
   secrets: string[];
-  /** The entry's other fields, and the variables that the client gives to Touba. */
+  /** The fields that the client goes on reading, with the variables that it now gives to Touba. */
   clientFields: Fields;
   /** What the client will give for the variables that are no credentials. */
   settingsNow: Record<string, string>;
-  enabledTools?: string[];
-  disabledTools: string[];
-  timeoutMs?: number;
+  /** How long the client waits for a call, where its entry says so. */
+  clientTimeoutMs?: number;
+  timeoutMs: number;
+  /** The references whose present values the manifest holds from now on. */
+  fixed: string[];
 }
 
-const text = v.pipe(v.union([v.string(), v.number(), v.boolean()], "a string"), v.transform(String));
-const texts = v.optional(v.array(text), []);
-const table = v.optional(v.record(v.string(), v.nullable(text)), {});
+/** Where an entry sets no limit, the client is the one to give up on a call, as before. This is a week. */
+const NO_LIMIT_MS = 7 * 24 * 60 * 60 * 1000;
 
-/** The fields that say how a server is reached, in any of the clients. They all move to the manifest. */
-const LAUNCH = {
-  command: v.optional(v.string()),
-  args: texts,
-  cwd: v.optional(v.string()),
-  env: table,
-  env_vars: texts,
-  envFile: v.optional(v.string()),
-  url: v.optional(v.string()),
-  headers: table,
-  http_headers: table,
-  env_http_headers: table,
-  bearer_token: v.optional(v.string()),
-  bearer_token_env_var: v.optional(v.string()),
-};
-const entrySchema = v.object({
-  ...LAUNCH,
-  enabled_tools: v.optional(v.array(v.string())),
-  disabled_tools: texts,
-  tool_timeout_sec: v.optional(v.number()),
-});
-type Entry = v.InferOutput<typeof entrySchema>;
+/** Touba reaches hosts and finds its own folder by these, and a client with a list of variables would withhold them. */
+const TOUBAS_VARIABLES = [...PROXY_VARIABLES, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "XDG_DATA_HOME"];
 
-/** The variables that an adopted server keeps. */
-const INHERITED = [
-  // The official SDKs give these to every server.
-  /^(HOME|LOGNAME|SHELL|TERM|USER)$/i,
-  /^((LOCAL)?APPDATA|HOME(DRIVE|PATH)|PROCESSOR_ARCHITECTURE|PROGRAMFILES|SYSTEMDRIVE|USER(NAME|PROFILE))$/i,
-  // Programs need these to find their files, their display and the network.
-  /^(LANG|XDG_\w+_(HOME|DIR)|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|SSH_AUTH_SOCK|DOCKER_HOST|KUBECONFIG)$/i,
-  /^((HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i,
-  /^(NPM_CONFIG_(REGISTRY|CACHE|USERCONFIG)|UV_(CACHE_DIR|DEFAULT_INDEX|INDEX_URL|NATIVE_TLS))$/i,
-];
+const CONTAINER_ENGINE = /^(docker|podman|nerdctl)(\.exe)?$/;
 
-export function translateEntry(config: ClientConfig, entry: ClientEntry, handles: Handles): Translation {
-  const fields = checkShape(documentOf(config.file, entry.fields), entrySchema, "InvalidMcpClientConfig").value;
-  const values = new ValueTranslator(config, entry, handles);
+export function translateEntry(
+  config: ClientConfig,
+  written: ClientEntry,
+  handles: Handles,
+  isUnconfined: boolean,
+): Translation {
+  const { client } = config;
+  const entry = readEntry(config, written);
+  const values = new ValueTranslator(config, written, handles);
+  const confinement = confinementOf(entry, isUnconfined);
   const settingsNow: Record<string, string> = {};
-  let handler: Translation["handler"];
-  if (fields.url !== undefined) handler = remoteHandler(fields.url, fields, values);
-  else if (fields.command !== undefined) {
-    handler = {
-      ...launchOf(fields.command, fields, entry, values),
-      ...variablesOf(fields, entry, values, settingsNow),
-    };
-  } else {
-    throw new ToubaError("InvalidMcpClientConfig", "it has neither a command nor a url", { help: "give it one" });
-  }
-
-  const clientFields = Object.fromEntries(Object.entries(entry.fields).filter(([key]) => !(key in LAUNCH)));
-  if ("type" in clientFields) clientFields.type = "stdio";
-  if (values.fromClient.size > 0 && config.isToml) clientFields.env_vars = [...values.fromClient.keys()];
-  else if (values.fromClient.size > 0) clientFields.env = Object.fromEntries(values.fromClient);
+  const handler = entry.url !== undefined ? remoteHandler(entry, values) : {
+    ...launchOf(entry, client, written.project, values),
+    ...variablesOf(entry, client, written.project, confinement, values, settingsNow),
+  };
+  const limit = entry.timeoutMs && Math.ceil(entry.timeoutMs);
   return {
-    handler: Object.fromEntries(Object.entries(handler).filter(([, value]) => !isEmpty(value))) as typeof handler,
+    handler,
+    confinement,
     secrets: [...values.secrets],
-    clientFields,
+    clientFields: clientFieldsOf(client, written.fields, values.fromClient),
     settingsNow,
-    enabledTools: fields.enabled_tools,
-    disabledTools: fields.disabled_tools,
-    timeoutMs: fields.tool_timeout_sec && Math.ceil(fields.tool_timeout_sec * 1000),
+    enabledTools: entry.enabledTools,
+    disabledTools: entry.disabledTools,
+    clientTimeoutMs: limit || undefined,
+    // Claude Code ignores a limit of less than a second.
+    timeoutMs: limit && limit >= 1000 && !client.progressExtendsLimit ? Math.min(limit, NO_LIMIT_MS) : NO_LIMIT_MS,
+    fixed: [...values.fixed],
   };
 }
 
-function launchOf(program: string, fields: Entry, entry: ClientEntry, values: ValueTranslator): Translation["handler"] {
-  const cwd = resolve(entry.workspace, values.translate(fields.cwd ?? "."));
-  // A user's own configuration serves every project, and there "." would come to mean the whole home folder.
-  const namesProject = fields.args.some((argument) => [".", "./", "${workspaceFolder}"].includes(argument));
-  if (namesProject && fields.cwd === undefined && entry.workspace === Deno.env.get("HOME") && cwd !== Deno.cwd()) {
-    throw new ToubaError("InvalidMcpClientConfig", "it is given whichever project is open, and a manifest names one", {
-      help: "write that folder's path in its place, or move the entry to the project's own configuration",
-    });
-  }
-  const command = withSlashes(values.translate(program));
-  // The manifest finds a command from its own folder, and the client found it from the server's.
-  const isRelative = command.includes("/") && !isAbsolute(command);
+function confinementOf({ command, url }: Entry, isUnconfined: boolean): Confinement {
+  if (url !== undefined) return "remote";
+  if (CONTAINER_ENGINE.test(basename(command!))) return "container";
+  return isUnconfined ? "none" : "sandbox";
+}
+
+function clientFieldsOf(client: Client, fields: Fields, fromClient: Map<string, string>): Fields {
+  const kept = Object.fromEntries(Object.entries(fields).filter(([key]) => !isLaunchKey(client, key)));
+  const [transport, passed] = [keyFor(client, "transport"), keyFor(client, "passedVariables")];
+  if (transport && transport in fields) kept[transport] = client.transports.local;
+  if (passed) kept[passed] = [...new Set([...fromClient.keys(), ...TOUBAS_VARIABLES])];
+  else if (fromClient.size > 0) kept[keyFor(client, "variables")!] = Object.fromEntries(fromClient);
+  return kept;
+}
+
+function launchOf(entry: Entry, client: Client, project: string | undefined, values: ValueTranslator): Handler {
+  const translate = (text: string, name?: string): string =>
+    withSlashes(values.translate(client.expandsTilde ? withHome(text) : text, name));
+  const folder = entry.cwd === undefined ? project : inFolder(project, translate(entry.cwd));
+  let command = translate(entry.command!);
+  if (!command.includes("/")) {
+    const path = entry.variables?.PATH;
+    // Touba would look on its own PATH, where the client looked on the entry's.
+    if (path) command = findProgram(command, values.valueNow(path)) ?? notOnPath(command);
+  } else if (!isAbsolute(command)) command = fromManifest(inFolder(folder, command)).replace(/^[^/]+$/, "./$&");
+  const args = entry.args ?? [];
   return {
     kind: "mcp",
-    command: isRelative ? fromManifest(resolve(cwd, command)).replace(/^[^/]+$/, "./$&") : command,
-    args: fields.args.map((argument, index) => {
-      const flag = /^--?([\w-]+)$/.exec(fields.args[index - 1] ?? "")?.[1];
-      return withSlashes(values.translate(argument, argument.startsWith("--") ? "" : flag));
-    }),
-    cwd: cwd === Deno.cwd() ? undefined : fromManifest(cwd),
+    command,
+    args: args.map((argument, index) => translate(argument, argument.startsWith("--") ? "" : flagIn(args[index - 1]))),
+    cwd: folder === undefined ? CLIENT_FOLDER : folder === Deno.cwd() ? undefined : fromManifest(folder),
   };
 }
 
-function variablesOf(fields: Entry, entry: ClientEntry, values: ValueTranslator, now: Record<string, string>): Fields {
-  const variables: Record<string, string> = {};
-  const inherited = Object.keys(Deno.env.toObject()).filter((name) => INHERITED.some((names) => names.test(name)));
-  const passed = new Set(["HOME", ...inherited.sort()]);
-  // Otherwise npx asks the registry at every start, and may start another version than the one that was pinned.
-  if (/^npx(\.cmd)?$/.test(basename(fields.command!))) variables.npm_config_prefer_offline = "true";
+function notOnPath(command: string): never {
+  throw invalidEntry(`${command} is not on the PATH that the entry sets`, "give the program's whole path");
+}
 
-  if (fields.envFile !== undefined) {
-    const file = resolve(entry.workspace, values.withFolders(fields.envFile));
+function variablesOf(
+  entry: Entry,
+  client: Client,
+  project: string | undefined,
+  confinement: Confinement,
+  values: ValueTranslator,
+  now: Record<string, string>,
+): Pick<Handler, "env" | "variables"> {
+  const { variables: written = {}, variablesFile, passedVariables = [], args = [] } = entry;
+  const variables: Record<string, string> = {};
+  const passed = new Set(shellVariables(client, confinement === "sandbox").kept);
+  // Otherwise npx asks the registry at every start, and may start another version than the one that was pinned.
+  if (confinement === "none" && /^npx(\.cmd)?$/.test(basename(entry.command!))) {
+    variables.npm_config_prefer_offline = "true";
+  }
+
+  if (variablesFile !== undefined) {
+    const file = inFolder(project, values.valueNow(variablesFile));
     for (const [name, value] of readDotenv(file) ?? []) {
       if (value instanceof ToubaError) throw value;
-      if (name in fields.env) continue;
+      if (name in written) continue;
       const source = { source: "dotenv", path: fromManifest(file), name } as const;
       variables[name] = findCredentials(value, name).length > 0 ? values.handleFor(source, name) : value;
     }
   }
-  for (const name of fields.env_vars) {
-    values.fromClient.set(name, name);
-    const isCredential = namesCredential(name) || findCredentials(Deno.env.get(name) ?? "").length > 0;
+  // With `docker run -e NAME`, the container gets a variable that the client handed down.
+  const forContainer = args.filter((name, index) =>
+    confinement === "container" && !client.passes && /^(-e|--env)$/.test(args[index - 1] ?? "") && Deno.env.has(name)
+  );
+  for (const name of [...passedVariables, ...forContainer].filter((each) => !(each in written))) {
+    if (passedVariables.includes(name)) values.fromClient.set(name, name);
+    const isCredential = namesCredential(name) || findCredentials(Deno.env.get(name) ?? "", name).length > 0;
     if (isCredential) variables[name] = values.handleFor({ source: "env", name }, name);
-    else passed.add(name);
+    else {
+      passed.add(name);
+      now[name] = Deno.env.get(name) ?? "";
+    }
   }
-  for (const [name, value] of Object.entries(fields.env)) {
+  for (const [name, value] of Object.entries(written)) {
     if (value === null) passed.delete(name);
     else if (values.isClientSetting(value, name)) {
       values.fromClient.set(name, value);
@@ -152,10 +175,10 @@ function variablesOf(fields: Entry, entry: ClientEntry, values: ValueTranslator,
   };
 }
 
-function remoteHandler(address: string, fields: Entry, values: ValueTranslator): Translation["handler"] {
-  const written = { ...fields.headers, ...fields.http_headers };
-  if (fields.bearer_token !== undefined) written.Authorization = `Bearer ${fields.bearer_token}`;
-  const user = /(?<=:\/\/)([^/@$]+)@/.exec(address);
+function remoteHandler(entry: Entry, values: ValueTranslator): Handler {
+  const [address, written] = [entry.url!, { ...entry.headers }];
+  if (entry.bearerToken !== undefined) written.Authorization = `Bearer ${entry.bearerToken}`;
+  const user = /(?<=:\/\/)([^/@${]+)@/.exec(address);
   if (user) written.Authorization = `Basic ${new TextEncoder().encode(decodeURIComponent(user[1]!)).toBase64()}`;
 
   const headers: Record<string, string> = {};
@@ -164,27 +187,41 @@ function remoteHandler(address: string, fields: Entry, values: ValueTranslator):
   }
   const fromVariable = (name: string): string => {
     values.fromClient.set(name, name);
-    return values.handleFor({ source: "env", name }, name);
+    const isKey = name === entry.bearerTokenVariable || namesCredential(name);
+    const mayBeId = !isKey && findCredentials(Deno.env.get(name) ?? "", name).every((span) => span.mayBeId);
+    return values.handleFor({ source: "env", name, ...mayBeId && { mayBeId } }, name);
   };
-  for (const [name, variable] of Object.entries(fields.env_http_headers)) {
+  for (const [name, variable] of Object.entries(entry.headersFromVariables ?? {})) {
     if (variable !== null) headers[name] = fromVariable(variable);
   }
-  if (fields.bearer_token_env_var) headers.Authorization = `Bearer ${fromVariable(fields.bearer_token_env_var)}`;
+  if (entry.bearerTokenVariable) headers.Authorization = `Bearer ${fromVariable(entry.bearerTokenVariable)}`;
 
   // A host's name may look random, and is no secret: whoever reviews the manifest must see it.
-  const [, origin = "", rest = ""] = /^(\w+:\/\/[^/?#$]+(?=[/?#]|$))?(.*)/s.exec(address.replace(user?.[0] ?? "", ""))!;
+  const withoutUser = address.replace(user?.[0] ?? "", "");
+  const [, origin = "", rest = ""] = /^(\w+:\/\/[^/?#${]+(?=[/?#]|$))?(.*)/s.exec(withoutUser)!;
   return { kind: "mcp", url: origin + values.translate(rest), headers };
 }
 
+/** The name of a flag whose value is the next argument. */
+export function flagIn(argument = ""): string {
+  return /^--?([\w-]+)$/.exec(argument)?.[1] ?? "";
+}
+
+/** With no `folder`, a relative path is one in whichever project is open. */
+export function inFolder(folder: string | undefined, path: string): string {
+  if (folder === undefined && !isAbsolute(path)) throw followsOpenProject();
+  return resolve(folder ?? "", path);
+}
+
+export function withHome(text: string): string {
+  return text.replace(/^~(?=[\\/]|$)/, homeFolder);
+}
+
 /** The manifest is in the current folder, and moves with what lies below it. */
-function fromManifest(path: string): string {
-  return isWithin(Deno.cwd(), path) ? portablePath(Deno.cwd(), path) : withSlashes(path);
+export function fromManifest(path: string): string {
+  return isWithin(Deno.cwd(), path) ? portablePath(Deno.cwd(), path) || "." : withSlashes(path);
 }
 
 function withSlashes(text: string): string {
   return /^([A-Za-z]:|\.\.?)\\/.test(text) ? text.replaceAll("\\", "/") : text;
-}
-
-function isEmpty(value: unknown): boolean {
-  return value === undefined || (typeof value === "object" && Object.keys(value!).length === 0);
 }

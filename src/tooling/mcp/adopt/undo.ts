@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { dirname } from "node:path";
 import { sha256 } from "../../../core/digest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isObject } from "../../../core/json/is_object.ts";
@@ -7,67 +8,130 @@ import { dictionary, object, oneOf } from "../../../core/json/shape.ts";
 import { realPath } from "../../../platform/files/paths.ts";
 import { readJson } from "../../../platform/files/read_json.ts";
 import { prettyJson, replaceFile, statIfPresent } from "../../../platform/files/write_file.ts";
+import { objectOf } from "../../../platform/mcp/protocol.ts";
 import {
   type ClientConfig,
   type ClientEntry,
   type Fields,
+  flagOf,
   goesThroughTouba,
   readClientConfig,
   withEntries,
 } from "./client_config.ts";
+import { type Client, isLaunchKey } from "./clients.ts";
 
 /** It holds the entries' keys, so it is as private as the store beside it. */
 const UNDO_FILE = ".touba/adopted.json";
 const UNDO_VERSION = "touba-adopted-v1";
 
+const fields = v.custom<Fields>(isObject, "an object");
 const original = object({
   /** The whole file before it was adopted, and the digest of the file after. */
   text: v.string(),
   adopted_digest: v.string(),
-  entries: v.array(object({ path: v.array(v.string()), fields: v.custom<Fields>(isObject, "an object") })),
+  /** Each entry as it was, and as adoption left it. Early records lack the second. */
+  entries: v.array(object({ path: v.array(v.string()), fields, adopted: v.optional(fields) })),
 });
 const undoFile = object({ adopted_version: oneOf([UNDO_VERSION]), configs: dictionary(v.string(), original) });
 type Original = v.InferOutput<typeof original>;
 
-export async function keepForUndo(config: ClientConfig, adopted: ClientEntry[], adoptedText: string): Promise<void> {
+export type KeptEntry = Original["entries"][number];
+
+export async function keepForUndo(config: ClientConfig, adopted: KeptEntry[], adoptedText: string): Promise<void> {
   const originals = readOriginals();
   const earlier = originals.get(realPath(config.file));
-  const others = earlier?.entries.filter(({ path }) => !adopted.some((entry) => isSame(entry.path, path))) ?? [];
+  const isReplaced = (kept: KeptEntry): boolean =>
+    adopted.some(({ path }) => isSame(path, kept.path)) &&
+    !restorations(config, earlier!).some((it) => it.kept === kept);
   originals.set(realPath(config.file), {
     text: earlier ? await restoredText(config, earlier) : config.text,
     adopted_digest: await sha256(adoptedText),
-    entries: [...others, ...adopted.map(({ path, fields }) => ({ path, fields }))],
+    entries: [...earlier?.entries.filter((kept) => !isReplaced(kept)) ?? [], ...adopted],
   });
   writeOriginals(originals);
 }
 
-/** Puts back the entries that were adopted from the current folder, and gives their names. */
-export async function undo(file: string): Promise<string[]> {
+/** The files that were adopted from the current folder. */
+export function adoptedFiles(): string[] {
+  return [...readOriginals().keys()];
+}
+
+/** The manifest's servers that an adopted entry was pointed at. */
+export function serversInUse(): string[] {
+  return [...readOriginals().values()].flatMap(({ entries }) => entries.map(serverOf));
+}
+
+/**
+ * Puts back the entries that were adopted from the current folder, and gives their names. One that is `missing` from the
+ * file stays in the record, since it may only have been moved.
+ */
+export async function undo(file: string): Promise<{ restored: string[]; missing: string[] }> {
   const config = readClientConfig(file);
   const originals = readOriginals();
-  const kept = originals.get(realPath(file));
-  if (!kept) {
+  const original = originals.get(realPath(file));
+  if (!original) {
     throw new ToubaError("McpAdoptionNotFound", `${file} was not adopted from this folder`, {
       help: "go to the folder of the manifest that its entries name",
     });
   }
-  replaceFile(file, await restoredText(config, kept));
-  originals.delete(realPath(file));
+  const found = restorations(config, original);
+  const text = await restoredText(config, original);
+  const isBack = ({ path, fields }: KeptEntry): boolean =>
+    config.entries.some((entry) => isSame([entry.path, entry.fields], [path, fields]));
+  const missing = original.entries.filter((kept) => !found.some((each) => each.kept === kept) && !isBack(kept));
+  replaceFile(file, text);
+  if (missing.length === 0) originals.delete(realPath(file));
+  else originals.set(realPath(file), { text, adopted_digest: await sha256(text), entries: missing });
   writeOriginals(originals);
-  return stillAdopted(config, kept).map(({ path }) => path.at(-1)!);
+  return { restored: found.map(({ entry }) => entry.name), missing: missing.map(({ path }) => path.at(-1)!) };
 }
 
 /** Byte for byte if nobody has touched the file since. Otherwise what they changed stays. */
-async function restoredText(config: ClientConfig, kept: Original): Promise<string> {
-  return await sha256(config.text) === kept.adopted_digest
-    ? kept.text
-    : withEntries(config, stillAdopted(config, kept));
+async function restoredText(config: ClientConfig, original: Original): Promise<string> {
+  if (await sha256(config.text) === original.adopted_digest) return original.text;
+  const restored = restorations(config, original)
+    .map(({ entry, kept }) => ({ path: entry.path, fields: restoredFields(config.client, kept, entry.fields) }));
+  return withEntries(config, restored);
 }
 
-function stillAdopted(config: ClientConfig, { entries }: Original): Original["entries"] {
-  return entries.filter(({ path }) =>
-    config.entries.some((entry) => isSame(entry.path, path) && goesThroughTouba(entry))
-  );
+/** Pairs each entry that goes through Touba with what it was. It is known by its server, so that it may be renamed. */
+function restorations(config: ClientConfig, { entries }: Original): { entry: ClientEntry; kept: KeptEntry }[] {
+  return config.entries.filter(({ fields }) => goesThroughTouba(fields)).flatMap((entry) => {
+    const isFromHere = realPath(dirname(flagOf(entry.fields, "--manifest") ?? "")) === Deno.cwd();
+    const same = entries.filter((kept) => serverOf(kept) === flagOf(entry.fields, "--server"));
+    const isAtPath = ({ path }: KeptEntry): boolean => isSame(path, entry.path);
+    const kept = same.find(isAtPath) ?? (isFromHere ? same[0] : undefined) ?? entries.find(isAtPath);
+    return kept ? [{ entry, kept }] : [];
+  });
+}
+
+function serverOf({ path, adopted }: KeptEntry): string {
+  return flagOf(adopted ?? {}, "--server") ?? path.at(-1)!;
+}
+
+/** The way to reach the server as it was, with the entry's other keys as they are now, and any variable that was set since. */
+function restoredFields(client: Client, { fields, adopted }: KeptEntry, now: Fields): Fields {
+  const restored = Object.fromEntries([
+    ...Object.entries(now).filter(([key]) => !isLaunchKey(client, key)),
+    ...Object.entries(fields).filter(([key]) => isLaunchKey(client, key)),
+  ]);
+  // A remote server's entry has no variables, and a client may refuse one that does.
+  if (adopted === undefined || !("command" in fields)) return restored;
+  for (const [key, value] of Object.entries(now)) {
+    if (!isLaunchKey(client, key) || ["command", "args"].includes(key) || isSame(value, adopted[key])) continue;
+    restored[key] = withChanges(fields[key], adopted[key], value);
+  }
+  return restored;
+}
+
+/** `original`, with what was set or added between `before` and `after`. */
+function withChanges(original: unknown, before: unknown, after: unknown): unknown {
+  if (Array.isArray(after)) {
+    return [...[original ?? []].flat(), ...after.filter((item) => ![before].flat().includes(item))];
+  }
+  if (!isObject(after)) return after;
+  const changed = Object.entries(after).filter(([name, value]) => !isSame(value, objectOf(before)[name]));
+  return { ...objectOf(original), ...Object.fromEntries(changed) };
 }
 
 function readOriginals(): Map<string, Original> {

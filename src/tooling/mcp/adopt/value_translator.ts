@@ -1,18 +1,25 @@
 import { basename } from "node:path";
-import { ToubaError } from "../../../core/errors/touba_error.ts";
-import type { ClientConfig, ClientEntry } from "./client_config.ts";
+import { homeFolder } from "../../../platform/files/home_folder.ts";
+import { type ClientConfig, type ClientEntry, inputOf, invalidEntry } from "./client_config.ts";
 import { findCredentials, namesCredential } from "./find_credentials.ts";
 import { asHandle, type Handles, type Source } from "./handles.ts";
 
-/** `${NAME}`, `${NAME:-default}`, `${env:NAME}` or `${input:id}`. */
-const REFERENCE = /(\$\{[^}]+\})/;
-const PARTS = /^\$\{(?:(?<kind>env|input):)?(?<name>[^}]+?)(?::-(?<fallback>[^}]*))?\}$/;
+/** A part of a value that only the client can fill in, such as `${GITHUB_TOKEN}` or `${input:token}`. */
+interface Reference {
+  written: string;
+  /** The variable in which the client can give it to Touba. */
+  variable: string;
+  fallback: string | undefined;
+  isPassword: boolean;
+}
 
 /** Turns the values of one entry into a manifest's: each credential becomes `{HANDLE}`, and each reference its value. */
 export class ValueTranslator {
   readonly secrets = new Set<string>();
   /** The variables that the client must go on giving, now to Touba, each with the reference that fills it in. */
   readonly fromClient = new Map<string, string>();
+  /** The references whose present values the manifest holds from now on. */
+  readonly fixed = new Set<string>();
 
   constructor(
     private readonly config: ClientConfig,
@@ -22,40 +29,27 @@ export class ValueTranslator {
 
   /** `name` is the variable, header or flag whose value `text` is. */
   translate(text: string, name = ""): string {
-    const expanded = this.withFolders(text);
-    const pieces = this.config.hasVariables ? expanded.split(REFERENCE) : [expanded];
-    if (pieces.length === 1) return this.#hideCredentials(expanded, name);
+    const pieces = this.#split(text);
+    if (pieces.length === 1) return this.#hideCredentials(pieces[0] as string, name);
     return pieces.map((piece, index) => {
-      if (index % 2 === 0) return this.#hideCredentials(piece, "");
-      const label = /([\w-]+)"?[=:] *"?(?:Bearer +)?$/.exec(pieces[index - 1]!)?.[1] ?? name;
-      return this.#resolve(piece, label, /:\/\/[^/]*:$/.test(pieces.slice(0, index).join("")));
+      if (typeof piece === "string") return this.#hideCredentials(piece, "");
+      const label = /([\w-]+)"?[=:] *"?(?:Bearer +)?$/.exec(pieces[index - 1] as string)?.[1] ?? name;
+      const before = pieces.slice(0, index).map((each) => typeof each === "string" ? each : "x").join("");
+      return this.#resolve(piece, label, /:\/\/[^/]*:$/.test(before) && !before.includes("@"));
     }).join("");
   }
 
   /** Whether a variable's value is no credential, and is known only to the client that starts the server. */
   isClientSetting(text: string, name: string): boolean {
-    const pieces = this.config.hasVariables ? this.withFolders(text).split(REFERENCE) : [];
-    const isHarmless = (piece: string, index: number): boolean =>
-      index % 2 === 0 ? findCredentials(piece).length === 0 : !this.#isCredential(piece, name);
-    return pieces.length > 1 && pieces.every(isHarmless);
+    const pieces = this.#split(text);
+    const isHarmless = (piece: string | Reference): boolean =>
+      typeof piece === "string" ? findCredentials(piece).length === 0 : !isCredential(piece, name);
+    return pieces.length > 1 && pieces.every(isHarmless) && findCredentials(this.valueNow(text)).length === 0;
   }
 
   /** What the client would give for `text` now, as far as this shell knows. */
   valueNow(text: string): string {
-    return this.withFolders(text).replace(new RegExp(REFERENCE, "g"), (reference) => valueOf(reference) ?? "");
-  }
-
-  withFolders(text: string): string {
-    if (!this.config.hasVariables) return text;
-    const { workspace } = this.entry;
-    const folders: Record<string, string | undefined> = {
-      "${workspaceFolder}": workspace,
-      "${workspaceFolderBasename}": basename(workspace),
-      "${userHome}": Deno.env.get("HOME") ?? Deno.env.get("USERPROFILE"),
-      "${pathSeparator}": "/",
-      "${/}": "/",
-    };
-    return text.replace(new RegExp(REFERENCE, "g"), (reference) => folders[reference] ?? reference);
+    return this.#split(text).map((piece) => typeof piece === "string" ? piece : valueOf(piece) ?? "").join("");
   }
 
   /** Gives the placeholder for a credential. A variable keeps its own name as its handle where it can. */
@@ -67,50 +61,88 @@ export class ValueTranslator {
     return `{${handle}}`;
   }
 
+  /** Plain text and references take turns, starting and ending with text. Folders are already filled in. */
+  #split(text: string): (string | Reference)[] {
+    const { references, name } = this.config.client;
+    const pieces: (string | Reference)[] = [];
+    let [plain, from] = ["", 0];
+    for (const { 0: written, index, groups = {} } of references ? text.matchAll(references) : []) {
+      const { variable, fallback, input, folder } = groups;
+      plain += text.slice(from, index);
+      from = index + written.length;
+      if (folder !== undefined) {
+        plain += this.#folder(folder);
+        continue;
+      }
+      if (variable === undefined && input === undefined) {
+        const shown = findCredentials(written).length > 0 ? "a reference" : written;
+        throw invalidEntry(`it has ${shown}, and Touba does not know what ${name} puts there`, "write the value");
+      }
+      const asked = input === undefined ? undefined : inputOf(this.config, input);
+      pieces.push(plain, {
+        written,
+        variable: variable ?? asHandle(input!),
+        fallback: typeof asked?.default === "string" ? asked.default : fallback,
+        isPassword: asked?.password === true,
+      });
+      plain = "";
+    }
+    return [...pieces, plain + text.slice(from)];
+  }
+
+  #folder(name: string): string {
+    if (!name.startsWith("workspaceFolder")) return name === "userHome" ? homeFolder() : "/";
+    const { project } = this.entry;
+    if (project === undefined) throw followsOpenProject();
+    return name === "workspaceFolder" ? project : basename(project);
+  }
+
   #hideCredentials(text: string, name: string): string {
     let [hidden, from] = ["", 0];
     for (const span of findCredentials(text, name)) {
       const value = text.slice(span.start, span.end);
       const isWhole = value === text || namesCredential(name);
-      hidden += text.slice(from, span.start);
-      hidden += this.handleFor({ source: "touba_store", value }, isWhole ? name : (span.name ?? "").toLowerCase());
+      const source: Source = { source: "touba_store", value, ...span.mayBeId && { mayBeId: true } };
+      hidden += text.slice(from, span.start) + this.handleFor(source, isWhole ? name : (span.name ?? "").toLowerCase());
       from = span.end;
     }
     return hidden + text.slice(from);
   }
 
-  #isCredential(reference: string, label: string): boolean {
-    const { kind, name, fallback = "" } = partsOf(reference);
-    if (kind === "input" && this.config.passwords.includes(name)) return true;
-    const values = [valueOf(reference) ?? "", fallback];
-    return [name, label].some(namesCredential) || values.some((value) => findCredentials(value).length > 0);
-  }
-
-  #resolve(reference: string, label: string, isPassword: boolean): string {
-    const { variable, fallback } = partsOf(reference);
+  #resolve(reference: Reference, label: string, isPassword: boolean): string {
+    const { written, variable, fallback } = reference;
     const value = valueOf(reference);
-    if (isPassword || this.#isCredential(reference, label)) {
-      // A default is itself a key, and cannot stay in the client's file.
-      if (fallback) return this.handleFor({ source: "touba_store", value: value! }, variable);
-      this.fromClient.set(variable, reference);
-      return this.handleFor(
-        { source: "env", name: variable },
-        /^[A-Z]/.test(label) && !/[a-z]/.test(label) ? label : variable,
-      );
+    if (isPassword || isCredential(reference, label)) {
+      // A default that is written in the reference is itself a key, and cannot stay in the client's file.
+      if (fallback && written.includes(`:-${fallback}`)) {
+        return this.handleFor({ source: "touba_store", value: value! }, variable);
+      }
+      this.fromClient.set(variable, written);
+      const name = /^[A-Z]/.test(label) && !/[a-z]/.test(label) ? label : variable;
+      return this.handleFor({ source: "env", name: variable }, name);
     }
-    if (value !== undefined) return value;
-    throw new ToubaError("InvalidMcpClientConfig", `${reference} has no value here, and the manifest must hold it`, {
-      help: `set the variable ${variable} for this command`,
-    });
+    if (value === undefined) {
+      const help = `set the variable ${variable} for this command`;
+      throw invalidEntry(`${written} has no value here, and the manifest must hold it`, help);
+    }
+    this.fixed.add(written);
+    return value;
   }
 }
 
-function partsOf(reference: string): { kind?: string; name: string; fallback?: string; variable: string } {
-  const { kind, name = "", fallback } = PARTS.exec(reference)!.groups!;
-  return { kind, name, fallback, variable: /^[A-Za-z_]\w*$/.test(name) && kind !== "input" ? name : asHandle(name) };
+export function followsOpenProject(): Error {
+  return invalidEntry(
+    "it is given whichever project is open, and a manifest names one",
+    "write that folder's whole path in its place, or move the entry to the project's own configuration",
+  );
 }
 
-function valueOf(reference: string): string | undefined {
-  const { variable, fallback } = partsOf(reference);
+function isCredential(reference: Reference, label: string): boolean {
+  const values = [valueOf(reference) ?? "", reference.fallback ?? ""];
+  return reference.isPassword || [reference.variable, label].some(namesCredential) ||
+    values.some((value) => findCredentials(value, label || reference.variable).length > 0);
+}
+
+function valueOf({ variable, fallback }: Reference): string | undefined {
   return Deno.env.get(variable) || fallback;
 }

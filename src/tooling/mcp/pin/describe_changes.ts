@@ -1,13 +1,14 @@
+import { entryFor, type Server } from "../../../core/authority/manifest/servers.ts";
 import {
   canonicalListing,
   type Listed,
   type ServerPins,
   withSortedSets,
 } from "../../../core/authority/servers/pins.ts";
-import { entryFor, type Server } from "../../../core/authority/manifest/servers.ts";
 import { canonicalJson } from "../../../core/json/canonical_digest.ts";
-import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
+import { isSame } from "../../../core/json/is_same.ts";
 import { reviewableJson } from "../../../core/json/reviewable_json.ts";
+import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 
 const CONTEXT_LENGTH = 80;
 
@@ -26,9 +27,17 @@ export function describeChanges(server: Server, before: ServerPins | undefined, 
     : [`pinned for the first time${after.instructions ? ", with instructions for the model" : ""}`];
   return [
     ...ofServer,
+    ...isSame(before?.installed, after.installed) ? [] : [describeInstall(before, after)],
     ...listChanges("tool", before?.tools ?? [], after.tools, standing),
     ...listChanges("prompt", before?.prompts ?? [], after.prompts, () => ""),
   ];
+}
+
+function describeInstall(before: ServerPins | undefined, { installed }: ServerPins): string {
+  if (!installed) return "is no longer installed by Touba";
+  const was = before?.installed?.package;
+  if (was === installed.package) return `${was} has other dependencies`;
+  return `installs ${installed.package}${was ? `, in place of ${was}` : ""}`;
 }
 
 function listChanges(noun: string, before: Listed[], after: Listed[], standing: (name: string) => string): string[] {

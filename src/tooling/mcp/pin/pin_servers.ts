@@ -1,12 +1,17 @@
-import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
+import { type Manifest, parseManifest } from "../../../core/authority/manifest/manifest.ts";
 import { bindServers } from "../../../core/authority/servers/bind_servers.ts";
-import { type Pins, PINS_VERSION, type ServerPins } from "../../../core/authority/servers/pins.ts";
+import { type Installed, type Pins, PINS_VERSION, type ServerPins } from "../../../core/authority/servers/pins.ts";
 import { serversNamed } from "../../../core/authority/servers/servers_named.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { JsonEditor } from "../../../core/json/json_editor.ts";
 import { parseJsonc } from "../../../core/json/jsonc.ts";
 import { reviewableJson } from "../../../core/json/reviewable_json.ts";
+import { readText } from "../../../platform/files/read_text.ts";
 import { replaceFile } from "../../../platform/files/write_file.ts";
+import type { BoundServer } from "../../../platform/mcp/transport.ts";
+import { packageToInstall, resolvePackage } from "../../../platform/packages/install_package.ts";
+import { packageCommandOf } from "../../../platform/packages/package_command.ts";
 import { pinsPath, readPins } from "../../../platform/project/pins_file.ts";
 import { boundToServer, type SecretsSource, surveyServer } from "../survey_server.ts";
 import { describeChanges } from "./describe_changes.ts";
@@ -18,6 +23,8 @@ export interface PinRequest extends SecretsSource {
   manifest: Manifest;
   /** With none named, every server is asked. */
   names?: string[];
+  /** Moves each server that Touba installs to the latest version of its package. */
+  upgrade?: boolean;
   signal: AbortSignal;
 }
 
@@ -36,7 +43,7 @@ export async function pinServers(request: PinRequest): Promise<Pinned> {
   bindServers(manifest, new Map());
   const outcomes: Pinned["outcomes"] = new Map();
   const chosen = serversNamed(manifest, request.names);
-  const surveys = await Promise.allSettled(chosen.map(([name]) => listServer(manifest, name, request, signal)));
+  const surveys = await Promise.allSettled(chosen.map(([name]) => pinServer(name, pins.get(name)?.installed, request)));
   signal.throwIfAborted();
   surveys.forEach((survey, index) => {
     const [name, server] = chosen[index]!;
@@ -53,19 +60,48 @@ export async function pinServers(request: PinRequest): Promise<Pinned> {
   return { pins, outcomes };
 }
 
+/** Also installs a package that the command names by its version. An upgrade first moves the command to the latest. */
+async function pinServer(name: string, pinned: Installed | undefined, request: PinRequest): Promise<ServerPins> {
+  const { manifest, signal, upgrade } = request;
+  const bound = boundToServer(manifest, name, request);
+  const wanted = packageToInstall(bound);
+  if (!wanted || (wanted.version === undefined && !upgrade)) return await listServer(manifest, name, request, signal);
+  const installed = upgrade || pinned?.package !== wanted.spec
+    ? await resolvePackage(bound, upgrade ? `${wanted.name}${wanted.extras}@latest` : wanted.spec, signal)
+    : pinned;
+  const spec = upgrade ? installed.package : wanted.spec;
+  const server = manifest.value.servers.get(name)!;
+  const handler = { ...server.handler, args: bound.binding.handler.args.with(wanted.specIndex, spec) };
+  const moved = { ...manifest, value: { ...manifest.value, servers: new Map([[name, { ...server, handler }]]) } };
+  return await listServer(moved, name, { ...request, installed: { ...installed, package: spec } }, signal);
+}
+
 /** What one server offers now. A first start may have the server to download, so it gets longer than a call does. */
 export async function listServer(
   manifest: Manifest,
   name: string,
-  source: SecretsSource,
+  options: SecretsSource & Pick<BoundServer, "installed" | "onRefusedHost">,
   signal: AbortSignal,
 ): Promise<ServerPins> {
-  const bound = boundToServer(manifest, name, source);
+  const { installed, onRefusedHost } = options;
+  const bound = boundToServer(manifest, name, options);
   const binding = { ...bound.binding, timeout_ms: Math.max(bound.binding.timeout_ms, FIRST_START_MS) };
-  const found = await surveyServer({ ...bound, binding }, signal);
+  const found = await surveyServer({ ...bound, binding, installed, onRefusedHost }, signal);
   // A file that could not be read back would take the other servers' pins with it.
   parseJsonc(formatPins(new Map([[name, found]])), { file: `what the server ${name} lists`, code: "McpProtocolError" });
-  return found;
+  return installed ? { ...found, installed } : found;
+}
+
+/** Makes each of these servers' commands name the version that its pins have. The rest of the file stays as it is. */
+export function writeVersions({ file }: Manifest, pins: Pins, names: string[]): void {
+  const text = readText(file);
+  const editor = new JsonEditor(text);
+  for (const [name, { handler }] of serversNamed(parseManifest(text, file), names)) {
+    const wanted = "command" in handler ? packageCommandOf(handler.command, handler.args) : undefined;
+    const spec = pins.get(name)?.installed?.package;
+    if (wanted && spec) editor.replace(["servers", name, "handler", "args", wanted.specIndex], spec);
+  }
+  if (editor.text !== text) replaceFile(file, editor.text);
 }
 
 export function writePins(manifest: Manifest, pins: Pins): void {

@@ -1,0 +1,97 @@
+/** How a package of each registry is installed, locked and started. */
+import { basename, dirname, join } from "node:path";
+import type { Installed } from "../../core/authority/servers/pins.ts";
+import { realPath } from "../files/paths.ts";
+import type { PackageCommand } from "./package_command.ts";
+
+/** An empty folder, in which the installer runs inside the sandbox. */
+export interface Workshop {
+  registry: URL;
+  /** Runs `npm` or `uv` there. `code` has the folders that it needs besides its own. */
+  run(args: string[], code?: string[]): Promise<void>;
+  /** Asks `npm` or `uv` about this machine, outside the sandbox. */
+  ask(args: string[]): Promise<string | undefined>;
+  read(file: string): string;
+  write(file: string, text: string): void;
+}
+
+interface Installer {
+  /** Installs the version that `spec` stands for today, and says exactly what that came to. */
+  resolve(workshop: Workshop, wanted: PackageCommand, spec: string): Promise<Installed>;
+  /** Installs just what `resolve` did, on this machine or another. */
+  restore(workshop: Workshop, wanted: PackageCommand, lock: string[]): Promise<void>;
+  /** The program that `npx` or `uvx` would start, in a finished install. */
+  programIn(folder: string, wanted: PackageCommand): string;
+}
+
+/** Where the installers keep their downloads, which are deleted once the install is done. */
+export const DOWNLOADS = "downloads";
+
+const npmFlags = ({ registry }: Workshop): string[] => [
+  ...["--prefix=.", `--cache=${DOWNLOADS}`, `--registry=${registry}`, "--omit-lockfile-registry-resolved"],
+  ...["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"],
+];
+/** An install script may compile against these headers. */
+const HEADERS = ["/usr/include"];
+
+const npm: Installer = {
+  async resolve(workshop, { name }, spec): Promise<Installed> {
+    workshop.write("package.json", "{}");
+    await workshop.run(["install", "--save-exact", ...npmFlags(workshop), spec], HEADERS);
+    const { "": _root, ...packages } = JSON.parse(workshop.read("package-lock.json")).packages;
+    const needed = (key: string, value: unknown): unknown => ["license", "funding"].includes(key) ? undefined : value;
+    return {
+      package: `${name}@${packages[`node_modules/${name}`].version}`,
+      lock: Object.entries(packages).map(([path, entry]) => `${path} ${JSON.stringify(entry, needed)}`),
+    };
+  },
+
+  async restore(workshop, { name, version }, lock): Promise<void> {
+    const root = { dependencies: { [name]: version } };
+    const entries = lock.map((line) => [line.split(" ", 1)[0], JSON.parse(line.slice(line.indexOf(" ")))]);
+    const packages = { "": root, ...Object.fromEntries(entries) };
+    workshop.write("package.json", JSON.stringify(root));
+    workshop.write("package-lock.json", JSON.stringify({ lockfileVersion: 3, packages }));
+    await workshop.run(["ci", ...npmFlags(workshop)], HEADERS);
+  },
+
+  programIn(folder, { name, program }): string {
+    const { bin } = JSON.parse(Deno.readTextFileSync(join(folder, "node_modules", name, "package.json")));
+    // npx takes a package's only program, or else the one that is named after the package.
+    const isOnly = typeof bin === "object" && new Set(Object.values(bin)).size === 1;
+    return join(folder, "node_modules/.bin", basename(program ?? (isOnly ? Object.keys(bin)[0]! : name)));
+  },
+};
+
+/** The Python that `uvx` would take. The sandbox has no other, and uv must not download one. */
+async function runUv(workshop: Workshop, args: string[], python?: string): Promise<void> {
+  const found = realPath(await workshop.ask(["python", "find", "--system", "--no-project"]) ?? "/usr/bin/python3");
+  const flags = ["--quiet", "--no-config", "--no-python-downloads", `--cache-dir=${DOWNLOADS}`];
+  const installation = ["bin", "lib", "include"].map((name) => join(dirname(dirname(found)), name));
+  await workshop.run([...args, ...flags, `--python=${python ?? found}`], installation);
+}
+
+const uv: Installer = {
+  async resolve(workshop, wanted, spec): Promise<Installed> {
+    workshop.write("wanted.in", spec.replace(/@latest$/, "").replace("@", "=="));
+    const options = ["--universal", "--no-header", "--no-annotate", `--default-index=${workshop.registry}`];
+    await runUv(workshop, ["pip", "compile", "wanted.in", "--output-file=resolved.txt", ...options]);
+    const lock = workshop.read("resolved.txt").trim().split("\n");
+    const normal = wanted.name.toLowerCase().replace(/[-_.]+/g, "-");
+    const version = /==([^\s;]+)/.exec(lock.find((line) => line.startsWith(`${normal}==`))!)![1];
+    await this.restore(workshop, wanted, lock);
+    // Only `--from` takes a requirement, and a command takes `name@version`.
+    return { package: `${wanted.name}${wanted.extras}${wanted.program ? "==" : "@"}${version}`, lock };
+  },
+
+  async restore(workshop, _wanted, lock): Promise<void> {
+    workshop.write("locked.txt", lock.join("\n"));
+    await runUv(workshop, ["venv", "--relocatable", "--no-project", "venv"]);
+    const options = ["--no-deps", "--link-mode=copy", "--compile-bytecode", `--default-index=${workshop.registry}`];
+    await runUv(workshop, ["pip", "install", "--requirements=locked.txt", ...options], "venv");
+  },
+
+  programIn: (folder, { name, program }) => join(folder, "venv/bin", basename(program ?? name)),
+};
+
+export const INSTALLERS: Record<PackageCommand["runner"], Installer> = { npx: npm, uvx: uv };

@@ -1,0 +1,47 @@
+/** What Touba knows of popular services and servers, where an entry does not say it. */
+
+export interface Service {
+  prefix: RegExp;
+  hosts: string[];
+  /** The header that carries its key, if that is not `Authorization`. */
+  header?: string;
+}
+
+const SERVICES: Service[] = [
+  { prefix: /^(gh[pousr]|github_pat)_/, hosts: ["api.github.com", "github.com", "uploads.github.com"] },
+  { prefix: /^ntn_/, hosts: ["api.notion.com"] },
+  { prefix: /^xox[bp]-/, hosts: ["slack.com"] },
+  { prefix: /^lin_api_/, hosts: ["api.linear.app"] },
+  { prefix: /^[sr]k_(live|test)_/, hosts: ["api.stripe.com"] },
+  { prefix: /^sk-(proj|svcacct)-/, hosts: ["api.openai.com"] },
+  { prefix: /^sk-ant-api/, hosts: ["api.anthropic.com"], header: "x-api-key" },
+  { prefix: /^hf_/, hosts: ["huggingface.co"] },
+  { prefix: /^sbp_/, hosts: ["api.supabase.com"] },
+  { prefix: /^figd_/, hosts: ["api.figma.com"], header: "x-figma-token" },
+];
+
+export function serviceOf(key: string): Service | undefined {
+  return SERVICES.find(({ prefix }) => prefix.test(key));
+}
+
+export interface KnownServer {
+  /** It works in the open project when its arguments name no folder. */
+  worksInProject?: true;
+  /** It changes `.git`, which a write scope otherwise keeps read-only. */
+  commits?: true;
+  /** Folders of programs that it starts, if they exist. */
+  programs?: string[];
+  /** Unless this variable is set, it keeps its data in this file of its own package, which the sandbox cannot write. */
+  data?: { variable: string; file: string };
+}
+
+const BROWSERS = ["~/.cache/ms-playwright", "~/.cache/puppeteer", "/opt/google/chrome", "/opt/microsoft/msedge"];
+
+/** By the name of the package. */
+export const KNOWN_SERVERS = new Map<string, KnownServer>([
+  ["mcp-server-git", { worksInProject: true, commits: true }],
+  ["@cyanheads/git-mcp-server", { worksInProject: true, commits: true }],
+  ["@modelcontextprotocol/server-memory", { data: { variable: "MEMORY_FILE_PATH", file: "dist/memory.jsonl" } }],
+  ["@playwright/mcp", { programs: BROWSERS }],
+  ["chrome-devtools-mcp", { programs: BROWSERS }],
+]);
