@@ -171,6 +171,7 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
         ...["private/key", "data/link", "data/../private/key", "out/.env", "out/keys/one"].map((at) => `read("${at}")`),
         ...["data/in", "data/new", "new", "out/.git/config", "out/.git/new"].map((at) => `write("${at}")`),
         'read("out/.touba/secrets.local.json")',
+        'os.access("private/key", os.R_OK)',
         'os.listdir("out/keys") != []',
         ...["data/in", "data/link", "out/.git/config"].flatMap((at) => [
           `does(os.chmod, "${at}", 0o700)`,

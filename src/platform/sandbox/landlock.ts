@@ -1,4 +1,5 @@
-import { realPath } from "../files/paths.ts";
+import { dirname } from "node:path";
+import { isFile, isWithin, realPath } from "../files/paths.ts";
 import type { BackEnd, Lack, Policy } from "./back_end.ts";
 import { helperCommand } from "./helper_command.ts";
 import type { Command } from "./process_group.ts";
@@ -41,6 +42,10 @@ export class Landlock implements BackEnd {
       env: command.env,
       readable: real([...policy.readable, ...typeof network === "string" ? [] : [network.folder]]),
       writable: real(policy.writable),
+      // Python finds a module beside a script by listing their folder.
+      listable: real(policy.readable).filter(isFile).map(dirname).filter((folder) =>
+        isWithin(realPath(policy.project), folder)
+      ),
       readOnly: policy.readOnly,
       hidden: policy.hidden,
       network: typeof network === "string" ? network : Number(network.address.split(":")[1]),

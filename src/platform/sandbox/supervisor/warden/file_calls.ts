@@ -50,7 +50,14 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
     if (![FILE, FOLDER].includes(kindOf(descriptor))) return false;
     const [proc, pid] = /^\/proc(?:\/(\d+))?(?:\/|$)/.exec(path) ?? [];
     if (proc) return !writes && (pid === undefined || isInside(Number(pid)));
+    if (!writes && scopes.mayList(path)) return true;
     return isOurs(path) && (writes ? scopes.mayChange(path) : scopes.mayRead(path));
+  }
+
+  /** Programs do without a file of settings that is empty or absent, and stop at one that they may not read. */
+  function seemsAbsent({ path, descriptor }: Held): boolean {
+    return !scopes.mayRead(path) && !scopes.isHidden(path) && !/^\/(proc\/|memfd:)/.test(path) &&
+      kindOf(descriptor) === FILE;
   }
 
   function open(r: Request, at: number, argument: number, flags: number, mode: number): Answer {
@@ -64,10 +71,10 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
     if (!(held instanceof Failure)) {
       const writes = (flags & (O_ACCMODE | O_TRUNC)) !== 0;
       if (mayOpen(held, writes)) return give(AT_FDCWD, held.handle, flags & ~O_NOFOLLOW);
-      if (held.path.startsWith("/memfd:")) return PROCEED;
-      if (writes || scopes.mayRead(held.path) || kindOf(held.descriptor) !== FILE) return PROCEED;
-      // Programs do without a file of settings that is empty or absent, and stop at one that they may not read.
-      return scopes.isHidden(held.path) ? give(AT_FDCWD, "/dev/null", flags & ~O_NOFOLLOW) : -ENOENT;
+      if (writes) return PROCEED;
+      const seemsEmpty = scopes.isHidden(held.path) && !scopes.mayRead(held.path) && kindOf(held.descriptor) === FILE;
+      if (seemsEmpty) return give(AT_FDCWD, "/dev/null", flags & ~O_NOFOLLOW);
+      return seemsAbsent(held) ? -ENOENT : PROCEED;
     }
     const made = held.errno === ENOENT && flags & O_CREAT ? entry(r, at, argument) : undefined;
     if (!made || !isOurs(made.path)) return path.startsWith(sharedMemory) ? -held.errno : PROCEED;
@@ -78,6 +85,12 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
     const taken = look(() => r.find(AT_FDCWD, made.path, false));
     const mayTake = !(taken instanceof Failure) && mayOpen(taken, true);
     return mayTake ? give(AT_FDCWD, taken.handle, flags & ~O_NOFOLLOW) : -result.errno;
+  }
+
+  /** Git, for one, stops if a file that it was told it may read then seems absent. */
+  function access(r: Request, at: number, argument: number): Answer {
+    const held = look(() => r.find(at, pathIn(r, argument)));
+    return held instanceof Failure || !seemsAbsent(held) ? PROCEED : -ENOENT;
   }
 
   function mkdir(r: Request, at: number, argument: number): Answer {
@@ -105,6 +118,9 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
   return {
     open: (r) => open(r, AT_FDCWD, 0, r.int(1), r.int(2)),
     openat: (r) => open(r, r.int(0), 1, r.int(2), r.int(3)),
+    access: (r) => access(r, AT_FDCWD, 0),
+    faccessat: (r) => access(r, r.int(0), 1),
+    faccessat2: (r) => access(r, r.int(0), 1),
     creat: (r) => open(r, AT_FDCWD, 0, O_CREAT | O_WRONLY | O_TRUNC, r.int(1)),
     unlink: (r) => unlink(r, AT_FDCWD, 0, 0),
     unlinkat: (r) => unlink(r, r.int(0), 1, r.int(2)),

@@ -12,6 +12,8 @@ export interface WardenJob {
   env: Record<string, string>;
   readable: string[];
   writable: string[];
+  /** Folders whose names can be listed, though they are not readable. */
+  listable: string[];
   readOnly: string[];
   hidden: string[];
   /** A number is the port of Touba's proxy on 127.0.0.1. */

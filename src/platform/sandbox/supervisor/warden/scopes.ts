@@ -69,6 +69,10 @@ export class Scopes {
     return liesIn(this.#rawOwn, path) || (liesIn(this.#readable, path) && !this.isHidden(path));
   }
 
+  mayList(path: RawPath): boolean {
+    return this.#job.listable.some((folder) => rawPath(folder) === path) && !this.isHidden(path);
+  }
+
   isHidden(path: RawPath): boolean {
     return liesIn(this.#hidden, path);
   }

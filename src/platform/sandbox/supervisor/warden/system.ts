@@ -4,6 +4,7 @@
 // deno-fmt-ignore
 const NUMBERS = {
   open: [2], creat: [85], openat: [257, 56], openat2: [437, 437], close: [3, 57], close_range: [436, 436],
+  access: [21], faccessat: [269, 48], faccessat2: [439, 439],
   mkdir: [83], mkdirat: [258, 34], rmdir: [84], unlink: [87], unlinkat: [263, 35], truncate: [76, 45],
   rename: [82], renameat: [264, 38], renameat2: [316, 276], link: [86], linkat: [265, 37],
   symlink: [88], symlinkat: [266, 36], readlinkat: [267, 78], statx: [332, 291], umask: [95, 166],
