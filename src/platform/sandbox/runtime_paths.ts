@@ -40,6 +40,7 @@ export function runtimePaths(program: string): string[] {
 
 /** Distributions keep Java's settings in /etc, by version. Its `management` folder is left out, as it holds passwords. */
 function javaSettings(): string[] {
+  if (!exists("/etc")) return [];
   const folders = [...Deno.readDirSync("/etc")].map(({ name }) => `/etc/${name}`)
     .filter((path) => /^\/etc\/java-\d/.test(path));
   return folders.flatMap((folder) =>
