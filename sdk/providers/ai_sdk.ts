@@ -85,7 +85,7 @@ function readResult(result: unknown): ModelReply {
   const { content, finishReason, usage } = result as JsonObject;
   const parts = (content as JsonObject[]).filter(({ providerExecuted }) => !providerExecuted);
   // Version 2 of the specification has a word and two numbers where later ones have objects.
-  const reason = isJsonObject(finishReason) ? `${finishReason.unified} ${finishReason.raw}` : finishReason;
+  const reason = isJsonObject(finishReason) ? reasonOf(finishReason) : finishReason;
   const count = (kind: string): unknown => dig(usage, kind, "total") ?? dig(usage, kind);
   const sent = parts.filter(({ type }) => type === "tool-call");
   const calls = sent.map(({ toolName, input }) => ({ name: toolName, arguments: input }));
@@ -108,6 +108,12 @@ function readResult(result: unknown): ModelReply {
   };
 }
 
+/** The library calls every reason that it does not know "other", and then only the service's own word can tell. */
+function reasonOf({ unified, raw }: JsonObject): unknown {
+  if (unified === "stop" || unified === "tool-calls") return unified;
+  return unified === "other" && raw ? raw : `${unified} ${raw}`;
+}
+
 function isSentBack({ type, text }: JsonObject): boolean {
   return PARTS_SENT_BACK.includes(type as string) && !(type === "text" && String(text).trim() === "");
 }
@@ -118,6 +124,11 @@ function explain(thrown: unknown): unknown {
   const { name, statusCode, responseHeaders, responseBody } = thrown;
   if (name === "AI_LoadAPIKeyError") {
     return new ToubaProviderError("the model has no key: make it from a secret in the manifest's provider_secrets");
+  }
+  // The errors of Vercel's AI Gateway have a class for each status, and hold the failed call as their cause.
+  if (/^Gateway\w+Error$/.test(String(name))) {
+    const isCall = dig(thrown, "cause", "name") === "AI_APICallError";
+    return explain(isCall ? thrown.cause : { name: "AI_APICallError", statusCode });
   }
   if (name !== "AI_APICallError") return thrown;
   if (typeof statusCode !== "number") return ServiceError.transient("the model's service cannot be reached");

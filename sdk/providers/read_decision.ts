@@ -28,6 +28,8 @@ export function readDecision(reply: ModelReply, conversation: Conversation): Dec
       return unusable("the model's reply was cut short: it needs a shorter reply, or a higher limit on tokens");
     case "malformed_call":
       return unusable("the model wrote a call that its service could not parse");
+    case "unknown":
+      return unusable("the model's service did not say that the reply was complete");
     case "complete": {
       const call = callToActOn(reply);
       return call ? fromCall(call, conversation) : fromText(withoutThoughts(reply.text), conversation);

@@ -13,7 +13,7 @@ export interface Service {
 }
 
 export interface ModelReply {
-  ending: "complete" | "cut_short" | "filtered" | "malformed_call";
+  ending: "complete" | "cut_short" | "filtered" | "malformed_call" | "unknown";
   refusal?: string;
   text: string;
   calls: ModelCall[];

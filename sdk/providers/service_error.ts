@@ -58,13 +58,13 @@ export class ServiceError extends ToubaProviderError {
     const cause = isThrottled ? undefined : CAUSES.find(([pattern]) => pattern.test(words))?.[1];
     const advice = status >= 300 && status < 400
       ? "put the final address in baseUrl"
-      : cause ?? ADVICE_BY_STATUS[status];
+      : cause ?? settingsNamed(status, details) ?? ADVICE_BY_STATUS[status];
     const answer = httpStatus === 200 ? `200 with an error inside${labelOf(details)}` : httpStatus;
 
     const error = new ServiceError(`the model's service answered ${answer}${advice ? `: ${advice}` : ""}`);
     if (cause !== undefined) return error;
     error.isMalformedCall = /tool_use_failed|(pars(e|ing)) (the )?tool.call|output that does not match/i.test(words);
-    error.isTransient = status === 408 || status === 429 || status >= 500;
+    error.isTransient = status === 408 || status === 409 || status === 429 || status >= 500;
     error.waitMs = requestedWait(headers, words);
     if (status === 400 || status === 404 || status === 422) {
       error.refusedFeatures = (Object.keys(FEATURE_WORDS) as Feature[]).filter((each) =>
@@ -86,6 +86,18 @@ function statusInside(details: unknown, words: string): number {
   if (code >= 400 && code < 600) return code;
   if (/rate.?limit/i.test(words)) return 429;
   return /overloaded|server.error|unavailable|time.?out/i.test(words) ? 503 : 200;
+}
+
+/** The settings that a refusal names, and the values that it asks for. Only plain words are taken, as no key is. */
+function settingsNamed(status: number, details: unknown): string | undefined {
+  if (status !== 400 && status !== 422) return undefined;
+  const setting =
+    /(?<![^\s'"`(])(--[a-z-]{3,40}|[a-z]+(?:_[a-z]+){1,3})(?=$|[\s'"`),:;]|\.(?:\s|$))['"`]?(?: to ['"`]([a-z]{2,10})['"`])?/g;
+  const advice = new Map<string, string>();
+  for (const [, name, value] of String(dig(details, "message") ?? details).matchAll(setting)) {
+    if (value || !advice.has(name!)) advice.set(name!, value ? `${name} (to be set to "${value}")` : name!);
+  }
+  return advice.size > 0 ? `change what it names: ${[...advice.values()].slice(0, 4).join(", ")}` : undefined;
 }
 
 /** The error's own code, if it is a status or plain words, as no key is. */

@@ -145,6 +145,8 @@ Deno.test("a reply that a service could not finish or parse is a mistake for the
     Response.json({ choices: [{ finish_reason: "stop", index: 0 }] }),
     completion({ content: "Let me look that up." }, "tool_calls"),
     completion({ content: "It is at" }, "MAX_TOKENS"),
+    completion({ content: "It is at" }, "OTHER"),
+    completion({ tool_calls: [find("a")] }, "schema_enforcement_failed"),
     calling(["give_result", '{"result":1e999}']),
     calling(["Find", `{"id":${"[".repeat(200)}${"]".repeat(200)}}`]),
     completion({}, "function_call_filter: MALFORMED_FUNCTION_CALL"),
@@ -171,6 +173,10 @@ Deno.test("a lasting failure is named by its cause, however its service words it
     [/200 with an error inside \(401\): check the key/, 200, { error: { code: 401, message: "No auth" } }],
     [/200 with an error inside \(model_retired\)$/, 200, { error: { code: "model_retired", message: "Gone" } }],
     [/200 with an error inside: the context/, 200, { choices: [{ error: "maximum context length", message: {} }] }],
+    [/400: change what it names: reasoning_effort \(to be set to "none"\)$/, 400, {
+      error: { message: "Function tools with reasoning_effort are not supported. Set reasoning_effort to 'none'." },
+    }],
+    [/names: --tool-call-parser$/, 400, { message: "needs --tool-call-parser; got sk-my_own-key and tb_test_7Qx" }],
     [/wait of 90 s/, 429, {}, { "retry-after-ms": "90000", "retry-after": "1" }],
     [/wait of 70 s/, 429, [{ error: { code: 429, details: [{ retryDelay: "70s" }] } }]],
   ];
@@ -185,6 +191,7 @@ Deno.test("a passing failure is tried again, after the wait that the service ask
     failing(200, { error: { code: 502, message: "Provider returned error" } }, { "retry-after-ms": "0" }),
     failing(529, { error: { type: "overloaded_error" } }, { "retry-after": "0" }),
     done(),
+    failing(409, {}, { "retry-after": "0" }),
     completion({ content: "It" }, "insufficient_system_resource"),
     done(),
   );

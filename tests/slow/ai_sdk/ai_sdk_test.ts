@@ -13,6 +13,8 @@ const VERSIONS = {
   "AI SDK 7": { "@ai-sdk/anthropic": "4.0.119", "@ai-sdk/google": "4.0.137", "@ai-sdk/openai-compatible": "3.0.103" },
 };
 
+const GATEWAYS = { "AI SDK 5": "2.0.190", "AI SDK 6": "3.0.252", "AI SDK 7": "4.0.181" };
+
 const SOURCE = `skill Twice
     description "Doubles a number."
     takes n as Int, note as Optional of Text
@@ -67,7 +69,23 @@ const anthropicError = (status: number, message: string, headers = {}) =>
 
 for (const [version, dependencies] of Object.entries(VERSIONS)) {
   Deno.test(version, async (t) => {
-    const packages = await npmPackages({ ...dependencies, zod: "4.6.7" });
+    const packages = await npmPackages({ ...dependencies, "@ai-sdk/gateway": GATEWAYS[version], zod: "4.6.7" });
+
+    await t.step("the gateway's 429 and 500 are tried again", async () => {
+      const failure = (status, type) =>
+        Response.json({ error: { type, message: "no" } }, { status, headers: { "retry-after": "0" } });
+      const input = JSON.stringify({ result: 42 });
+      const finishReason = version === "AI SDK 5" ? "tool-calls" : { unified: "tool-calls" };
+      await using server = vendorServer([
+        failure(429, "rate_limit_exceeded"),
+        failure(500, "internal_server_error"),
+        Response.json({
+          content: [{ type: "tool-call", toolCallId: "1", toolName: "give_result", input }],
+          finishReason,
+        }),
+      ]);
+      assertResult(await runWith(packages, "gateway", "createGateway", server.url), 42);
+    });
 
     await t.step("Anthropic gets its signed thinking back, and no forced call once it refuses one", async () => {
       const thinking = (step: number) => ({ type: "thinking", thinking: "hm", signature: `signature-${step}` });
