@@ -117,7 +117,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
   const unwritableUnder = (manifest: Manifest): string[] =>
     absolute(
       ...[files.manifest, hasServers(manifest) ? pinsPath(manifest) : undefined, files.secrets, files.lock],
-      ...[...loaded.files, ...providerCode, ...plan?.protectedFiles ?? [], ...lock?.files ?? []],
+      ...[...secrets.programs, ...loaded.files, ...providerCode, ...plan?.protectedFiles ?? [], ...lock?.files ?? []],
     );
   const protectedPaths = {
     unreadable: absolute(...secrets.files, state, options.identities, ...options.privateFiles ?? []),

@@ -8,11 +8,14 @@ import { WatchedFile } from "../files/watched_file.ts";
 import { type DotenvValues, readDotenv } from "./dotenv.ts";
 import { type Profile, type ProfileEntry, readProfile } from "./profile.ts";
 import { type Found, noProfile, resolveHandle } from "./resolve_handle.ts";
+import { SecretCommand } from "./secret_command.ts";
 import { readStore } from "./store.ts";
 
 export interface ProfileSecrets extends Secrets {
   /** The absolute path of every store and dotenv file that the profile names. */
   readonly files: string[];
+  /** The absolute path of every program and script that it runs for a value. */
+  readonly programs: string[];
   /** The profile's handles and the variables that it reads, none of which a binding may pass on from the host. */
   readonly variables: ReadonlySet<string>;
   /** Adds to the leak guard a value that no profile names, such as an OAuth token. */
@@ -24,7 +27,13 @@ export function openSecrets(profilePath: string | undefined): ProfileSecrets {
   if (profilePath !== undefined) return new LiveSecrets(profilePath);
   const watched = new WatchedValues();
   const current = (): SecretsView => ({ guard: watched.guard, resolve: noProfile });
-  return { files: [], variables: new Set(), current, watch: (handle, value) => watched.add(handle, value) };
+  return {
+    files: [],
+    programs: [],
+    variables: new Set(),
+    current,
+    watch: (handle, value) => watched.add(handle, value),
+  };
 }
 
 /** Handles by value. A key that was rotated away may still open doors, so none is ever forgotten. */
@@ -43,16 +52,19 @@ class WatchedValues {
   }
 }
 
+type NamedEntry = Exclude<ProfileEntry, { source: "command" }>;
 type SourceFile = WatchedFile<DotenvValues | undefined>;
 
 class LiveSecrets implements ProfileSecrets {
   readonly files: string[] = [];
+  readonly programs: string[] = [];
   readonly variables = new Set<string>();
   readonly #profileFile: WatchedFile<Profile>;
   readonly #sources = new Map<string, SourceFile>();
   readonly #watched = new WatchedValues();
   #profile: Profile | undefined;
-  #lookups: { handle: string; entry: ProfileEntry; file?: string; source?: SourceFile }[] = [];
+  readonly #commands = new Map<string, { entry: ProfileEntry; command: SecretCommand }>();
+  #lookups: { handle: string; entry: NamedEntry; file?: string; source?: SourceFile }[] = [];
 
   constructor(profilePath: string) {
     this.#profileFile = new WatchedFile(profilePath, readProfile);
@@ -72,9 +84,13 @@ class LiveSecrets implements ProfileSecrets {
       const isWatched = entry.watch === "if_distinctive" ? isDistinctive(value ?? "") : entry.watch !== "never";
       if (isWatched) this.#watched.add(handle, value);
     }
+    const watched = this.#watched;
     return {
-      guard: this.#watched.guard,
-      resolve: (handle, now) => resolveHandle(profile, handle, found.get(handle), now),
+      // A command's value is known only once it has been resolved.
+      get guard(): LeakGuard {
+        return watched.guard;
+      },
+      resolve: (handle, now) => resolveHandle(profile, handle, () => found.get(handle) ?? this.#run(handle), now),
     };
   }
 
@@ -82,11 +98,27 @@ class LiveSecrets implements ProfileSecrets {
     this.#watched.add(handle, value);
   }
 
+  #run(handle: string): Found {
+    const { entry, command } = this.#commands.get(handle)!;
+    const value = command.value();
+    if (typeof value !== "string") return { entry, ...value };
+    this.#watched.add(handle, value);
+    return { entry, value };
+  }
+
   #currentProfile(): Profile {
     const profile = this.#profileFile.current();
     if (profile === this.#profile) return profile;
-    this.#lookups = [...profile.value.secrets].map(([handle, entry]) => {
+    this.#lookups = [...profile.value.secrets].flatMap(([handle, entry]) => {
       this.variables.add(handle);
+      if (entry.source === "command") {
+        // An edit to another entry must not make a vault ask its owner again.
+        if (JSON.stringify(this.#commands.get(handle)?.entry) === JSON.stringify(entry)) return [];
+        const command = new SecretCommand(entry, absolutePath(dirname(profile.file)));
+        this.#commands.set(handle, { entry, command });
+        this.programs.push(...command.files);
+        return [];
+      }
       if (entry.source !== "touba_store") this.variables.add(entry.name);
       if (entry.source === "env") return { handle, entry };
       const file = isAbsolute(entry.path) ? entry.path : join(dirname(profile.file), entry.path);

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import { handle } from "../../core/authority/manifest/binding.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { fileError } from "../files/file_error.ts";
 import { filePath } from "../../core/json/file_path.ts";
 import { isObject } from "../../core/json/is_object.ts";
 import { type JsonDocument, parseJsonc } from "../../core/json/jsonc.ts";
-import { checkShape, dictionary, either, object, oneOf, schemaKey } from "../../core/json/shape.ts";
+import { checkShape, dictionary, either, object, oneOf, schemaKey, wholeNumber } from "../../core/json/shape.ts";
+import { fileError } from "../files/file_error.ts";
 import { readSecretsText } from "./read_secrets_text.ts";
 
 export const SECRETS_VERSION = "touba-secrets-v1";
@@ -14,19 +14,31 @@ export const SECRETS_VERSION = "touba-secrets-v1";
 const INSTANT = 'a real ISO 8601 date with a time and a time zone, such as "2030-06-30T23:59:59Z"';
 const expiry = v.pipe(v.string(INSTANT), v.transform(parseInstant), v.number(INSTANT));
 
-const lifecycle = { status: v.optional(oneOf(["active", "revoked"]), "active"), expires_at: v.optional(expiry),
+const lifecycle = {
+  status: v.optional(oneOf(["active", "revoked"]), "active"),
+  expires_at: v.optional(expiry),
   /** Whether the leak guard looks for the value. A password such as `postgres` would refuse honest results. */
-  watch: v.optional(oneOf(["always", "if_distinctive", "never"])) };
+  watch: v.optional(oneOf(["always", "if_distinctive", "never"])),
+};
 const variable = v.pipe(v.string(), v.regex(/^[^\s=\0]+$/, 'the name of a variable, such as "API_KEY"'));
 const path = v.pipe(
   filePath,
   v.regex(/^(?!~[\\/])/, "a whole path or one from the profile, since ~ is not expanded"),
 );
 
+const COMMAND = 'a list of a program and its arguments, such as ["pass", "show", "github"], since no shell reads it';
+
 const SOURCES = {
   touba_store: object({ source: oneOf(["touba_store"]), path, name: handle, ...lifecycle }),
   env: object({ source: oneOf(["env"]), name: variable, ...lifecycle }),
   dotenv: object({ source: oneOf(["dotenv"]), path, name: variable, ...lifecycle }),
+  command: object({
+    source: oneOf(["command"]),
+    command: v.pipe(v.array(v.string(), COMMAND), v.minLength(1, COMMAND)),
+    timeout_ms: v.optional(wholeNumber(1, 600_000), 30_000),
+    ttl_ms: v.optional(wholeNumber(1000), 300_000),
+    ...lifecycle,
+  }),
 };
 
 type Source = keyof typeof SOURCES;
@@ -42,6 +54,7 @@ const unknownSource = object({
   source: oneOf(SOURCE_NAMES),
   path: v.optional(v.string()),
   name: v.optional(v.string()),
+  command: v.optional(v.unknown()),
   ...lifecycle,
 });
 

@@ -9,20 +9,23 @@ import { setCommand } from "./store.ts";
 export interface Found {
   entry: ProfileEntry;
   /** The store or dotenv file, as messages name it. */
-  file: string | undefined;
-  isFileMissing: boolean;
-  value: string | undefined;
+  file?: string;
+  isFileMissing?: boolean;
+  /** Why its command gave no value. */
+  failure?: string;
+  value?: string;
 }
 
-/** The value of `handle` if it may be used at the instant `now`, or else the reason why not. */
-export function resolveHandle(profile: Profile, handle: string, found: Found | undefined, now: number): string {
+/** The value of `handle` if it may be used at the instant `now`, or else the reason why not. Only then is it looked up. */
+export function resolveHandle(profile: Profile, handle: string, lookUp: () => Found, now: number): string {
+  const entry = profile.value.secrets.get(handle);
   const at = (...keys: string[]): Place => profile.placeOf(["secrets", handle, ...keys]);
-  if (found === undefined) {
+  if (entry === undefined) {
     const near = nearest(handle, profile.value.secrets.keys());
     const help = `add "${handle}" under "secrets", with its source${near ? `; the profile has ${near}` : ""}`;
     throw refusal("SecretNotResolved", handle, "not_in_profile", `is not in ${profile.file}`, help, at());
   }
-  const { status, expires_at } = found.entry;
+  const { status, expires_at } = entry;
   if (status === "revoked") {
     const help = 'replace the key, then set its status to "active"';
     throw refusal("SecretHandleRevoked", handle, "revoked", "is revoked", help, at("status"));
@@ -32,7 +35,7 @@ export function resolveHandle(profile: Profile, handle: string, found: Found | u
     const help = "replace the key, then move its expires_at";
     throw refusal("SecretHandleExpired", handle, "expired", what, help, at("expires_at"));
   }
-  return usableValue(handle, found, at);
+  return usableValue(handle, lookUp(), at);
 }
 
 /** As `resolveHandle`, straight from the store at `file`, which holds `secrets`. */
@@ -53,8 +56,9 @@ function usableValue(handle: string, found: Found, place: () => Place | undefine
   throw refusal("SecretNotResolved", handle, reason, `has no value: ${cause}`, howToSupply(handle, found), place());
 }
 
-function whyUnresolved({ file, isFileMissing, value }: Found): [reason: string, cause: string] {
-  const source = file ?? "the environment";
+function whyUnresolved({ entry, file, isFileMissing, failure, value }: Found): [reason: string, cause: string] {
+  if (failure) return ["command_failed", failure];
+  const source = file ?? (entry.source === "command" ? "the output of its command" : "the environment");
   if (isFileMissing) return ["file_missing", `${source} does not exist`];
   if (value === undefined) return ["not_set", `it is not set in ${source}`];
   if (value === "") return ["empty", `it is empty in ${source}`];
@@ -62,6 +66,7 @@ function whyUnresolved({ file, isFileMissing, value }: Found): [reason: string, 
 }
 
 function howToSupply(handle: string, { entry, file }: Found): string {
+  if (entry.source === "command") return "run the command by hand, in the profile's folder, to see what it says";
   // A `name` unlike the handle may be the value itself, pasted in the wrong field, so it is not repeated.
   const name = entry.name === handle ? handle : "NAME";
   const which = entry.name === handle ? "" : `, where NAME is the "name" that the profile gives ${handle}`;

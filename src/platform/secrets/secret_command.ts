@@ -1,0 +1,53 @@
+import { spawnSync } from "node:child_process";
+import { resolve } from "node:path";
+import { findProgram } from "../files/find_program.ts";
+import { isFile } from "../files/paths.ts";
+import type { ProfileEntry } from "./profile.ts";
+
+/** Why a command gave no value. Nothing that it printed is repeated, since that may hold the value. */
+export interface CommandFailure {
+  failure: string;
+}
+
+const MAX_OUTPUT_BYTES = 64 * 1024;
+
+/** A program that prints a secret. It runs in the profile's folder, when the value is first needed. */
+export class SecretCommand {
+  /** The program, and each argument that is a file, such as the script that it runs. */
+  readonly files: string[];
+  readonly #program: string | undefined;
+  #kept: { value: string; until: number } | undefined;
+
+  constructor(private readonly entry: ProfileEntry & { source: "command" }, private readonly folder: string) {
+    const [name, ...args] = entry.command as [string, ...string[]];
+    // It is looked up once, so that a program which appears earlier on PATH later on does not take its place.
+    this.#program = /[\\/]/.test(name) ? resolve(folder, name) : findProgram(name);
+    this.files = [this.#program ?? [], args.map((arg) => resolve(folder, arg)).filter(isFile)].flat();
+  }
+
+  value(): string | CommandFailure {
+    if (this.#kept && performance.now() < this.#kept.until) return this.#kept.value;
+    const value = this.#run();
+    if (typeof value === "string" && value) this.#kept = { value, until: performance.now() + this.entry.ttl_ms };
+    return value;
+  }
+
+  #run(): string | CommandFailure {
+    const { command, timeout_ms } = this.entry;
+    if (!this.#program || !isFile(this.#program)) return { failure: "its program was not found" };
+    const { error, status, signal, stdout } = spawnSync(this.#program, command.slice(1), {
+      cwd: this.folder,
+      stdio: ["ignore", "pipe", "ignore"],
+      encoding: "utf8",
+      timeout: timeout_ms,
+      killSignal: "SIGKILL",
+      maxBuffer: MAX_OUTPUT_BYTES,
+    });
+    const code = (error as NodeJS.ErrnoException | undefined)?.code;
+    if (code === "ETIMEDOUT") return { failure: `its command did not end within ${timeout_ms} ms` };
+    if (code === "ENOBUFS") return { failure: `its command printed more than ${MAX_OUTPUT_BYTES} bytes` };
+    if (error) return { failure: `its command could not start (${code})` };
+    if (status !== 0) return { failure: `its command ended with ${signal ?? `status ${status}`}` };
+    return stdout.replace(/\r?\n$/, "");
+  }
+}
