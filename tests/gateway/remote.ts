@@ -1,8 +1,17 @@
 import { createHash } from "node:crypto";
-import { openTool } from "../mcp/gateway.ts";
+import { openTool, READ } from "../mcp/gateway.ts";
+
+/** A manifest's entry for the remote server at `url`. */
+export const at = (url, { headers, ...keys } = {}) => ({
+  handler: { kind: "mcp", url, headers },
+  grants: ["network", "secret_read"],
+  secrets: ["API_KEY"],
+  tools: { "*": READ },
+  ...keys,
+});
 
 /** A remote MCP server on loopback that is its own authorisation server. Each refresh token serves once. */
-export function remoteServer({ transport = "streamable", accepts } = {}) {
+export function remoteServer({ transport = "streamable", accepts, tls } = {}) {
   const streams = new Map();
   const remote = {
     /** The Authorization header of each call. */
@@ -13,6 +22,8 @@ export function remoteServer({ transport = "streamable", accepts } = {}) {
     refresh: undefined,
     /** Answers in place of the server, if it gives a response. */
     intercept: () => undefined,
+    /** Answers in place of the authorisation server, whose own answer `next` gives. */
+    interceptLogin: (_path, _form, next) => next(),
   };
   let challenge;
 
@@ -74,13 +85,16 @@ export function remoteServer({ transport = "streamable", accepts } = {}) {
 
   async function handle(request) {
     const { pathname, searchParams } = new URL(request.url);
-    if (OAUTH[pathname]) return await OAUTH[pathname](request, searchParams);
+    if (OAUTH[pathname]) {
+      const form = new URLSearchParams(await request.clone().text());
+      return await remote.interceptLogin(pathname, form, () => OAUTH[pathname](request, searchParams));
+    }
     const authorization = request.headers.get("authorization");
     if (!(accepts?.(authorization) ?? (remote.access && authorization === `Bearer ${remote.access}`))) {
       return new Response(null, { status: 401, headers: { "www-authenticate": "Bearer" } });
     }
     const message = request.method === "POST" ? await request.json() : undefined;
-    const intercepted = remote.intercept(message);
+    const intercepted = await remote.intercept(message, request);
     if (intercepted) return intercepted;
     if (transport === "sse") {
       if (pathname === "/mcp") return message ? new Response(null, { status: 405 }) : openStream();
@@ -98,7 +112,7 @@ export function remoteServer({ transport = "streamable", accepts } = {}) {
   }
 
   const stop = new AbortController();
-  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, signal: stop.signal, onListen() {} }, handle);
-  const origin = `http://127.0.0.1:${server.addr.port}`;
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, signal: stop.signal, onListen() {}, ...tls }, handle);
+  const origin = `${tls ? "https://localhost" : "http://127.0.0.1"}:${server.addr.port}`;
   return Object.assign(remote, { url: `${origin}/mcp`, [Symbol.asyncDispose]: () => (stop.abort(), server.finished) });
 }

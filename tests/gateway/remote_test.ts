@@ -7,17 +7,10 @@ import {
   McpServer,
 } from "@modelcontextprotocol/server";
 import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
-import { codeOf, FILES, gatewayFolder, READ } from "../mcp/gateway.ts";
-import { remoteServer } from "./remote.ts";
+import { codeOf, FILES, gatewayFolder } from "../mcp/gateway.ts";
+import { at, remoteServer } from "./remote.ts";
 import { edit, run, SECRET } from "../mcp/support.ts";
 
-const at = (url, { headers, ...keys } = {}) => ({
-  handler: { kind: "mcp", url, headers },
-  grants: ["network", "secret_read"],
-  secrets: ["API_KEY"],
-  tools: { "*": READ },
-  ...keys,
-});
 const WITH_KEY = { headers: { Authorization: "Bearer {API_KEY}" } };
 const hasKey = (header) => header?.startsWith(`Bearer ${SECRET}`) ?? false;
 

@@ -49,6 +49,12 @@ async function act({ arguments: script = {}, _meta }, id, line) {
   if (script.exit) process.exit(script.exit);
   if (script.sleep) await sleep(script.sleep);
   while (script.until && !existsSync(script.until)) await sleep(20);
+  if (script.long) {
+    const result = text("x".repeat(script.long));
+    return void process.stdout.write(
+      `${JSON.stringify(script.idLast ? { result, jsonrpc: "2.0", id } : { jsonrpc: "2.0", id, result })}\n`,
+    );
+  }
   if (script.raw) return void process.stdout.write(`{"jsonrpc":"2.0","id":${id},"result":${script.raw}}\n`);
   if (script.error) return { error: script.error };
   if (script.ask) return { result: text(await ask(script.ask)) };
@@ -60,7 +66,7 @@ async function act({ arguments: script = {}, _meta }, id, line) {
 
 const METHODS = {
   initialize({ protocolVersion, capabilities: given }) {
-    const { instructions, lastWords } = settings();
+    const { instructions, lastWords, extensions } = settings();
     if (lastWords) {
       console.error(planted(lastWords));
       process.exit(7);
@@ -72,6 +78,7 @@ const METHODS = {
       prompts: {},
       logging: {},
       completions: {},
+      extensions,
     };
     return { protocolVersion, capabilities: own, serverInfo: { name, version: "1" }, instructions };
   },
@@ -84,7 +91,10 @@ const METHODS = {
   "prompts/list": () => ({ prompts: settings().prompts ?? [] }),
   "prompts/get": ({ arguments: { word } }) => ({ messages: [{ role: "user", content: { type: "text", text: word } }] }),
   "completion/complete": ({ ref }) => ({ completion: { values: [`${name} ${ref.name ?? ref.uri}`] } }),
-  "resources/list": () => ({ resources: [{ uri: `${name}://listed`, name }] }),
+  "resources/list"() {
+    if (settings().wantsRoots) ask({ method: "roots/list" }).then((roots) => state = roots);
+    return { resources: [{ uri: `${name}://listed`, name }] };
+  },
   "resources/templates/list": () => ({ resourceTemplates: [{ uriTemplate: `${name}://say/{word}`, name }] }),
   "resources/read": ({ uri }) => ({ contents: [{ uri, text: `${name} has ${uri}` }] }),
   "resources/subscribe": () => ({}),

@@ -54,7 +54,7 @@ export async function run(folder, args, options) {
 }
 
 /** `touba mcp serve` with a client on it. Declare it with `await using`. */
-export async function serve(folder, args, { onForm, answers = {}, mode = "legacy", env } = {}) {
+export async function serve(folder, args, { onForm, answers = {}, mode = "legacy", env, ...given } = {}) {
   const [command, ...before] = TOUBA;
   const transport = new StdioClientTransport({
     command,
@@ -64,7 +64,7 @@ export async function serve(folder, args, { onForm, answers = {}, mode = "legacy
     stderr: "pipe",
   });
   const features = [...onForm ? ["elicitation"] : [], ...Object.keys(answers).map((method) => method.split("/")[0])];
-  const capabilities = Object.fromEntries(features.map((feature) => [feature, {}]));
+  const capabilities = { ...Object.fromEntries(features.map((feature) => [feature, {}])), ...given.capabilities };
   const client = new Client({ name: "test", version: "1" }, { capabilities, versionNegotiation: { mode } });
   if (onForm) client.setRequestHandler("elicitation/create", ({ params }) => onForm(params));
   for (const [method, answer] of Object.entries(answers)) client.setRequestHandler(method, () => answer);

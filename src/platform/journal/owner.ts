@@ -1,3 +1,4 @@
+import { statIfPresent } from "../files/write_file.ts";
 import { createSideFile, removeSideFile, sideFileIds, sideFilePath } from "./side_files.ts";
 
 /**
@@ -11,8 +12,15 @@ export class Owner {
 
   constructor(journalPath: string) {
     this.#path = sideFilePath(journalPath, "owner", this.id);
-    this.#file = createSideFile(this.#path, journalPath);
-    this.#file.lockSync(true);
+    // Asking after the other owners clears away the files of those that were killed.
+    for (const id of sideFileIds(journalPath, "owner")) isAlive(journalPath, id);
+    for (;;) {
+      this.#file = createSideFile(this.#path, journalPath);
+      this.#file.lockSync(true);
+      // Until it was locked, another process could take it for a dead owner's.
+      if (statIfPresent(this.#path)) break;
+      this.#file.close();
+    }
   }
 
   close(): void {
@@ -25,10 +33,8 @@ export class Owner {
 export function isAlive(journalPath: string, id: string): boolean {
   try {
     const path = sideFilePath(journalPath, "owner", id);
-    {
-      using file = Deno.openSync(path);
-      if (!file.tryLockSync(false)) return true;
-    }
+    using file = Deno.openSync(path);
+    if (!file.tryLockSync(false)) return true;
     removeSideFile(path);
     return false;
   } catch (thrown) {

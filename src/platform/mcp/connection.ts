@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { canonicalListing, isListed, type Listed } from "../../core/authority/servers/pins.ts";
 import { mcpHandlerOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
@@ -27,6 +28,12 @@ import { type BoundServer, MIN_MESSAGE_BYTES, type Transport } from "./transport
 export type ListName = "tools" | "prompts";
 export type Catalogue = Map<string, Listed>;
 
+interface Listing {
+  catalogue: Catalogue;
+  /** Under the stateless revision a list holds for its `ttlMs`, and under the others until a change is announced. */
+  staleAt: number;
+}
+
 /** What a server says of itself. */
 export interface Greeting {
   info: Json | undefined;
@@ -48,6 +55,9 @@ const MAX_START_TIMEOUT_MS = 300_000;
 const PING_TIMEOUT_MS = 3000;
 const MAX_PAGES = 1000;
 const MAX_INPUT_ROUNDS = 100;
+const FIRST_WAIT_MS = 50;
+const MAX_POLL_WAIT_MS = 1000;
+const MAX_LISTEN_WAIT_MS = 30_000;
 const CLIENT_INFO = { name: "touba", version: VERSION };
 
 /** A session with one server, in whichever revision it speaks. */
@@ -63,7 +73,7 @@ export class Connection {
   readonly #capabilities: Json;
   readonly #startTimeoutMs: number;
   readonly #opening: Promise<Transport>;
-  readonly #catalogues = new Map<ListName, { listing: Promise<Catalogue>; listed?: Catalogue }>();
+  readonly #catalogues = new Map<ListName, { listing: Promise<Listing>; listed?: Listing }>();
   readonly #subscriptions = new Map<unknown, AbortController>();
   #isStateless = false;
   /** Under the stateless revision, the list that the latest call was checked against. */
@@ -101,22 +111,22 @@ export class Connection {
       Object.entries(secrets).every(([key, value]) => this.secrets[key] === value);
   }
 
-  /** A list as it stands, if that is known without asking. Under the stateless revision it never is. */
+  /** A list as it stands, if that is known without asking. */
   listed(name: ListName): Catalogue | undefined {
-    return this.#catalogues.get(name)?.listed;
+    const listed = this.#catalogues.get(name)?.listed;
+    return listed && performance.now() < listed.staleAt ? listed.catalogue : undefined;
   }
-
   /** The server's tools or prompts as they stand, by name. Rejects with a `ToubaError`. */
   async list(name: ListName): Promise<Catalogue> {
     const { capabilities } = await this.greeting;
     if (!capabilities[name]) return new Map();
-    if (this.#isStateless) {
-      return name === "tools" ? this.#lastTools = await this.#readList(name) : await this.#readList(name);
-    }
+    if (this.#catalogues.get(name)?.listed && !this.listed(name)) this.#catalogues.delete(name);
     const cached = this.#catalogues.get(name) ?? { listing: this.#readList(name) };
     this.#catalogues.set(name, cached);
     try {
-      return cached.listed = await cached.listing;
+      const { catalogue } = cached.listed = await cached.listing;
+      if (name === "tools") this.#lastTools = catalogue;
+      return catalogue;
     } catch (thrown) {
       this.#catalogues.delete(name);
       throw thrown;
@@ -188,17 +198,20 @@ export class Connection {
     };
   }
 
-  async #readList(name: ListName): Promise<Catalogue> {
+  async #readList(name: ListName): Promise<Listing> {
     const catalogue: Catalogue = new Map();
+    const listing = { catalogue, staleAt: Infinity };
+    const cursors = new Set<string>();
     const deadline = performance.now() + this.#startTimeoutMs;
     let length = 0;
     for (let page = 0, cursor: unknown; page < MAX_PAGES; page++) {
       const timeoutMs = Math.max(1, Math.round(deadline - performance.now()));
       const answer = await this.request(`${name}/list`, cursor === undefined ? {} : { cursor }, { timeoutMs });
       // An empty cursor is a cursor. Some servers mean by it that there is no more, and then refuse it or start again.
-      if (cursor === "" && answer.kind === "refused") return catalogue;
+      if (cursor === "" && answer.kind === "refused") return listing;
       if (answer.kind !== "result") throw this.#failure(answer, `list its ${name}`);
-      const { [name]: items, nextCursor } = answer.result;
+      const { [name]: items, nextCursor, ttlMs } = answer.result;
+      if (this.#isStateless) listing.staleAt = Math.min(listing.staleAt, performance.now() + (Number(ttlMs) || 0));
       if (!Array.isArray(items) || !items.every(isListed)) throw this.#badList(name, "is not valid MCP");
       if ((length += JSON.stringify(items).length) > MIN_MESSAGE_BYTES) throw this.#badList(name, "is too large");
       const sizeBefore = catalogue.size;
@@ -210,11 +223,13 @@ export class Connection {
         }
         catalogue.set(item.name, item);
       }
-      if (typeof nextCursor !== "string" || (cursor === "" && catalogue.size === sizeBefore)) {
+      // A cursor that comes again, after a page with nothing new, could only lead to the same page.
+      const isRepeat = catalogue.size === sizeBefore && (cursor === "" || cursors.has(nextCursor as string));
+      if (typeof nextCursor !== "string" || isRepeat) {
         await this.channel.whenRootsAreKnown();
-        return catalogue;
+        return listing;
       }
-      cursor = nextCursor;
+      cursors.add(cursor = nextCursor);
     }
     throw this.#badList(name, `goes on past ${MAX_PAGES} pages`);
   }
@@ -250,12 +265,16 @@ export class Connection {
     const headers = Object.fromEntries(
       paramHeaders(this.#lastTools?.get(params.name as string)?.inputSchema, params.arguments),
     );
-    for (let round = 0, returned = {}; round < MAX_INPUT_ROUNDS; round++) {
+    for (let round = 0, polls = 0, waitedMs = 0, returned = {}; round < MAX_INPUT_ROUNDS;) {
       const answer = await this.channel.request(method, { ...params, ...returned, _meta }, { ...options, headers });
       if (answer.kind !== "result" || answer.result.resultType !== "input_required") return answer;
       const { inputRequests, requestState } = answer.result;
       const inputResponses: Json = {};
       try {
+        // A server that asks nothing is still at work, and wants to be asked again later.
+        if (Object.keys(objectOf(inputRequests)).length > 0) round++;
+        else if (waitedMs >= (options.timeoutMs ?? Infinity)) return { kind: "timeout", waitedMs };
+        else waitedMs += await backOff(polls++, MAX_POLL_WAIT_MS, options.signal);
         for (const [key, input] of Object.entries(objectOf(inputRequests))) {
           const { method, params } = objectOf(input);
           inputResponses[key] = await (options.listener ?? NOBODY).ask(
@@ -279,6 +298,27 @@ export class Connection {
     if (!notifications) return;
     const stop = new AbortController();
     this.#subscriptions.set(key, stop);
-    void this.request("subscriptions/listen", { notifications }, { signal: stop.signal });
+    void this.channel.ended.then(() => stop.abort());
+    this.#keepListening(notifications, stop.signal).catch(() => {
+      // It was stopped while it waited.
+    });
   }
+
+  async #keepListening(notifications: Json, signal: AbortSignal): Promise<void> {
+    for (let failures = 0;; failures++) {
+      const openedAt = performance.now();
+      const { kind } = await this.request("subscriptions/listen", { notifications }, { signal });
+      if (kind !== "lost" && kind !== "unsent") return;
+      if (performance.now() - openedAt > MAX_LISTEN_WAIT_MS) failures = 0;
+      await backOff(failures, MAX_LISTEN_WAIT_MS, signal);
+      // A change could have been announced while nobody listened.
+      this.#catalogues.clear();
+    }
+  }
+}
+
+/** Waits twice as long at each attempt, and gives how long that was. Rejects if `signal` aborts. */
+async function backOff(attempt: number, maxMs: number, signal: AbortSignal | undefined): Promise<number> {
+  const waitMs = Math.min(FIRST_WAIT_MS * 2 ** attempt, maxMs);
+  return await sleep(waitMs, waitMs, { signal });
 }

@@ -1,16 +1,21 @@
-const NEWLINE = 10;
+import { END_LENGTH, idOfLongMessage, type RequestId } from "./protocol.ts";
 
-/** Cuts a stream of bytes into lines, and holds no more than one line of `maxBytes`. */
+const NEWLINE = 10;
+/** A line that is this many times too long is taken to have no end. */
+const ENDLESS_FACTOR = 8;
+
+/** Cuts a stream of JSON-RPC messages into lines, and holds no more than one line of `maxBytes`. */
 export class LineReader {
   readonly #decoder = new TextDecoder();
   #partLine = "";
   #partBytes = 0;
+  #skipped: { head: string; tail: string; isReported: boolean } | undefined;
 
-  /** `onOverflow` is called once for a line that is too long, and the rest of that line is skipped. */
+  /** A line that is too long is skipped. `onTooLong` is called once for it, with its id if that can be told. */
   constructor(
     public maxBytes: number,
     private readonly onLine: (line: string) => void,
-    private readonly onOverflow: () => void,
+    private readonly onTooLong: (id: RequestId | undefined) => void,
   ) {}
 
   push(chunk: Uint8Array): void {
@@ -28,14 +33,22 @@ export class LineReader {
   }
 
   #add(bytes: Uint8Array, endsLine: boolean): void {
-    const wasTooLong = this.#partBytes > this.maxBytes;
-    this.#partBytes += bytes.length;
-    const isTooLong = this.#partBytes > this.maxBytes;
+    const length = this.#partBytes + bytes.length;
     const text = endsLine ? this.#decoder.decode(bytes) : this.#decoder.decode(bytes, { stream: true });
-    const line = isTooLong ? "" : this.#partLine + text;
-    this.#partLine = endsLine ? "" : line;
-    if (endsLine) this.#partBytes = 0;
-    if (isTooLong && !wasTooLong) this.onOverflow();
-    if (endsLine && !isTooLong) this.onLine(line);
+    const line = this.#partLine + text;
+    const isTooLong = this.#skipped !== undefined || length > this.maxBytes;
+    this.#partBytes = endsLine ? 0 : length;
+    this.#partLine = endsLine || isTooLong ? "" : line;
+    if (isTooLong) this.#skip(line, endsLine, length > ENDLESS_FACTOR * this.maxBytes);
+    else if (endsLine) this.onLine(line);
+  }
+
+  #skip(text: string, endsLine: boolean, isEndless: boolean): void {
+    const skipped = this.#skipped ?? { head: text.slice(0, END_LENGTH), tail: "", isReported: false };
+    skipped.tail = (skipped.tail + text.slice(-END_LENGTH)).slice(-END_LENGTH);
+    this.#skipped = endsLine ? undefined : skipped;
+    if (skipped.isReported || !(endsLine || isEndless)) return;
+    skipped.isReported = true;
+    this.onTooLong(endsLine ? idOfLongMessage(skipped.head, skipped.tail) : undefined);
   }
 }

@@ -12,6 +12,7 @@ import { callServer } from "./call_server.ts";
 import { checkPin, listOf } from "./check_pin.ts";
 import { type Catalogue, Connection } from "./connection.ts";
 import { explainError } from "./explain_error.ts";
+import { carriedExtensions } from "./extensions.ts";
 import { type Json, objectOf } from "./protocol.ts";
 import { watchTokens } from "./remote/token_store.ts";
 import type { ServerSite } from "./transport.ts";
@@ -203,7 +204,8 @@ export function forwardedCapabilities(forward: string[] = [], capabilities: Json
     const had = parts.filter((part) => objectOf(capabilities[name])[part]);
     told[name] = Object.fromEntries(had.map((part) => [part, part === "listChanged" ? true : {}]));
   }
-  return told;
+  const extensions = forward.includes("extensions") && carriedExtensions(capabilities);
+  return extensions ? { ...told, extensions } : told;
 }
 
 function unsent(error: ToubaError): Reservation {

@@ -5,6 +5,7 @@
 
 import { countValues } from "../../core/json/count_values.ts";
 import { isObject } from "../../core/json/is_object.ts";
+import { parseJson } from "../../core/json/parse_json.ts";
 import type { Listener } from "../../core/runtime/ports/client.ts";
 
 export type Json = Record<string, unknown>;
@@ -64,6 +65,24 @@ export const NOBODY: Listener = {
 
 export function methodNotFound(): RpcError {
   return new RpcError({ code: METHOD_NOT_FOUND, message: "Method not found" });
+}
+
+export function noAnswer(): RpcError {
+  return new RpcError({ code: INTERNAL_ERROR, message: "The client gave no answer" });
+}
+
+/** How much of each end of a long message is searched for its id. */
+export const END_LENGTH = 256;
+
+/**
+ * The id of a message that was too long to keep, from how it begins and ends. Writers put the id before or after the
+ * long part, and an id in either place can only be the message's own.
+ */
+export function idOfLongMessage(head: string, tail = head): RequestId | undefined {
+  const [id, field] = [String.raw`"id"\s*:\s*(\d+|"[\w.:-]*")`, String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"`];
+  const found = new RegExp(String.raw`^\s*\{\s*(?:${field}\s*,\s*)*${id}\s*,`).exec(head.slice(0, END_LENGTH)) ??
+    new RegExp(String.raw`,\s*${id}\s*(?:,\s*${field}\s*)*\}\s*$`).exec(tail.slice(-END_LENGTH));
+  return found ? parseJson(found[1]!) as RequestId : undefined;
 }
 
 export function isMessage(value: unknown): value is Message {

@@ -39,7 +39,7 @@ interface Pending extends RequestOptions {
 const MAX_OPEN_REQUESTS = 32;
 /** How long a server's first call waits for its client's roots, and then for the server to take them in. */
 const ROOTS_TIMEOUT_MS = 3000;
-const ROOTS_GRACE_MS = 50;
+export const ROOTS_GRACE_MS = 50;
 
 /** JSON-RPC with one server: pairs answers with requests, and finds whom the server's own messages are for. */
 export class ServerChannel implements TransportEvents {
@@ -120,8 +120,10 @@ export class ServerChannel implements TransportEvents {
     return false;
   }
 
-  onFailure(id: RequestId, cause: NoResult): void {
-    this.#pending.get(id)?.settle(cause);
+  onFailure(id: RequestId, cause: NoResult): boolean {
+    const pending = this.#pending.get(id);
+    pending?.settle(cause);
+    return pending !== undefined;
   }
 
   onEnd(cause: NoResult): void {

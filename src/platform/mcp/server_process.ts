@@ -6,7 +6,7 @@ import { BoundProcess } from "../handlers/bound_process.ts";
 import { runnerOf } from "../packages/package_command.ts";
 import type { Bound } from "../sandbox/plan_fence.ts";
 import { LineReader } from "./line_reader.ts";
-import { hasTooManyValues, isMessage, type Message } from "./protocol.ts";
+import { hasTooManyValues, idOfLongMessage, isMessage, type Message, type RequestId } from "./protocol.ts";
 import { Throttle } from "./throttle.ts";
 import { type BoundServer, messageBytesFor, type Transport, type TransportEvents } from "./transport.ts";
 
@@ -48,7 +48,7 @@ export class ServerProcess implements Transport {
     private readonly process: BoundProcess,
     private readonly events: TransportEvents,
   ) {
-    this.#lines = new LineReader(messageBytesFor(bound), (line) => this.#take(line), () => this.#overflow());
+    this.#lines = new LineReader(messageBytesFor(bound), (line) => this.#take(line), (id) => this.#overflow(id));
     this.#closed = this.#watch();
   }
 
@@ -99,14 +99,15 @@ export class ServerProcess implements Transport {
     this.events.onEnd({ kind: "exited", status: await this.process.exited });
   }
 
-  /** Nobody can tell which call such a message answers. */
-  #overflow(): void {
+  /** A message that is too large fails the call that it answers, or every call if nobody can tell which that is. */
+  #overflow(id: RequestId | undefined): void {
+    if (id !== undefined && this.events.onFailure(id, { kind: "too_large" })) return;
     this.events.onEnd({ kind: "too_large" });
     this.process.kill();
   }
 
   #take(line: string): void {
-    if (hasTooManyValues(line)) return this.#overflow();
+    if (hasTooManyValues(line)) return this.#overflow(idOfLongMessage(line));
     // Logging that ends without a newline runs into the next message.
     const message = parse(line) ?? parse(line.slice(line.search(MESSAGE_START)));
     if (!message) this.process.log?.write("stdout", `${line}\n`);

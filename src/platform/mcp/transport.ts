@@ -37,8 +37,8 @@ export interface Transport {
 export interface TransportEvents {
   /** `text` is the message as it was written, where that is known. Says whether a request was waiting for it. */
   onMessage(message: Message, text?: string): boolean;
-  /** One request will get no answer. */
-  onFailure(id: RequestId, cause: NoResult): void;
+  /** One request will get no answer. Says whether it was still waiting for one. */
+  onFailure(id: RequestId, cause: NoResult): boolean;
   /** No request will. */
   onEnd(cause: NoResult): void;
 }

@@ -13,7 +13,7 @@ import { unlessAborted } from "../../core/runtime/clock.ts";
 import { publicText } from "../../core/runtime/gate/outcome.ts";
 import { Connection } from "../../platform/mcp/connection.ts";
 import { guardedFetch } from "../../platform/mcp/remote/guarded_fetch.ts";
-import { LoginRequired, storedProvider } from "../../platform/mcp/remote/oauth.ts";
+import { LoginRequired, storedProvider, withTidyAnswers } from "../../platform/mcp/remote/oauth.ts";
 import { urlOf } from "../../platform/mcp/remote/remote_server.ts";
 import { type Login, TokenStore } from "../../platform/mcp/remote/token_store.ts";
 import { type BoundServer, MIN_MESSAGE_BYTES } from "../../platform/mcp/transport.ts";
@@ -40,7 +40,7 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
   const store = new TokenStore(bound, handler.server!, handler.url!);
   const signal = AbortSignal.any([request.signal, AbortSignal.timeout(LOGIN_TIMEOUT_MS)]);
   const send = guardedFetch(bound.binding, { maxBytes: () => MIN_MESSAGE_BYTES });
-  const fetchFn: FetchLike = (url, init) => send(url, { ...init, signal });
+  const fetchFn: FetchLike = withTidyAnswers((url, init) => send(url, { ...init, signal }));
   try {
     const challenge = await unlessAborted(signal, challengeOf(bound));
     await using callback = listenForCallback(request.port);
@@ -50,6 +50,7 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
       scope: computeScopeUnion(store.read().scope, challenge?.scope, request.scope),
     };
     let codeVerifier = "";
+    let excused: IssuerMismatchError | undefined;
     const provider: OAuthClientProvider = {
       ...storedProvider(store, callback.url),
       clientMetadataUrl: request.clientMetadataUrl,
@@ -59,7 +60,11 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
       tokens: () => undefined,
       saveTokens: (tokens) => void (login.tokens = tokens),
       discoveryState: () => login.discovery,
-      saveDiscoveryState: (discovery) => void (login.discovery = discovery),
+      saveDiscoveryState(discovery): void {
+        // The SDK can only skip its check, and a server that is asked again could name another issuer.
+        if (excused && discovery.authorizationServerMetadata?.issuer !== excused.received) throw excused;
+        login.discovery = discovery;
+      },
       codeVerifier: () => codeVerifier,
       saveCodeVerifier: (verifier) => void (codeVerifier = verifier),
       redirectToAuthorization(url): void {
@@ -70,11 +75,9 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
     const serverUrl = urlOf(handler, secretsOf(bound));
     const options = { serverUrl, resourceMetadataUrl: challenge?.resourceMetadataUrl, scope: login.scope, fetchFn };
     await auth(provider, options).catch((thrown) => {
-      // Under the 2025-03-26 revision a server is its own authorisation server, and may name any of its paths as issuer.
-      const { origin } = new URL(serverUrl);
-      const isOwn = thrown instanceof IssuerMismatchError &&
-        [thrown.expected, thrown.received].every((issuer) => URL.parse(issuer ?? "")?.origin === origin);
-      return isOwn ? auth(provider, { ...options, skipIssuerMetadataValidation: true }) : Promise.reject(thrown);
+      if (!(thrown instanceof IssuerMismatchError && isHarmless(thrown, serverUrl))) throw thrown;
+      excused = thrown;
+      return auth(provider, { ...options, skipIssuerMetadataValidation: true });
     });
     const answer = await unlessAborted(signal, callback.answer);
     const authorizationCode = answer.get("code");
@@ -91,6 +94,12 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
       help: "if the server registers no clients by itself, register one, and give it with --client-id and --port",
     });
   }
+}
+
+function isHarmless({ expected, received }: IssuerMismatchError, serverUrl: string): boolean {
+  if (received === `${expected}/`) return true;
+  // Under the 2025-03-26 revision a server is its own authorisation server, and may name any of its paths as issuer.
+  return [expected, received].every((issuer) => URL.parse(issuer ?? "")?.origin === new URL(serverUrl).origin);
 }
 
 /** What the server says of logging in as it refuses a client. One that refuses only calls says nothing here. */

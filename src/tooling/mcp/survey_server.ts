@@ -24,7 +24,12 @@ export interface SecretsSource {
 }
 
 /** Some servers list more tools to a client that can do more, so a survey claims all that may be forwarded. */
-const EVERY_CAPABILITY = { elicitation: { form: {}, url: {} }, roots: { listChanged: true }, sampling: {} };
+const EVERY_CAPABILITY = {
+  elicitation: { form: {}, url: {} },
+  roots: { listChanged: true },
+  sampling: {},
+  extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } },
+};
 const NO_ROOTS: Listener = {
   ...NOBODY,
   ask: (method, params) => method === "roots/list" ? Promise.resolve({ roots: [] }) : NOBODY.ask(method, params),
@@ -33,7 +38,9 @@ const NO_ROOTS: Listener = {
 /** A tool's binding, where a run would have it. */
 function boundTo(manifest: Manifest, tool: Tool, source: SecretsSource): BoundServer {
   const { secretsProfile, secrets = openSecrets(secretsProfile) } = source;
-  const unwritable = [pinsPath(manifest), secretsProfile].flatMap((path) => path === undefined ? [] : resolve(path));
+  const unwritable = [pinsPath(manifest), secretsProfile, ...secrets.programs].flatMap((path) =>
+    path === undefined ? [] : resolve(path)
+  );
   const binding = manifest.value.bindings.get(tool.ref)!;
   return {
     manifest,

@@ -7,7 +7,7 @@ import { CALL_KEYS, LAUNCH_KEYS, MAX_TIMEOUT_MS, PROCESS_KEYS } from "./binding.
 import * as v from "valibot";
 
 const SERVER_NAME = /^\w[\w.-]*$/;
-const FORWARDABLE = ["resources", "prompts", "logging", "sampling", "elicitation", "roots"] as const;
+const FORWARDABLE = ["resources", "prompts", "logging", "sampling", "elicitation", "roots", "extensions"] as const;
 export type Forwardable = (typeof FORWARDABLE)[number];
 
 export function isLoopback({ hostname }: URL): boolean {

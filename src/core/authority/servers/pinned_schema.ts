@@ -68,9 +68,9 @@ function referencesOf(schema: Schema): Record<string, Schema | boolean> {
   }
 }
 
+/** Once its bounds are relaxed, a schema of draft 4 reads as one of draft 7. */
 function draftOf(dialect: string): SchemaDraft {
-  if (dialect.includes("draft-04")) return "4";
-  return /draft-0[67]/.test(dialect) ? "7" : "2020-12";
+  return /draft-0[467]/.test(dialect) ? "7" : "2020-12";
 }
 
 function relax(schema: Record<string, unknown>): void {
@@ -86,6 +86,10 @@ function relax(schema: Record<string, unknown>): void {
     for (const keyword of ["patternProperties", "additionalProperties", "unevaluatedProperties"]) {
       delete schema[keyword];
     }
+  }
+  // Draft 4 and OpenAPI 3.0 write an exclusive bound as a flag beside it, and servers do so under any draft's name.
+  for (const [bound, exclusive] of [["minimum", "exclusiveMinimum"], ["maximum", "exclusiveMaximum"]] as const) {
+    if (typeof schema[exclusive] === "boolean") schema[exclusive] = schema[exclusive] ? schema[bound] : undefined;
   }
   // Alternatives that differed only by what was relaxed would now both match.
   if ("oneOf" in schema && !("anyOf" in schema)) [schema.anyOf, schema.oneOf] = [schema.oneOf, undefined];

@@ -6,6 +6,7 @@ import { type Identity, may } from "../../../host/rights.ts";
 import type { RunService } from "../../../host/run_service.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { EventStream } from "../../../platform/http/event_stream.ts";
+import { headerSays, paramHeadersAgree } from "../../../platform/mcp/param_headers.ts";
 import {
   HANDSHAKE_REVISIONS,
   hasTooManyValues,
@@ -21,7 +22,7 @@ import {
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../../../platform/mcp/protocol.ts";
-import type { Exchange } from "../serve/exchange.ts";
+import { type Exchange, NAMED_METHODS } from "../serve/exchange.ts";
 import { Gateway } from "../serve/gateway.ts";
 import type { GatewayOptions, Operator } from "../serve/operator.ts";
 import { readClientJson } from "../serve/read_client_json.ts";
@@ -72,6 +73,7 @@ export class McpEndpoint {
     };
     this.gateway = new Gateway(service, runs, { ...options, operator });
   }
+
   async fetch(visit: Visit): Promise<Response> {
     const { request, identity } = visit;
     const revision = request.headers.get("mcp-protocol-version");
@@ -99,7 +101,7 @@ export class McpEndpoint {
       this.#end(client, id);
       return new Response(null, { status: 200 });
     }
-    if (isMessage(body) && disagrees(request.headers, body)) {
+    if (isMessage(body) && disagrees(request.headers, body, this.gateway.inputSchemaOf(body.params?.name, identity))) {
       return refuse(400, HEADER_MISMATCH, "The headers and the body disagree");
     }
     // Clients with no session number their requests alike, so one could cancel another's. They cancel by leaving.
@@ -118,7 +120,9 @@ export class McpEndpoint {
     await Promise.all(clients.map(({ session }) => session.endInput()));
     clearTimeout(gracePeriod);
     await this.gateway.close();
-  } /** Gives each session the identity that its token has now, and ends those that may start nothing any more. */
+  }
+
+  /** Gives each session the identity that its token has now, and ends those that may start nothing any more. */
   reidentify(identities: ReadonlyMap<string, Identity>): void {
     for (const [credential, own] of this.#clients) {
       if (credential === "") continue;
@@ -236,17 +240,12 @@ function sendOn(stream: EventStream, message: Message): Promise<boolean> {
 }
 
 /** Under the stateless revision a proxy may route by these headers, so they must say what the body does. */
-function disagrees(headers: Headers, { id, method, params }: Message): boolean {
+function disagrees(headers: Headers, { id, method, params }: Message, inputSchema: unknown): boolean {
   const revision = objectOf(params?._meta)[META.revision];
   if (id === undefined || revision === undefined) return false;
-  const given = headers.get("mcp-name");
-  const encoded = given?.match(/^=\?base64\?(.*)\?=$/)?.[1];
-  const name = params!.name ?? params!.uri;
-  const isNamed = encoded === undefined
-    ? given === name
-    : encoded === new TextEncoder().encode(asText(name)).toBase64();
   return headers.get("mcp-protocol-version") !== revision || headers.get("mcp-method") !== method ||
-    (["tools/call", "prompts/get", "resources/read"].includes(method!) && !isNamed);
+    (NAMED_METHODS.includes(method!) && !headerSays(headers.get("mcp-name"), asText(params!.name ?? params!.uri))) ||
+    (method === "tools/call" && !paramHeadersAgree(inputSchema, params!.arguments, headers));
 }
 
 function statusOf({ error }: Message, { params }: Message): number {

@@ -4,15 +4,14 @@ import { callerOf, type Identity } from "../../../host/rights.ts";
 import type { Delivered } from "../../../host/scheduler/client_calls.ts";
 import {
   type ErrorBody,
-  INTERNAL_ERROR,
   INVALID_PARAMS,
   type Json,
   type Message,
   META,
+  noAnswer,
   objectOf,
   type RequestId,
   RESOURCE_NOT_FOUND,
-  RpcError,
 } from "../../../platform/mcp/protocol.ts";
 
 /** Resolves to whether the message was written to a connection that was still open. */
@@ -53,6 +52,9 @@ interface Input {
 
 export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
+/** The requests that name what they are for. Under the stateless revision only they may end in `input_required`. */
+export const NAMED_METHODS = ["tools/call", "prompts/get", "resources/read"];
+
 const CACHEABLE = /\/(list|read|discover)$/;
 /** Touba's own progress must rise, and yet leave the server all the numbers that it may still send. */
 const PROGRESS_STEP = 1e-6;
@@ -67,7 +69,8 @@ export class Exchange {
   readonly method: string;
   readonly params: Json;
   readonly meta: Json;
-  readonly isStateless: boolean; /** Names the client's session, or this request alone if it has none. */
+  readonly isStateless: boolean;
+  /** Names the client's session, or this request alone if it has none. */
   readonly sessionId: string;
   readonly caller: Caller;
   /** Tells the transport that no answer will come. */
@@ -108,6 +111,11 @@ export class Exchange {
 
   get isOpen(): boolean {
     return this.#outcome === undefined && !this.signal.aborted;
+  }
+
+  /** Whether a question can reach the client in the course of this request. */
+  get mayAsk(): boolean {
+    return this.isOpen && (!this.isStateless || NAMED_METHODS.includes(this.method));
   }
 
   get capabilities(): Json {
@@ -159,9 +167,9 @@ export class Exchange {
       const key = `input-${++this.#questions}`;
       const giveUp = (): void => {
         this.#inputs.delete(key);
-        reject(new RpcError({ code: INTERNAL_ERROR, message: "The client gave no answer" }));
+        reject(noAnswer());
       };
-      if (!this.isOpen || stop.aborted) return giveUp();
+      if (!this.mayAsk || stop.aborted) return giveUp();
       stop.addEventListener("abort", giveUp);
       this.#inputs.set(key, { request: { method, params }, resolve });
       this.#flush();

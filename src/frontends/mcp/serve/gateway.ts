@@ -1,4 +1,5 @@
 import { refuseLeak } from "../../../core/authority/leaks/leaks.ts";
+import type { Listed } from "../../../core/authority/servers/pins.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { asText } from "../../../core/json/as_text.ts";
@@ -14,6 +15,7 @@ import { INTERNAL_ERROR, type Json, objectOf, RpcError } from "../../../platform
 import { Catalogue } from "./catalogue.ts";
 import type { Exchange } from "./exchange.ts";
 import { Features } from "./features.ts";
+import { withObjectContent, withObjectSchema } from "./object_results.ts";
 import { type Greeting, isVisible, type OfferedServer } from "./offered_servers.ts";
 import type { GatewayOptions } from "./operator.ts";
 import { RunAnswers } from "./run_answers.ts";
@@ -103,10 +105,14 @@ export class Gateway implements SessionHost {
   async answer(exchange: Exchange): Promise<Json> {
     const { method } = exchange;
     await this.service.refresh();
-    if (method === "tools/list") return this.#scanned({ tools: await this.#listTools(exchange.session.identity) });
+    if (method === "tools/list") {
+      const tools = await this.#listTools(exchange.session.identity);
+      return this.#scanned({ tools: exchange.isStateless ? tools : tools.map(withObjectSchema) });
+    }
     if (method === "prompts/list") return this.#scanned(await this.#features.answer(exchange));
     const heartbeat = exchange.wantsProgress ? setInterval(() => sendHeartbeat(exchange), HEARTBEAT_MS) : undefined;
     try {
+      await this.#answers.relay.heldRoots.askThrough(exchange);
       return await (method === "tools/call" ? this.#callTool(exchange) : this.#features.answer(exchange));
     } finally {
       clearInterval(heartbeat);
@@ -133,6 +139,12 @@ export class Gateway implements SessionHost {
     }
   }
 
+  /** The input schema of a tool that the identity is offered. */
+  inputSchemaOf(name: unknown, identity: Identity): unknown {
+    const offer = this.#catalogue.offers.get(name as string);
+    return offer && isVisible(offer, identity) ? offer.listing.inputSchema : undefined;
+  }
+
   reachesServer({ method, params }: Exchange): boolean {
     return method !== "tools/call" || this.#catalogue.offers.get(params.name as string)?.reachesServer === true;
   }
@@ -147,7 +159,9 @@ export class Gateway implements SessionHost {
   /** From now on a call that needs a person says so at once. */
   stopWaiting(): void {
     this.#answers.people.stopWaiting();
-  } /** Cancels the requests that are still under way, and resolves when the journal knows what each was told. */
+  }
+
+  /** Cancels the requests that are still under way, and resolves when the journal knows what each was told. */
   async close(): Promise<void> {
     for (const session of this.#sessions) session.cancelAll();
     await Promise.all([...this.#sessions].map((session) => session.endInput()));
@@ -168,7 +182,7 @@ export class Gateway implements SessionHost {
   }
 
   /** The pinned tools, less those that a running server has withdrawn. It starts no server. */
-  async #listTools(identity: Identity): Promise<Json[]> {
+  async #listTools(identity: Identity): Promise<Listed[]> {
     const live = new Map<OfferedServer | undefined, ReadonlyMap<string, unknown>>();
     const listings = this.#catalogue.servers.flatMap((server) =>
       (this.service.host.servers?.connectionsOf(identity.subject_ref ?? "", server.name) ?? [])
@@ -189,8 +203,10 @@ export class Gateway implements SessionHost {
     }
     const result = await this.#answers.toCall(exchange, offer);
     if (offer.server && this.#catalogue.servers.length > 1) this.#features.noteLinks(offer.server, result);
-    return result;
-  } /** Pins were scanned when they were written, and the profile may have gained a secret since. */
+    return exchange.isStateless ? result : withObjectContent(offer.listing, result);
+  }
+
+  /** Pins were scanned when they were written, and the profile may have gained a secret since. */
   #scanned<T>(value: T): T {
     refuseLeak(this.service.host.secrets.current().guard, value, "SecretValueInResult", "what is offered");
     return value;

@@ -14,6 +14,7 @@ import { nearest } from "../../../core/errors/nearest.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { VERSION } from "../../../core/version.ts";
 import type { Identity } from "../../../host/rights.ts";
+import { carriedExtensions } from "../../../platform/mcp/extensions.ts";
 import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 
 export interface OfferedServer extends Server {
@@ -118,7 +119,10 @@ export function greetingOf(servers: OfferedServer[], hasOwnTools: boolean): Gree
         .map((flag) => [flag, true]),
     );
   const [resources, prompts] = [merged("resources"), merged("prompts")];
+  const extensions = servers.filter(({ forward }) => forward.includes("extensions"))
+    .flatMap(({ pins }) => carriedExtensions(pins.capabilities) ?? []);
   const capabilities = {
+    ...extensions.length > 0 && { extensions: Object.assign({}, ...extensions) },
     tools: { listChanged: true },
     ...resources && { resources },
     ...prompts && { prompts },

@@ -9,6 +9,7 @@ import type { UntrustedMark } from "../../../host/untrusted_mark.ts";
 import { exceeds } from "../../../platform/mcp/call_server.ts";
 import { INVALID_REQUEST, type Json, methodNotFound, RpcError } from "../../../platform/mcp/protocol.ts";
 import { type Exchange, LOG_LEVELS } from "./exchange.ts";
+import { HeldRoots } from "./held_roots.ts";
 import type { Operator } from "./operator.ts";
 import type { Session } from "./session.ts";
 
@@ -30,6 +31,7 @@ const FORWARDED = new Map<string, Forwardable | "always">([
 export class Relay {
   /** The servers whose withheld messages the operator has been told of. A flood is told once. */
   readonly #reported = new Set<string | undefined>();
+  readonly heldRoots = new HeldRoots();
 
   constructor(
     private readonly host: OpenHost,
@@ -37,9 +39,12 @@ export class Relay {
     private readonly mark: UntrustedMark,
     private readonly operator: Operator,
   ) {}
+
   clientFor(exchange: Exchange, entry: Callable): Omit<McpClient, "waitForPeople"> {
+    const { extensions, ...known } = exchange.capabilities;
     return {
-      capabilities: exchange.capabilities,
+      // The settings of an extension are the client's own words, so they are checked like any others.
+      capabilities: !extensions || this.#passes(undefined, entry, extensions) ? exchange.capabilities : known,
       logLevel: exchange.logLevel,
       listenerFor: (server) => this.#listener(server, entry, exchange),
       idleListenerFor: (server) => this.#listener(server, undefined, exchange),
@@ -77,9 +82,13 @@ export class Relay {
         if (!this.#forwards(server, method) || !exchange.capabilities[feature]) throw methodNotFound();
         if (!this.#passes(server, entry, params)) throw withheld("this request");
         if (feature !== "roots") await this.mark.beforeWordsOf(caller, server, entry);
-        const shown = feature === "elicitation" ? fromServer(server!, params) : params;
+        const shown = feature === "elicitation" ? withElicitationId(fromServer(server!, params), exchange) : params;
         const session = ownSessions().findLast(({ send, capabilities }) => send && capabilities[feature]);
-        const answer = await (exchange.isOpen ? exchange : session ?? exchange.session).ask(method, shown, signal);
+        const isHeld = feature === "roots" && exchange.isStateless && !exchange.mayAsk && !session;
+        const answer =
+          await (isHeld
+            ? this.heldRoots.hold(exchange, params, signal)
+            : (exchange.mayAsk ? exchange : session ?? exchange.session).ask(method, shown, signal));
         if (this.#passes(server, entry, answer)) return answer;
         throw withheld("the client's answer");
       },
@@ -112,6 +121,11 @@ export class Relay {
 
 function withheld(what: string): RpcError {
   return new RpcError({ code: INVALID_REQUEST, message: `Touba withheld ${what}: it holds a secret, or is too large` });
+}
+
+/** The stateless revision dropped the id that the earlier ones require of a request to open a page. */
+function withElicitationId(form: Json, { isStateless }: Exchange): Json {
+  return form.mode === "url" && !isStateless ? { elicitationId: crypto.randomUUID(), ...form } : form;
 }
 
 /** A server's own form, which must not pass for an approval. */

@@ -37,7 +37,7 @@ import { asReplay, explain, mayHaveActed, pendingMeta, refusal, stillWaiting, to
 export class RunAnswers {
   readonly calls: ClientCalls;
   readonly people: People;
-  readonly #relay: Relay;
+  readonly relay: Relay;
 
   constructor(
     private readonly service: RunService,
@@ -55,7 +55,7 @@ export class RunAnswers {
       },
       onFault: ({ diagnostics }) => operator.report(diagnostics),
     });
-    this.#relay = new Relay(service.host, sessions, mark, operator);
+    this.relay = new Relay(service.host, sessions, mark, operator);
   }
 
   /** A hidden tool and one that does not exist get the same error. */
@@ -125,7 +125,7 @@ export class RunAnswers {
         meta: metaFor(entry, exchange),
         isServed: reachesServer,
       },
-      client: { ...this.#relay.clientFor(exchange, entry), waitForPeople: () => this.people.waitFor(exchange, name) },
+      client: { ...this.relay.clientFor(exchange, entry), waitForPeople: () => this.people.waitFor(exchange, name) },
       session: exchange.sessionId,
       isRead,
       cancelled: exchange.signal,

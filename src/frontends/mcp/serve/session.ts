@@ -3,12 +3,12 @@ import type { Identity } from "../../../host/rights.ts";
 import {
   errorBodyOf,
   HANDSHAKE_REVISIONS,
-  INTERNAL_ERROR,
   INVALID_PARAMS,
   isErrorBody,
   type Json,
   type Message,
   META,
+  noAnswer,
   objectOf,
   type RequestId,
   RpcError,
@@ -99,7 +99,7 @@ export class Session implements Peer {
     const list = /^notifications\/(\w+)\/list_changed$/.exec(method)?.[1];
     for (const [exchange, { id, filter }] of this.#listens) {
       const isWanted = list ? filter[`${list}ListChanged`] : method === "notifications/resources/updated" &&
-        (filter.resourceSubscriptions as unknown[] | undefined)?.includes(params.uri);
+        (filter.resourceSubscriptions as unknown[] | undefined)?.some((uri) => isAtOrBelow(params.uri, uri));
       if (isWanted) {
         exchange.notify(method, { ...params, _meta: { ...objectOf(params._meta), [META.subscriptionId]: id } });
       }
@@ -108,8 +108,7 @@ export class Session implements Peer {
 
   /** Sends a request under the handshake revisions. Rejects with an `RpcError`. */
   ask(method: string, params: Json, signal?: AbortSignal, send = this.send): Promise<unknown> {
-    const noAnswer = { code: INTERNAL_ERROR, message: "The client gave no answer" };
-    if (!send || !this.#hasHandshake || signal?.aborted) return Promise.reject(new RpcError(noAnswer));
+    if (!send || !this.#hasHandshake || signal?.aborted) return Promise.reject(noAnswer());
     const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
       const withdraw = (): void => {
@@ -120,7 +119,7 @@ export class Session implements Peer {
       this.#asked.set(id, ({ result, error }) => {
         this.#asked.delete(id);
         signal?.removeEventListener("abort", withdraw);
-        if (result === undefined) reject(new RpcError(isErrorBody(error) ? error : noAnswer));
+        if (result === undefined) reject(isErrorBody(error) ? new RpcError(error) : noAnswer());
         else resolve(result);
       });
       send({ jsonrpc: "2.0", id, method, params });
@@ -233,4 +232,10 @@ export class Session implements Peer {
     }
     return { _meta };
   }
+}
+
+/** A server may announce a change to a part of what was subscribed to, such as a file of a folder. */
+function isAtOrBelow(uri: unknown, subscribed: unknown): boolean {
+  if (typeof uri !== "string" || typeof subscribed !== "string" || !uri.startsWith(subscribed)) return false;
+  return subscribed.endsWith("/") || /^([/?#]|$)/.test(uri.slice(subscribed.length));
 }

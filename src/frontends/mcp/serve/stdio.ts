@@ -6,11 +6,13 @@ import type { Identity } from "../../../host/rights.ts";
 import { LineReader } from "../../../platform/mcp/line_reader.ts";
 import {
   hasTooManyValues,
+  idOfLongMessage,
   INVALID_REQUEST,
   isMessage,
   MAX_VALUES,
   type Message,
   objectOf,
+  PARSE_ERROR,
 } from "../../../platform/mcp/protocol.ts";
 import type { Gateway } from "./gateway.ts";
 import { readClientJson } from "./read_client_json.ts";
@@ -32,25 +34,26 @@ export async function serveStdio(gateway: Gateway, identity: Identity, stop: Abo
     if (isDropped) return Promise.resolve(false);
     return new Promise((settle) => output.write(`${JSON.stringify(message)}\n`, (error) => settle(!error)));
   };
-  const refuse = (id: unknown, message: string): void =>
+  const refuse = (id: unknown, message: string, code = INVALID_REQUEST): void =>
     void send({
       jsonrpc: "2.0",
       id: typeof id === "string" || typeof id === "number" ? id : null,
-      error: { code: INVALID_REQUEST, message },
+      error: { code, message },
     });
 
   function onLine(line: string): void {
-    if (hasTooManyValues(line)) return refuse(null, `A message may hold ${MAX_VALUES} values`);
+    if (hasTooManyValues(line)) return refuse(idOfLongMessage(line), `A message may hold ${MAX_VALUES} values`);
     const parsed = readClientJson(line);
     if (isMessage(parsed)) session.receive(parsed, send);
     else if (Array.isArray(parsed)) parsed.filter(isMessage).forEach((message) => session.receive(message, send));
     else if ("id" in objectOf(parsed)) refuse(objectOf(parsed).id, "Invalid request");
+    else if (parsed === undefined && line.trim() !== "") refuse(null, "Parse error", PARSE_ERROR);
   }
 
   const lines = new LineReader(
     MAX_DOCUMENT_BYTES,
     onLine,
-    () => refuse(null, `A message may take ${MAX_DOCUMENT_BYTES} bytes`),
+    (id) => refuse(id, `A message may take ${MAX_DOCUMENT_BYTES} bytes`),
   );
   const stopped = new Promise((resolve) => stop.addEventListener("abort", resolve)).then(() => session.cancelAll());
   const input = openInput((chunk) => stop.aborted || lines.push(chunk));

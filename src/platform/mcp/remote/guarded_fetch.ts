@@ -1,10 +1,11 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { listsEndpoint, parseHostEntry } from "../../../core/authority/grants/host_list.ts";
-import type { Binding, McpHandler } from "../../../core/authority/manifest/manifest.ts";
 import type { NetworkRefusal } from "../../../core/authority/grants/network_refusal.ts";
+import type { Binding, McpHandler } from "../../../core/authority/manifest/manifest.ts";
 import { isSecureUrl } from "../../../core/authority/manifest/servers.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isLoopback } from "../../egress/addresses.ts";
+import { allAuthorities } from "../../egress/certificates.ts";
 import { companyProxyFor } from "../../egress/company_proxy.ts";
 import { addressesOf, isAllowed, machineNetwork, type Network, type Target } from "../../egress/dialer.ts";
 import { serverLabel } from "../explain_error.ts";
@@ -13,7 +14,7 @@ import { Throttle } from "../throttle.ts";
 export interface FetchLimits {
   /** Of a body, or of one event of a stream. */
   maxBytes(): number;
-  onOverflow?(): void;
+  onOverflow?(request: RequestInit | undefined): void;
   onRefusal?(refusal: NetworkRefusal): void;
 }
 
@@ -28,7 +29,8 @@ export function guardedFetch(binding: Binding, limits: FetchLimits, network = ma
     const url = new URL(address);
     if (!checked.has(url.origin)) await checkAddress(binding, url, limits, network);
     checked.add(url.origin);
-    const response = await fetch(address, { ...init, redirect: "manual" });
+    const client = url.protocol === "https:" ? clientFor(network) : undefined;
+    const response = await fetch(address, { ...init, redirect: "manual", client });
     if (!response.body) return response;
     const isStream = response.headers.get("content-type")?.includes("event-stream") ?? false;
     let bytes = 0;
@@ -36,7 +38,7 @@ export function guardedFetch(binding: Binding, limits: FetchLimits, network = ma
       async transform(chunk, controller): Promise<void> {
         bytes += chunk.length;
         if (bytes > limits.maxBytes()) {
-          limits.onOverflow?.();
+          limits.onOverflow?.(init);
           throw new RangeError("the response is too large");
         }
         controller.enqueue(chunk);
@@ -49,6 +51,14 @@ export function guardedFetch(binding: Binding, limits: FetchLimits, network = ma
     const copy = new Response(response.body.pipeThrough(bounded), response);
     return Object.defineProperty(copy, "url", { value: response.url });
   };
+}
+
+const clients = new WeakMap<Network["env"], Deno.HttpClient>();
+
+/** Trusts what the broker does: the system's authorities and a company's, besides those built into Deno. */
+function clientFor({ env }: Network): Deno.HttpClient {
+  if (!clients.has(env)) clients.set(env, Deno.createHttpClient({ caCerts: allAuthorities(env) }));
+  return clients.get(env)!;
 }
 
 /**

@@ -6,6 +6,8 @@ import {
   type OAuthClientProvider,
 } from "@modelcontextprotocol/client";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { parseJson } from "../../../core/json/parse_json.ts";
+import { objectOf } from "../protocol.ts";
 import type { TokenStore } from "./token_store.ts";
 
 const REFRESH_TIMEOUT_MS = 30_000;
@@ -45,6 +47,17 @@ export function storedProvider(store: TokenStore, redirectUrl: string): OAuthCli
   };
 }
 
+/** `send` for an authorisation server. Some answer a POST with a form, or with `null` for what they leave out. */
+export function withTidyAnswers(send: FetchLike): FetchLike {
+  return async (url, init) => {
+    const response = await send(url, init);
+    if (init?.method !== "POST" || !response.ok) return response;
+    const text = await response.text();
+    const fields = parseJson(text) ?? Object.fromEntries(new URLSearchParams(text));
+    return Response.json(Object.fromEntries(Object.entries(objectOf(fields)).filter(([, value]) => value !== null)));
+  };
+}
+
 /** `send` with the stored token, which is refreshed when the server refuses it. */
 export function withLogin(send: FetchLike, store: TokenStore, server: string, serverUrl: string): FetchLike {
   let refreshing: Promise<void> | undefined;
@@ -53,10 +66,34 @@ export function withLogin(send: FetchLike, store: TokenStore, server: string, se
     using _lock = await store.lock();
     // Another process may have held the lock for the same reason.
     if (store.read().tokens?.access_token !== refused) return;
-    const fetchFn: FetchLike = (url, init) => send(url, { ...init, signal: AbortSignal.timeout(REFRESH_TIMEOUT_MS) });
-    await auth(storedProvider(store, "http://127.0.0.1/"), { serverUrl, fetchFn }).catch((thrown) => {
+    const outcome = await tryRefresh();
+    // Some services refresh only when they are told the scope again, and others refuse to be told.
+    const final = outcome === "refused" && grantedScope() ? await tryRefresh(grantedScope()) : outcome;
+    if (final !== "down") return;
+    throw new ToubaError("McpServerUnreachable", `the login service of the MCP server ${server} is not answering`, {
+      help: "try again later: the login is kept",
+    });
+  }
+
+  function grantedScope(): string | undefined {
+    const { tokens, scope, discovery } = store.read();
+    return tokens?.scope || scope || discovery?.resourceMetadata?.scopes_supported?.join(" ");
+  }
+
+  async function tryRefresh(scope?: string): Promise<"refreshed" | "refused" | "down"> {
+    // The SDK takes an outage for a refusal, so the outage is noted here.
+    let isDown = false;
+    const fetchFn: FetchLike = async (url, init) => {
+      isDown = true;
+      const response = await send(url, { ...init, signal: AbortSignal.timeout(REFRESH_TIMEOUT_MS) });
+      isDown = response.status >= 500 || response.status === 429;
+      return response;
+    };
+    const provider = { ...storedProvider(store, "http://127.0.0.1/"), scopeForRefresh: () => scope };
+    const result = await auth(provider, { serverUrl, fetchFn: withTidyAnswers(fetchFn) }).catch((thrown) => {
       if (thrown instanceof ToubaError) throw thrown;
     });
+    return result === "AUTHORIZED" ? "refreshed" : isDown ? "down" : "refused";
   }
 
   function sendWith(token: string | undefined, url: string | URL, init?: RequestInit): Promise<Response> {

@@ -12,6 +12,7 @@ import type { NetworkRefusal } from "../../../core/authority/grants/network_refu
 import type { McpHandler } from "../../../core/authority/manifest/manifest.ts";
 import { mcpHandlerOf } from "../../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { asText } from "../../../core/json/as_text.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
 import type { Dispatch } from "../../../core/runtime/ports/handlers.ts";
 import { within } from "../../../core/runtime/within.ts";
@@ -22,6 +23,7 @@ import {
   isErrorBody,
   type Message,
   objectOf,
+  type RequestId,
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../protocol.ts";
@@ -29,6 +31,8 @@ import { type BoundServer, messageBytesFor, type Transport, type TransportEvents
 import { guardedFetch } from "./guarded_fetch.ts";
 import { withLogin } from "./oauth.ts";
 import { TokenStore } from "./token_store.ts";
+import { withCookies } from "./with_cookies.ts";
+import { withRetryAfter } from "./with_retry_after.ts";
 
 /** How long the server has to take note that its session is over. */
 const GRACE_PERIOD_MS = 2000;
@@ -56,11 +60,12 @@ export class RemoteServer implements Transport {
     const handler = this.#handler = mcpHandlerOf(bound.binding)!;
     this.#url = urlOf(handler, secrets);
     this.#maxBytes = messageBytesFor(bound);
-    const send = guardedFetch(bound.binding, {
+    const guarded = guardedFetch(bound.binding, {
       maxBytes: () => this.#maxBytes,
-      onOverflow: () => events.onEnd({ kind: "too_large" }),
+      onOverflow: (request) => this.#overflow(request),
       onRefusal: (refusal) => this.#refusalListeners.forEach((listener) => listener(refusal)),
     });
+    const send = withRetryAfter(withCookies(guarded));
     const hasOwnKey = handler.headers!.keys().some((name) => name.toLowerCase() === "authorization");
     const authorised = hasOwnKey
       ? send
@@ -146,6 +151,16 @@ export class RemoteServer implements Transport {
     }
   }
 
+  /** The response to one request fails that request alone. On a stream that all share, nobody can tell whose it is. */
+  #overflow(request: RequestInit | undefined): void {
+    const { id } = objectOf(parseJson(asText(request?.body)));
+    const own = this.#requests.get(id);
+    if (!own) return this.events.onEnd({ kind: "too_large" });
+    this.#requests.delete(id);
+    own.abort();
+    this.events.onFailure(id as RequestId, { kind: "too_large" });
+  }
+
   /** `refusal` stands if the server has no older transport either. */
   async #fallBackToSse(refusal: unknown): Promise<void> {
     const streamable = this.#transport;
@@ -195,6 +210,10 @@ export class RemoteServer implements Transport {
       }
       const error = errorIn(thrown);
       if (error && NOT_STREAMABLE.includes(status)) return { kind: "refused", error };
+      if (status === 429) {
+        const message = `${serverLabel(this.bound.binding)} takes no more requests for now (HTTP 429)`;
+        return { kind: "unsent", error: new ToubaError("McpServerUnreachable", message, { help: "try again later" }) };
+      }
       const why = status < 400 ? "a redirect to another origin, which Touba does not follow" : `HTTP ${status}`;
       return this.#failure(status < 500 ? "unsent" : "lost", `answered with ${why}`);
     }
