@@ -105,7 +105,7 @@ Deno.test("stdout holds only the protocol, and a client that leaves takes the ha
   await until(() => folder.exists("pid") && folder.read("pid"), "the handler has begun");
   await stdin.close();
   const { code, stdout } = await finish(child);
-  const [hello, colours, ...others] = stdout.trim().split("\n").map((line) => JSON.parse(line).result);
+  const [_parseError, hello, colours, ...others] = stdout.trim().split("\n").map((line) => JSON.parse(line).result);
   assert.deepEqual([code, hello.protocolVersion, colours.content[1].text, others], [0, "2024-11-05", "mixing", []]);
   assert.equal(isRunning(folder.read("pid")), false);
 });

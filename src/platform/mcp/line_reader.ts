@@ -47,7 +47,8 @@ export class LineReader {
     const skipped = this.#skipped ?? { head: text.slice(0, END_LENGTH), tail: "", isReported: false };
     skipped.tail = (skipped.tail + text.slice(-END_LENGTH)).slice(-END_LENGTH);
     this.#skipped = endsLine ? undefined : skipped;
-    if (skipped.isReported || !(endsLine || isEndless)) return;
+    const mayYetShowId = !endsLine && !isEndless && /^\s*\{/.test(skipped.head);
+    if (skipped.isReported || mayYetShowId) return;
     skipped.isReported = true;
     this.onTooLong(endsLine ? idOfLongMessage(skipped.head, skipped.tail) : undefined);
   }

@@ -22,11 +22,18 @@ export default defineCommand({
   example: "touba mcp adopt .mcp.json --write",
   async run([file], flags): Promise<number> {
     if (flags.undo) return await undoFiles(file === undefined ? adoptedFiles() : [file]);
-    const { configs, isWhole } = file === undefined ? foundConfigs() : { configs: [readClientConfig(file)], isWhole: true };
+    const { configs, isWhole } = file === undefined
+      ? foundConfigs()
+      : { configs: [readClientConfig(file)], isWhole: true };
     if (configs.every(({ entries }) => entries.length === 0)) {
-      const message = file === undefined ? "no client's configuration lists an MCP server" : `${file} lists no MCP server`;
+      const message = file === undefined
+        ? "no client's configuration lists an MCP server"
+        : `${file} lists no MCP server`;
       const help = 'name the file that has "mcpServers", "servers", "mcp" or [mcp_servers.NAME]';
-      throw new ToubaError("InvalidMcpClientConfig", message, { help, place: file === undefined ? undefined : { file } });
+      throw new ToubaError("InvalidMcpClientConfig", message, {
+        help,
+        place: file === undefined ? undefined : { file },
+      });
     }
     const folder = new GatewayFolder();
     const plan = planAdoption(configs, folder, flags.unconfined);
@@ -77,7 +84,9 @@ async function undoFiles(files: string[]): Promise<number> {
     const { restored, missing } = await undo(file);
     print(printableLine(`restored ${restored.join(", ") || "nothing"} in ${file}`));
     if (missing.length > 0) {
-      note(printableLine(`${missing.join(", ")}: no longer in the file, so the original stays in .touba/adopted.json.`));
+      note(
+        printableLine(`${missing.join(", ")}: no longer in the file, so the original stays in .touba/adopted.json.`),
+      );
     }
   }
   note(`Restart the client. ${MANIFEST_FILE}, its pins and .touba/, which has copies of the keys, are still here.`);
