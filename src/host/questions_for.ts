@@ -1,13 +1,12 @@
 import type { Ref } from "../core/air/model.ts";
 import type { Question } from "../core/runtime/questions.ts";
 import type { OpenQuestion, QuestionFilter } from "../platform/journal/open_questions.ts";
-import { type Identity, may, refusalToAnswer, RIGHT_TO_ANSWER } from "./rights.ts";
+import { answerableBy, type Identity, refusalToAnswer } from "./rights.ts";
 import type { RunRecords } from "./run_records.ts";
 
-const KINDS = Object.keys(RIGHT_TO_ANSWER) as Question["kind"][];
+const KINDS: Question["kind"][] = ["approval", "interaction", "effect"];
 
-/** Up to this many, a count is of the questions themselves. Past it, it goes by roles alone. */
-const MAX_EXACT_COUNT = 20;
+const MAX_COUNT = 1000;
 
 type Page = Parameters<RunRecords["questions"]>[0];
 
@@ -15,17 +14,17 @@ type Page = Parameters<RunRecords["questions"]>[0];
 export function questionsFor(caller: Identity, records: RunRecords, page: Page): OpenQuestion[] {
   const found: OpenQuestion[] = [];
   for (let { after } = page; found.length < page.limit;) {
-    const rows = records.questions({ ...narrowed(caller, page), after, limit: page.limit });
-    found.push(...rows.filter(({ question }) => refusalToAnswer(caller, question) === undefined));
+    const rows = records.questions({ ...page, ...narrowed(caller, page), after });
+    found.push(...rows.filter((open) => refusalToAnswer(caller, open, open.question) === undefined));
     if (rows.length < page.limit) break;
     after = rows.at(-1)!.seq;
   }
   return found.slice(0, page.limit);
 }
 
+/** Stops counting at a thousand. */
 export function countQuestionsFor(caller: Identity, records: RunRecords): number {
-  const byRole = records.countQuestions(narrowed(caller, {}));
-  return byRole > MAX_EXACT_COUNT ? byRole : questionsFor(caller, records, { limit: byRole }).length;
+  return questionsFor(caller, records, { limit: MAX_COUNT, withoutValues: true }).length;
 }
 
 /** The tool or agent that a question is about, or else the run's entry. */
@@ -37,5 +36,10 @@ export function subjectOf({ entry_ref, question }: Pick<OpenQuestion, "entry_ref
 
 /** As much of the rule as the journal's own query can apply. */
 function narrowed(caller: Identity, { kinds = KINDS }: QuestionFilter): QuestionFilter {
-  return { kinds: kinds.filter((kind) => may(caller, RIGHT_TO_ANSWER[kind])), roles: caller.roles ?? [] };
+  const isOwnOnly = kinds.every((kind) => answerableBy(caller, kind) !== "all");
+  return {
+    kinds: kinds.filter((kind) => answerableBy(caller, kind)),
+    roles: caller.roles ?? [],
+    initiator: isOwnOnly ? caller.subject_ref : undefined,
+  };
 }

@@ -17,6 +17,8 @@ import { withoutRemembered, withRemembered } from "../platform/project/edit_reme
 import type { OpenHost } from "./open_host.ts";
 import type { RunRecords } from "./run_records.ts";
 
+export type { RememberedAnswer };
+
 /** For a transaction. It throws, and so records nothing, if the approval cannot be remembered for that long. */
 export function remember(
   host: OpenHost,

@@ -6,8 +6,10 @@ import type { RememberScope } from "../core/authority/rules/remembering.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import type { PendingApproval, Question } from "../core/runtime/questions.ts";
 import type { RunReport } from "../core/runtime/result.ts";
+import type { RememberedAnswer } from "../platform/journal/remembered_answers.ts";
+import type { RunFilter } from "../platform/journal/run_store.ts";
 
-export const RIGHTS = ["start", "read", "read_all", "read_values", "decide", "operate"] as const;
+export const RIGHTS = ["start", "read", "read_all", "read_values", "decide", "decide_own", "operate"] as const;
 export type Right = (typeof RIGHTS)[number];
 
 /** Whoever holds a token, or sits at the machine. */
@@ -29,11 +31,29 @@ export function isRemote({ roles }: Identity): boolean {
 export function callerOf({ subject_ref, roles, credential }: Identity): Caller {
   return { initiator: subject_ref, roles, credential };
 }
+
 interface Initiated {
   initiator: string | null;
 }
 
-export const RIGHT_TO_ANSWER = { approval: "decide", interaction: "decide", effect: "operate" } as const;
+type ListFilter = Pick<RunFilter, "initiator" | "input" | "containing">;
+
+export const RIGHTS_TO_DECIDE: Right[] = ["decide", "decide_own"];
+
+/** Which questions of one kind a caller may answer, as far as rights go. An approval's policy has the last word. */
+export function answerableBy(caller: Identity, kind: Question["kind"]): "all" | "own" | undefined {
+  if (may(caller, kind === "effect" ? "operate" : "decide")) return "all";
+  return kind !== "effect" && may(caller, "decide_own") ? "own" : undefined;
+}
+
+export function mayAnswer(caller: Identity, run: Initiated, kind: Question["kind"]): boolean {
+  const which = answerableBy(caller, kind);
+  return which === "all" || (which === "own" && isOwn(caller, run));
+}
+
+export function checkMayAnswer(caller: Identity, run: Initiated, kind: Question["kind"]): void {
+  if (!mayAnswer(caller, run, kind)) throw rightRequired([kind === "effect" ? "operate" : "decide"]);
+}
 
 export function may(caller: Identity, ...anyOf: Right[]): boolean {
   return anyOf.some((right) => caller.may.includes(right));
@@ -47,9 +67,10 @@ export function mayRead(caller: Identity, run: Initiated): boolean {
   return may(caller, "read_all") || (may(caller, "read") && isOwn(caller, run));
 }
 
-/** Narrows a list's filter to the runs that the caller may read. */
-export function readableBy<Filter extends { initiator?: string }>(caller: Identity, filter: Filter): Filter {
+/** Narrows a list's filter to the runs that the caller may read. To find a run by an input is to read that input. */
+export function readableBy<Filter extends ListFilter>(caller: Identity, filter: Filter): Filter {
   checkMay(caller, "read", "read_all");
+  if ((filter.input ?? filter.containing?.input) !== undefined) checkMay(caller, "read_values");
   if (may(caller, "read_all")) return filter;
   if (filter.initiator !== undefined && filter.initiator !== caller.subject_ref) throw rightRequired(["read_all"]);
   return { ...filter, initiator: caller.subject_ref };
@@ -70,9 +91,9 @@ export function maySeeAllQuestions(caller: Identity): boolean {
 }
 
 /** Why the caller cannot answer a question, if it cannot. The run service checks the signer again. */
-export function refusalToAnswer(caller: Identity, question: Question): ToubaError | undefined {
+export function refusalToAnswer(caller: Identity, run: Initiated, question: Question): ToubaError | undefined {
   try {
-    checkMay(caller, RIGHT_TO_ANSWER[question.kind]);
+    checkMayAnswer(caller, run, question.kind);
     if (question.kind === "approval") checkSigner(question, caller);
     return undefined;
   } catch (thrown) {
@@ -90,9 +111,21 @@ export function checkMayRemember(caller: Identity, scope: RememberScope | undefi
   if (scope === "always") checkMay(caller, "operate");
 }
 
+/** Besides an operator, a conversation's answer is for whoever gave it, and for the caller whose calls it covers. */
+export function mayForget(caller: Identity, answer: RememberedAnswer): boolean {
+  if (may(caller, "operate")) return true;
+  return answer.scope === "conversation" && mayAnswer(caller, answer, "approval") &&
+    (isOwn(caller, answer) || answer.by === caller.subject_ref);
+}
+
+/** A caller could otherwise read any file in a server's scope, by asking to write it and looking at the question. */
+export function maySeeFileBefore(caller: Identity, run: Initiated): boolean {
+  return may(caller, "read_values") || !isOwn(caller, run);
+}
+
 /** A caller sees what it is asked, and what the runs whose values it may read ask of others. */
 export function maySeeQuestion(caller: Identity, run: Initiated, question: Question): boolean {
-  return (mayRead(caller, run) && maySeeOutcome(caller, run)) || refusalToAnswer(caller, question) === undefined;
+  return (mayRead(caller, run) && maySeeOutcome(caller, run)) || refusalToAnswer(caller, run, question) === undefined;
 }
 
 /** A report in its usual shape, with the values that the caller may not see left blank. */

@@ -8,12 +8,7 @@ import { digestOf } from "../platform/journal/digest_of.ts";
 import { effectsOf, type KnownEffect } from "../platform/journal/effects.ts";
 import { Marks } from "../platform/journal/marks.ts";
 import { NoticeCursor } from "../platform/journal/notice_cursor.ts";
-import {
-  countOpenQuestions,
-  type OpenQuestion,
-  openQuestions,
-  type QuestionFilter,
-} from "../platform/journal/open_questions.ts";
+import { type OpenQuestion, openQuestions } from "../platform/journal/open_questions.ts";
 import { prune, type Pruned } from "../platform/journal/prune.ts";
 import type { RunScope, RunSummary, StoredRun } from "../platform/journal/run_rows.ts";
 import { type RunFilter, RunStore } from "../platform/journal/run_store.ts";
@@ -104,11 +99,6 @@ export class RunRecords {
   /** What runs wait for, oldest first. */
   questions(page: QuestionPage): OpenQuestion[] {
     return openQuestions(this.store.database, { ...page, scope: this.scope });
-  }
-
-  /** Stops counting at a thousand. */
-  countQuestions(filter: Omit<QuestionFilter, "scope">): number {
-    return countOpenQuestions(this.store.database, { ...filter, scope: this.scope });
   }
 
   /** How far the receiver of notices at this address has been told. */

@@ -186,6 +186,13 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
       `since=${all[0].created_at}`,
     ];
     assert.deepEqual(await Promise.all(queries.map(count)), [1, 5, 0, 1, 1, 5, 0, 1]);
+    const withInput = async (value) => (await get(`/runs?input=${value}`, "operations")).json.runs.length;
+    assert.deepEqual(await Promise.all(["A-1", "A-", "4900", "order_id"].map(withInput)), [1, 0, 4, 0]);
+    for (const name of ["auditor", "storefront"]) {
+      assert.equal((await get("/runs?input=A-1", name)).code, "RightRequired");
+    }
+    const listed = await folder.touba(["runs", "list", "--input", "A-1", "--output", "json"]);
+    assert.deepEqual(JSON.parse(listed.stdout).map(({ run_id }) => run_id), [waiting.run_id]);
     for (const wrong of ["phase=over", "since=yesterday", "since=2020-01-01T00:00", "until=2020-13-01"]) {
       assert.equal((await server.ask("GET", `/runs?${wrong}`)).code, "InvalidRequest", wrong);
     }

@@ -14,6 +14,9 @@ const PEOPLE = {
   storefront: { may: ["start", "read"] },
   assistant: { may: ["start"] },
   unlisted: {},
+  awa: { roles: ["finance"], may: ["start", "decide_own"] },
+  modou: { may: ["start", "decide_own"] },
+  oncall: { may: ["operate"] },
 };
 
 export const tokenOf = (name: string) => `tb_${name}_token_4Rk8Vn`;
@@ -157,9 +160,10 @@ export async function decide(server: RunningServer, run, decision = "approved", 
 }
 
 /** An agent's MCP client on the server's `/mcp`. */
-export async function assistant(server: RunningServer) {
-  const client = new Client({ name: "test", version: "1" });
-  const requestInit = { headers: { authorization: `Bearer ${tokenOf("assistant")}` } };
+export async function assistant(server: RunningServer, name = "assistant", onForm?) {
+  const client = new Client({ name: "test", version: "1" }, { capabilities: onForm ? { elicitation: {} } : {} });
+  if (onForm) client.setRequestHandler("elicitation/create", ({ params }) => onForm(params));
+  const requestInit = { headers: { authorization: `Bearer ${tokenOf(name)}` } };
   await client.connect(new StreamableHTTPClientTransport(new URL(`${server.url}/mcp`), { requestInit }));
   return {
     call: (name: string, args = {}) => client.callTool({ name, arguments: args }, { timeout: 600_000 }),

@@ -8,7 +8,8 @@ import { checkShape } from "../../core/json/shape.ts";
 import { ANSWER_FIELDS, toResolution } from "../../core/runtime/answer_shapes.ts";
 import type { Actor } from "../../core/runtime/audit_events.ts";
 import { statusOf } from "../../host/http_status.ts";
-import { checkMay, type Identity, type Right, signerOf } from "../../host/rights.ts";
+import { forgetAnswer, rememberedAnswers } from "../../host/remember.ts";
+import { checkMay, checkMayAnswer, type Identity, mayForget, RIGHTS_TO_DECIDE, signerOf } from "../../host/rights.ts";
 import { describeAction, runPage } from "./pages/run.ts";
 import { noticeOf, respond } from "./respond.ts";
 import type { Notice } from "./sessions.ts";
@@ -19,14 +20,15 @@ export const actions = new Hono<Env>();
 /** `act` gives what to tell the person. A refusal shows the run as it now stands, with what they had typed. */
 function runAction<Entries extends v.ObjectEntries>(
   verb: string,
-  right: Right,
+  right: "approval" | "interaction" | "operate",
   entries: Entries,
   act: (visit: Visit, runId: string, form: v.InferOutput<v.ObjectSchema<Entries, undefined>>) => Promise<string>,
 ): void {
   actions.post(`/runs/:id/${verb}`, async (c) => {
     const { visit, session } = c.var;
     const runId = c.req.param("id")!;
-    checkMay(visit.caller, right);
+    checkMay(visit.caller, ...right === "operate" ? [right] : RIGHTS_TO_DECIDE);
+    if (right !== "operate") checkMayAnswer(visit.caller, visit.site.runs.summary(runId), right);
     // A browser sends every line end of a form as CRLF, whatever was typed.
     const draft = Object.fromEntries([...c.var.form].map(([name, value]) => [name, value.replaceAll("\r\n", "\n")]));
     try {
@@ -45,13 +47,13 @@ function runAction<Entries extends v.ObjectEntries>(
 const id = v.string();
 const { decision, comment, text, outcome } = ANSWER_FIELDS;
 
-runAction("decide", "decide", { id, decision, comment }, async ({ site, caller }, runId, form) => {
+runAction("decide", "approval", { id, decision, comment }, async ({ site, caller }, runId, form) => {
   const given = { decision: form.decision, comment: form.comment || undefined, ...signerOf(caller) };
   await site.runs.answer(runId, { id: form.id, decision: given, ...actorOf(caller) });
   return form.decision === "approved" ? "Approved." : "Rejected.";
 });
 
-runAction("answer", "decide", { id, text }, async ({ site, caller }, runId, form) => {
+runAction("answer", "interaction", { id, text }, async ({ site, caller }, runId, form) => {
   await site.runs.answer(runId, { ...form, ...actorOf(caller) });
   return "Answer sent.";
 });
@@ -84,6 +86,18 @@ actions.post("/marks/clear", async (c) => {
   await site.runs.records.marks.clear(c.var.form.get("identity") ?? "", actorOf(caller));
   c.var.session.notice = { tone: "done", text: "The mark is cleared." };
   return c.redirect("/console/authority", 303);
+});
+
+actions.post("/remembered/forget", async (c) => {
+  const { visit: { site: { runs: { records } }, caller }, form } = c.var;
+  // A later answer may be given the id of one that is gone, so the time is compared too.
+  const answer = rememberedAnswers(records).find(({ id, at }) =>
+    String(id) === form.get("id") && at === form.get("at")
+  );
+  if (answer && !mayForget(caller, answer)) checkMay(caller, "operate");
+  if (answer) await forgetAnswer(records, answer.id, actorOf(caller));
+  c.var.session.notice = { tone: "done", text: "Taken back.", help: "The next such call asks again." };
+  return c.redirect("/console/remembered", 303);
 });
 
 actions.post("/changes/accept", async (c) => {

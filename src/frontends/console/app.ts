@@ -7,6 +7,7 @@ import { auditPage, runsPage } from "./pages/activity.ts";
 import { authorityPage } from "./pages/authority.ts";
 import { inboxPage } from "./pages/inbox.ts";
 import { ICON } from "./pages/layout.ts";
+import { rememberedPage } from "./pages/remembered.ts";
 import { runPage } from "./pages/run.ts";
 import { signInPage } from "./pages/sign_in.ts";
 import { refuse, respond } from "./respond.ts";
@@ -62,8 +63,10 @@ export function consoleApp(
     const { pathname, search, searchParams: query } = new URL(c.req.url);
     const session = sessions.find(getCookie(c, cookieName(c)));
     if (!session) {
-      const isRead = c.req.method !== "POST";
-      return await respond(c, signInPage(site, { next: isRead ? pathname + search : "" }), isRead ? 200 : 401);
+      if (c.req.method !== "POST") return await respond(c, signInPage(site, { next: pathname + search }));
+      const { form } = c.var;
+      const unsent = pathname.endsWith("/sign-out") ? undefined : form;
+      return await respond(c, signInPage(site, { next: form.get("back") ?? "", unsent }), 401);
     }
     c.set("session", session);
     c.set("visit", { ...session, site, query, seenVersion: c.req.header("touba-refresh") });
@@ -73,6 +76,7 @@ export function consoleApp(
 
   app.get("/", (c) => respond(c, inboxPage(c.var.visit)));
   app.get("/sign-in", (c) => c.redirect("/console"));
+  app.get("/remembered", (c) => respond(c, rememberedPage(c.var.visit)));
   app.get("/runs", (c) => respond(c, runsPage(c.var.visit)));
   app.get("/calls", (c) => respond(c, auditPage(c.var.visit)));
   app.get("/runs/:id", (c) => respond(c, runPage(c.var.visit, c.req.param("id"))));

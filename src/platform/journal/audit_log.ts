@@ -3,7 +3,7 @@ import { parseExact } from "../../core/json/long_integer.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
 import { type AuditEvent, auditEventsOf } from "../../core/runtime/audit_events.ts";
 import type { TraceEvent } from "../../core/runtime/trace.ts";
-import { allOf, type Condition } from "./run_rows.ts";
+import { allOf, type Condition, contains } from "./run_rows.ts";
 import type { Statements } from "./statements.ts";
 
 /** The run that an event belongs to. A read that left no run in the journal has no `id`. */
@@ -30,9 +30,14 @@ export interface EventFilter {
   initiator?: string;
   /** An instant, as `toISOString` writes it. */
   since?: string;
+  until?: string;
   /** A tool's ref, `SERVER/NAME` or name, in which `*` stands for any text. */
   tool?: string;
   onlyRefused?: boolean;
+  verdict?: AuditEvent["verdict"];
+  code?: string;
+  /** For a person's search: a part of each of these will do. */
+  containing?: { run_id?: string; tool?: string; initiator?: string };
   withValues?: boolean;
   /** Events from above the `id` in `after`, and from below that in `before`. */
   after?: number;
@@ -142,7 +147,8 @@ export class AuditLog {
   }
 }
 
-function matching({ service, initiator, since, tool, onlyRefused, after, before }: Partial<EventFilter>): Condition {
+function matching(filter: Partial<EventFilter>): Condition {
+  const { service, initiator, since, until, tool, onlyRefused, verdict, code, containing, after, before } = filter;
   const glob = tool?.replace(/[[?]/g, "[$&]");
   const isNamed = "tool GLOB ? OR tool GLOB ? OR tool GLOB ? OR substr(tool, instr(tool, '/') + 1) GLOB ?";
   return allOf(
@@ -151,6 +157,12 @@ function matching({ service, initiator, since, tool, onlyRefused, after, before 
     since !== undefined && ["time >= ?", since],
     glob !== undefined && [isNamed, glob, `tool:${glob}`, `tool:mcp.${glob}`, glob],
     onlyRefused && ["verdict = 'refused'"],
+    until !== undefined && ["time < ?", until],
+    verdict !== undefined && ["verdict = ?", verdict],
+    code !== undefined && ["detail ->> 'code' = ?", code],
+    contains("run_id", containing?.run_id),
+    contains("substr(tool, instr(tool, ':') + 1)", containing?.tool),
+    contains("caller", containing?.initiator),
     after !== undefined && ["id > ?", after],
     before !== undefined && ["id < ?", before],
   );

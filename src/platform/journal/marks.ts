@@ -38,18 +38,12 @@ export class Marks {
     await this.#change(identity, event, upsert, identity, JSON.stringify(source), Date.now());
   }
 
-  /** Gives whether there was a mark. Who cleared it stays in its place. */
-  async clear(identity: string, actor: Actor): Promise<boolean> {
-    const update =
-      "UPDATE marks SET source = NULL, since = ?, cleared_by = ? WHERE identity = ? AND source IS NOT NULL";
-    return await this.#change(
-      identity,
-      { kind: "mark_cleared", ...actor },
-      update,
-      Date.now(),
-      actor.by ?? null,
-      identity,
-    );
+  /** Gives whether there was a mark. Who cleared it stays in its place. With `since`, only the mark of that time goes. */
+  async clear(identity: string, actor: Actor, since?: number): Promise<boolean> {
+    const update = `UPDATE marks SET source = NULL, since = ?, cleared_by = ?
+      WHERE identity = ? AND source IS NOT NULL AND since = coalesce(?, since)`;
+    const values = [Date.now(), actor.by ?? null, identity, since ?? null];
+    return await this.#change(identity, { kind: "mark_cleared", ...actor }, update, ...values);
   }
 
   #change(

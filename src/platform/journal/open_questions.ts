@@ -19,31 +19,32 @@ export interface QuestionFilter {
   kinds?: readonly Question["kind"][];
   /** Leaves out the approvals that need any other role. */
   roles?: readonly string[];
+  initiator?: string;
   scope?: RunScope;
   /** Only those of the run with this `id`. */
   run?: number;
 }
 
-const MAX_COUNT = 1000;
+interface QuestionPage extends QuestionFilter {
+  after?: number;
+  limit: number;
+  /** Leaves out what each question shows, which may be large. */
+  withoutValues?: boolean;
+}
+
 const FROM = "FROM questions CROSS JOIN runs ON runs.id = questions.run";
 
 /** What can still be answered, oldest first, from after the `seq` in `after`. */
 export function openQuestions(
   database: Database,
-  { after = 0, limit, ...filter }: QuestionFilter & { after?: number; limit: number },
+  { after = 0, limit, withoutValues, ...filter }: QuestionPage,
 ): OpenQuestion[] {
   const [where, ...values] = allOf(["seq > ?", after], matching(filter));
-  const sql =
-    `SELECT seq, run_id, entry_ref, initiator, asked_at, question ${FROM} WHERE ${where} ORDER BY seq LIMIT ?`;
+  const question = withoutValues ? "json_remove(question, '$.context', '$.prompt', '$.arguments')" : "question";
+  const sql = `SELECT seq, run_id, entry_ref, initiator, asked_at, ${question} AS question ${FROM}
+    WHERE ${where} ORDER BY seq LIMIT ?`;
   return database.all<OpenQuestion & { question: string }>(sql, ...values, limit)
     .map((row) => ({ ...row, question: database.parse("a question", row.question) }));
-}
-
-/** Stops counting at a thousand. */
-export function countOpenQuestions(database: Database, filter: QuestionFilter): number {
-  const [where, ...values] = matching(filter);
-  const sql = `SELECT count(*) AS count FROM (SELECT 1 ${FROM} WHERE ${where} LIMIT ${MAX_COUNT})`;
-  return database.get<{ count: number }>(sql, ...values)!.count;
 }
 
 /** For a transaction: makes these the run's open questions. One that was open already keeps its place. */
@@ -61,13 +62,14 @@ export function setOpenQuestions(database: Database, run: number, questions: Que
   }
 }
 
-function matching({ kinds, roles, scope, run }: QuestionFilter): Condition {
+function matching({ kinds, roles, initiator, scope, run }: QuestionFilter): Condition {
   const lacksNone = "NOT EXISTS (SELECT 1 FROM json_each(roles) WHERE value NOT IN (SELECT value FROM json_each(?)))";
   return allOf(
     ["expires_at IS NULL OR expires_at > ?", new Date().toISOString()],
     run !== undefined && ["questions.run = ?", run],
     kinds && ["kind IN (SELECT value FROM json_each(?))", JSON.stringify(kinds)],
     roles && [lacksNone, JSON.stringify(roles)],
+    initiator !== undefined && ["initiator = ?", initiator],
     scope && inScope(scope),
   );
 }

@@ -59,6 +59,11 @@ export function inScope({ service, excluded = [] }: RunScope): Condition {
   return ["service = ? AND entry_ref NOT IN (SELECT value FROM json_each(?))", service, JSON.stringify(excluded)];
 }
 
+/** A column that has this text in it, in any case of the letters A to Z. */
+export function contains(column: string, text: string | undefined): Condition | undefined {
+  return text === undefined ? undefined : [`instr(lower(${column}), lower(?))`, text];
+}
+
 /** All the conditions that are given. */
 export function allOf(...conditions: (Condition | undefined | false)[]): Condition {
   const given = conditions.filter((condition) => Array.isArray(condition));

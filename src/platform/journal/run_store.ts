@@ -18,6 +18,7 @@ import { Requests } from "./requests.ts";
 import {
   allOf,
   type Condition,
+  contains,
   inScope,
   type NewRun,
   type RunScope,
@@ -32,6 +33,11 @@ export interface RunFilter {
   /** A whole ref, or a name. */
   entry?: string;
   initiator?: string;
+  reason?: string;
+  /** The whole of a text, a number or a Boolean anywhere in the run's inputs. */
+  input?: string;
+  /** For a person's search: a part of each of these will do. */
+  containing?: { run_id?: string; entry?: string; initiator?: string; input?: string };
   /** Started at or after, and before: instants as `toISOString` writes them. */
   since?: string;
   until?: string;
@@ -127,12 +133,19 @@ export class RunStore {
   }
 
   /** Newest first. */
-  list({ phase, status, entry, initiator, since, until, scope, before, limit }: RunFilter): RunSummary[] {
+  list(filter: RunFilter): RunSummary[] {
+    const { phase, status, reason, entry, initiator, input, containing, since, until, scope, before, limit } = filter;
     const [where, ...values] = allOf(
       phase !== undefined && this.#inPhase(phase),
       status !== undefined && ["status = ?", status],
       entry !== undefined && ["entry_ref = ? OR substr(entry_ref, ?) = ?", entry, -entry.length - 1, `/${entry}`],
       initiator !== undefined && ["initiator = ?", initiator],
+      reason !== undefined && ["reason = ?", reason],
+      input !== undefined && anyInput(["text = ?", input]),
+      contains("run_id", containing?.run_id),
+      contains("substr(entry_ref, instr(entry_ref, ':') + 1)", containing?.entry),
+      contains("initiator", containing?.initiator),
+      containing?.input !== undefined && anyInput(contains("text", containing.input)!),
       since !== undefined && ["created_at >= ?", since],
       until !== undefined && ["created_at < ?", until],
       before !== undefined && ["id < ?", before],
@@ -140,7 +153,9 @@ export class RunStore {
     );
     const sql = `SELECT ${SUMMARY} FROM runs WHERE ${where} ORDER BY id DESC LIMIT ?`;
     return this.database.all<SummaryRow>(sql, ...values, limit).map((row) => this.#summarize(row));
-  } /** A run of each list of files that recent runs started with, the latest first. */
+  }
+
+  /** A run of each list of files that recent runs started with, the latest first. */
   oneOfEachSetup(amongLatest: number, limit: number): string[] {
     const sql = `SELECT run_id, max(id) AS last FROM (SELECT id, run_id, setup FROM runs ORDER BY id DESC LIMIT ?)
       GROUP BY setup ORDER BY last DESC LIMIT ?`;
@@ -340,6 +355,13 @@ export class RunStore {
       stuck,
     };
   }
+}
+
+/** A run with an input, at any depth, whose `text` meets the condition. A damaged run has none. */
+function anyInput([condition, ...values]: Condition): Condition {
+  const inputs = `SELECT iif(type IN ('true', 'false'), type, CAST(atom AS TEXT)) AS text
+    FROM json_tree(iif(json_valid(spec), spec, NULL), '$.inputs')`;
+  return [`EXISTS (SELECT 1 FROM (${inputs}) WHERE ${condition})`, ...values];
 }
 
 function endingOf(result: RunResult): string {

@@ -16,6 +16,7 @@ export default defineCommand({
     "status": { choices: ["success", "failure", "stopped", "cancelled"], help: "Only runs that ended or paused so" },
     "entry": { value: "REF", help: "Only runs of this entry, by name or ref" },
     "initiator": { value: "NAME", help: "Only runs that this name started" },
+    "input": { value: "VALUE", help: "Only runs with this text or number among their inputs" },
     "since": { value: "TIME", help: "Only runs started since: 12h, 30d, 2030-01-31, 2030-01-31T09:00Z" },
     "until": { value: "TIME", help: "Only runs started before; a day means its start, in UTC" },
     "limit": { value: "N", atLeast: 1, help: "How many runs, newest first (default 100)" },
@@ -24,13 +25,13 @@ export default defineCommand({
   },
   example: "touba runs list --phase waiting --since 7d",
   async run(_, flags): Promise<void> {
-    const { phase, status, entry, initiator, limit = 100 } = flags;
+    const { phase, status, entry, initiator, input, limit = 100 } = flags;
     const [since, until] = (["since", "until"] as const).map((flag) =>
       flags[flag] === undefined ? undefined : instantOf(flag, flags[flag]).toISOString()
     );
     const runs = await withRecords(
       flags,
-      (records) => list(records, { phase, status, entry, initiator, since, until, limit }),
+      (records) => list(records, { phase, status, entry, initiator, input, since, until, limit }),
       () => [],
     );
     if (flags.output === "json") return print(JSON.stringify(runs, null, 2));

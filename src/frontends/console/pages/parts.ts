@@ -31,6 +31,12 @@ export function navLink(href: string, isCurrent: boolean, label: Content): Html 
   return html`<a href="${href}" aria-current="${isCurrent ? "page" : "false"}">${label}</a>`;
 }
 
+export function inboxViews(current: "Cards" | "List" | "Remembered"): Html {
+  const views = Object.entries({ Cards: "", List: "?view=list", Remembered: "/remembered" });
+  const links = views.map(([name, path]) => navLink(`/console${path}`, name === current, name));
+  return html`<nav class="switch" aria-label="Views">${links}</nav>`;
+}
+
 export function runLink(runId: string, label: Content): Html {
   return html`<a href="/console/runs/${encodeURIComponent(runId)}">${label}</a>`;
 }

@@ -36,7 +36,7 @@ export function questionCard(visit: Visit, open: OpenQuestion, from: "inbox" | "
   const typed = draft.id === question.id ? draft : {};
   const { kind, shown, why = [], rows = [], verb, controls } = cardOf(visit, open, typed);
   const subject = subjectOf(open);
-  const refusal = refusalToAnswer(visit.caller, question);
+  const refusal = refusalToAnswer(visit.caller, open, question);
   const isTooLong = from === "inbox" && JSON.stringify(shown).length > MAX_INBOX_LENGTH;
   const isLinked = from === "inbox" && mayRead(visit.caller, open);
   const run = [nameOf(entry_ref), " ", html`<code>${run_id.slice(0, 8)}</code>`];

@@ -1,8 +1,16 @@
 import { html } from "hono/html";
 import type { Site } from "../site.ts";
 import { notice, type Page } from "./layout.ts";
+import type { Content } from "./parts.ts";
 
-export function signInPage(site: Site, { next, wasRefused }: { next: string; wasRefused?: true }): Page {
+interface SignIn {
+  next: string;
+  wasRefused?: true;
+  /** A form that came after its session had ended. */
+  unsent?: URLSearchParams;
+}
+
+export function signInPage(site: Site, { next, wasRefused, unsent }: SignIn): Page {
   const byToken = html`
     ${wasRefused && notice({ tone: "refused", text: "That token is not valid.", help: "It may have been replaced." })}
     <form method="post" action="/console/sign-in">
@@ -20,8 +28,21 @@ export function signInPage(site: Site, { next, wasRefused }: { next: string; was
     <div class="sign-in card">
       <img src="/console/icon.svg" alt="" width="40" height="40">
       <h1>Sign in to Touba</h1>
+      ${unsent && nothingRecorded(unsent)}
       ${site.signsInBy === "token" ? byToken : byLink}
     </div>
   `;
   return { title: "Sign in", body };
+}
+
+function nothingRecorded(form: URLSearchParams): Content {
+  const typed = form.get("comment") || form.get("text") || form.get("result");
+  return [
+    notice({
+      tone: "refused",
+      text: "Your session had ended, so nothing was recorded.",
+      help: "Sign in, and send it again.",
+    }),
+    typed && html`<label>What you wrote<textarea readonly>${typed}</textarea></label>`,
+  ];
 }

@@ -6,7 +6,7 @@ import type { PendingApproval, PendingInteraction } from "../../../core/runtime/
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { GivenAnswer } from "../../../host/answer.ts";
 import { HOST_APPROVAL, type HostRequest } from "../../../host/host_question.ts";
-import { type Identity, isRemote, may, rememberScopesOf } from "../../../host/rights.ts";
+import { answerableBy, type Identity, isRemote, rememberScopesOf } from "../../../host/rights.ts";
 import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 import type { Exchange } from "./exchange.ts";
 
@@ -20,7 +20,9 @@ export function askableOf(
   const { elicitation } = exchange.capabilities;
   const { form, url } = objectOf(elicitation);
   // A client that names no mode has forms, which came first.
-  if (!elicitation || (url && !form) || !may(exchange.session.identity, "decide")) return undefined;
+  if (!elicitation || (url && !form)) return undefined;
+  // A client is told only of its own identity's runs.
+  if (!answerableBy(exchange.session.identity, "approval")) return undefined;
   return pending_approvals.find(({ policy }) => !namesSigners(policy)) ??
     pending_interactions[0];
 }

@@ -3,7 +3,13 @@ import { PHASES } from "../../../core/runtime/phase.ts";
 import type { PendingApproval } from "../../../core/runtime/questions.ts";
 import { publicError } from "../../../host/public_error.ts";
 import { questionsFor } from "../../../host/questions_for.ts";
-import { checkMay, checkMaySeeOutcome, maySeeAllQuestions, readableBy } from "../../../host/rights.ts";
+import {
+  checkMay,
+  checkMaySeeOutcome,
+  maySeeAllQuestions,
+  readableBy,
+  RIGHTS_TO_DECIDE,
+} from "../../../host/rights.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { ADVICE } from "./advice.ts";
 import { type Api, authenticate, type Env, operation } from "./operation.ts";
@@ -18,6 +24,7 @@ const FILTERS = [
   inQuery("status", "Only runs with this status", { enum: ENDINGS }),
   inQuery("entry", "Only runs of this entry, by its name or ref"),
   inQuery("initiator", "Only runs that this identity or trigger started"),
+  inQuery("input", "Only runs with this value among their inputs. It needs read_values"),
   inQuery("since", "Only runs that started at or after this date or instant"),
   inQuery("until", "Only runs that started before it"),
 ];
@@ -103,11 +110,11 @@ export function addReadingRoutes(api: Api, runs: Scheduler, streams: TraceStream
 
 function listRuns(runs: Scheduler, { env: { url }, var: { caller } }: Context<Env>): Response {
   const { limit, cursor: before } = readPaging(url);
-  const { entry, initiator } = Object.fromEntries(url.searchParams);
+  const { entry, initiator, input } = Object.fromEntries(url.searchParams);
   const [phase, status] = [readChoice(url, "phase", PHASES), readChoice(url, "status", ENDINGS)];
   const [since, until] = [readInstant(url, "since"), readInstant(url, "until")];
   const rows = runs.list(
-    readableBy(caller, { phase, status, entry, initiator, since, until, before, limit: limit + 1 }),
+    readableBy(caller, { phase, status, entry, initiator, input, since, until, before, limit: limit + 1 }),
   );
   const page = rows.slice(0, limit).map((row) => ({
     run_id: row.run_id,
@@ -157,7 +164,7 @@ function listApprovals(
   const { limit, cursor: after } = readPaging(url, "a");
   const page = { kinds: ["approval"], after, limit: limit + 1 } as const;
   const seesAll = maySeeAllQuestions(caller);
-  if (!seesAll) checkMay(caller, "decide");
+  if (!seesAll) checkMay(caller, ...RIGHTS_TO_DECIDE);
   const rows = seesAll ? records.questions(page) : questionsFor(caller, records, page);
   const approvals = rows.slice(0, limit)
     .map(({ run_id, entry_ref, question }) => ({ run_id, entry_ref, ...question as PendingApproval }));

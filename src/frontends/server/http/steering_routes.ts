@@ -2,7 +2,14 @@ import type { Context, MiddlewareHandler } from "hono";
 import { nonEmptyText, object } from "../../../core/json/shape.ts";
 import { ANSWER_FIELDS, toResolution } from "../../../core/runtime/answer_shapes.ts";
 import type { Actor } from "../../../core/runtime/audit_events.ts";
-import { checkMayRemember, type Identity, type Right, signerOf } from "../../../host/rights.ts";
+import {
+  checkMayAnswer,
+  checkMayRemember,
+  type Identity,
+  type Right,
+  RIGHTS_TO_DECIDE,
+  signerOf,
+} from "../../../host/rights.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { type Api, type Env, jsonBody, operation } from "./operation.ts";
 import { readSwitch } from "./query.ts";
@@ -23,10 +30,11 @@ export function addSteeringRoutes(api: Api, runs: Scheduler): void {
 
   api.post(
     "/runs/:id/decisions",
-    continuing("decide", "decide", "Approve or reject, as the token's identity"),
+    continuing("decide", RIGHTS_TO_DECIDE, "Approve or reject, as the token's identity"),
     jsonBody(object({ id: nonEmptyText, decision, remember, comment })),
     (c) => {
       const { caller, body: { id, remember, ...given } } = c.var;
+      checkMayAnswer(caller, runs.summary(c.req.param("id")), "approval");
       checkMayRemember(caller, remember);
       const answer = { id, remember, decision: { ...given, ...signerOf(caller) }, ...actorOf(caller) };
       return goOn(c, (runId) => runs.answer(runId, answer));
@@ -35,14 +43,18 @@ export function addSteeringRoutes(api: Api, runs: Scheduler): void {
 
   api.post(
     "/runs/:id/answers",
-    continuing("answer", "decide", "Answer a run's question"),
+    continuing("answer", RIGHTS_TO_DECIDE, "Answer a run's question"),
     jsonBody(object({ id: nonEmptyText, text })),
-    (c) => goOn(c, (runId) => runs.answer(runId, { ...c.var.body, ...actorOf(c.var.caller) })),
+    (c) => {
+      const { caller, body } = c.var;
+      checkMayAnswer(caller, runs.summary(c.req.param("id")), "interaction");
+      return goOn(c, (runId) => runs.answer(runId, { ...body, ...actorOf(caller) }));
+    },
   );
 
   api.post(
     "/runs/:id/resolutions",
-    continuing("resolve", "operate", "Say what became of an effect whose outcome is unknown"),
+    continuing("resolve", ["operate"], "Say what became of an effect whose outcome is unknown"),
     jsonBody(object({ id: nonEmptyText, outcome, result })),
     (c) => {
       const { caller, body: { id, ...given } } = c.var;
@@ -53,13 +65,13 @@ export function addSteeringRoutes(api: Api, runs: Scheduler): void {
 
   api.post(
     "/runs/:id/resume",
-    continuing("resumeRun", "operate", "Continue a run that is not done"),
+    continuing("resumeRun", ["operate"], "Continue a run that is not done"),
     (c) => goOn(c, (runId) => runs.resume(runId)),
   );
 
   api.post(
     "/runs/:id/retry",
-    continuing("retryRun", "operate", "Make again the call that a run failed in, and go on from there"),
+    continuing("retryRun", ["operate"], "Make again the call that a run failed in, and go on from there"),
     (c) => goOn(c, (runId) => runs.retry(runId, actorOf(c.var.caller))),
   );
 
@@ -82,6 +94,6 @@ function actorOf({ subject_ref }: Identity): Actor {
   return { by: subject_ref, via: "api" };
 }
 
-function continuing(name: string, right: Right, summary: string): MiddlewareHandler<Env> {
-  return operation({ name, summary, rights: [right], parameters: [WAIT], responses: ACCEPTED_OR_RUN });
+function continuing(name: string, rights: Right[], summary: string): MiddlewareHandler<Env> {
+  return operation({ name, summary, rights, parameters: [WAIT], responses: ACCEPTED_OR_RUN });
 }
