@@ -1,12 +1,16 @@
 import type { Ref } from "../core/air/model.ts";
+import { nameOf } from "../core/air/refs.ts";
+import { headlineOf } from "../core/authority/rules/headline.ts";
 import type { Question } from "../core/runtime/questions.ts";
 import type { OpenQuestion, QuestionFilter } from "../platform/journal/open_questions.ts";
+import { type HostRequest, REACH_HOST } from "./host_question.ts";
 import { answerableBy, type Identity, refusalToAnswer } from "./rights.ts";
 import type { RunRecords } from "./run_records.ts";
 
 const KINDS: Question["kind"][] = ["approval", "interaction", "effect"];
 
 const MAX_COUNT = 1000;
+const MAX_PROMPT_LENGTH = 100;
 
 type Page = Parameters<RunRecords["questions"]>[0];
 
@@ -32,6 +36,19 @@ export function subjectOf({ entry_ref, question }: Pick<OpenQuestion, "entry_ref
   if (question.kind === "effect") return question.tool_ref;
   const named = question.kind === "approval" ? question.approval_ref.match(/^approval:((?:tool|agent):.+)/s) : null;
   return named?.[1] ?? entry_ref;
+}
+
+/** A question in one line. */
+export function headlineOfQuestion(open: OpenQuestion): string {
+  const { question } = open;
+  if (question.kind === "interaction") {
+    const { prompt } = question;
+    return prompt.length > MAX_PROMPT_LENGTH ? `${prompt.slice(0, MAX_PROMPT_LENGTH).toWellFormed()}…` : prompt;
+  }
+  const shown = question.kind === "effect" ? question.arguments : question.context;
+  if (open.entry_ref !== REACH_HOST.ref) return headlineOf(nameOf(subjectOf(open)), shown);
+  const { process, host } = shown as HostRequest;
+  return `Let ${process} reach ${host}?`;
 }
 
 /** As much of the rule as the journal's own query can apply. */

@@ -127,7 +127,7 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
     const decided = await finance.post(`${path}/decide`, {
       ...approval(waiting),
       comment: "one\r\ntwo",
-      from: "inbox",
+      back: "/console?",
     });
     assert.match(decided.text, /Approved\. .*Nothing waits for you/);
     await reaches(server, waiting.run_id, "success");
@@ -225,15 +225,10 @@ Deno.test("a server's identities, through the API and the console", async (t) =>
     assert.match(text, /Untrusted data \(the result of read_inbox\) could have chosen .*to/);
     assert.ok(html.includes("a<mark>U+200B</mark><mark>U+0007</mark>@b"));
     assert.match((await operations.get("/authority")).text, /read untrusted data.* assistant The result of read_inbox/);
-    assert.doesNotMatch((await operations.post("/marks/clear", { identity: "assistant" })).text, /read untrusted data/);
+    const [, since] = (await operations.get("/authority")).html.match(/name="since" value="(\d+)"/);
+    const cleared = await operations.post("/marks/clear", { identity: "assistant", since });
+    assert.doesNotMatch(cleared.text, /read untrusted data/);
     assert.equal((await agent.call("send_email", { to: "c" })).isError, undefined);
-  });
-
-  await t.step("what is too long for the inbox can be decided only where all of it shows", async () => {
-    const reason = `${"long ".repeat(6000)}the end`;
-    const { run_id } = await refund(server, "A-3", { reason });
-    assert.doesNotMatch((await finance.get("")).html, RegExp(`${run_id}/decide`));
-    assert.ok((await finance.get(`/runs/${run_id}`)).text.includes(reason));
   });
 
   await t.step("a refresh lays out a run's timeline again only once the run has moved", async () => {

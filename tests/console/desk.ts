@@ -61,6 +61,29 @@ strategy HandleRefund
             into payment
         give payment
 
+skill PayOne
+    takes order_id as Text
+    gives Text
+    uses PayRefund
+    do
+        PayRefund
+            with order_id as order_id
+            with cents as 100
+            with reason as "Part of a batch"
+            into payment
+        give payment
+
+strategy RefundEach
+    takes orders as List of Text
+    uses PayOne
+    do
+        parallel PayOne
+            each order in orders
+            with order_id as order
+            max_concurrency 4
+            max_items 4
+            into payments
+
 strategy ArrangeReturn
     gives Text
     do
@@ -70,7 +93,8 @@ strategy ArrangeReturn
         give carrier
 `;
 
-/** The order `LOST` is paid and never answered for, and `FLAKY` cannot be found until data/up exists. */
+/** The order `LOST` is paid and never answered for, `FLAKY` cannot be found until data/up exists, `SLOW` takes
+ * three seconds to pay, and `DECLINED` cannot be paid. */
 const HANDLER = `import { defineTool, ToubaHandlerError } from "@touba/sdk";
 const text = (name) => ({ name, type_ref: "builtin:Text" });
 await defineTool(Deno.args[0] === "FindOrder" ? {
@@ -86,7 +110,9 @@ await defineTool(Deno.args[0] === "FindOrder" ? {
   toolRef: "tool:desk/PayRefund",
   inputSignature: [text("order_id"), { name: "cents", type_ref: "builtin:Int" }, text("reason")],
   outputType: "builtin:Text",
-  run({ request: { order_id } }) {
+  async run({ request: { order_id } }) {
+    if (order_id === "DECLINED") throw new ToubaHandlerError("Declined", "the bank said no");
+    if (order_id === "SLOW") await new Promise((resolve) => setTimeout(resolve, 3000));
     Deno.writeTextFileSync("data/payments", order_id + "\\n", { append: true });
     if (order_id === "LOST") Deno.exit(1);
     return "pay_" + order_id;
@@ -133,7 +159,7 @@ export async function desk() {
 }
 
 export function serveDesk(folder, flags: string[] = [], env = {}) {
-  const own = ["--identities", "identities.json", "--expose", "HandleRefund", "ArrangeReturn"];
+  const own = ["--identities", "identities.json", "--expose", "HandleRefund", "ArrangeReturn", "RefundEach"];
   return RunningServer.start(folder, ["desk.tb", ...FILES, ...own, ...flags], { env: { ...ENV, ...env } });
 }
 

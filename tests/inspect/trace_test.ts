@@ -46,7 +46,7 @@ Deno.test("a run that branches, falls back, pauses and resumes", async (t) => {
     assert.equal(late.length, traceReport(stored(done.trace)).timeline!.length);
     assert.deepEqual(
       late.rows.slice(-5).map(({ label }) => label.text),
-      ["paused for approval", "ended: stopped", "resumed after 3 d", "approval: approved", "ended: success"],
+      ["paused for approval", "waiting for approval", "resumed after 3 d", "approval: approved", "succeeded"],
     );
   });
 

@@ -2,80 +2,141 @@
 
 import * as v from "valibot";
 import { Hono } from "hono";
+import { REMEMBER_SCOPES } from "../../core/authority/rules/remembering.ts";
+import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
+import { isObject } from "../../core/json/is_object.ts";
 import { documentOf, parseJsonc } from "../../core/json/jsonc.ts";
-import { checkShape } from "../../core/json/shape.ts";
+import { checkShape, oneOf } from "../../core/json/shape.ts";
 import { ANSWER_FIELDS, toResolution } from "../../core/runtime/answer_shapes.ts";
 import type { Actor } from "../../core/runtime/audit_events.ts";
+import type { Question } from "../../core/runtime/questions.ts";
+import { within } from "../../core/runtime/within.ts";
+import type { GivenAnswer } from "../../host/answer.ts";
 import { statusOf } from "../../host/http_status.ts";
+import { headlineOfQuestion } from "../../host/questions_for.ts";
 import { forgetAnswer, rememberedAnswers } from "../../host/remember.ts";
-import { checkMay, checkMayAnswer, type Identity, mayForget, RIGHTS_TO_DECIDE, signerOf } from "../../host/rights.ts";
+import { checkMay, checkMayAnswer, checkMayRemember, type Identity, mayForget, signerOf } from "../../host/rights.ts";
+import type { OpenQuestion, RunRecords } from "../../host/run_records.ts";
+import { once } from "./answered.ts";
+import type { Draft } from "./pages/cards.ts";
 import { describeAction, runPage } from "./pages/run.ts";
-import { noticeOf, respond } from "./respond.ts";
+import { isFromScript, noticeOf, respond } from "./respond.ts";
 import type { Notice } from "./sessions.ts";
 import type { Env, Visit } from "./visit.ts";
 
 export const actions = new Hono<Env>();
 
-/** `act` gives what to tell the person. A refusal shows the run as it now stands, with what they had typed. */
+/** How long an answer waits for its run to finish the work of an earlier one. */
+const BUSY_RUN_MS = 10 * 60_000;
+/** How long a page with no script waits to say how the run went on. */
+const OUTCOME_MS = 2000;
+const LOOK_MS = 250;
+
+/** A form that is sent again with `confirmed`, if the person means it. */
+class Unconfirmed extends ToubaError {
+  constructor(message: string) {
+    super("InvalidRequest", message, { help: "nothing is recorded yet: tick the box to confirm, and send it again" });
+  }
+}
+
+/**
+ * `answers` is the kind of question that the form is for, and any other form is an operator's. `act` gives what to tell
+ * the person. A refusal shows the run as it now stands, with what they had typed.
+ */
 function runAction<Entries extends v.ObjectEntries>(
   verb: string,
-  right: "approval" | "interaction" | "operate",
+  answers: Question["kind"] | undefined,
   entries: Entries,
   act: (visit: Visit, runId: string, form: v.InferOutput<v.ObjectSchema<Entries, undefined>>) => Promise<string>,
 ): void {
   actions.post(`/runs/:id/${verb}`, async (c) => {
     const { visit, session } = c.var;
+    const { site, caller } = visit;
     const runId = c.req.param("id")!;
-    checkMay(visit.caller, ...right === "operate" ? [right] : RIGHTS_TO_DECIDE);
-    if (right !== "operate") checkMayAnswer(visit.caller, visit.site.runs.summary(runId), right);
+    if (answers === "approval" || answers === "interaction") checkMayAnswer(caller, site.runs.summary(runId), answers);
+    else checkMay(caller, "operate");
     // A browser sends every line end of a form as CRLF, whatever was typed.
     const draft = Object.fromEntries([...c.var.form].map(([name, value]) => [name, value.replaceAll("\r\n", "\n")]));
+    let notice: Notice;
     try {
       const form = checkShape(documentOf("the form", draft), v.object(entries), "InvalidRequest").value;
-      session.notice = { tone: "done", text: await act(visit, runId, form), help: whoGoesOn(visit, runId) };
-      return c.redirect(draft.from === "inbox" ? "/console" : `/console/runs/${runId}`, 303);
+      const open = openQuestion(site.runs.records, runId, draft.id);
+      const about = { runId, ...open && { questionId: open.question.id, headline: headlineOfQuestion(open) } };
+      notice = await once(visit, [c.req.path, draft], about, async () => {
+        return { tone: "done", text: await act(visit, runId, form), help: whoGoesOn(visit, runId) };
+      });
     } catch (thrown) {
       if (!(thrown instanceof ToubaError)) throw thrown;
-      if (statusOf(thrown.code) >= 500) visit.site.log(thrown);
-      visit.notice = lostRace(visit, runId, draft.id) ?? noticeOf(visit.site, thrown);
-      return await respond(c, runPage(visit, runId, draft), statusOf(thrown.code));
+      const [status, needsConfirming] = [statusOf(thrown.code), thrown instanceof Unconfirmed];
+      if (status >= 500) site.log(thrown);
+      notice = answeredAlready(visit, runId, draft) ?? noticeOf(site, thrown);
+      if (notice.tone === "refused") {
+        if (isFromScript(c)) return Response.json({ ...notice, needsConfirming }, { status });
+        visit.notice = notice;
+        return await respond(
+          c,
+          runPage(visit, runId, { ...draft, needsConfirming: needsConfirming ? "yes" : "" }),
+          status,
+        );
+      }
     }
+    if (isFromScript(c)) return Response.json(notice);
+    if (answers) await within(OUTCOME_MS, site.runs.settled(runId));
+    const run = site.runs.summary(runId);
+    const failure = answers && run.status === "failure" ? `The run then failed: ${run.reason}.` : undefined;
+    session.notice = { ...notice, help: failure ?? notice.help };
+    return c.redirect(/^\/console[/?][!-~]*$/.test(draft.back ?? "") ? draft.back! : `/console/runs/${runId}`, 303);
   });
 }
 
 const id = v.string();
+const confirmed = v.optional(v.string());
 const { decision, comment, text, outcome } = ANSWER_FIELDS;
+const remember = v.optional(oneOf(["", ...REMEMBER_SCOPES]));
 
-runAction("decide", "approval", { id, decision, comment }, async ({ site, caller }, runId, form) => {
-  const given = { decision: form.decision, comment: form.comment || undefined, ...signerOf(caller) };
-  await site.runs.answer(runId, { id: form.id, decision: given, ...actorOf(caller) });
-  return form.decision === "approved" ? "Approved." : "Rejected.";
+const REMEMBERED = {
+  conversation: "Approved for this conversation.",
+  always: "Approved, and written into the manifest.",
+};
+
+runAction("decide", "approval", { id, decision, comment, remember }, async (visit, runId, form) => {
+  const remember = form.decision === "approved" && form.remember || undefined;
+  checkMayRemember(visit.caller, remember);
+  const given = { decision: form.decision, comment: form.comment || undefined, ...signerOf(visit.caller) };
+  await answer(visit, runId, { id: form.id, decision: given, remember });
+  return form.decision === "rejected" ? "Rejected." : remember ? REMEMBERED[remember] : "Approved.";
 });
 
-runAction("answer", "interaction", { id, text }, async ({ site, caller }, runId, form) => {
-  await site.runs.answer(runId, { ...form, ...actorOf(caller) });
+runAction("answer", "interaction", { id, text, confirmed }, async (visit, runId, { id, text, confirmed }) => {
+  if (text.trim() === "" && !confirmed) throw new Unconfirmed("the answer is empty");
+  await answer(visit, runId, { id, text });
   return "Answer sent.";
 });
 
-runAction("resolve", "operate", { id, outcome, result: text }, async ({ site, caller }, runId, form) => {
+runAction("resolve", "effect", { id, outcome, result: text, confirmed }, async (visit, runId, form) => {
+  if (form.outcome === "not_applied" && !form.confirmed && !visit.site.runs.records.get(runId).is_cancelled) {
+    throw new Unconfirmed("if the first call did act, calling again does it twice");
+  }
   const result = form.outcome === "applied" ? readResult(form.result) : undefined;
-  const resolution = toResolution({ outcome: form.outcome, result }, "InvalidRequest");
-  await site.runs.answer(runId, { id: form.id, resolution, ...actorOf(caller) });
+  await answer(visit, runId, {
+    id: form.id,
+    resolution: toResolution({ outcome: form.outcome, result }, "InvalidRequest"),
+  });
   return "Settled.";
 });
 
-runAction("resume", "operate", {}, async ({ site }, runId) => {
+runAction("resume", undefined, {}, async ({ site }, runId) => {
   await site.runs.resume(runId);
   return "Resumed.";
 });
 
-runAction("retry", "operate", {}, async ({ site, caller }, runId) => {
+runAction("retry", undefined, {}, async ({ site, caller }, runId) => {
   await site.runs.retry(runId, actorOf(caller));
   return "Retrying from the call that failed.";
 });
 
-runAction("cancel", "operate", {}, async ({ site, caller }, runId) => {
+runAction("cancel", undefined, {}, async ({ site, caller }, runId) => {
   await site.runs.cancel(runId, actorOf(caller));
   return site.runs.summary(runId).status === "cancelled" ? "Cancelled." : "It ended before it could be cancelled.";
 });
@@ -83,8 +144,15 @@ runAction("cancel", "operate", {}, async ({ site, caller }, runId) => {
 actions.post("/marks/clear", async (c) => {
   const { site, caller } = c.var.visit;
   checkMay(caller, "operate");
-  await site.runs.records.marks.clear(c.var.form.get("identity") ?? "", actorOf(caller));
-  c.var.session.notice = { tone: "done", text: "The mark is cleared." };
+  const [{ marks }, identity] = [site.runs.records, c.var.form.get("identity") ?? ""];
+  await marks.clear(identity, actorOf(caller), Number(c.var.form.get("since")) || 0);
+  c.var.session.notice = marks.get(identity)
+    ? {
+      tone: "refused",
+      text: "That client has read untrusted data again since.",
+      help: "Its new mark is not cleared.",
+    }
+    : { tone: "done", text: "The mark is cleared." };
   return c.redirect("/console/authority", 303);
 });
 
@@ -108,6 +176,30 @@ actions.post("/changes/accept", async (c) => {
   return c.redirect("/console/authority", 303);
 });
 
+/** A run takes an answer only while it is paused, and the answer to another of its questions may have set it going. */
+async function answer(
+  { site: { runs }, caller }: Visit,
+  runId: string,
+  given: GivenAnswer & { id: string },
+): Promise<void> {
+  const give = (): Promise<void> => runs.answer(runId, { ...given, ...actorOf(caller) });
+  const patience = AbortSignal.any([AbortSignal.timeout(BUSY_RUN_MS), runs.draining]);
+  for await (const _ of runs.records.changes(patience, LOOK_MS)) {
+    if (!openQuestion(runs.records, runId, given.id)) break;
+    if (runs.summary(runId).phase === "running") continue;
+    try {
+      return await give();
+    } catch (thrown) {
+      if (asToubaError(thrown).code !== "RunInProgress") throw thrown;
+    }
+  }
+  await give();
+}
+
+function openQuestion(records: RunRecords, runId: string, id: string | undefined): OpenQuestion | undefined {
+  return id === undefined ? undefined : records.questions({ run: records.summary(runId).id, id, limit: 1 })[0];
+}
+
 function actorOf({ subject_ref }: Identity): Actor {
   return { by: subject_ref, via: "console" };
 }
@@ -129,9 +221,15 @@ function whoGoesOn({ site: { runs: { records } } }: Visit, runId: string): strin
   return isLeftWaiting ? "No gateway serves this call now. It goes on when its client repeats it." : undefined;
 }
 
-function lostRace({ site }: Visit, runId: string, questionId: string | undefined): Notice | undefined {
-  const first = site.runs.records.actions(site.runs.summary(runId)).find(({ question_id }) =>
-    question_id === questionId
-  );
-  return first && { tone: "refused", text: `Already ${describeAction(first)}.`, help: "Nothing more was recorded." };
+/** It is no error to repeat one's own decision, as from a second tab. */
+function answeredAlready({ site, caller }: Visit, runId: string, { id, decision }: Draft): Notice | undefined {
+  const first = site.runs.records.actions(site.runs.summary(runId)).find(({ question_id }) => question_id === id);
+  if (!first) return undefined;
+  const isRepeat = first.by === (caller.subject_ref ?? null) && isObject(first.value) && "decision" in first.value &&
+    first.value.decision === decision;
+  return {
+    tone: isRepeat ? "done" : "refused",
+    text: `Already ${describeAction(first)}.`,
+    help: "Nothing more was recorded.",
+  };
 }

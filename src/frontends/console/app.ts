@@ -69,7 +69,7 @@ export function consoleApp(
       return await respond(c, signInPage(site, { next: form.get("back") ?? "", unsent }), 401);
     }
     c.set("session", session);
-    c.set("visit", { ...session, site, query, seenVersion: c.req.header("touba-refresh") });
+    c.set("visit", { ...session, session, site, query, seenVersion: c.req.header("touba-refresh") });
     if (c.req.method === "POST" && digest(c.var.form.get("csrf") ?? "") !== digest(session.csrf)) throw forged();
     return await next();
   });

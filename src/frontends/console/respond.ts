@@ -3,9 +3,9 @@ import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { sha256 } from "../../core/digest.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { statusOf } from "../../host/http_status.ts";
+import { withNothingHidden } from "./pages/hidden.ts";
 import { layout, type Page } from "./pages/layout.ts";
 import { sentence } from "./pages/parts.ts";
-import { withNothingHidden } from "./pages/value.ts";
 import type { Notice } from "./sessions.ts";
 import type { Site } from "./site.ts";
 import type { ConsoleContext, Visit } from "./visit.ts";
@@ -13,7 +13,8 @@ import type { ConsoleContext, Visit } from "./visit.ts";
 const POLICY = "default-src 'none'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; " +
   "base-uri 'none'; frame-ancestors 'none'; style-src 'self'";
 
-export async function respond(c: ConsoleContext, page: Page, status = 200): Promise<Response> {
+export async function respond(c: ConsoleContext, given: Page | Promise<Page>, status = 200): Promise<Response> {
+  const page = await given;
   const visit: Visit | undefined = c.var.visit;
   // The script's own requests for a fresh copy show no notice, and so must not use one up.
   if (visit && visit.seenVersion === undefined) c.var.session.notice = undefined;
@@ -27,11 +28,18 @@ export async function respond(c: ConsoleContext, page: Page, status = 200): Prom
   });
 }
 
+/** The script sends a card's form itself, and wants only the words to put on the card. */
+export function isFromScript(c: ConsoleContext): boolean {
+  return c.req.header("accept") === "application/json";
+}
+
 /** The page for a request that could not be met. */
 export function refuse(c: ConsoleContext, site: Site, error: ToubaError): Promise<Response> {
   const status = statusOf(error.code);
   if (status >= 500) site.log(error);
-  const { text, help } = noticeOf(site, error);
+  const notice = noticeOf(site, error);
+  if (isFromScript(c)) return Promise.resolve(Response.json(notice, { status }));
+  const { text, help } = notice;
   const title = status === 404 ? "Not found" : status >= 500 ? "Something went wrong" : "Not allowed";
   const body = html`
     <div class="empty">

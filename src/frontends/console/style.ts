@@ -62,7 +62,7 @@ button, .button { padding-inline: 16px; cursor: pointer; font-size: 14px; font-w
   text-decoration: none; white-space: nowrap }
 :is(button, .button):hover { background: var(--page) }
 button.primary { border-color: var(--guarded); background: var(--guarded); color: var(--card) }
-button.primary:hover { filter: brightness(1.1) }
+button.primary:hover { background: var(--guarded); filter: brightness(1.1) }
 button.danger { color: var(--refused) }
 button.quiet { margin-right: -10px; padding-inline: 10px; border-color: transparent }
 button:disabled { opacity: .4; pointer-events: none }
@@ -85,23 +85,54 @@ textarea { field-sizing: content; resize: vertical }
 .facts > div > dt { color: var(--soft); font-size: 12.5px }
 .questions { display: grid; grid-template-columns: minmax(0, 1fr); gap: 18px }
 #summary + .questions:has(article) { margin-top: 28px }
-.question { position: relative; display: grid; grid-template-columns: minmax(0, 1fr) 300px; overflow: hidden }
-.question header { display: flex; grid-column: 1 / -1; align-items: center; justify-content: space-between; gap: 12px;
-  padding: 14px 22px; border-bottom: 1px solid var(--rule) }
-.question h2 { font-size: 17px }
-.question > div { display: grid; grid-template-columns: minmax(0, 1fr); align-content: start; gap: 8px;
-  padding: 18px 22px 22px }
+.question { position: relative; overflow: clip; scroll-margin: 72px 0 16px }
+.question:focus { outline: 2px solid var(--tool); outline-offset: -1px }
+.head { display: flex; align-items: center; gap: 6px 10px; padding: 14px 22px }
+.head h2 { flex: 1; min-width: 0; font-size: 17px }
+.body { display: grid; grid-template-columns: minmax(0, 1fr) 300px; border-block: 1px solid var(--rule) }
+.body > .value { display: grid; grid-template-columns: minmax(0, 1fr); align-content: start; gap: 8px; padding: 18px 22px }
 .question aside { order: 1; padding: 18px 22px; border-left: 1px solid var(--rule);
   background: color-mix(in srgb, var(--page) 55%, var(--card)) }
-.question aside .facts { display: grid }
-.question form { display: grid; gap: 14px; margin-top: 6px }
-/* The second half of a double click must not land on the card that has just taken the first one's place. */
+.question aside .facts { display: grid; gap: 10px }
+/* The buttons stay on the screen for as long as any of their card is. */
+.question form { display: contents }
+.decision { position: sticky; bottom: 0; display: grid; gap: 10px; padding: 12px 22px 14px; background: var(--card) }
+.controls { display: grid; gap: 12px; padding: 14px 22px 2px }
+p.controls { padding-bottom: 14px }
+.said { color: var(--tone, var(--soft)); font-size: 14px; font-weight: 560 }
+.said:empty { display: none }
+.said .outcome { margin-left: 8px }
+:is(.decided, .sending) .decision > * { grid-area: 1 / 1; align-self: center }
+:is(.decided, .sending) .buttons { visibility: hidden }
+fieldset { display: flex; flex-wrap: wrap; align-items: center; gap: 2px 20px; min-width: 0; margin: 0; padding: 0; border: 0 }
+legend { padding: 0; color: var(--soft); font-size: 13px }
+fieldset p { flex-basis: 100% }
+fieldset code { color: var(--ink) }
+.choice:not([hidden]) { display: flex; align-items: center; gap: 8px; min-height: 32px; color: var(--ink); font-size: 14px }
+[hidden], :root:not(.has-script) .scripted { display: none !important }
+input:is([type=radio], [type=checkbox]) { flex: none; width: 18px; height: 18px; min-height: 0; margin: 0;
+  accent-color: var(--guarded) }
+/* The second half of a double click must not land on a card that has only just appeared. */
 .question button { animation: arrive .5s }
 @keyframes arrive { from, to { pointer-events: none } }
 .question .notice { margin-bottom: 6px; font-size: 13px }
-.gone .badge { visibility: hidden }
-.gone header::after { content: "No longer waiting"; position: absolute; right: 22px; color: var(--soft); font-size: 13px }
-.gone h2 { color: var(--soft); text-decoration: line-through }
+.gone:not(.decided) .standing > * { display: none }
+.gone:not(.decided) .standing::after { content: "No longer waiting"; color: var(--soft); font-size: 13px; line-height: 23px }
+.gone h2 { color: var(--soft) }
+.gone:not(.decided) h2 { text-decoration: line-through }
+.questions.list { gap: 4px }
+.list .question { border-radius: 8px }
+.list .head { width: auto; padding: 8px 14px 8px 44px; color: inherit }
+.list .head:hover { background: var(--page) }
+.list .head h2 { font-size: 14px; font-weight: 520 }
+.choose[type=checkbox] { position: absolute; top: 11px; left: 14px }
+.several { position: sticky; z-index: 1; top: 0; display: flex; gap: 10px; padding: 8px 0 8px 15px; background: var(--page) }
+.several label { margin-right: auto; white-space: nowrap }
+.several:not(:has(+ .questions article)) { display: none }
+.keys { float: right; font-size: 13px }
+.keys span { margin-left: 12px }
+kbd { padding: 1px 5px; border: 1px solid var(--rule); border-radius: 4px; background: var(--card); font: 12px var(--mono) }
+.small { font-size: 13px }
 
 /* Clipped, so that stacked accents cannot draw over anything else. */
 .value, .json, blockquote { overflow: clip }
@@ -119,6 +150,20 @@ textarea { field-sizing: content; resize: vertical }
 .items > li:first-child { padding-top: 0 }
 .text, .json, blockquote { unicode-bidi: isolate; white-space: pre-wrap; overflow-wrap: anywhere }
 .lines, blockquote { display: block; padding-left: 12px; border-left: 2px solid var(--rule) }
+.code.text, .difference { font: 13px/1.55 var(--mono); tab-size: 4 }
+.code.lines, .difference { display: block; border: 1px solid var(--rule); border-radius: 8px; background: var(--page) }
+.code.lines { padding: 10px 12px }
+.file .text { font-weight: 600 }
+.difference { overflow: clip; padding: 6px 0 }
+.difference > * { display: block; min-height: 1lh; padding: 0 10px 0 28px; text-decoration: none; unicode-bidi: isolate;
+  white-space: pre-wrap; overflow-wrap: anywhere }
+.difference > ::before { float: left; margin-left: -18px }
+.difference ins { background: var(--guarded-fill) }
+.difference del { background: var(--refused-fill) }
+.difference ins::before { content: "+"; color: var(--guarded) }
+.difference del::before { content: "−"; color: var(--refused) }
+.difference .gap { padding-block: 2px; color: var(--soft); font: italic 12px/20px system-ui, sans-serif }
+.fields > div:has(.difference) { display: block }
 .quoted::before { content: "“"; color: var(--soft) }
 .quoted::after { content: "”"; color: var(--soft) }
 .literal { font-size: 14px }
@@ -131,7 +176,7 @@ mark { margin: 0 1px; padding: 0 4px; border: 1px solid var(--open); border-radi
 .switch a { padding: 5px 16px; border-radius: 7px; color: var(--soft); font-size: 14px; font-weight: 560;
   text-decoration: none }
 .switch [aria-current=page] { background: var(--guarded-fill); color: var(--guarded) }
-.filters { display: grid; grid-template-columns: repeat(4, 1fr) auto; align-items: end; gap: 12px; margin-bottom: 18px }
+.filters { display: grid; grid-template-columns: repeat(auto-fill, minmax(170px, 1fr)); align-items: end; gap: 12px; margin-bottom: 18px }
 table { width: 100%; border-collapse: collapse; font-size: 14px }
 th { color: var(--soft); font-size: 12.5px; font-weight: 520; text-align: left }
 th, td { padding: 10px 18px; vertical-align: baseline }
@@ -140,7 +185,7 @@ td > a { color: inherit; font-weight: 560; text-decoration-color: var(--line) }
 td small { margin-left: 6px; color: var(--soft); font-size: 12.5px }
 .narrow { display: none }
 .note { margin-bottom: 12px; color: var(--soft); font-size: 14px }
-.list :is(th, td):last-child { text-align: right; white-space: nowrap }
+table.list :is(th, td):last-child { text-align: right; white-space: nowrap }
 .report td > span { display: block; width: fit-content; margin: 1px 0 }
 .report td:first-child { min-width: 20ch }
 
@@ -173,14 +218,22 @@ ${[1, 2, 3, 4, 5].map((depth) => `.depth-${depth} { margin-left: ${depth * 16}px
   button, .button, input, select, textarea { min-height: 44px }
   .button { align-content: center }
   input, select, textarea { font-size: 16px !important }
-  .question { grid-template-columns: minmax(0, 1fr) }
-  .question :is(header, aside), .question > div { padding-inline: 16px }
-  .question aside { order: 0; padding-block: 14px; border: 0; border-bottom: 1px solid var(--rule) }
+  .body { grid-template-columns: minmax(0, 1fr) }
+  .head, .question aside, .body > .value, .controls, .decision { padding-inline: 16px }
+  .head { flex-wrap: wrap }
+  .head h2 { min-width: 45% }
+  .list .head h2 { flex-basis: 100% }
+  .list .head .small { flex: 1 }
+  .question aside { padding-block: 14px; border: 0; border-top: 1px solid var(--rule) }
+  .keys { display: none }
+  .several button { padding-inline: 10px }
+  .remembered.list td:first-child { flex-basis: 100% }
   .question aside .facts { display: flex; gap: 10px 28px }
   .question .buttons > * { flex: 1 }
   .fields > div:has(.fields, .items, .lines, .json) { display: block }
   .filters { grid-template-columns: 1fr 1fr }
   .filters button { grid-column: 1 / -1 }
+  .filters > * { min-width: 0 }
   thead { position: absolute; clip-path: inset(50%); width: 1px; height: 1px; overflow: hidden }
   tbody tr { display: grid; gap: 4px 12px; padding: 12px 16px }
   tbody tr + tr { border-top: 1px solid var(--rule) }

@@ -5,9 +5,15 @@ import type { Site } from "./site.ts";
 /** One request of someone who is signed in. */
 export interface Visit extends Session {
   site: Site;
+  /** The same object for each request of one session. */
+  session: Session;
   query: URLSearchParams;
-  /** Set when the script asks for a fresh copy: the version of the page that it has. */
+  /** Set when the script asks for a fresh copy: the version of its page, and the id of each card that it has. */
   seenVersion?: string;
+}
+
+export function hasSeen({ seenVersion }: Visit, versionOrCard: string): boolean {
+  return seenVersion?.split(" ").includes(versionOrCard) ?? false;
 }
 
 export interface Env {

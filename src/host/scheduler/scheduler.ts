@@ -13,6 +13,7 @@ import { checkWaitsFor, type GivenAnswer } from "../answer.ts";
 import type { OwnedRun, Session } from "../attempt_run.ts";
 import { alreadyFinished } from "../cancel_run.ts";
 import type { Log } from "../log.ts";
+import { type OpenHost, openHost } from "../open_host.ts";
 import type { RunRecords } from "../run_records.ts";
 import { type Claim, RunService } from "../run_service.ts";
 import { optionsOf } from "../stored_setup.ts";
@@ -51,6 +52,8 @@ export class Scheduler {
   readonly #draining = new AbortController();
   /** The services that were opened for one run each. */
   readonly #borrowed = new Map<string, RunService>();
+  /** Runs that are looked at together share one opening of their files. */
+  readonly #opening = new Map<string, Promise<OpenHost>>();
   /** The run that is being added to the queue. If its turn comes at once, it need not be read back. */
   #accepted: StoredRun | undefined;
   /** The runs that ended in this turn of the event loop, so that whoever waits for one need not read it back. */
@@ -135,6 +138,23 @@ export class Scheduler {
   /** Newest first. */
   list(filter: Omit<RunFilter, "scope">): RunSummary[] {
     return this.records.list(filter).map((run) => this.#live(run));
+  }
+
+  /** The files that a run would go on under, only to be looked at. Gives nothing if they can no longer be opened. */
+  async hostOf(runId: string): Promise<OpenHost | undefined> {
+    try {
+      const run = this.records.get(runId);
+      if (this.service) return this.service.programFor(run);
+      const key = JSON.stringify([run.setup, run.air_digest]);
+      const opening = this.#opening.get(key) ??
+        openHost(optionsOf(this.records, run)).then((host) => host.close().then(() => host))
+          .finally(() => this.#opening.delete(key));
+      this.#opening.set(key, opening);
+      return await opening;
+    } catch (thrown) {
+      if (thrown instanceof ToubaError) return undefined;
+      throw thrown;
+    }
   }
 
   /** Whether a run started on another program than the one that is served. */

@@ -23,6 +23,7 @@ export interface QuestionFilter {
   scope?: RunScope;
   /** Only those of the run with this `id`. */
   run?: number;
+  id?: string;
 }
 
 interface QuestionPage extends QuestionFilter {
@@ -62,11 +63,12 @@ export function setOpenQuestions(database: Database, run: number, questions: Que
   }
 }
 
-function matching({ kinds, roles, initiator, scope, run }: QuestionFilter): Condition {
+function matching({ kinds, roles, initiator, scope, run, id }: QuestionFilter): Condition {
   const lacksNone = "NOT EXISTS (SELECT 1 FROM json_each(roles) WHERE value NOT IN (SELECT value FROM json_each(?)))";
   return allOf(
     ["expires_at IS NULL OR expires_at > ?", new Date().toISOString()],
     run !== undefined && ["questions.run = ?", run],
+    id !== undefined && ["questions.id = ?", id],
     kinds && ["kind IN (SELECT value FROM json_each(?))", JSON.stringify(kinds)],
     roles && [lacksNone, JSON.stringify(roles)],
     initiator !== undefined && ["initiator = ?", initiator],

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { createRequire } from "node:module";
+import { DatabaseSync } from "node:sqlite";
 import { tokenOf } from "../../console/desk.ts";
 import { npmPackages } from "../../support/npm_packages.ts";
 
@@ -22,7 +23,7 @@ export async function launch() {
 
   async function open(url: string, options = {}) {
     const page = await browser.newPage({ viewport: WIDE, locale: "en-GB", timezoneId: "UTC", ...options });
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(Number(Deno.env.get("TOUBA_BROWSER_TIMEOUT_MS") ?? 60_000));
     page.on("pageerror", (error) => problems.push(error.message));
     page.on("console", (message) => /Content Security Policy/.test(message.text()) && problems.push(message.text()));
     page.on(
@@ -44,6 +45,13 @@ export async function launch() {
   return { open, signIn, problems, [Symbol.asyncDispose]: () => browser.close() };
 }
 
+export const card = (page, text: string) => page.getByRole("article").filter({ hasText: text });
+export const press = (within, name: string) => within.getByRole("button", { name }).click();
+export const told = (page) => page.locator("main > .notice").innerText();
+
+/** What a card says once its form has been answered, without the outcome that follows. */
+export const said = (card) => card.locator(".said:not(.muted):not(:empty)").evaluate((line) => line.firstChild.data);
+
 /** No violation of any impact, and nothing wider than the screen. */
 export async function checkAccessible(page, what: string) {
   await page.evaluate(require("axe-core").source);
@@ -53,4 +61,22 @@ export async function checkAccessible(page, what: string) {
   );
   assert.deepEqual(found, [], what);
   assert.ok(await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), `${what} scrolls sideways`);
+}
+
+/** Copies of the runs so far, with their traces and questions, until there are `total`. `only` narrows which. */
+export function multiply(folder, total: number, only = "1") {
+  using journal = new DatabaseSync(folder.path(".touba/state/runs.sqlite"), { timeout: 30_000 });
+  const { last } = journal.prepare("SELECT max(id) AS last FROM runs").get();
+  const copy = (table: string, changed: Record<string, string>, key = "run") => {
+    const columns = journal.prepare(`SELECT name FROM pragma_table_info('${table}')`).all().map(({ name }) => name);
+    journal.exec(
+      `WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE (n + 1) * ${last} < ${total})
+      INSERT INTO ${table} SELECT ${columns.map((name) => changed[name] ?? name)} FROM copies, ${table}
+      WHERE ${table}.${key} IN (SELECT id FROM runs WHERE ${only})`,
+    );
+  };
+  const run = `run + n * ${last}`;
+  copy("runs", { id: `id + n * ${last}`, run_id: "lower(hex(randomblob(16)))" }, "id");
+  copy("events", { run });
+  copy("questions", { run, seq: "NULL" });
 }

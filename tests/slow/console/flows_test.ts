@@ -4,11 +4,8 @@ import { assistant, desk, refund, serveDesk, start } from "../../console/desk.ts
 import { LocalConsole } from "../../console/local_console.ts";
 import { edit } from "../../mcp/support.ts";
 import { reaches } from "../../server/shop.ts";
-import { checkAccessible, launch, NARROW } from "./browser.ts";
+import { card, checkAccessible, launch, NARROW, press, said, told } from "./browser.ts";
 
-const card = (page, text: string) => page.getByRole("article").filter({ hasText: text });
-const press = (within, name: string) => within.getByRole("button", { name }).click();
-const told = (page) => page.locator("main > .notice").innerText();
 const payments = (folder) => folder.lines("data/payments").filter(Boolean);
 
 Deno.test("a server's console", async (t) => {
@@ -32,7 +29,7 @@ Deno.test("a server's console", async (t) => {
       assert.deepEqual(folder.lines("ledger"), []);
       await card(finance, "thread-81").getByRole("button", { name: "Approve" }).tap();
       assert.deepEqual((await call).content, [{ type: "text", text: "gone" }]);
-      assert.deepEqual([await told(finance), folder.lines("ledger").length], ["Approved.", 1]);
+      assert.deepEqual([await said(card(finance, "thread-81")), folder.lines("ledger").length], ["Approved.", 1]);
     },
   );
 
@@ -53,7 +50,7 @@ Deno.test("a server's console", async (t) => {
         Object.assign(form.querySelector("button"), { name: "decision", value: "approved" });
       }, run);
       await press(support, "Send answer");
-      assert.match(await told(support), /needs a signer with the role finance/);
+      assert.match(await said(card(support, "carrier")), /needs a signer with the role finance/);
       assert.deepEqual([(await server.get(`/runs/${run.run_id}`)).phase, payments(folder)], ["waiting", []]);
       await checkAccessible(support, "a refusal");
       await support.close();
@@ -67,11 +64,11 @@ Deno.test("a server's console", async (t) => {
     // Neither page may learn of the other's decision before it has sent its own.
     for (const page of [finance, treasury]) await page.route(`${home}?`, () => {});
     await Promise.all([finance, treasury].map((page) => press(card(page, "B-1"), "Approve")));
-    const said = Object.fromEntries(
-      await Promise.all(Object.entries(pages).map(async ([name, page]) => [await told(page), name])),
+    const winners = Object.fromEntries(
+      await Promise.all(Object.entries(pages).map(async ([name, page]) => [await said(card(page, "B-1")), name])),
     );
-    assert.deepEqual(Object.keys(said).sort(), [
-      `Already approved by ${said["Approved."]}. Nothing more was recorded.`,
+    assert.deepEqual(Object.keys(winners).sort(), [
+      `Already approved by ${winners["Approved."]}. Nothing more was recorded.`,
       "Approved.",
     ]);
     await reaches(server, (await server.get("/runs?entry=HandleRefund")).runs[0].run_id, "success");
@@ -82,10 +79,10 @@ Deno.test("a server's console", async (t) => {
 
   await t.step("markup in an argument is text, and hidden characters show", async () => {
     const markup = `</span></dd><img src=x onerror="alert(1)"><script>alert(1)</script>&amp;'"`;
-    await refund(server, "A-2", { reason: `${markup}\u202e\u{e0041}\r\n  second line` });
+    await refund(server, "A-2", { reason: `${markup}\u202e\u{e0041}\r \n  second line` });
     await finance.goto(home);
     const shown = card(finance, "A-2");
-    assert.equal(await shown.locator(".value dd").last().innerText(), `${markup}U+202EU+E0041U+000D\n  second line`);
+    assert.equal(await shown.locator(".value dd").last().innerText(), `${markup}U+202EU+E0041U+000D \n  second line`);
     assert.equal(await shown.locator("img, script").count(), 0);
     assert.doesNotMatch(await finance.content(), /[\u202e\u{e0041}]/u);
   });
@@ -119,7 +116,7 @@ Deno.test("a server's console", async (t) => {
       await page.keyboard.type("Not ours.\nAsk again.");
       await tabTo("decision rejected");
       await page.keyboard.press("Enter");
-      assert.equal(await told(page), "Rejected.");
+      assert.equal(await said(card(page, "A-2")), "Rejected.");
       await page.goto(`${home}/runs`);
       await page.getByRole("link", { name: "HandleRefund" }).first().press("Enter");
       assert.equal(await page.locator("blockquote").innerText(), "Not ours.\nAsk again.");

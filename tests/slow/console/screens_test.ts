@@ -1,10 +1,9 @@
 /** Every screen, wide and narrow, light and dark, empty and full. SCREENSHOTS names a folder to save each in. */
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
 import { assistant, decide, desk, refund, serveDesk, start } from "../../console/desk.ts";
 import { edit } from "../../mcp/support.ts";
-import { checkAccessible, launch, NARROW, WIDE } from "./browser.ts";
+import { checkAccessible, launch, multiply, NARROW, WIDE } from "./browser.ts";
 
 const SCREENSHOTS = Deno.env.get("SCREENSHOTS");
 
@@ -24,29 +23,18 @@ async function look(t, page, name: string, url?: string) {
   });
 }
 
-/** Copies of the runs so far, with their traces and questions, until there are `total`. */
-function multiply(folder, total: number) {
-  using journal = new DatabaseSync(folder.path(".touba/state/runs.sqlite"), { timeout: 30_000 });
-  const { last } = journal.prepare("SELECT max(id) AS last FROM runs").get();
-  const copy = (table: string, changed: Record<string, string>) => {
-    const columns = journal.prepare(`SELECT name FROM pragma_table_info('${table}')`).all().map(({ name }) => name);
-    journal.exec(
-      `WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE (n + 1) * ${last} < ${total})
-      INSERT INTO ${table} SELECT ${columns.map((name) => changed[name] ?? name)} FROM copies, ${table}`,
-    );
-  };
-  const run = `run + n * ${last}`;
-  copy("runs", { id: `id + n * ${last}`, run_id: "lower(hex(randomblob(16)))" });
-  copy("events", { run });
-  copy("questions", { run, seq: "NULL" });
-}
-
 Deno.test("each screen passes axe, and fits its screen", async (t) => {
   using folder = await desk();
   await using server = await serveDesk(folder, ["--approval-wait-ms", "0"]);
   await using browser = await launch();
   const home = `${server.url}/console`;
-  const lists = { inbox: home, runs: `${home}/runs`, calls: `${home}/calls`, authority: `${home}/authority` };
+  const lists = {
+    inbox: home,
+    list: `${home}?view=list`,
+    runs: `${home}/runs`,
+    calls: `${home}/calls`,
+    authority: `${home}/authority`,
+  };
 
   await look(t, await browser.open(home), "sign-in");
   const page = await browser.signIn(home, "operations");

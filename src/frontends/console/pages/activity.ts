@@ -1,5 +1,6 @@
 import { html } from "hono/html";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
+import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { CallVerdict } from "../../../core/runtime/audit_events.ts";
 import { audit, type AuditFilter, type AuditRow } from "../../../host/audit.ts";
 import { may, readableBy } from "../../../host/rights.ts";
@@ -32,17 +33,26 @@ const PERIODS = {
   "Last 30 days": 30 * 24 * HOUR_MS,
 };
 
-const STATES: Record<string, Pick<RunFilter, "phase" | "status">> = {
+const STATES: Record<string, Pick<RunFilter, "phase" | "status" | "reason">> = {
   "Running": { phase: "running" },
   "Waiting": { phase: "waiting" },
   "Outcome unknown": { phase: "unresolved" },
   "Can be resumed": { phase: "resumable" },
   "Succeeded": { status: "success" },
   "Failed": { status: "failure" },
+  "Rejected": { reason: "human_approval_rejected" },
+  "Expired": { reason: "human_approval_expired" },
   "Cancelled": { status: "cancelled" },
 };
 
-const ONLY = { Refused: true };
+const ONLY: Record<string, Pick<AuditFilter, "verdict" | "code">> = {
+  Allowed: { verdict: "allowed" },
+  Waiting: { verdict: "waiting" },
+  Refused: { verdict: "refused" },
+  Rejected: { code: "human_approval_rejected" },
+  Expired: { code: "human_approval_expired" },
+  Failed: { verdict: "failed" },
+};
 
 const VERDICTS: Record<CallVerdict, [Tone, string]> = {
   allowed: ["guarded", "Allowed"],
@@ -54,13 +64,8 @@ const VERDICTS: Record<CallVerdict, [Tone, string]> = {
 
 export function runsPage(visit: Visit): Page {
   const { site } = visit;
-  const filter = {
-    ...sharedFilter(visit),
-    ...chosen(visit, "state", STATES),
-    entry: typed(visit, "entry"),
-    limit: PAGE_SIZE + 1,
-  };
-  const found = site.runs.records.list(filter);
+  const filter = filterOf(visit, { entry: typed(visit, "entry"), input: typed(visit, "input") });
+  const found = site.runs.records.list({ ...filter, ...chosen(visit, "state", STATES), limit: PAGE_SIZE + 1 });
   const runs = found.slice(0, PAGE_SIZE);
   const row = (run: RunSummary): Content[] => [
     [named(run.run_id, run.entry_ref), site.runs.isOlder(run) && html`<small>older program</small>`],
@@ -69,18 +74,20 @@ export function runsPage(visit: Visit): Page {
     time(run.created_at, "date"),
   ];
   return activityPage(visit, "Runs", {
-    filters: [choice(visit, "State", "state", STATES), field(visit, "Entry", "entry")],
+    filters: [
+      choice(visit, "State", "state", STATES),
+      field(visit, "Entry", "entry"),
+      may(visit.caller, "read_values") && field(visit, "Input", "input"),
+    ],
     list: runs.length > 0 && table("list", ["Run", "State", "Started by", "Started"], runs.map(row)),
     next: found.length > PAGE_SIZE ? runs.at(-1)!.id : undefined,
   });
 }
 
 export function auditPage(visit: Visit): Page {
-  const filter = {
-    ...sharedFilter(visit),
-    tool: typed(visit, "tool"),
-    onlyRefused: chosen(visit, "only", ONLY),
-  };
+  const name = typed(visit, "tool");
+  const [tool, part] = name?.includes("*") ? [name, undefined] : [undefined, name];
+  const filter = { ...filterOf(visit, { tool: part }), ...chosen(visit, "only", ONLY), tool };
   const { records } = visit.site.runs;
   const found = audit(records, filter).take(PAGE_SIZE + 1).toArray();
   const calls = found.slice(0, PAGE_SIZE).map(({ row }) => callRow(row, records.has(row.run_id)));
@@ -94,9 +101,12 @@ export function auditPage(visit: Visit): Page {
 }
 
 function callRow(call: AuditRow, hasRun: boolean): Content[] {
+  const decided = Object.keys(ONLY).find((name) => ONLY[name]!.code === call.code);
   return [
     named(hasRun ? call.run_id : undefined, call.tool),
-    [badge(toned(...VERDICTS[call.verdict])), detail(call.host ?? call.code)],
+    decided
+      ? badge(toned("muted", decided))
+      : [badge(toned(...VERDICTS[call.verdict])), detail(call.host ?? call.code)],
     who(call.caller),
     call.approver && html`<span class="narrow">decided by </span>${who(call.approver)}`,
     call.duration_ms !== null && formatDuration(call.duration_ms),
@@ -107,14 +117,21 @@ function callRow(call: AuditRow, hasRun: boolean): Content[] {
 function activityPage(
   visit: Visit,
   title: "Runs" | "Calls",
-  { filters, list, next }: { filters: Html[]; list: Html | false; next: number | undefined },
+  { filters, list, next }: { filters: Content[]; list: Html | false; next: number | undefined },
 ): Page {
   const seesAll = may(visit.caller, "read_all");
   const views = ["Runs", "Calls"].map((name) => navLink(`/console/${name.toLowerCase()}`, name === title, name));
   const body = html`
     ${heading(seesAll ? "Activity" : "Your activity", html`<nav class="switch" aria-label="Views">${views}</nav>`)}
-    <form class="filters" role="search">
-      ${filters} ${seesAll && field(visit, "Who", "who")} ${choice(visit, "When", "last", PERIODS)}
+    <form class="filters" role="search" autocomplete="off">
+      ${filters} ${seesAll && field(visit, "Who", "who")} ${field(visit, "Run id", "run")} ${choice(
+        visit,
+        "When",
+        "last",
+        PERIODS,
+      )}
+      ${field(visit, "From", "from", "date")} ${field(visit, "To", "to", "date")}
+      <input type="hidden" name="zone" value="${typed(visit, "zone")}">
       <button>Filter</button>
     </form>
     ${list || nothingFound(visit, title)} ${pager(visit, next, ["Newest", "Older"])}
@@ -123,26 +140,52 @@ function activityPage(
 }
 
 function nothingFound({ query }: Visit, title: string): Html {
-  if (query.values().some(Boolean)) return empty("Nothing matches", "Try fewer filters, or a longer time.");
+  if (query.entries().some(([name, text]) => text && name !== "zone")) {
+    return empty("Nothing matches", "Try fewer filters, or a longer time.");
+  }
   return empty(`No ${title.toLowerCase()} yet`, "Whatever agents and programs do through Touba is listed here.");
 }
 
-function sharedFilter(visit: Visit): Pick<AuditFilter, "before" | "initiator" | "since"> {
+type Search = Pick<AuditFilter, "before" | "initiator" | "since" | "until"> & {
+  containing: Record<string, string | undefined>;
+};
+
+/** `parts` are this view's own texts to look for. */
+function filterOf(visit: Visit, parts: Search["containing"]): Search {
   const period = chosen(visit, "last", PERIODS);
-  return readableBy(visit.caller, {
+  const starts = [
+    period === undefined ? undefined : new Date(Date.now() - period).toISOString(),
+    startOfDay(visit, "from", 0),
+  ];
+  return readableBy<Search>(visit.caller, {
     before: numberCursor(visit),
-    initiator: typed(visit, "who"),
-    since: period === undefined ? undefined : new Date(Date.now() - period).toISOString(),
+    since: starts.filter((start) => start !== undefined).sort().at(-1),
+    until: startOfDay(visit, "to", 1),
+    containing: { ...parts, initiator: typed(visit, "who"), run_id: typed(visit, "run") },
   });
+}
+
+/** A day is in the zone in which the reader is shown times. The script names that, and without it all are in UTC. */
+function startOfDay(visit: Visit, name: string, daysLater: number): string | undefined {
+  const day = typed(visit, name);
+  if (day === undefined) return undefined;
+  try {
+    const start = Temporal.PlainDate.from(day).add({ days: daysLater }).toZonedDateTime(typed(visit, "zone") ?? "UTC");
+    return new Date(start.epochMilliseconds).toISOString();
+  } catch {
+    throw new ToubaError("InvalidRequest", `"${name}" is not a day in a known time zone`, {
+      help: "write it as 2030-01-31",
+    });
+  }
 }
 
 function typed({ query }: Visit, name: string): string | undefined {
   return query.get(name)?.trim() || undefined;
 }
 
-function field(visit: Visit, label: string, name: string): Html {
+function field(visit: Visit, label: string, name: string, type = "text"): Html {
   const text = typed(visit, name);
-  return html`<label>${label}<input name="${name}" value="${text}" autocapitalize="off" spellcheck="false"></label>`;
+  return html`<label>${label}<input type="${type}" name="${name}" value="${text}" autocapitalize="off" spellcheck="false"></label>`;
 }
 
 function choice({ query }: Visit, label: string, name: string, choices: object): Html {

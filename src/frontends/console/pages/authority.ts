@@ -2,6 +2,7 @@ import { html, raw } from "hono/html";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
 import { describeSource } from "../../../core/authority/trust/untrusted_data.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { isPinnedAgain } from "../../../host/drifted_pins.ts";
 import { checkMay, may } from "../../../host/rights.ts";
 import { programReport } from "../../../tooling/inspect/authority/program_report.ts";
 import { drawGraph } from "../../../tooling/inspect/html/draw_graph.ts";
@@ -9,6 +10,7 @@ import type { Table } from "../../../tooling/inspect/report.ts";
 import { noticeOf } from "../respond.ts";
 import type { Subject } from "../site.ts";
 import type { Visit } from "../visit.ts";
+import { marked } from "./hidden.ts";
 import { notice, type Page } from "./layout.ts";
 import {
   type Content,
@@ -25,7 +27,6 @@ import {
   time,
   who,
 } from "./parts.ts";
-import { marked } from "./value.ts";
 
 export async function authorityPage(visit: Visit): Promise<Page> {
   checkMay(visit.caller, "read_all", "operate");
@@ -46,7 +47,7 @@ export async function authorityPage(visit: Visit): Promise<Page> {
     title: "Authority",
     tab: "Authority",
     rules,
-    body: [top, heldChanges(visit), marks(visit), drift(visit), body],
+    body: [top, heldChanges(visit), marks(visit), await drift(visit, subjects), body],
   };
 }
 
@@ -91,15 +92,15 @@ function heldChanges(visit: Visit): Content {
 }
 
 function marks(visit: Visit): Content {
-  function clear(identity: string): Html {
+  function clear(identity: string, since: number): Html {
     const button = html`<button aria-label="Clear the mark of ${identity}">Clear the mark</button>`;
-    return form(visit, "/marks/clear", { identity }, button);
+    return form(visit, "/marks/clear", { identity, since: String(since) }, button);
   }
   const rows = visit.site.runs.records.marks.list().map(({ identity, source, since }) => [
     html`<strong>${who(identity)}</strong>`,
     sentence(describeSource(source)),
     time(new Date(since).toISOString()),
-    may(visit.caller, "operate") && clear(identity),
+    may(visit.caller, "operate") && clear(identity, since),
   ]);
   const effect = "Their calls that act need a person, or are refused.";
   const advice = "Clear a mark only once that client has started a new conversation.";
@@ -109,12 +110,19 @@ function marks(visit: Visit): Content {
   ]);
 }
 
-function drift({ site }: Visit): Content {
-  const rows = site.runs.records.driftedTools().map(({ tool = "", code, time: refusedAt }) => {
+async function drift({ site: { runs: { records } } }: Visit, subjects: Subject[]): Promise<Content> {
+  const refusals = records.driftedTools();
+  const hosts = refusals.length === 0 ? [] : await Promise.allSettled(subjects.map((subject) => subject.open()));
+  const manifests = hosts.flatMap((host) => host.status === "fulfilled" && host.value.bound?.manifest || []);
+  const open = refusals.filter((refusal) => !manifests.some((manifest) => isPinnedAgain(records, manifest, refusal)));
+  const rows = open.map(({ tool = "", code, time: refusedAt }) => {
     const change = code === "McpToolMissing" ? "Its server no longer lists it" : "It differs from its pin";
     return [html`${nameOf(tool)} <small>${moduleOf(tool)}</small>`, change, time(refusedAt)];
   });
-  const advice = html`<code>touba mcp pin --check</code> says what changed, and <code>touba mcp pin</code> accepts it.`;
+  const advice = html`
+    <code>touba mcp pin --check</code> says what changed, and <code>touba mcp pin</code> accepts it. While Touba runs,
+    the new pin then waits on this page for an operator to put it in force. No restart is needed.
+  `;
   return rows.length > 0 && section("Pins that have drifted", [
     html`<p class="note">These calls are refused. ${advice}</p>`,
     table("list", ["Tool", "What happened", "Last refused"], rows),

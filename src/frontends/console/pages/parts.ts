@@ -18,9 +18,21 @@ export function time(instant: string, style: "relative" | "date" = "relative"): 
   return html`<time class="${style}" datetime="${instant}">${instant.slice(0, 19).replace("T", " ")} UTC</time>`;
 }
 
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function folded(summary: string, content: Content): Html {
+  return html`<details class="folded"><summary>${summary}</summary>${content}</details>`;
+}
+
+/** An instant in its words is shown in the same zone as every other. */
 export function phrase(item: string | Phrase): Html {
   const { tone, text } = asPhrase(item);
-  return html`<span class="${tone}">${text}</span>`;
+  const pieces = text.split(/(\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((piece, index) =>
+    index % 2 ? time(piece, "date") : piece
+  );
+  return html`<span class="${tone}">${pieces}</span>`;
 }
 
 export function badge({ tone, text }: Phrase): Html {

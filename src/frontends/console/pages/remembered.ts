@@ -3,9 +3,9 @@ import { describeRememberable } from "../../../core/authority/rules/remembering.
 import { type RememberedAnswer, rememberedAnswers } from "../../../host/remember.ts";
 import { mayForget, maySeeAllQuestions } from "../../../host/rights.ts";
 import type { Visit } from "../visit.ts";
+import { marked } from "./hidden.ts";
 import type { Page } from "./layout.ts";
 import { type Content, empty, form, heading, inboxViews, section, table, time, who } from "./parts.ts";
-import { marked } from "./value.ts";
 
 export function rememberedPage(visit: Visit): Page {
   const { caller, site } = visit;

@@ -3,11 +3,14 @@ import { moduleOf, nameOf } from "../../../core/air/refs.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { hasEnded } from "../../../core/runtime/phase.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
-import { may, mayRead, maySeeOutcome, maySeeQuestion } from "../../../host/rights.ts";
-import type { Action, StoredRun } from "../../../host/run_records.ts";
+import { may, mayAnswer, mayRead, maySeeOutcome, maySeeQuestion, refusalToAnswer } from "../../../host/rights.ts";
+import type { Action, OpenQuestion, RunSummary, StoredRun } from "../../../host/run_records.ts";
 import { formatDuration } from "../../../tooling/inspect/report.ts";
-import type { Visit } from "../visit.ts";
+import { hasSeen, type Visit } from "../visit.ts";
+import type { Draft } from "./cards.ts";
+import { marked } from "./hidden.ts";
 import type { Page } from "./layout.ts";
+import { outcomeOf, outcomes } from "./outcomes.ts";
 import {
   badge,
   type Content,
@@ -22,25 +25,32 @@ import {
   time,
   who,
 } from "./parts.ts";
-import { type Draft, questionCard } from "./question.ts";
+import { questionCards } from "./question.ts";
 import { timeline } from "./timeline.ts";
-import { excerpt, marked } from "./value.ts";
+import { excerpt } from "./value.ts";
 
 /** Of one run. Each that is answered makes room for another. */
 const MAX_QUESTIONS = 50;
 
 /** One run. Someone who may not read it gets only what it asks of them, which is where a notice's link leads. */
-export function runPage(visit: Visit, runId: string, draft?: Draft): Page {
+export async function runPage(visit: Visit, runId: string, draft?: Draft): Promise<Page> {
   const { caller, site, query } = visit;
   const summary = site.runs.summary(runId);
-  const cards = site.runs.records.questions({ run: summary.id, limit: MAX_QUESTIONS })
-    .filter(({ question }) => maySeeQuestion(caller, summary, question))
-    .map((open) => questionCard(visit, open, "run", draft));
-  const questions = html`<div id="questions" class="questions" data-list>${cards}</div>`;
   const live = `/console/runs/${runId}?${query}`;
+  const open = site.runs.records.questions({ run: summary.id, limit: MAX_QUESTIONS });
+  const cards = open.filter(({ question }) => maySeeQuestion(caller, summary, question));
+  // The script takes from this list only what it puts on the cards.
+  const questions = [
+    await questionCards(visit, cards, { back: live, view: "run", draft }),
+    visit.seenVersion && outcomes(visit),
+  ];
   if (!mayRead(caller, summary)) {
-    const none = empty("Nothing here waits for you", "It was answered, it has expired, or it is for someone else.");
-    return { title: "Request", tab: "Inbox", live, body: [heading("Request"), questions, none] };
+    const body = html`
+      <div id="summary" data-live>${forOutsider(visit, summary)}</div>
+      ${questions}
+      <div id="why-empty" data-live>${cards.length === 0 && whyNothingWaits(visit, summary, open)}</div>
+    `;
+    return { title: "Request", tab: "Inbox", live, body };
   }
 
   const run = { ...site.runs.records.get(runId), ...summary };
@@ -51,7 +61,7 @@ export function runPage(visit: Visit, runId: string, draft?: Draft): Page {
   } as const;
   const version = [run.status, run.phase, run.stuck?.code, run.updated_at, run.elapsed_ms, cards.length].join();
   // A long trace is dear to lay out, and the script asks every few seconds.
-  if (visit.seenVersion === version) return { ...page, body: questions };
+  if (hasSeen(visit, version)) return { ...page, body: questions };
 
   const report = site.runs.records.report(run);
   const body = html`
@@ -63,6 +73,30 @@ export function runPage(visit: Visit, runId: string, draft?: Draft): Page {
     </div>
   `;
   return { ...page, body };
+}
+
+/** Whoever may operate can act on a run that they cannot read, and whoever answered it is told how it went on. */
+function forOutsider(visit: Visit, run: RunSummary): Html {
+  const { caller, site: { runs: { records } } } = visit;
+  const isOperator = may(caller, "operate");
+  const hasAnswered = records.actions(run).some(({ by }) => by === caller.subject_ref);
+  if (!isOperator && !hasAnswered) return heading("Request");
+  return heading(nameOf(run.entry_ref), outcomeOf(run), isOperator && controls(visit, records.get(run.run_id)));
+}
+
+function whyNothingWaits({ caller, site }: Visit, run: RunSummary, [open]: OpenQuestion[]): Html {
+  const title = "Nothing here waits for you";
+  if (!mayAnswer(caller, run, open?.question.kind ?? "approval")) {
+    return empty(title, "Your identity may not answer what this run asks.");
+  }
+  if (open) {
+    return empty(
+      "This is still open, for someone else",
+      sentence(refusalToAnswer(caller, run, open.question)!.message),
+    );
+  }
+  const last = site.runs.records.actions(run).at(-1);
+  return empty(title, last ? sentence(`it was ${describeAction(last)}`) : "This run asks nothing now.");
 }
 
 function overview(visit: Visit, run: StoredRun, { errors, pending_waits: [wait] = [] }: RunReport): Html {
@@ -84,7 +118,9 @@ function overview(visit: Visit, run: StoredRun, { errors, pending_waits: [wait] 
 }
 
 function controls(visit: Visit, run: StoredRun): Html {
-  const post = (verb: string, content: Content): Html => form(visit, `/runs/${run.run_id}/${verb}`, {}, content);
+  // The time tells a double tap from a second try after the run has failed again.
+  const post = (verb: string, content: Content): Html =>
+    form(visit, `/runs/${run.run_id}/${verb}`, { seen: run.updated_at }, content);
   const isDue = run.served_by === null && run.wake_at !== null && Date.parse(run.wake_at) <= Date.now();
   const confirm = html`
     <p>It ends for good. What it has already done is not undone.</p>

@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { documentOf } from "../../../core/json/jsonc.ts";
 import type { Trace, TraceEvent } from "../../../core/runtime/trace.ts";
 import { may } from "../../../host/rights.ts";
-import type { CallValues, StoredRun } from "../../../host/run_records.ts";
+import type { Action, CallValues, StoredRun } from "../../../host/run_records.ts";
 import { formatDuration, type TimelineRow } from "../../../tooling/inspect/report.ts";
 import { checkTrace } from "../../../tooling/inspect/trace/check_trace.ts";
 import { traceReport } from "../../../tooling/inspect/trace/trace_report.ts";
@@ -15,7 +15,8 @@ const MAX_INDENT = 5;
 
 /** `touba inspect`'s timeline, with each call's values for whoever may read them. */
 export function timeline(visit: Visit, run: StoredRun, trace: Trace): Html {
-  const { rows, length } = traceReport(checkTrace(documentOf("the trace", withoutPauses(trace)))).timeline!;
+  const told = withNames(withoutPauses(trace), visit.site.runs.records.actions(run));
+  const { rows, length } = traceReport(checkTrace(documentOf("the trace", told))).timeline!;
   const calls = may(visit.caller, "read_values") ? visit.site.runs.records.calls(run, trace.events) : [];
   const byKey = new Map(calls.map((call) => [call.key, call]));
   const from = numberCursor(visit) ?? 0;
@@ -31,6 +32,20 @@ function withoutPauses(trace: Trace): Trace {
   const isPause = ({ kind, payload }: TraceEvent): boolean =>
     kind === "human_approval_paused" || (kind === "run_completed" && String(payload.reason).endsWith("_pending"));
   return { ...trace, events: trace.events.filter((event) => !isPause(event) || event === trace.events.at(-1)) };
+}
+
+/** A trace does not say who retried or cancelled. That is whoever last did so before the event. */
+function withNames(trace: Trace, actions: Action[]): Trace {
+  function named(event: TraceEvent): TraceEvent {
+    const { kind, payload, observed_at } = event;
+    const isRetry = kind === "tool_call_retried" && payload.by === "operator";
+    if (!isRetry && !(kind === "run_completed" && payload.status === "cancelled")) return event;
+    const by = actions.findLast(({ kind, at }) =>
+      kind === (isRetry ? "retry" : "cancellation") && Date.parse(at!) <= Date.parse(observed_at)
+    )?.by;
+    return by ? { ...event, payload: { ...payload, subject_ref: by } } : event;
+  }
+  return { ...trace, events: trace.events.map(named) };
 }
 
 function step(row: TimelineRow, length: number, call: CallValues | undefined): Html {

@@ -1,71 +1,109 @@
 /** Values that a model, a tool or a stranger wrote, laid out so that a reader sees all that is in them. */
 
 import { html } from "hono/html";
+import { formatSize } from "../../../core/authority/rules/headline.ts";
 import { isObject } from "../../../core/json/is_object.ts";
-import type { Content, Html } from "./parts.ts";
-
-/** Characters that show nothing, or change the order of their neighbours. A tab and a line end show themselves. */
-const HIDDEN = /((?![\t\n])[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800])/gu;
+import { isLongInteger } from "../../../core/json/long_integer.ts";
+import { difference } from "./difference.ts";
+import { marked } from "./hidden.ts";
+import { counted, folded, type Html } from "./parts.ts";
 
 /** A text that would otherwise pass for another value, or whose ends would not show. */
 const NEEDS_QUOTES = /^(|true|false|null|[-+]?[\d.]+(e[-+]?\d+)?)$|^\s|\s$/i;
 
+const NAME_OF_CODE = /(code|content|script|sql|query|command|pattern|diff|patch|source|path)s?$/i;
+const LINE_OF_CODE = /^(\t| {2}).*\S|[;{}]\r?$/m;
+
 /** Deeper than this, columns leave no room on a phone. */
 const MAX_DEPTH = 4;
+
+/** Anything longer is folded, so that it does not bury the arguments beside it. */
+const MAX_OPEN_LENGTH = 2000;
+const MAX_OPEN_LINES = 30;
 
 /** Of a value that is only there to be looked at. What is to be approved is never cut. */
 const MAX_WHOLE_LENGTH = 20_000;
 const EXCERPT_LENGTH = 2000;
 
-export function value(given: unknown, depth = 0): Html {
+export function value(given: unknown, depth = 0, name = ""): Html {
   if (typeof given === "string") {
-    const style = `text${NEEDS_QUOTES.test(given) ? " quoted" : ""}${given.includes("\n") ? " lines" : ""}`;
-    return html`<span class="${style}">${marked(given)}</span>`;
+    const isLong = given.length > MAX_OPEN_LENGTH || lineCount(given) > MAX_OPEN_LINES;
+    return isLong ? folded(sizeOf(given), text(given, name)) : text(given, name);
   }
-  const entries = Array.isArray(given) || isObject(given) ? Object.entries(given) : [];
+  const entries = Array.isArray(given) || (isObject(given) && !isLongInteger(given)) ? Object.entries(given) : [];
   if (entries.length === 0) return html`<code class="literal">${JSON.stringify(given)}</code>`;
-  if (depth >= MAX_DEPTH) return json(given);
-  if (Array.isArray(given)) {
-    return html`<ol class="items">${given.map((item) => html`<li>${value(item, depth + 1)}</li>`)}</ol>`;
-  }
-  const field = ([name, item]: [string, unknown]): Html =>
-    html`
+  const whole = depth >= MAX_DEPTH
+    ? json(given)
+    : Array.isArray(given)
+    ? items(given, depth, name)
+    : fields(entries, depth);
+  const written = JSON.stringify(given);
+  const isLong = written.length > MAX_OPEN_LENGTH && depth > 0 &&
+    (entries.length > MAX_OPEN_LINES || depth >= MAX_DEPTH);
+  return isLong ? folded(`${counted(entries.length, "item")}, ${bytesOf(written)}`, whole) : whole;
+}
+
+export function text(given: string, name: string): Html {
+  const hasLines = given.includes("\n");
+  const isCode = NAME_OF_CODE.test(name) || (hasLines && LINE_OF_CODE.test(given.slice(0, MAX_OPEN_LENGTH)));
+  // A block's frame shows where it starts and ends.
+  const styles = [
+    "text",
+    isCode && "code",
+    hasLines && "lines",
+    !(isCode && hasLines) && NEEDS_QUOTES.test(given) && "quoted",
+  ];
+  return html`<span class="${styles.filter(Boolean).join(" ")}">${marked(given)}</span>`;
+}
+
+export function sizeOf(given: string): string {
+  return `${bytesOf(given)}, ${counted(lineCount(given), "line")}`;
+}
+
+function bytesOf(given: string): string {
+  return formatSize(new TextEncoder().encode(given).length);
+}
+
+function lineCount(given: string): number {
+  return given.replace(/\n$/, "").split("\n").length;
+}
+
+function items(given: unknown[], depth: number, name: string): Html {
+  return html`<ol class="items">${given.map((item) => html`<li>${value(item, depth + 1, name)}</li>`)}</ol>`;
+}
+
+/** Two texts with names such as `oldText` and `newText` are shown as one difference. */
+function fields(entries: [string, unknown][], depth: number): Html {
+  const texts = new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"));
+  const pairs = new Map(
+    [...texts.keys()].filter((name) => name.startsWith("old"))
+      .map((name) => [name, `new${name.slice(3)}`] as const).filter(([, other]) => texts.has(other)),
+  );
+  const paired = new Set<string>(pairs.values());
+  function field([name, item]: [string, unknown]): Html {
+    const other = pairs.get(name);
+    return html`
       <div>
-        <dt>${marked(name.replaceAll("\n", "\\n"))}</dt>
-        <dd>${value(item, depth + 1)}</dd>
+        <dt>${marked((other ? `${name} → ${other}` : name).replaceAll("\n", "\\n"))}</dt>
+        <dd>${other ? difference(texts.get(name)!, texts.get(other)!).view : value(item, depth + 1, name)}</dd>
       </div>
     `;
-  return html`<dl class="fields">${entries.map(field)}</dl>`;
+  }
+  return html`<dl class="fields">${entries.filter(([name]) => !paired.has(name)).map(field)}</dl>`;
 }
 
 export function excerpt(given: unknown): Html {
-  const text = JSON.stringify(given) ?? "";
-  if (text.length <= MAX_WHOLE_LENGTH) return value(given);
-  const length = text.length.toLocaleString("en");
+  const written = JSON.stringify(given) ?? "";
+  if (written.length <= MAX_WHOLE_LENGTH) return value(given);
   return html`
-    ${value(text.slice(0, EXCERPT_LENGTH))}
-    <p class="muted">The start of ${length} characters. <code>touba runs show --values</code> has all.</p>
+    ${value(written.slice(0, EXCERPT_LENGTH))}
+    <p class="muted">The start of ${counted(
+      written.length,
+      "character",
+    )}. <code>touba runs show --values</code> has all.</p>
   `;
 }
 
 export function json(given: unknown): Html {
   return html`<code class="json">${marked(JSON.stringify(given, null, 2))}</code>`;
-}
-
-/** Text with a mark in place of each hidden character. No text can pass for a mark, since a mark is an element. */
-export function marked(text: string): Content {
-  return text.split(HIDDEN).map((piece, index) => index % 2 === 0 ? piece : html`<mark>${codePoint(piece)}</mark>`);
-}
-
-export function hasHidden(given: unknown): boolean {
-  return String(value(given)).includes("<mark>");
-}
-
-/** The last step for every page, so that no name or label can hide anything either. */
-export function withNothingHidden(page: string): string {
-  return page.replace(HIDDEN, (character) => `[${codePoint(character)}]`);
-}
-
-function codePoint(character: string): string {
-  return `U+${character.codePointAt(0)!.toString(16).toUpperCase().padStart(4, "0")}`;
 }

@@ -9,6 +9,18 @@ const MAX_INDENT = 12;
 /** These are told by the row of their call. */
 const FOLDED = /^(call_completed|agent_capability_selected|\w+_authorized)$/;
 
+/** By the reason that an attempt gave. */
+const ENDINGS: Record<string, string> = {
+  completed: "succeeded",
+  timeout: "ran out of time",
+  explicit_stop: "stopped by the program",
+  human_approval_rejected: "stopped by a rejection",
+  human_approval_expired: "stopped, as the approval expired",
+  human_approval_pending: "waiting for approval",
+  user_input_pending: "waiting for an answer",
+  wait_pending: "waiting for its time",
+};
+
 export function traceReport(trace: StoredTrace): Report {
   const { run } = trace;
   const root = callTree(trace);
@@ -114,7 +126,10 @@ function describe(event: Moment): Phrase[] {
     case "run_started":
       return [toned("muted", event.waited === undefined ? "started" : `resumed after ${formatDuration(event.waited)}`)];
     case "run_completed":
-      return [toned("muted", `ended: ${fact("status")}`), toned("muted", fact("reason"))];
+      return [
+        toned("muted", ENDINGS[fact("reason")] ?? fact("status").replace("failure", "failed")),
+        fact("status") === "failure" ? toned("muted", fact("reason")) : prefixed("by", "subject_ref"),
+      ];
     case "human_approval_requested":
       return [toned("guarded", "approval requested"), prefixed("expires", "expires_at")];
     case "human_approval_paused":
@@ -136,7 +151,7 @@ function describe(event: Moment): Phrase[] {
     }
     case "tool_call_retried":
       return [
-        toned("plain", `retried by the ${fact("by")}`),
+        toned("plain", `retried by ${fact("subject_ref") || `the ${fact("by")}`}`),
         prefixed("after", fact("handler_error_code") ? "handler_error_code" : "runtime_error_code"),
       ];
     case "failure_caught":

@@ -1,0 +1,49 @@
+/** What each person has lately sent, so that a double tap acts once, and so that they are shown how it turned out. */
+
+import { digest, type Notice } from "./sessions.ts";
+import type { Visit } from "./visit.ts";
+
+const MAX_KEPT = 60;
+
+export interface Sent {
+  runId: string;
+  /** The question that it answered, if it did. */
+  questionId?: string;
+  headline?: string;
+  outcome: Promise<Notice>;
+  /** Set once it is recorded. */
+  notice?: Notice;
+}
+
+/** Each session has its forms by their digest, the oldest first. */
+const bySession = new WeakMap<object, Map<string, Sent>>();
+
+export function cardId(runId: string, questionId: string): string {
+  return `q${digest(`${runId} ${questionId}`).slice(0, 16)}`;
+}
+
+/** Acts, unless this session has sent the same form before and that has not failed. */
+export async function once(
+  { session }: Visit,
+  form: unknown,
+  about: Omit<Sent, "outcome">,
+  act: () => Promise<Notice>,
+): Promise<Notice> {
+  const kept = bySession.get(session) ?? bySession.set(session, new Map()).get(session)!;
+  const key = digest(JSON.stringify(form));
+  const sent = kept.get(key) ?? { ...about, outcome: act() };
+  kept.set(key, sent);
+  if (kept.size > MAX_KEPT) kept.delete(kept.keys().next().value!);
+  try {
+    return sent.notice = await sent.outcome;
+  } catch (thrown) {
+    kept.delete(key);
+    throw thrown;
+  }
+}
+
+/** The questions that this session has answered, the latest first. */
+export function answeredIn({ session }: Visit): Required<Sent>[] {
+  return [...bySession.get(session)?.values() ?? []]
+    .filter((sent): sent is Required<Sent> => sent.notice !== undefined && sent.questionId !== undefined).reverse();
+}
