@@ -8,6 +8,7 @@ import { isClean } from "../core/authority/leaks/leaks.ts";
 import { kindOfName } from "../core/authority/rules/places.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { isObject } from "../core/json/is_object.ts";
+import { absolutePath } from "../platform/files/absolute_path.ts";
 import { isWithin, realPath } from "../platform/files/paths.ts";
 import { checkFence } from "../platform/sandbox/plan_fence.ts";
 import type { OpenHost } from "./open_host.ts";
@@ -44,10 +45,12 @@ export function fileBefore(host: OpenHost, { tool, path }: FileWrite): FileBefor
   return typeof before === "object" && !isClean(host.secrets, before.text) ? "holds_secret" : before;
 }
 
-function isInScope({ program, bound, protectedPaths }: OpenHost, ref: Ref, real: string): boolean {
+function isInScope({ program, bound, secrets, state, identities }: OpenHost, ref: Ref, real: string): boolean {
   const [tool, binding] = [program.find(ref) as Tool | undefined, bound?.manifest.value.bindings.get(ref)];
   if (!bound || !tool || !binding || real.split(/[\\/]/).some((name) => name.startsWith(".env"))) return false;
   try {
+    const unreadable = [...secrets.files, state, identities?.file].flatMap((file) => file ? absolutePath(file) : []);
+    const protectedPaths = { unreadable, unwritable: [] };
     const declared = { manifest: bound.manifest, tool, binding, protectedPaths, reservedVariables: new Set<string>() };
     const { fences, scopes, protections } = checkFence(declared);
     const isIn = (paths: string[]): boolean => paths.some((scope) => isWithin(realPath(scope), real));

@@ -57,8 +57,8 @@ function reconcile(list, fresh) {
   list.append(...cards.values());
   for (const row of all("[data-card]", fresh)) {
     const card = document.getElementById(row.dataset.card);
-    for (const place of card ? all(".standing, .said .outcome", card) : []) {
-      const badge = row.querySelector(".badge");
+    const badge = row.querySelector(".badge");
+    for (const place of card ? all(badge.textContent === "Rejected" ? ".standing" : ".standing, .outcome", card) : []) {
       if (!badge.isEqualNode(place.firstChild)) place.replaceChildren(badge.cloneNode(true));
     }
   }

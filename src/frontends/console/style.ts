@@ -94,14 +94,17 @@ textarea { field-sizing: content; resize: vertical }
 .question aside { order: 1; padding: 18px 22px; border-left: 1px solid var(--rule);
   background: color-mix(in srgb, var(--page) 55%, var(--card)) }
 .question aside .facts { display: grid; gap: 10px }
-/* The buttons stay on the screen for as long as any of their card is. */
 .question form { display: contents }
-.decision { position: sticky; bottom: 0; display: grid; gap: 10px; padding: 12px 22px 14px; background: var(--card) }
+.decision { display: grid; gap: 10px; padding: 12px 22px 14px; background: var(--card) }
 .controls { display: grid; gap: 12px; padding: 14px 22px 2px }
+/* With a long text unfolded the buttons stay on the screen. The margins keep them off the top of their card. */
+.question:has(.folded[open]) form > .controls { margin-bottom: -240px }
+.question:has(.folded[open]) .decision { position: sticky; bottom: 0; margin-top: 240px; box-shadow: 0 -1px var(--rule) }
 p.controls { padding-bottom: 14px }
 .said { color: var(--tone, var(--soft)); font-size: 14px; font-weight: 560 }
 .said:empty { display: none }
-.said .outcome { margin-left: 8px }
+.said .outcome { --tone: var(--tool); --fill: var(--tool-fill); margin-left: 8px }
+.gone .choose { visibility: hidden }
 :is(.decided, .sending) .decision > * { grid-area: 1 / 1; align-self: center }
 :is(.decided, .sending) .buttons { visibility: hidden }
 fieldset { display: flex; flex-wrap: wrap; align-items: center; gap: 2px 20px; min-width: 0; margin: 0; padding: 0; border: 0 }
@@ -123,6 +126,11 @@ input:is([type=radio], [type=checkbox]) { flex: none; width: 18px; height: 18px;
 .questions.list { gap: 4px }
 .list .question { border-radius: 8px }
 .list .head { width: auto; padding: 8px 14px 8px 44px; color: inherit }
+.list .head::after { content: ""; width: 7px; height: 7px; margin: -3px 2px 0 4px; border: solid var(--soft);
+  border-width: 0 1.5px 1.5px 0; rotate: 45deg }
+.list [open] > .head::after { margin-top: 3px; rotate: 225deg }
+.list .standing { min-width: 124px }
+.standing { display: flex; justify-content: end }
 .list .head:hover { background: var(--page) }
 .list .head h2 { font-size: 14px; font-weight: 520 }
 .choose[type=checkbox] { position: absolute; top: 11px; left: 14px }
@@ -221,9 +229,10 @@ ${[1, 2, 3, 4, 5].map((depth) => `.depth-${depth} { margin-left: ${depth * 16}px
   .body { grid-template-columns: minmax(0, 1fr) }
   .head, .question aside, .body > .value, .controls, .decision { padding-inline: 16px }
   .head { flex-wrap: wrap }
-  .head h2 { min-width: 45% }
-  .list .head h2 { flex-basis: 100% }
-  .list .head .small { flex: 1 }
+  .head h2 { flex-basis: 100% }
+  .standing { margin-left: auto }
+  .heading > .switch { flex-basis: 100%; margin: 6px 0 }
+  .switch a { flex: auto; text-align: center }
   .question aside { padding-block: 14px; border: 0; border-top: 1px solid var(--rule) }
   .keys { display: none }
   .several button { padding-inline: 10px }

@@ -173,7 +173,7 @@ Deno.test("cards", async (t) => {
       await page.goto(home);
       const asked = card(page, `${place}/1`);
       assert.ok(
-        (await asked.getByRole("group", { name: "A yes holds" }).innerText()).includes(`path under ["${place}"]`),
+        (await asked.getByRole("group", { name: "Approve" }).innerText()).includes(`path under ["${place}"]`),
       );
       await asked.getByLabel(choice).check();
       await press(asked, "Approve");

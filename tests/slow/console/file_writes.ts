@@ -78,8 +78,7 @@ for (const [name, size, from] of [["wide", WIDE, 0], ["narrow", NARROW, 15]]) {
   );
   for (const n of [from, from + 1, from + 2]) {
     await press(cardOf(n), rejected.has(n) ? "Reject" : "Approve");
-    await cardOf(n).locator(".said").getByText(rejected.has(n) ? "Rejected" : "Succeeded", { exact: true }).last()
-      .waitFor();
+    await cardOf(n).locator(".standing").getByText(rejected.has(n) ? "Rejected" : "Succeeded").waitFor();
   }
   await look(`files-decided-${name}`);
 

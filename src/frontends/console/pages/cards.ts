@@ -105,13 +105,13 @@ function howLong({ caller }: Visit, approval: PendingApproval, typed: Draft): Co
     }>${label}</label>`;
   return scopes.length > 0 && html`
     <fieldset>
-      <legend>A yes holds</legend>
+      <legend>Approve</legend>
       ${choice("", "Once")} ${scopes.map((scope) => choice(scope, SCOPE_LABELS[scope]))}
       <p class="muted small">
-        If it is remembered, nobody is asked again about: <code>${marked(
+        Beyond once, this is the rule: <code>${marked(
           describeRememberable(approval.remember!),
         )}</code>.
-        ${scopes.includes("always") && "Always writes that into the manifest, for every caller."}
+        ${scopes.includes("always") && "“Always” writes it into the manifest, for every caller."}
       </p>
     </fieldset>
   `;

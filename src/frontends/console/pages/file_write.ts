@@ -15,7 +15,7 @@ export function fileWrite({ path, content }: FileWrite, before: FileBefore): { g
   const view = (words: string, rest: Html): Html =>
     html`
       <p class="file">${text(path, "path")}</p>
-      <p class="muted small">${words} Looked at ${time(new Date().toISOString())}.</p>
+      <p class="muted small">${words} Checked ${time(new Date().toISOString())}.</p>
       ${rest}
     `;
   if (before === "absent") {

@@ -40,13 +40,16 @@ async function questionCard(visit: Visit, open: OpenQuestion, { back, view, draf
   const run = [nameOf(entry_ref), " ", html`<code>${run_id.slice(0, 8)}</code>`];
   const isLinked = mayRead(visit.caller, open) || may(visit.caller, "operate");
   const hasHidden = String(shown).includes("<mark>");
+  const isUntrusted = question.kind === "approval" && question.causes?.some(({ kind }) => kind === "untrusted_data");
+  // A line of the list can be approved unopened, so it carries what its card would warn of.
+  const warnings = [hasHidden && "Hidden characters", isUntrusted && "Untrusted data"];
   const title = view === "list"
     ? marked(headline)
     : card.title ?? html`${nameOf(subject)} <span class="muted">${moduleOf(subject)}</span>`;
   const top = html`
     <h2>${title}</h2>
-    ${view === "list" && html`<span class="muted small">${who(initiator)}</span>`}
-    ${hasHidden && view === "list" && badge(toned("refused", "Hidden characters"))}
+    ${view === "list" && initiator && html`<span class="muted small">${who(initiator)}</span>`}
+    ${view === "list" && warnings.map((warning) => warning && badge(toned("refused", warning)))}
     ${gist && badge(toned("muted", gist))} <span class="standing">${badge(kind)}</span>
   `;
   const answer = html`
