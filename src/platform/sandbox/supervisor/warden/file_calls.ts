@@ -94,6 +94,9 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
   }
 
   function mkdir(r: Request, at: number, argument: number): Answer {
+    // Another thread may have the parent made before the kernel looks, and Landlock would then refuse the call.
+    const found = look(() => r.findEntry(at, pathIn(r, argument)));
+    if (found instanceof Failure && found.errno === ENOENT) return -ENOENT;
     const made = entry(r, at, argument, true);
     if (!made || !isOurs(made.path)) return PROCEED;
     takeUmask(r);
