@@ -5,7 +5,7 @@ import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextp
 import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { denoFolder } from "../mcp/support.ts";
-import { Folder } from "../support/touba.ts";
+import { finish, Folder } from "../support/touba.ts";
 import { reply } from "./server.mjs";
 
 const KEYS = {
@@ -278,4 +278,60 @@ Deno.test("a file that is no client's configuration is refused, and none of it i
     const { code, stderr } = await folder.touba(["mcp", "adopt", file]);
     assert.deepEqual([code, stderr.includes("InvalidMcpClientConfig"), stderr.includes(KEYS.notes)], [1, true, false]);
   }
+});
+
+Deno.test("no setting is lost between an adoption and its undoing, whatever is edited meanwhile", async () => {
+  using folder = new Folder();
+  const script = [Deno.execPath(), "run", "-A", "--no-check", `${import.meta.dirname}/round_trip.ts`];
+  const { code, stderr } = await finish(folder.spawn(script));
+  assert.equal(code, 0, stderr);
+});
+
+Deno.test("an edit of the manifest while a server is being pinned is kept", async () => {
+  const edit = `sed -i '1i // Reviewed.' touba.manifest.json; exec node server.mjs`;
+  const editor = { command: "sh", args: ["-c", edit] };
+  using folder = clientFolder({ ".mcp.json": { mcpServers: { notes } }, "second.json": { mcpServers: { editor } } });
+  for (const file of [".mcp.json", "second.json"]) {
+    assert.equal((await folder.touba(["mcp", "adopt", file, "--write", "--unconfined"])).code, 0);
+  }
+  assert.match(folder.read("touba.manifest.json"), /^\/\/ Reviewed[^]*"notes"[^]*"editor"/);
+});
+
+Deno.test("with no file named, this project's and this user's servers are adopted, and all are put back", async () => {
+  using folder = clientFolder({ ".gemini/settings.json": { mcpServers: { notes } } });
+  const mine = { command: "node", args: [folder.path("server.mjs")] };
+  folder.write(
+    "home/.codex/config.toml",
+    `[mcp_servers.mine]\ncommand = "node"\nargs = ["${mine.args}"]\ntool_timeout_sec = 20\n`,
+  );
+  folder.write("home/.claude.json", { projects: { "/elsewhere": { mcpServers: { other: mine } } } });
+  const files = () => [".gemini/settings.json", "home/.codex/config.toml"].map((file) => folder.read(file));
+  const before = files();
+  const env = { HOME: folder.path("home"), DENO_DIR: denoFolder(), PATH: Deno.env.get("PATH") };
+  const adopt = (...flags) => folder.touba(["mcp", "adopt", ...flags], { env, clearEnv: true });
+
+  assert.equal((await adopt("--write", "--unconfined")).code, 0);
+  const { servers, untrusted_data } = folder.json("touba.manifest.json");
+  assert.deepEqual([Object.keys(servers), untrusted_data], [["notes", "mine"], { action: "ask" }]);
+  assert.match(files()[1], /"--approval-wait-ms", "15000"/);
+  assert.equal((await adopt("--undo")).code, 0);
+  assert.deepEqual(files(), before);
+});
+
+Deno.test("a short password does not refuse a result that holds it", async () => {
+  // The server's result is made of digests, and this password is the start of one.
+  const env = { REGION: "eu", DB_PASSWORD: digest("eu").slice(0, 8) };
+  using folder = clientFolder({ ".mcp.json": { mcpServers: { notes: { ...notes, env } } } });
+  assert.equal((await folder.touba(["mcp", "adopt", ".mcp.json", "--write", "--unconfined"])).code, 0);
+  assert.ok(!(folder.read(".mcp.json") + folder.read("touba.manifest.json")).includes(env.DB_PASSWORD));
+  assert.match(await call(folder, folder.json(".mcp.json").mcpServers.notes, "look", "."), new RegExp(digest("eu")));
+});
+
+Deno.test("where there is no sandbox, nothing changes and the flag that opts out is named", async () => {
+  using folder = clientFolder({ ".mcp.json": { mcpServers: { notes } }, "bin/bwrap": "#!/bin/sh\nexit 1\n" });
+  Deno.chmodSync(folder.path("bin/bwrap"), 0o755);
+  const before = folder.files();
+  const env = { TOUBA_SANDBOX: "bubblewrap", PATH: `${folder.path("bin")}:${Deno.env.get("PATH")}` };
+  const { code, stderr } = await folder.touba(["mcp", "adopt", ".mcp.json", "--write"], { env });
+  assert.deepEqual([code, stderr.includes("--unconfined"), folder.files()], [1, true, before]);
 });

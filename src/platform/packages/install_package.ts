@@ -12,7 +12,7 @@ import { workingFolder } from "../sandbox/handler_entry.ts";
 import { dataFolder } from "../sandbox/homes.ts";
 import { type Bound, planFence } from "../sandbox/plan_fence.ts";
 import { DOWNLOADS, INSTALLERS, type Workshop } from "./installers.ts";
-import { type PackageCommand, packageCommandOf } from "./package_command.ts";
+import { isInstallOf, type PackageCommand, packageCommandOf } from "./package_command.ts";
 import { askInstaller, hostsFor, registryOf } from "./registries.ts";
 import { runInstaller } from "./run_installer.ts";
 
@@ -41,10 +41,10 @@ export async function fromInstall(bound: Bound, given?: Installed): Promise<Boun
   const wanted = packageToInstall(bound);
   const installed = wanted && (given ?? readPins(manifest).get(serverOf(binding) ?? "")?.installed);
   if (!installed) return bound;
-  if (installed.package !== wanted.spec) {
+  if (!isInstallOf(wanted, installed)) {
     throw new ToubaError(
       "McpServerNotPinned",
-      `the manifest names ${wanted.spec}, and ${installed.package} is pinned`,
+      `the manifest names ${wanted.spec}, and another install of it is pinned`,
       {
         help: "run: touba mcp pin",
       },
@@ -83,8 +83,8 @@ function packagesFolder(): string {
 }
 
 /** Named after all that it holds, so that two projects share an install only if they pinned the very same one. */
-function folderOf({ package: spec, lock }: Installed): string {
-  const digest = createHash("sha256").update(JSON.stringify([spec, lock])).digest("hex").slice(0, 32);
+function folderOf({ package: spec, options, lock }: Installed): string {
+  const digest = createHash("sha256").update(JSON.stringify([spec, options, lock])).digest("hex").slice(0, 32);
   return join(packagesFolder(), `${spec.replace(/[^\w.]+/g, "-").replace(/^\W/, "")}-${digest}`);
 }
 

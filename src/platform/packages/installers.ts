@@ -1,6 +1,8 @@
 /** How a package of each registry is installed, locked and started. */
+
 import { basename, dirname, join } from "node:path";
 import type { Installed } from "../../core/authority/servers/pins.ts";
+import { ToubaError } from "../../core/errors/touba_error.ts";
 import { realPath } from "../files/paths.ts";
 import type { PackageCommand } from "./package_command.ts";
 
@@ -63,32 +65,50 @@ const npm: Installer = {
   },
 };
 
-/** The Python that `uvx` would take. The sandbox has no other, and uv must not download one. */
-async function runUv(workshop: Workshop, args: string[], python?: string): Promise<void> {
-  const found = realPath(await workshop.ask(["python", "find", "--system", "--no-project"]) ?? "/usr/bin/python3");
+function valuesOf({ options }: PackageCommand, flag: string): string[] {
+  return options.filter((each) => each.startsWith(`${flag}=`)).map((each) => each.slice(flag.length + 1));
+}
+
+/** Runs uv on the Python that `uvx` would take, or in `venv`. The sandbox has no other, and uv must not download one. */
+async function runUv(workshop: Workshop, wanted: PackageCommand, args: string[], venv?: string): Promise<void> {
+  const found = await workshop.ask(["python", "find", "--system", "--no-project", ...valuesOf(wanted, "--python")]);
+  if (found === undefined) {
+    throw new ToubaError("McpPackageNotInstalled", `uv finds no Python for ${wanted.name}`, {
+      help: "install one, as with: uv python install",
+    });
+  }
+  const python = realPath(found);
   const flags = ["--quiet", "--no-config", "--no-python-downloads", `--cache-dir=${DOWNLOADS}`];
-  const installation = ["bin", "lib", "include"].map((name) => join(dirname(dirname(found)), name));
-  await workshop.run([...args, ...flags, `--python=${python ?? found}`], installation);
+  const installation = ["bin", "lib", "include"].map((name) => join(dirname(dirname(python)), name));
+  await workshop.run([...args, ...flags, `--python=${venv ?? python}`], installation);
 }
 
 const uv: Installer = {
   async resolve(workshop, wanted, spec): Promise<Installed> {
-    workshop.write("wanted.in", spec.replace(/@latest$/, "").replace("@", "=="));
+    const requirement = spec.replace(/@latest$/, "").replace("@", "==");
+    workshop.write(
+      "wanted.in",
+      [requirement, ...valuesOf(wanted, "--with")].join("\n").replace(/,(?=[a-z])(?![^[]*\])/gi, "\n"),
+    );
     const options = ["--universal", "--no-header", "--no-annotate", `--default-index=${workshop.registry}`];
-    await runUv(workshop, ["pip", "compile", "wanted.in", "--output-file=resolved.txt", ...options]);
+    await runUv(workshop, wanted, ["pip", "compile", "wanted.in", "--output-file=resolved.txt", ...options]);
     const lock = workshop.read("resolved.txt").trim().split("\n");
     const normal = wanted.name.toLowerCase().replace(/[-_.]+/g, "-");
     const version = /==([^\s;]+)/.exec(lock.find((line) => line.startsWith(`${normal}==`))!)![1];
     await this.restore(workshop, wanted, lock);
     // Only `--from` takes a requirement, and a command takes `name@version`.
-    return { package: `${wanted.name}${wanted.extras}${wanted.program ? "==" : "@"}${version}`, lock };
+    return {
+      package: `${wanted.name}${wanted.extras}${wanted.program ? "==" : "@"}${version}`,
+      ...wanted.options.length > 0 && { options: wanted.options },
+      lock,
+    };
   },
 
-  async restore(workshop, _wanted, lock): Promise<void> {
+  async restore(workshop, wanted, lock): Promise<void> {
     workshop.write("locked.txt", lock.join("\n"));
-    await runUv(workshop, ["venv", "--relocatable", "--no-project", "venv"]);
+    await runUv(workshop, wanted, ["venv", "--relocatable", "--no-project", "venv"]);
     const options = ["--no-deps", "--link-mode=copy", "--compile-bytecode", `--default-index=${workshop.registry}`];
-    await runUv(workshop, ["pip", "install", "--requirements=locked.txt", ...options], "venv");
+    await runUv(workshop, wanted, ["pip", "install", "--requirements=locked.txt", ...options], "venv");
   },
 
   programIn: (folder, { name, program }) => join(folder, "venv/bin", basename(program ?? name)),

@@ -5,7 +5,6 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Reader, stepsOf } from "../../support/guide.ts";
 import { npmPackages } from "../../support/npm_packages.ts";
-import { offline } from "../../support/offline.ts";
 import { finish, Folder, REPOSITORY, until } from "../../support/touba.ts";
 
 const KEY = "tb_test_7Qx9Lm2Vw4";
@@ -37,7 +36,7 @@ Deno.test("the README's commands work as typed", async () => {
 
   const packages = await npmPackages({ "@modelcontextprotocol/server-filesystem": "2026.8.31" });
   const script = join(packages, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
-  const [command, ...args] = offline(["node", script, "notes"]);
+  const [command, ...args] = ["node", script, "notes"];
   folder.write("gate/.mcp.json", { mcpServers: { files: { command, args, env: { API_KEY: KEY } } } });
   using operator = new Reader(folder.path("gate"));
   await operator.follow([adopt]);

@@ -20,7 +20,11 @@ const anyObject = v.custom<Record<string, unknown>>(isObject, "an object");
 const listed = v.array(v.custom<Listed>(isListed, "an object with a name"));
 
 /** The package that Touba installs for a server, as its command names it, and one line for each package that comes with it. */
-const installed = object({ package: nonEmptyText, lock: v.array(v.string()) });
+const installed = object({
+  package: nonEmptyText,
+  options: v.optional(v.array(v.string())),
+  lock: v.array(v.string()),
+});
 export type Installed = v.InferOutput<typeof installed>;
 
 const serverPins = object({

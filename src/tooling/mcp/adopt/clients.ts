@@ -46,6 +46,8 @@ export interface Client {
   passes?: string[];
   /** The variables that it adds for every server. */
   sets?: string[];
+  /** It adds these too, and they lead into its own session, so an adopted server does not get them. */
+  setsForItself?: string[];
   /** Whether progress restarts an entry's time limit, which then is no bound on a call. */
   progressExtendsLimit?: true;
 }
@@ -80,12 +82,18 @@ export const CLAUDE_CODE: Client = {
     ...SHARED_KEYS,
     ...own("alwaysLoad"),
     timeout: "timeoutMs",
+    cwd: { unsupported: "Claude Code ignores that key, and another client that reads this file may not" },
     headersHelper: HEADERS_HELPER,
     oauth: SIGN_IN,
   },
   transports: TRANSPORTS,
   references: /\$\{(?:(?<variable>\w+)(?::-(?<fallback>[^}]*))?|[^}]*)\}/g,
-  sets: ["CLAUDE_PROJECT_DIR", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID"],
+  sets: ["CLAUDE_PROJECT_DIR", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "AI_AGENT", "PWD"],
+  setsForItself: [
+    ...["CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS"],
+    ...["CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_PERSONS_COREDUMP_FILTER"],
+    ...["COREPACK_ENABLE_AUTO_PIN", "NoDefaultCurrentDirectoryInExePath"],
+  ],
 };
 
 export const CLAUDE_DESKTOP: Client = {

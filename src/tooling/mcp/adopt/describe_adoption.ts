@@ -1,4 +1,4 @@
-import { CLIENT_FOLDER } from "../../../core/authority/manifest/placeholders.ts";
+import { CLIENT_FOLDER, PRIVATE_HOME } from "../../../core/authority/manifest/placeholders.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
 import type { ClientConfig } from "./client_config.ts";
@@ -40,7 +40,7 @@ function lostVariables({ client }: ClientConfig, moves: Move[]): Row[] {
   });
   if (lost.length === 0) return [];
   return [
-    ["not passed on", `these variables of this shell: ${[...new Set(lost)].sort().join(", ")}`],
+    ["not passed on", `these variables of this shell and of the client: ${[...new Set(lost)].sort().join(", ")}`],
     ["to keep one", `name it in the entry before you adopt it, or in its handler's "env" afterwards`],
   ];
 }
@@ -74,7 +74,11 @@ function rowsOf(move: Move, { handles, servers }: GatewayFolder): Row[] {
     rows.push(["package", "Touba cannot install it from this command, so it is fetched inside the sandbox"]);
   }
   rows.push(confinementOf(move));
-  if (sandbox?.known.data) rows.push(["its data", `is where ${sandbox.known.data.variable} says`]);
+  for (const [name, value] of Object.entries(sandbox?.known.variables ?? {})) rows.push(["sets", `${name}=${value}`]);
+  const data = sandbox?.known.data?.variable;
+  if (data && translation.handler.variables![data]?.startsWith(PRIVATE_HOME)) {
+    rows.push(["its data", `is copied to its private home, where ${data} now leads`]);
+  }
   if (learnedHosts.length > 0) rows.push(["reached", `${learnedHosts.join(", ")}, while it was pinned`]);
   return [...rows, ...policy ? policyRows(policy) : [["policy", "reads will pass, and the rest will ask"] as Row]];
 }
@@ -84,8 +88,9 @@ function confinementOf({ translation, sandbox }: Move): Row {
   if (translation.confinement === "container") return ["not confined", "by Touba: it is left to its container"];
   if (!sandbox) return ["not confined", "it can read, write and reach all that you can, as before"];
   const { code, read, write, hosts, isGitWritable } = sandbox;
-  const reads = ["its code", ...new Set([...code, ...read, ...write])].join(", ");
-  const writes = ["a private home", ...write, ...isGitWritable ? ["git's own files there"] : []].join(", ");
+  const listed = (paths: string[]): string => paths.map((path) => path === "." ? "this folder" : path).join(", ");
+  const reads = listed(["its code", ...new Set([...code, ...read, ...write])]);
+  const writes = listed(["a private home", ...write]) + (isGitWritable ? " with its .git" : "");
   const reaches = hosts.length > 0 ? `reaches ${hosts.join(", ")}, and asks for any other host` : "asks for any host";
   return ["confined", `reads ${reads}; writes ${writes}; ${reaches}`];
 }

@@ -60,7 +60,7 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
   const names = launched ? [launched.name] : [handler.command!, ...args].map((each) => basename(each));
   const known = names.map((name) => KNOWN_SERVERS.get(name.replaceAll("_", "-"))).find(Boolean) ?? {};
   const draft: SandboxDraft = {
-    code: (known.programs ?? []).map(withHome).filter(exists),
+    code: (known.browsers ?? []).map(withHome).filter(exists),
     read: [],
     write: [],
     hosts: [...hosts],
@@ -78,6 +78,7 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
   // The server then has an empty folder of that name, in which a database can keep its journal.
   if (draft.files.some((file) => dirname(file) === homeFolder())) handler.env!.push("HOME");
   if (known.worksInProject && draft.write.length === 0) draft.write.push(inFolder(folder, "."));
+  for (const [name, value] of Object.entries(known.variables ?? {})) variables[name] ??= value;
   if (known.data && !(known.data.variable in variables)) {
     variables[known.data.variable] = `${PRIVATE_HOME}/${basename(known.data.file)}`;
   }

@@ -30,6 +30,12 @@ export class Handles {
     }
   }
 
+  /** Whether a variable has the name of a handle, or holds one's value. No server's `env` may list it. */
+  reserves(variable: string): boolean {
+    return this.#sources.has(variable) ||
+      this.#sources.values().some((each) => each && "name" in each && each.name === variable);
+  }
+
   sourceOf(handle: string): Source {
     return this.#sources.get(handle)!;
   }

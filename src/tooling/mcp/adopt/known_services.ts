@@ -29,8 +29,10 @@ export interface KnownServer {
   worksInProject?: true;
   /** It changes `.git`, which a write scope otherwise keeps read-only. */
   commits?: true;
-  /** Folders of programs that it starts, if they exist. */
-  programs?: string[];
+  /** The folders of the browsers that it may start. */
+  browsers?: string[];
+  /** What it needs to be told inside a sandbox. */
+  variables?: Record<string, string>;
   /** Unless this variable is set, it keeps its data in this file of its own package, which the sandbox cannot write. */
   data?: { variable: string; file: string };
 }
@@ -42,6 +44,9 @@ export const KNOWN_SERVERS = new Map<string, KnownServer>([
   ["mcp-server-git", { worksInProject: true, commits: true }],
   ["@cyanheads/git-mcp-server", { worksInProject: true, commits: true }],
   ["@modelcontextprotocol/server-memory", { data: { variable: "MEMORY_FILE_PATH", file: "dist/memory.jsonl" } }],
-  ["@playwright/mcp", { programs: BROWSERS }],
-  ["chrome-devtools-mcp", { programs: BROWSERS }],
+  // Where Node starts, it runs `npm install` inside its own package, which the sandbox keeps read-only. Node refuses to
+  // start with an option that it does not know, and the server then reads pages in Python.
+  ["mcp-server-fetch", { variables: { NODE_OPTIONS: "--do-without-node" } }],
+  ["@playwright/mcp", { browsers: BROWSERS }],
+  ["chrome-devtools-mcp", { browsers: BROWSERS }],
 ]);

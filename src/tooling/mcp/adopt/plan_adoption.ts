@@ -3,12 +3,13 @@ import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isSame } from "../../../core/json/is_same.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
+import { findSandbox } from "../../../platform/sandbox/find_sandbox.ts";
 import { checkFence } from "../../../platform/sandbox/plan_fence.ts";
 import { boundToServer } from "../survey_server.ts";
 import { type ClientConfig, type ClientEntry, goesThroughTouba, invalidEntry, isSwitchedOff } from "./client_config.ts";
-import { CLIENTS } from "./clients.ts";
-import { draftSandbox } from "./draft_sandbox.ts";
+import { draftSandbox, type SandboxDraft } from "./draft_sandbox.ts";
 import { type GatewayFolder, MANIFEST_FILE, type WrittenServer } from "./gateway_folder.ts";
+import type { Handles } from "./handles.ts";
 import { type ServerDraft, serverText } from "./server_text.ts";
 import { isAmbient } from "./shell_variables.ts";
 import { type Handler, translateEntry, type Translation } from "./translate_entry.ts";
@@ -49,7 +50,8 @@ export function planAdoption(configs: ClientConfig[], folder: GatewayFolder, isU
           const move = { config, entry, server, translation, sandbox, learnedHosts: [] };
           // The manifest was valid without this entry, so a fault is the entry's.
           folder.trialManifest(server, serverText(move), config.file);
-          fitScopes(move, folder);
+          checkScopes(move, folder);
+          checkVariablesAreFree(translation, folder);
           plan.moves.push(move);
         }
       } catch (thrown) {
@@ -58,18 +60,53 @@ export function planAdoption(configs: ClientConfig[], folder: GatewayFolder, isU
       }
     }
   }
+  for (const { translation } of plan.moves) passReservedAsHandles(translation, folder.handles);
   return plan;
 }
 
-/** A folder that no sandbox may open would make every start fail, and the server may as well be told so now. */
-function fitScopes(move: Move, folder: GatewayFolder): void {
+/** One entry may take a variable as a plain setting that another takes as a key. Both then get it through a handle. */
+function passReservedAsHandles({ handler, secrets }: Translation, handles: Handles): void {
+  for (const name of handler.env?.filter((each) => handles.reserves(each)) ?? []) {
+    const handle = handles.add([name], { source: "env", name, mayBeId: true });
+    handler.env = handler.env!.filter((each) => each !== name);
+    secrets.push(handle);
+    if (handle !== name) handler.variables![name] = `{${handle}}`;
+  }
+}
+
+/** A new handle must not take a variable away from a server that the manifest has already. */
+function checkVariablesAreFree({ secrets }: Translation, { handles, servers }: GatewayFolder): void {
+  const names = secrets.flatMap((handle) => [handle, (handles.sourceOf(handle) as { name?: string }).name]);
+  for (const [server, { handler }] of Object.entries(servers)) {
+    const shared = handler.env?.find((name) => names.includes(name));
+    if (shared === undefined) continue;
+    const help = `give the variable another name in this entry, or take it out of that server's "env"`;
+    throw invalidEntry(`it takes ${shared} as a key, and the server ${server} takes it as a setting`, help);
+  }
+}
+
+/** A folder that no sandbox may open would make every start fail, so the plan says so before anything is started. */
+function checkScopes(move: Move, folder: GatewayFolder): void {
   if (!move.sandbox || move.server in folder.servers) return;
+  checkBackEnd(move.sandbox);
   try {
     checkFence(boundToServer(folder.trialManifest(move.server, serverText(move)), move.server, {}));
   } catch (thrown) {
     const help = `give it a narrower folder, keep ${resolve(MANIFEST_FILE)} elsewhere, or pass --unconfined`;
     throw invalidEntry(`it cannot be confined: ${asToubaError(thrown).message}`, help);
   }
+}
+
+/** Under Landlock these two would start, and then fail at their work. */
+function checkBackEnd({ files, known }: SandboxDraft): void {
+  const found = findSandbox();
+  if (!("backEnd" in found) || found.backEnd.name !== "Landlock") return;
+  const orElse = "let bubblewrap run on this machine, or pass --unconfined";
+  if (files.length > 0) {
+    const help = `move the file to a folder of its own, ${orElse}`;
+    throw invalidEntry(`under Landlock it could not keep a journal beside ${files[0]}`, help);
+  }
+  if (known.browsers) throw invalidEntry("under Landlock its browser could not sign in to Touba's proxy", orElse);
 }
 
 /** The very same server in two clients, or adopted again after an undo, is one server with one policy. */
@@ -92,28 +129,37 @@ function essenceOf({ clientFields: _own, clientTimeoutMs: _wait, fixed: _fixed, 
 
 /**
  * Whether a server of the manifest is the one that an entry starts. While another entry uses it, its limit and its hidden
- * tools may be that entry's. Otherwise they are what its reviewer chose, and they stay.
+ * tools may be that entry's, so they must be this one's too. Otherwise they are what its reviewer chose, and they stay.
  */
 function standsFor(written: WrittenServer, translation: Translation, isInUse: boolean): boolean {
-  const { handler, secrets, confinement, timeoutMs, enabledTools, disabledTools = [], settingsNow } = translation;
-  const { tools = {}, sandbox } = written;
-  const hidden = Object.keys(tools).filter((name) => tools[name] === false);
+  const { handler, secrets, confinement, timeoutMs, enabledTools, disabledTools = [] } = translation;
+  const isSameProcess = isSame(launchOf(written.handler, translation), launchOf(handler, translation)) &&
+    isSame(written.secrets ?? [], secrets) &&
+    (written.sandbox?.required === false) === ["none", "container"].includes(confinement);
+  if (!isSameProcess) return false;
+  if (!isInUse && enabledTools === undefined && disabledTools.length === 0) return true;
+
+  const { tools = {} } = written;
   const hasSameTools = enabledTools
     ? isSame(Object.keys(tools).sort(), enabledTools.filter((name) => !disabledTools.includes(name)).sort())
-    : "*" in tools && isSame(hidden.sort(), disabledTools.toSorted());
-  const isFiltered = enabledTools !== undefined || disabledTools.length > 0;
-  // Which other variables are passed on depends on the shell in which the command is typed.
-  const isOwn = (name: string): boolean => name in settingsNow || !isAmbient(name, CLIENTS);
-  const launchOf = (
-    { command = "", args = [], cwd, env = [], variables = {}, url, headers = {} }: Handler,
-  ): unknown => {
-    const launched = packageCommandOf(command, args);
-    const words = launched && !packageCommandOf(command, handler.args ?? [])?.version
-      ? args.with(launched.specIndex, launched.name)
-      : args;
-    return [command, words, cwd ?? ".", env.filter(isOwn).sort(), variables, url ?? "", headers];
-  };
-  return isSame(launchOf(written.handler), launchOf(handler)) && isSame(written.secrets ?? [], secrets) &&
-    (sandbox?.required === false) === ["none", "container"].includes(confinement) &&
-    (hasSameTools || (!isInUse && !isFiltered)) && (!isInUse || written.timeout_ms === timeoutMs);
+    : "*" in tools && isSame(Object.keys(tools).filter((name) => !tools[name]).sort(), disabledTools.toSorted());
+  return hasSameTools && written.timeout_ms === timeoutMs &&
+    (handler.env ?? []).every((name) => written.handler.env?.includes(name));
+}
+
+/** A handler, less what adoption itself chooses: a package's version, and the variables of the shell that it ran in. */
+function launchOf(handler: Handler, { handler: wanted, settingsNow }: Translation): unknown {
+  const { command = "", args = [], cwd = ".", env = [], variables = {}, url = "", headers = {} } = handler;
+  const launched = packageCommandOf(command, args);
+  const isAnyVersion = launched && packageCommandOf(command, wanted.args ?? [])?.version === undefined;
+  const own = env.filter((name) => name in settingsNow || !isAmbient(name)).sort();
+  return [
+    command,
+    isAnyVersion ? args.with(launched.specIndex, launched.name) : args,
+    cwd,
+    own,
+    variables,
+    url,
+    headers,
+  ];
 }

@@ -42,7 +42,7 @@ export function serverText({ translation, sandbox, policy = new Map() }: ServerD
     ...block("handler", [fieldsOf(launch).join(", "), ...fieldsOf({ env, variables, headers })]),
     ...fieldsOf({ grants, secrets, brokered_secrets: Object.fromEntries(sandbox?.brokered ?? []) }),
     ...block("sandbox", confinement === "remote" ? [] : fieldsOf(sandbox ? sandboxKeys(sandbox) : { required: false })),
-    fieldsOf({ timeout_ms: timeoutMs, forward: ["resources", "prompts"] }).join(", "),
+    fieldsOf({ timeout_ms: timeoutMs, forward: ["resources", "prompts", "extensions"] }).join(", "),
     `"tools": {\n    ${
       packLines(fieldsOf(Object.fromEntries(tools)), isDense ? 2 * LINE_WIDTH : 0).join(",\n    ")
     }\n  }`,

@@ -1,6 +1,6 @@
 /** Which of the variables that a client hands down an adopted server still gets. */
 
-import { type Client, SDK_VARIABLES } from "./clients.ts";
+import { type Client, CLIENTS, SDK_VARIABLES } from "./clients.ts";
 import { findCredentials } from "./find_credentials.ts";
 
 /** These choose a language, an account, a region, a toolchain or the authorities to trust. */
@@ -35,11 +35,11 @@ export function shellVariables(client: Client, isConfined: boolean): { kept: str
   const all = [...new Set(["HOME", ...namesOf(kept), ...client.sets ?? []])].filter((name) =>
     !isConfined || name !== "HOME"
   );
-  return { kept: all, lost: namesOf(lost).filter((name) => !all.includes(name)) };
+  return { kept: all, lost: [...namesOf(lost), ...client.setsForItself ?? []].filter((name) => !all.includes(name)) };
 }
 
 /** Whether a server gets this variable whatever its entry says, so that it does not tell two entries apart. */
-export function isAmbient(name: string, clients: Client[]): boolean {
-  return SDK_VARIABLES.includes(name.toUpperCase()) || clients.some(({ sets }) => sets?.includes(name)) ||
+export function isAmbient(name: string): boolean {
+  return SDK_VARIABLES.includes(name.toUpperCase()) || CLIENTS.some(({ sets }) => sets?.includes(name)) ||
     [...SETTINGS, ...WAYS_OUT].some((names) => names.test(name));
 }

@@ -11,7 +11,7 @@ import { readText } from "../../../platform/files/read_text.ts";
 import { replaceFile } from "../../../platform/files/write_file.ts";
 import type { BoundServer } from "../../../platform/mcp/transport.ts";
 import { packageToInstall, resolvePackage } from "../../../platform/packages/install_package.ts";
-import { packageCommandOf } from "../../../platform/packages/package_command.ts";
+import { isInstallOf, packageCommandOf } from "../../../platform/packages/package_command.ts";
 import { pinsPath, readPins } from "../../../platform/project/pins_file.ts";
 import { boundToServer, type SecretsSource, surveyServer } from "../survey_server.ts";
 import { describeChanges } from "./describe_changes.ts";
@@ -66,7 +66,7 @@ async function pinServer(name: string, pinned: Installed | undefined, request: P
   const bound = boundToServer(manifest, name, request);
   const wanted = packageToInstall(bound);
   if (!wanted || (wanted.version === undefined && !upgrade)) return await listServer(manifest, name, request, signal);
-  const installed = upgrade || pinned?.package !== wanted.spec
+  const installed = upgrade || !pinned || !isInstallOf(wanted, pinned)
     ? await resolvePackage(bound, upgrade ? `${wanted.name}${wanted.extras}@latest` : wanted.spec, signal)
     : pinned;
   const spec = upgrade ? installed.package : wanted.spec;

@@ -1,0 +1,166 @@
+import assert from "node:assert/strict";
+import { Folder } from "../support/touba.ts";
+import { planned } from "./plan.ts";
+
+const node = { command: "node", args: ["server.mjs"] };
+const remote = { url: "https://wiki.example/mcp" };
+const KEY = "q7Xm2Vw4Lp9Rt5Yk3Hn8";
+
+Deno.test("an entry that goes beyond what is known of its client is left alone, with the reason", async () => {
+  const files = {
+    "project/.mcp.json": {
+      mcpServers: {
+        helper: { ...remote, type: "http", headersHelper: "sh headers.sh" },
+        novel: { ...node, runAs: "root" },
+        socket: { ...remote, type: "ws" },
+        off: node,
+        unapproved: node,
+      },
+    },
+    "home/.cursor/mcp.json": {
+      mcpServers: {
+        open: { command: "serve", args: ["--root=${workspaceFolder}"] },
+        relative: { command: "serve", args: ["./notes"] },
+        secret: { ...remote, auth: { CLIENT_ID: "id", CLIENT_SECRET: KEY } },
+      },
+    },
+    "project/.vscode/mcp.json": {
+      servers: { boxed: { ...node, sandboxEnabled: true }, setting: { command: "serve", args: ["${config:notes}"] } },
+    },
+    "project/.codex/config.toml": [
+      ...["oauth = {}", 'oauth_resource = "r"', 'auth = "oauth"', 'http_headers_helper = "h"']
+        .map((line) => `[mcp_servers.${line.split(" ")[0]}]\nurl = "${remote.url}"\n${line}`),
+      '[mcp_servers.far]\ncommand = "node"\nenv_vars = [{ name = "A", source = "remote" }]',
+    ].join("\n"),
+    "project/.gemini/settings.json": { mcp: { excluded: ["excluded"] }, mcpServers: { excluded: node } },
+    "project/opencode.json": { mcp: { filed: { type: "local", command: ["serve", "{file:./key}"] } } },
+  };
+  using folder = new Folder({
+    ...files,
+    "project/.claude/settings.local.json": { disabledMcpjsonServers: ["unapproved"] },
+  });
+  folder.write("home/.claude.json", { projects: { [folder.path("project")]: { disabledMcpServers: ["off"] } } });
+  const { servers, reasons, text } = await planned(folder, Object.keys(files));
+  const expected = {
+    helper: /headersHelper/,
+    novel: /runAs, and Touba does not know what Claude Code does/,
+    socket: /its type/,
+    ...{ off: /switched off/, unapproved: /switched off/, excluded: /switched off/ },
+    ...{ open: /whichever project is open/, relative: /whichever project is open/ },
+    secret: /auth: .*stays in the file/,
+    boxed: /sandboxEnabled/,
+    setting: /config:notes/,
+    ...{ oauth: /sign-in/, oauth_resource: /sign-in/, auth: /sign-in/, http_headers_helper: /headers/ },
+    far: /env_vars/,
+    filed: /file:/,
+  };
+  assert.deepEqual(servers, {});
+  for (const [name, reason] of Object.entries(expected)) assert.match(reasons[name], reason, name);
+  assert.ok(!text.includes(KEY));
+});
+
+Deno.test("a server keeps its program, folder, variables and time limit, and the plan names what it loses", async () => {
+  using folder = new Folder({
+    "tools/bin/node": "#!/bin/sh\n",
+    "home/.claude.json": { mcpServers: { mine: { command: "serve", args: ["./notes"], timeout: 600000 } } },
+    "project/.vscode/mcp.json": {
+      inputs: [{ id: "region", type: "promptString", default: "eu" }],
+      servers: { notes: { command: "serve", args: ["~/notes", "${input:region}"], sandboxEnabled: false } },
+    },
+    "project/.codex/config.toml": `[mcp_servers.wiki]\nurl = "${remote.url}"\n` +
+      '[mcp_servers.db]\ncommand = "serve"\nenv_vars = [{ name = "WHICH", source = "local" }]\n',
+  });
+  Deno.chmodSync(folder.path("tools/bin/node"), 0o755);
+  folder.write("project/.mcp.json", { mcpServers: { old: { ...node, env: { PATH: folder.path("tools/bin") } } } });
+  const files = ["home/.claude.json", "project/.vscode/mcp.json", "project/.codex/config.toml", "project/.mcp.json"];
+  const shell = { AWS_PROFILE: "staging", JAVA_HOME: "/opt/jdk", PAYROLL_URL: "x" };
+  const { servers, entries, text } = await planned(folder, files, shell, "--unconfined");
+
+  assert.deepEqual([servers.mine.handler.cwd, servers.mine.timeout_ms], ["{touba.cwd}", 600000]);
+  for (const name of ["CLAUDE_PROJECT_DIR", "AWS_PROFILE", "JAVA_HOME"]) {
+    assert.ok(servers.mine.handler.env.includes(name));
+  }
+  assert.match(text, /not passed on .*PAYROLL_URL/);
+  assert.deepEqual(servers.notes.handler.args, ["/home/notes", "eu"]);
+  assert.ok(servers.notes.timeout_ms > 24 * 3600 * 1000);
+  assert.equal(servers.old.handler.command, "/tools/bin/node");
+  assert.deepEqual(servers.db.handler.env, ["HOME", "WHICH"]);
+  assert.ok(entries.wiki.env_vars.includes("HTTPS_PROXY"));
+});
+
+Deno.test("two clients share a server only if nothing tells their entries apart", async () => {
+  const files = {
+    "project/.mcp.json": { mcpServers: { db: node } },
+    "project/.cursor/mcp.json": { mcpServers: { db: { ...node, env: { LEDGER: "${env:WHICH}" } } } },
+    "project/.gemini/settings.json": { mcpServers: { db: { ...node, excludeTools: ["drop"] } } },
+    "project/.vscode/mcp.json": { servers: { db: node } },
+    "project/opencode.json": { mcp: { db: { type: "local", command: ["node", "server.mjs"] } } },
+  };
+  using folder = new Folder(files);
+  const { servers } = await planned(folder, Object.keys(files));
+  assert.deepEqual(Object.keys(servers), ["db", "db-2", "db-3", "db-4"]);
+  assert.deepEqual([servers["db-2"].handler.env.includes("LEDGER"), servers["db-3"].tools.drop], [true, false]);
+  // Only the last two entries are alike, since Claude Code gives its servers variables of its own.
+  assert.ok(servers.db.handler.env.includes("CLAUDE_PROJECT_DIR"));
+});
+
+Deno.test("settings stay in the manifest, and a short password leaves the file unwatched", async () => {
+  const settings = {
+    TRACKER_PROJECT_KEY: "SHOP",
+    MAX_TOKENS: "200000",
+    AUTH: "oauth",
+    TEAM_ID: "6f1c2a9e-3b7d-4e58-9a10-c2d4e6f80b13",
+  };
+  const env = { ...settings, DB_PASSWORD: "1234", TEAM: settings.TEAM_ID, API_KEY: KEY };
+  using folder = new Folder({ "project/.mcp.json": { mcpServers: { s: { ...node, env } } } });
+  const { servers, text } = await planned(folder, ["project/.mcp.json"]);
+  assert.deepEqual(servers.s.handler.variables, settings);
+  assert.deepEqual([...text.matchAll(/key (\w+) .*not watched/g)].map(([, name]) => name), ["DB_PASSWORD", "TEAM"]);
+});
+
+Deno.test("scopes, hosts and brokered keys come from the entry", async () => {
+  using folder = new Folder({ "project/docs/a.md": "", "project/app.toml": "", "data/shop.db": "", "home/.keep": "" });
+  const serve = (args, env = {}) => ({ command: "serve", args, env });
+  folder.write("project/.mcp.json", {
+    mcpServers: {
+      files: serve(["docs", "--config", "app.toml", "--mode", "docs"]),
+      db: serve([`--db-path=${folder.path("data/shop.db")}`]),
+      homeDb: serve(["--db-path", "~/test.db"]),
+      postgres: serve(["postgresql://app:postgres@localhost/shop"], {
+        CACHE_HOST: "cache.example",
+        CACHE_PORT: "6380",
+      }),
+      github: serve([], { GITHUB_TOKEN: `ghp_${KEY}`, DB_HOST: "localhost" }),
+      git: { command: "uvx", args: ["mcp-server-git"] },
+      boxed: { command: "docker", args: ["run", "-i", "-e", "TRACKER_TOKEN", "tracker"] },
+      everything: serve(["/"]),
+    },
+  });
+  const { servers, reasons, text } = await planned(folder, ["project/.mcp.json"], { TRACKER_TOKEN: KEY });
+  const asks = { other_hosts: "ask" };
+  const writes = (path) => ({ read_paths: [path], write_paths: [path], ...asks });
+  const github = ["api.github.com", "github.com", "uploads.github.com"];
+  assert.deepEqual(Object.fromEntries(Object.entries(servers).map(([name, { sandbox }]) => [name, sandbox])), {
+    files: { ...writes("docs"), read_paths: ["app.toml", "docs"] },
+    db: writes("/data"),
+    homeDb: writes("/home/test.db"),
+    postgres: { network_hosts: ["localhost:5432", "cache.example:6380"], ...asks },
+    github: { network_hosts: github, ...asks },
+    git: { ...writes("."), git_writable: true },
+    boxed: { required: false },
+  });
+  assert.deepEqual(servers.github.brokered_secrets, { GITHUB_TOKEN: { hosts: github } });
+  assert.deepEqual(servers.boxed.secrets, ["TRACKER_TOKEN"]);
+  assert.match(text, /left to its container/);
+  assert.match(reasons.everything, /cannot be confined/);
+});
+
+Deno.test("under Landlock, a server that would start and then fail at its work is left alone", async () => {
+  const mcpServers = {
+    browser: { command: "npx", args: ["@playwright/mcp@latest"] },
+    homeDb: { command: "serve", args: ["--db-path", "~/test.db"] },
+  };
+  using folder = new Folder({ "project/.mcp.json": { mcpServers }, "home/.keep": "" });
+  const { reasons } = await planned(folder, ["project/.mcp.json"], { TOUBA_SANDBOX: "landlock" });
+  assert.deepEqual(Object.keys(reasons).filter((name) => /Landlock/.test(reasons[name])), ["browser", "homeDb"]);
+});
