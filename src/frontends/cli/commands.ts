@@ -47,7 +47,7 @@ export const COMMANDS: Record<string, Listing> = {
   },
   "secret set": {
     summary: "Put a secret's value in the local store",
-    keeps: ["read", "write", "run"],
+    keeps: ["read", "write", "run", "env"],
     load: () => import("./commands/secret_set.ts"),
   },
   "secret list": {
@@ -57,7 +57,7 @@ export const COMMANDS: Record<string, Listing> = {
   },
   "secret check": {
     summary: "Say whether a handle has a usable value",
-    keeps: ["read", "env"],
+    keeps: ["read", "env", "run"],
     load: () => import("./commands/secret_check.ts"),
   },
   "secret remove": {
