@@ -138,7 +138,7 @@ function countSelected() {
   const count = selected().length;
   for (const button of all("button", several)) {
     button.disabled = count === 0;
-    button.textContent = button.dataset.verb + " " + (count || "selected");
+    button.textContent = button.dataset.verb + " " + count;
   }
   document.getElementById("all").checked = count > 0 && count === all(".choose:enabled").length;
 }

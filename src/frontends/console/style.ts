@@ -129,7 +129,9 @@ input:is([type=radio], [type=checkbox]) { flex: none; width: 18px; height: 18px;
 .list .head::after { content: ""; width: 7px; height: 7px; margin: -3px 2px 0 4px; border: solid var(--soft);
   border-width: 0 1.5px 1.5px 0; rotate: 45deg }
 .list [open] > .head::after { margin-top: 3px; rotate: 225deg }
-.list .standing { min-width: 124px }
+.list .standing { min-width: 130px }
+.glimpse { display: block; overflow: hidden; color: var(--soft); font: 12px/1.6 var(--mono); text-overflow: ellipsis;
+  white-space: nowrap }
 .standing { display: flex; justify-content: end }
 .list .head:hover { background: var(--page) }
 .list .head h2 { font-size: 14px; font-weight: 520 }
@@ -185,6 +187,7 @@ mark { margin: 0 1px; padding: 0 4px; border: 1px solid var(--open); border-radi
   text-decoration: none }
 .switch [aria-current=page] { background: var(--guarded-fill); color: var(--guarded) }
 .filters { display: grid; grid-template-columns: repeat(auto-fill, minmax(170px, 1fr)); align-items: end; gap: 12px; margin-bottom: 18px }
+.filters :is(input, select, button) { height: 40px }
 table { width: 100%; border-collapse: collapse; font-size: 14px }
 th { color: var(--soft); font-size: 12.5px; font-weight: 520; text-align: left }
 th, td { padding: 10px 18px; vertical-align: baseline }
@@ -229,7 +232,8 @@ ${[1, 2, 3, 4, 5].map((depth) => `.depth-${depth} { margin-left: ${depth * 16}px
   .body { grid-template-columns: minmax(0, 1fr) }
   .head, .question aside, .body > .value, .controls, .decision { padding-inline: 16px }
   .head { flex-wrap: wrap }
-  .head h2 { flex-basis: 100% }
+  .head h2 { flex-basis: auto }
+  .list .head h2 { flex-basis: 100% }
   .standing { margin-left: auto }
   .heading > .switch { flex-basis: 100%; margin: 6px 0 }
   .switch a { flex: auto; text-align: center }

@@ -14,8 +14,8 @@ const KEYS = { "j k": "move", o: "open", x: "select", a: "approve", r: "reject",
 const SEVERAL = html`
   <div id="several" class="several scripted">
     <label class="choice"><input type="checkbox" id="all">Select all</label>
-    <button class="primary" value="approved" data-verb="Approve" disabled>Approve selected</button>
-    <button class="danger" value="rejected" data-verb="Reject" disabled>Reject selected</button>
+    <button class="primary" value="approved" data-verb="Approve" disabled>Approve 0</button>
+    <button class="danger" value="rejected" data-verb="Reject" disabled>Reject 0</button>
   </div>
 `;
 

@@ -2,6 +2,7 @@
 
 import { html } from "hono/html";
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
+import type { Question } from "../../../core/runtime/questions.ts";
 import { headlineOfQuestion, subjectOf } from "../../../host/questions_for.ts";
 import { may, mayRead, refusalToAnswer } from "../../../host/rights.ts";
 import type { OpenQuestion } from "../../../host/run_records.ts";
@@ -10,10 +11,12 @@ import { cardId } from "../answered.ts";
 import { hasSeen, type Visit } from "../visit.ts";
 import { cardOf, type Draft } from "./cards.ts";
 import { marked } from "./hidden.ts";
-import { badge, facts, form, type Html, runLink, sentence, time, who } from "./parts.ts";
+import { badge, type Content, facts, form, type Html, runLink, sentence, time, who } from "./parts.ts";
 
 const HIDDEN_WARNING =
   "This holds characters that are invisible or change the direction of text. Each is shown as its code.";
+
+const GLIMPSE_LENGTH = 200;
 
 interface Placement {
   /** The address of the page that the cards are on. */
@@ -41,15 +44,15 @@ async function questionCard(visit: Visit, open: OpenQuestion, { back, view, draf
   const isLinked = mayRead(visit.caller, open) || may(visit.caller, "operate");
   const hasHidden = String(shown).includes("<mark>");
   const isUntrusted = question.kind === "approval" && question.causes?.some(({ kind }) => kind === "untrusted_data");
-  // A line of the list can be approved unopened, so it carries what its card would warn of.
+  // A line of the list can be approved unopened, so the warnings are in the head.
   const warnings = [hasHidden && "Hidden characters", isUntrusted && "Untrusted data"];
   const title = view === "list"
-    ? marked(headline)
+    ? [marked(headline), !gist && glimpse(question)]
     : card.title ?? html`${nameOf(subject)} <span class="muted">${moduleOf(subject)}</span>`;
   const top = html`
     <h2>${title}</h2>
     ${view === "list" && initiator && html`<span class="muted small">${who(initiator)}</span>`}
-    ${view === "list" && warnings.map((warning) => warning && badge(toned("refused", warning)))}
+    ${warnings.map((warning) => warning && badge(toned("refused", warning)))}
     ${gist && badge(toned("muted", gist))} <span class="standing">${badge(kind)}</span>
   `;
   const answer = html`
@@ -84,4 +87,12 @@ async function questionCard(visit: Visit, open: OpenQuestion, { back, view, draf
         : html`<header class="head">${top}</header>${rest}`}
     </article>
   `;
+}
+
+/** The start of the arguments, since a headline names only places, and a payment's sum is none. */
+function glimpse(question: Question): Content {
+  if (question.kind === "interaction") return undefined;
+  const written = JSON.stringify(question.kind === "effect" ? question.arguments : question.context);
+  const start = written.length > GLIMPSE_LENGTH ? `${written.slice(0, GLIMPSE_LENGTH).toWellFormed()}…` : written;
+  return html`<span class="glimpse">${marked(start)}</span>`;
 }
