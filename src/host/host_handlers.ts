@@ -33,6 +33,15 @@ export class HostHandlers implements Handlers {
     (this.servers ?? this.#processes).retain(manifest);
   }
 
+  get processCount(): number {
+    return this.#processes.pool.size;
+  }
+
+  /** Ends the processes and connections that serve one identity. */
+  async endFor(identity: string): Promise<void> {
+    await Promise.all([this.#processes.endFor(identity), this.servers?.endFor(identity)]);
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.#processes.close(), this.servers?.close()]);
   }

@@ -4,6 +4,7 @@ const STATUSES: Partial<Record<Code, number>> = {
   InvalidRequest: 400,
   NestingTooDeep: 400,
   Unauthenticated: 401,
+  SignOnFailed: 401,
   WebhookSignatureInvalid: 401,
   WebhookTimestampOutOfRange: 401,
   HumanApprovalRoleRequired: 403,
@@ -28,6 +29,8 @@ const STATUSES: Partial<Record<Code, number>> = {
   RequestBodyTooLarge: 413,
   EntryAmbiguous: 422,
   EntryInputSchemaInvalid: 422,
+  InvalidSecretValue: 422,
+  McpLoginFailed: 422,
   SecretValueInRequest: 422,
   SecretValueInUserInteraction: 422,
   SecretValueInResult: 422,
@@ -37,6 +40,7 @@ const STATUSES: Partial<Record<Code, number>> = {
   TriggerDailyLimitReached: 429,
   JournalUnavailable: 503,
   ServerDraining: 503,
+  SignOnUnavailable: 503,
 };
 
 /** The HTTP status of a refusal, for the API and the console. A code that is not listed is the server's own fault. */

@@ -3,12 +3,13 @@ import { ToubaError } from "../core/errors/touba_error.ts";
 import type { JsonDocument } from "../core/json/jsonc.ts";
 import type { Secrets, SecretsView } from "../core/runtime/ports/secrets.ts";
 import { readJson } from "../platform/files/read_json.ts";
-import { identitiesSchema } from "./identities_file.ts";
+import { identitiesSchema, type Oidc } from "./identities_file.ts";
 import { FileWatch } from "./reload/file_watch.ts";
 import { type Identity, may } from "./rights.ts";
+import { isSignedOn, signedOnIdentity } from "./signed_on.ts";
 
-/** The identities of a file, by the handle of each one's token. */
-export type IdentitiesDocument = JsonDocument<Map<string, Identity>>;
+/** The identities of a file, by the handle of each one's token, and its provider of single sign-on. */
+export type IdentitiesDocument = JsonDocument<Map<string, Identity>> & { oidc?: Oidc };
 
 export function readIdentities(file: string): IdentitiesDocument {
   const document = readJson(file, identitiesSchema, "InvalidIdentitiesFile");
@@ -16,7 +17,7 @@ export function readIdentities(file: string): IdentitiesDocument {
     credential,
     { subject_ref: name, roles, may, credential },
   ]);
-  return { ...document, value: new Map(identities) };
+  return { ...document, value: new Map(identities), oidc: document.value.oidc };
 }
 
 /** The identities that are in force. The file is first read when one is needed, so a run that has no caller needs none. */
@@ -41,11 +42,16 @@ export class Identities {
 export function currentCaller(caller: Caller, secrets: Secrets, identities?: Identities): Caller | undefined {
   const { credential, initiator } = caller;
   if (credential === undefined) return caller;
-  if (usableValue(secrets.current(), credential) === undefined) return undefined;
-  if (!identities) return caller;
-  const identity = identities.document.value.get(credential);
+  if (!identities) return usableValue(secrets.current(), credential) === undefined ? undefined : caller;
+  const identity = identityOf(credential, secrets, identities.document);
   const isSame = identity !== undefined && identity.subject_ref === initiator;
   return isSame && may(identity, "start") ? { ...caller, roles: identity.roles } : undefined;
+}
+
+/** Whom a credential stands for now: nobody, once it is withdrawn or the file no longer has it. */
+export function identityOf(credential: string, secrets: Secrets, document: IdentitiesDocument): Identity | undefined {
+  if (isSignedOn(credential)) return signedOnIdentity(document.oidc, credential);
+  return usableValue(secrets.current(), credential) === undefined ? undefined : document.value.get(credential);
 }
 
 /** A handle's value, unless it is revoked, expired or unset. */

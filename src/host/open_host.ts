@@ -65,6 +65,8 @@ export interface OpenHost extends Host {
   openedAt: number;
   /** The MCP servers that the manifest names, if it names any. */
   servers: McpHandlers | undefined;
+  /** Every process and connection that serves its tools. */
+  handlers: Pick<HostHandlers, "endFor" | "processCount"> | undefined;
   time: Time;
   /** Any program, with the tools of today's servers. */
   programOf(air: Air): Program;
@@ -173,6 +175,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     isApproved: lock?.isApproved ?? false,
     bound: read && handlers && { manifest: read.manifest, handlers: options.wrapHandlers?.(handlers) ?? handlers },
     servers: handlers?.servers,
+    handlers,
     secrets,
     lock: lock && { check: (ref) => lock!.check(ref) },
     provider,

@@ -16,6 +16,7 @@ const TOLD = new Set<string>([
   ...Object.keys(SERVER_CODES),
   "AnswerNotRememberable",
   "CallerWithdrawn",
+  "OwnKeyMissing",
   "CallerRoleRequired",
   "ToolHandlerReportedError",
   "ToolHandlerTimeout",

@@ -1,9 +1,9 @@
 import { ToubaError } from "../core/errors/touba_error.ts";
-import type { Actor } from "../core/runtime/audit_events.ts";
+import type { Actor, AuditEvent } from "../core/runtime/audit_events.ts";
 import type { RunReport } from "../core/runtime/result.ts";
 import { timestamp } from "../core/runtime/time.ts";
 import type { TraceEvent } from "../core/runtime/trace.ts";
-import type { EventFilter, LoggedEvent } from "../platform/journal/audit_log.ts";
+import type { EventFilter, LoggedEvent, Tally } from "../platform/journal/audit_log.ts";
 import { digestOf } from "../platform/journal/digest_of.ts";
 import { effectsOf, type KnownEffect } from "../platform/journal/effects.ts";
 import { Marks } from "../platform/journal/marks.ts";
@@ -16,7 +16,7 @@ import { type Action, actionsOf, callsOf, type CallValues, shownText } from "../
 import { dueRuns } from "../platform/journal/unfinished_runs.ts";
 import { cancelRun } from "./cancel_run.ts";
 
-export type { EventFilter, LoggedEvent } from "../platform/journal/audit_log.ts";
+export type { EventFilter, LoggedEvent, Tally } from "../platform/journal/audit_log.ts";
 export type { OpenQuestion } from "../platform/journal/open_questions.ts";
 export type { RunSummary, StoredRun } from "../platform/journal/run_rows.ts";
 export type { RunFilter } from "../platform/journal/run_store.ts";
@@ -108,7 +108,24 @@ export class RunRecords {
 
   /** The audit's events, oldest first. */
   events(filter: EventFilter): LoggedEvent[] {
-    return this.store.audit.events(filter);
+    return this.store.audit.events({ service: this.scope?.service, ...filter });
+  }
+
+  /** Adds an event that belongs to no run. */
+  async addEvent(event: Omit<AuditEvent, "time">): Promise<void> {
+    const { database, audit } = this.store;
+    await database.transaction(
+      "process",
+      () => audit.add({ time: timestamp(), ...event }, { service: this.scope?.service }),
+    );
+  }
+
+  /** The events from above the `id` in `after`, counted, and the last `id` among them. With none, it counts nothing. */
+  tally(after: number | undefined, bucketsMs: number[]): { tallies: Tally[]; last: number } {
+    const { audit } = this.store;
+    const last = audit.lastId;
+    const filter = { service: this.scope?.service, after, before: last + 1 };
+    return { tallies: after === undefined ? [] : audit.tally(filter, bucketsMs), last };
   }
 
   /** The last refusal of each tool that no longer matches its pin. */

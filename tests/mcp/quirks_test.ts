@@ -116,3 +116,15 @@ Deno.test("what a killed gateway leaves is cleared by the next, and a live one's
   assert.deepEqual([held(), owners(), temporary.exists(live.path)], [2, 0, true]);
   live.close();
 });
+
+Deno.test("a package that its registry does not have is named as not installed", async () => {
+  await using registry = Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen() {} },
+    () => Response.json({}, { status: 404 }),
+  );
+  const server = { handler: { kind: "mcp", command: "npx", args: ["-y", "absent-server@1.0.0"] }, tools: { "*": {} } };
+  using folder = gatewayFolder({ s: server }, {});
+  const env = { XDG_DATA_HOME: folder.path("data"), npm_config_registry: `http://127.0.0.1:${registry.addr.port}` };
+  const { stderr } = await folder.touba(["mcp", "pin"], { env });
+  assert.match(stderr, /McpPackageNotInstalled.*404/);
+});

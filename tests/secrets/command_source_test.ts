@@ -52,6 +52,7 @@ Deno.test("a key from pass reaches its server, and is watched in results", async
     const setUp = "gpg -q --batch --passphrase '' --quick-gen-key touba future-default default && pass init touba";
     assert.equal((await shell(`${setUp} && pass insert -m api`, `${S}\n`)).code, 0);
     folder.write("secrets.json", profileOf({ API_KEY: { source: "command", command: ["pass", "show", "api"] } }));
+    assert.equal((await folder.touba(["secret", "check", "API_KEY", ...FILES.slice(2)], { env })).code, 0);
     assert.equal((await folder.touba(["mcp", "pin", ...FILES], { env })).code, 0);
     await using touba = await folder.serve({ env });
     const told = await touba.call("act", { result: { content: [{ type: "text", text: "$KEY" }] } });

@@ -26,8 +26,12 @@ export class RunningServer {
     });
   }
 
-  static async start(folder: Folder, args: string[], { env }: StartOptions = {}): Promise<RunningServer> {
-    const flags = ["--port", "0", "--auth-token-env", "SERVER_TOKEN"];
+  static async start(
+    folder: Folder,
+    args: string[],
+    { env, hasToken = true }: StartOptions & { hasToken?: boolean } = {},
+  ): Promise<RunningServer> {
+    const flags = ["--port", "0", ...hasToken ? ["--auth-token-env", "SERVER_TOKEN"] : []];
     const server = new RunningServer(
       folder.start(["serve", ...args, ...flags], { env: { SERVER_TOKEN: TOKEN, ...env } }),
     );

@@ -9,12 +9,18 @@ export function offline(command: string[]): string[] {
 }
 
 /** Runs a Deno script offline, with a clean environment, and fails if it does. Its servers on loopback are all there is. */
-export async function runOffline(script: URL, args: string[] = [], path: string[] = []): Promise<string> {
+export async function runOffline(
+  script: URL,
+  args: string[] = [],
+  path: string[] = [],
+  variables = {},
+): Promise<string> {
   const [program, ...rest] = offline([Deno.execPath(), "run", "-A", "--no-check", script.href, ...args]);
   const env = {
     PATH: [...path, Deno.env.get("PATH")].join(":"),
     DENO_DIR: Deno.env.get("DENO_DIR") ?? join(Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "deno"),
     ...Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => name.startsWith("TOUBA_"))),
+    ...variables,
   };
   const options = { args: rest, env, clearEnv: true, stdin: "null", stdout: "piped", stderr: "piped" } as const;
   const { code, stdout, stderr } = await finish(new Deno.Command(program!, options).spawn());

@@ -6,7 +6,10 @@ export interface Caller {
   initiator?: string;
   /** Set for a caller that signed in to a server. Whoever can start Touba itself is not limited by roles. */
   roles?: string[];
-  /** The handle of the token that the caller signed in with. The gate refuses its calls once that is withdrawn. */
+  /**
+   * The handle of the token that the caller signed in with, or what a provider of single sign-on said of it. The gate
+   * refuses its calls once that is withdrawn.
+   */
   credential?: string;
   /**
    * The exchange with a model that the call is part of. No model can choose it: it is `exec:ID` for one `touba exec`,

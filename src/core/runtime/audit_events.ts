@@ -18,6 +18,8 @@ export type AuditKind =
   | `run_${"cancelled" | "retried"}`
   | `mark_${"set" | "cleared"}`
   | `policy_${"applied" | "held" | "accepted" | "refused"}`
+  | `key_${"set" | "removed"}`
+  | "sign_in_failed"
   | "host_refused"
   | "question_answered"
   | "effect_resolved";
@@ -45,7 +47,7 @@ export interface AuditEvent extends Actor {
   host?: string;
   /** `approved`, `rejected` or `expired`; or for an effect, `applied` or `not_applied`. */
   decision?: string;
-  /** The file that a change of policy is in, and the process that read it. */
+  /** The file that a change of policy is in, or a person's own key or login; and the process that read the file. */
   subject?: string;
   process?: string;
   /** A change of policy, as a digest and in words. */

@@ -106,7 +106,8 @@ function checkTool({ program, bound, secrets }: Host, tool: Tool, requester: Req
     {
       program,
       manifest: bound.manifest,
-      resolveSecret: (handle) => secrets.current().resolve(handle, Date.now()),
+      // Whether a caller has a key of their own is known only when they call.
+      resolveSecret: (handle) => secrets.isPerIdentity?.(handle) ? "" : secrets.current().resolve(handle, Date.now()),
       planFences: (tool, binding) => bound.handlers.admit(tool, binding, bound.manifest),
     },
     tool,

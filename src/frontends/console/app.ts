@@ -2,7 +2,11 @@ import { Hono } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
+import { parseJson } from "../../core/json/parse_json.ts";
+import type { Identity } from "../../host/rights.ts";
+import { ownOrigin } from "../../platform/http/own_origin.ts";
 import { actions } from "./actions.ts";
+import { keyRoutes } from "./key_routes.ts";
 import { auditPage, runsPage } from "./pages/activity.ts";
 import { authorityPage } from "./pages/authority.ts";
 import { inboxPage } from "./pages/inbox.ts";
@@ -10,10 +14,10 @@ import { ICON } from "./pages/layout.ts";
 import { rememberedPage } from "./pages/remembered.ts";
 import { runPage } from "./pages/run.ts";
 import { signInPage } from "./pages/sign_in.ts";
-import { refuse, respond } from "./respond.ts";
+import { noSuchPage, refuse, respond } from "./respond.ts";
 import { SCRIPT } from "./script.ts";
 import { digest, SESSION_SECONDS, Sessions } from "./sessions.ts";
-import type { Site } from "./site.ts";
+import type { SignOn, Site } from "./site.ts";
 import { STYLE } from "./style.ts";
 import type { ConsoleContext, Env } from "./visit.ts";
 
@@ -24,6 +28,8 @@ const ASSETS = {
 } as const;
 
 const COOKIE_OPTIONS = { path: "/console", httpOnly: true, sameSite: "Lax" } as const;
+/** How long a person may take at the provider. */
+const SIGN_ON_SECONDS = 600;
 
 /** The console as a fetch handler for all that lies under `/console`. `readBody` holds a request to the size limit. */
 export function consoleApp(
@@ -33,10 +39,21 @@ export function consoleApp(
   const sessions = new Sessions();
   const app = new Hono<Env>({ strict: false }).basePath("/console");
 
-  function signIn(c: ConsoleContext, secret: string, next: string): Promise<Response> | Response {
-    const id = sessions.open(site.signIn(secret.trim()));
+  const originOf = (c: ConsoleContext): string => ownOrigin(new URL(c.req.url), site.publicUrls);
+
+  async function signIn(c: ConsoleContext, secret: string, next: string): Promise<Response> {
+    return await openSession(c, await site.signIn(secret.trim()), next, c.req.header("origin"));
+  }
+
+  function openSession(
+    c: ConsoleContext,
+    holder: () => Identity | undefined,
+    next: string,
+    origin = "",
+  ): Promise<Response> | Response {
+    const id = sessions.open(holder);
     if (id === undefined) return respond(c, signInPage(site, { next, wasRefused: true }), 401);
-    const secure = c.req.header("origin")?.startsWith("https:") ?? false;
+    const secure = origin.startsWith("https:");
     setCookie(c, cookieName(c), id, { ...COOKIE_OPTIONS, secure, maxAge: SESSION_SECONDS });
     return c.redirect(/^\/console[/?][!-~]*$/.test(next) ? next : "/console", 303);
   }
@@ -58,6 +75,20 @@ export function consoleApp(
       return signIn(c, code, site.pageOf?.(code) ?? "");
     });
   }
+
+  app.get("/sign-on", async (c) => {
+    const { url, pending } = await signOnOf(site).begin(`${originOf(c)}/console/callback`);
+    const options = { ...COOKIE_OPTIONS, secure: originOf(c).startsWith("https:"), maxAge: SIGN_ON_SECONDS };
+    setCookie(c, `${cookieName(c)}_pending`, JSON.stringify({ pending, next: c.req.query("next") }), options);
+    return c.redirect(url);
+  });
+  app.get("/callback", async (c) => {
+    // Only the browser that began has this, so nobody can be signed in under another's name by following a link.
+    const { pending, next } = Object(parseJson(deleteCookie(c, `${cookieName(c)}_pending`, COOKIE_OPTIONS) ?? ""));
+    if (!pending) return c.redirect("/console");
+    const callback = new URL(`/console/callback${new URL(c.req.url).search}`, originOf(c));
+    return await openSession(c, await signOnOf(site).finish(callback, pending), String(next), originOf(c));
+  });
 
   app.use(async (c, next) => {
     const { pathname, search, searchParams: query } = new URL(c.req.url);
@@ -82,15 +113,22 @@ export function consoleApp(
   app.get("/runs/:id", (c) => respond(c, runPage(c.var.visit, c.req.param("id"))));
   app.get("/authority", async (c) => await respond(c, await authorityPage(c.var.visit)));
   app.route("/", actions);
+  app.route("/keys", keyRoutes);
   app.post("/sign-out", (c) => {
     sessions.close(deleteCookie(c, cookieName(c), COOKIE_OPTIONS));
     return c.redirect("/console", 303);
   });
   app.all("*", () => {
-    throw new ToubaError("RouteNotFound", "the console has no such page", { help: "check the address" });
+    throw noSuchPage();
   });
   app.onError((thrown, c) => refuse(c, site, asToubaError(thrown)));
   return async (request) => await app.fetch(request);
+}
+
+function signOnOf(site: Site): SignOn {
+  const signOn = site.signOn?.();
+  if (!signOn) throw noSuchPage();
+  return signOn;
 }
 
 /** A browser sends a host's cookies to all its ports, and two consoles on one machine must not sign each other out. */

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { sha256 } from "../../core/digest.ts";
-import type { ToubaError } from "../../core/errors/touba_error.ts";
+import { ToubaError } from "../../core/errors/touba_error.ts";
 import { statusOf } from "../../host/http_status.ts";
 import { withNothingHidden } from "./pages/hidden.ts";
 import { layout, type Page } from "./pages/layout.ts";
@@ -52,6 +52,10 @@ export function refuse(c: ConsoleContext, site: Site, error: ToubaError): Promis
   // Without the visit, since the header's count reads a journal that may be what failed.
   if (status >= 500) c.set("visit", undefined!);
   return respond(c, { title, body }, status);
+}
+
+export function noSuchPage(): ToubaError {
+  return new ToubaError("RouteNotFound", "the console has no such page", { help: "check the address" });
 }
 
 /** Next steps for someone at a browser, in place of advice about flags and routes. */

@@ -29,10 +29,16 @@ export class Tokens {
   /** Every token as it was when the identities were read. */
   readonly credentials: Credential[];
   readonly #identities: ReadonlyMap<string, Identity>;
+  readonly #hashes = new Map<string, Uint8Array>();
 
-  constructor(private readonly own: Credential, private readonly secrets: Secrets, identities?: IdentitiesDocument) {
-    this.credentials = [own];
-    checkFitsHeader(own);
+  constructor(
+    private readonly own: Credential | undefined,
+    private readonly secrets: Secrets,
+    identities?: IdentitiesDocument,
+  ) {
+    this.credentials = own ? [own] : [];
+    if (own) checkFitsHeader(own);
+    else if (!identities?.oidc) throw tokenRequired();
     this.#identities = identities?.value ?? new Map();
     for (const handle of this.#identities.keys()) {
       try {
@@ -46,24 +52,18 @@ export class Tokens {
   /** Handles are resolved at each request, so a token that is rotated or revoked stops working at once. */
   holderOf(offeredToken: string): Identity | undefined {
     const offered = hash(offeredToken);
-    const known: [token: string | undefined, holder: Identity][] = [[this.own.value, SERVER_OWNER]];
+    const hashOf = (token: string): Uint8Array =>
+      this.#hashes.get(token) ?? this.#hashes.set(token, hash(token)).get(token)!;
+    const known: [token: string | undefined, holder: Identity][] = [[this.own?.value, SERVER_OWNER]];
     if (this.#identities.size > 0) {
       const view = this.secrets.current();
       for (const [handle, holder] of this.#identities) known.push([usableValue(view, handle), holder]);
     }
     const [match, ...others] = known.filter(([token]) =>
-      token !== undefined && isWellWatched(token) && timingSafeEqual(hash(token), offered)
+      token !== undefined && isWellWatched(token) && timingSafeEqual(hashOf(token), offered)
     );
     // Two identities that come to share a token are both refused, since neither can be told from the other.
     return others.length === 0 ? match?.[1] : undefined;
-  }
-
-  authenticate(authorization: string | null): Identity {
-    const caller = this.holderOf(authorization?.match(/^Bearer +(\S+)$/i)?.[1] ?? "");
-    if (caller) return caller;
-    throw new ToubaError("Unauthenticated", "the request has no valid token", {
-      help: "send the header Authorization: Bearer TOKEN",
-    });
   }
 
   /** A webhook's key is shared with whoever sends or receives it, and a token would let them read and approve runs. */
@@ -103,6 +103,12 @@ function hash(token: string): Uint8Array {
 /** Whether a handle failed to resolve because it was revoked or has expired. */
 export function isWithdrawn(thrown: unknown): boolean {
   return thrown instanceof ToubaError && ["SecretHandleRevoked", "SecretHandleExpired"].includes(thrown.code);
+}
+
+export function tokenRequired(): ToubaError {
+  return new ToubaError("InvalidCommandLine", "--auth-token-env is required", {
+    help: "name the variable that holds a token, or give --identities a file with oidc",
+  });
 }
 
 export function invalidCredential(message: string, help: string): ToubaError {

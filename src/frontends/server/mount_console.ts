@@ -1,26 +1,38 @@
 import { moduleOf } from "../../core/air/refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
-import type { Host } from "../../core/runtime/ports/host.ts";
 import type { Log } from "../../host/log.ts";
+import type { OpenHost } from "../../host/open_host.ts";
 import { publicError } from "../../host/public_error.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
-import type { Site } from "../console/site.ts";
-import type { Tokens } from "./credentials.ts";
+import type { Accounts, Site } from "../console/site.ts";
 import { readBody } from "./http/read_body.ts";
+import type { PendingLogin } from "./sign_in/identity_provider.ts";
+import type { SignIns } from "./sign_in/sign_ins.ts";
 
 /** The console over a server's runs and identities. Its code is loaded when someone first opens it. */
 export function mountConsole(
-  host: Host,
+  host: OpenHost,
   runs: Scheduler,
-  tokens: () => Tokens,
+  signIns: SignIns,
   { publicUrls, maxBodyBytes, log }: { publicUrls: URL[]; maxBodyBytes: number; log: Log },
 ): (request: Request) => Promise<Response> {
   const name = moduleOf(host.program.air.module_ref);
+  let accounts: Promise<Accounts> | undefined;
   const site: Site = {
     name,
     runs,
     signsInBy: "token",
-    signIn: (token) => () => tokens().holderOf(token),
+    signIn: (token) => signIns.withToken(token, "console").catch(() => () => undefined),
+    signOn: () =>
+      signIns.oidc?.client_id === undefined ? undefined : {
+        begin: (redirectUri) => signIns.beginSignOn(redirectUri),
+        finish: (callback, pending) => signIns.finishSignOn(callback, pending as PendingLogin),
+      },
+    accounts(): Promise<Accounts> | undefined {
+      const servers = host.bound?.manifest.value.servers.values();
+      if (host.secrets.ownKeys().length === 0 && !servers?.some(({ per_identity }) => per_identity)) return undefined;
+      return accounts ??= import("./own_accounts.ts").then(({ OwnAccounts }) => new OwnAccounts(host, runs.records));
+    },
     publicUrls,
     subjects: () => [{ label: name, open: () => Promise.resolve(host) }],
     disclose: publicError,

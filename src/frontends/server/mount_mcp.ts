@@ -4,6 +4,7 @@ import type { RunService } from "../../host/run_service.ts";
 import { draining } from "../../host/scheduler/holdable_handlers.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
 import { type EndpointOptions, McpEndpoint } from "../mcp/http/endpoint.ts";
+import { routeNotFound } from "./http/api.ts";
 import { checkOrigin } from "./http/check_origin.ts";
 import { conversationOf } from "./http/conversation.ts";
 import { authenticate, type Env } from "./http/operation.ts";
@@ -15,11 +16,11 @@ export interface McpSettings extends Omit<EndpointOptions, "readBody"> {
   maxBodyBytes: number;
 }
 
-/** The MCP endpoint, behind the server's identities. Its code is loaded when it is first needed. */
+/** The MCP endpoints, behind the server's identities: one of all that is offered, and one of each server alone. */
 export class McpMount {
-  /** Set once it is open. */
-  endpoint: McpEndpoint | undefined;
-  #opening: Promise<McpEndpoint> | undefined;
+  /** Those that are open, by the name of their server, which is empty for the whole. */
+  readonly endpoints = new Map<string, McpEndpoint>();
+  readonly #opening = new Map<string, Promise<McpEndpoint>>();
 
   constructor(
     private readonly service: RunService,
@@ -27,37 +28,49 @@ export class McpMount {
     private readonly settings: McpSettings,
   ) {}
 
-  /** Throws if the gateway cannot offer what it was told to. */
-  open(): Promise<McpEndpoint> {
+  /** Throws if the gateway cannot offer what it was told to. Its code is loaded when it is first needed. */
+  open(server = ""): Promise<McpEndpoint> {
     const { service, runs, settings } = this;
     const readText = async (request: Request): Promise<string> =>
       new TextDecoder().decode(await readBody(request, settings.maxBodyBytes));
-    return this.#opening ??= import("../mcp/http/endpoint.ts")
-      .then(({ McpEndpoint }) => this.endpoint = new McpEndpoint(service, runs, { ...settings, readBody: readText }))
+    const options = { ...settings, ...server && { servers: [server], entries: [] }, readBody: readText };
+    const opening = this.#opening.get(server) ?? import("../mcp/http/endpoint.ts")
+      .then(({ McpEndpoint }) => this.endpoints.set(server, new McpEndpoint(service, runs, options)).get(server)!)
       .catch((thrown) => {
         // The manifest may be mended while the server runs.
-        this.#opening = undefined;
+        this.#opening.delete(server);
         throw thrown;
       });
+    this.#opening.set(server, opening);
+    return opening;
   }
 
   async handle(c: Context<Env>): Promise<Response> {
     const { hostname, publicUrls } = this.settings;
     checkOrigin(c.env.url, c.req.header("origin") ?? null, ["localhost", hostname], publicUrls);
-    const identity = authenticate(c);
+    const checkAccess = await authenticate(c, "mcp");
+    const identity = checkAccess();
     checkMay(identity, "start");
+    const server = c.req.param("server") ?? "";
+    if (server && !this.#offers(server)) throw routeNotFound();
     if (this.runs.draining.aborted) throw draining();
     const visit = {
       request: c.req.raw,
       identity,
       conversation: conversationOf(c.req.raw, this.service.host.secrets),
-      checkAccess: () => authenticate(c),
+      checkAccess,
       completed: c.env.completed,
     };
-    return await (this.endpoint ?? await this.open()).fetch(visit);
+    return await (this.endpoints.get(server) ?? await this.open(server)).fetch(visit);
   }
 
   async close(graceMs: number): Promise<void> {
-    await this.#opening?.then((opened) => opened.close(graceMs), () => {});
+    await Promise.all(this.#opening.values().map((each) => each.then((opened) => opened.close(graceMs), () => {})));
+  }
+
+  #offers(server: string): boolean {
+    const { servers = [] } = this.settings;
+    const isChosen = servers.length === 0 || servers.includes(server);
+    return isChosen && this.service.host.bound?.manifest.value.servers.get(server)?.offered === true;
   }
 }

@@ -12,7 +12,10 @@ import type { QueueLimits } from "../../host/scheduler/run_queue.ts";
 import { type Credential, Tokens } from "./credentials.ts";
 import { guardCredentials } from "./guard_credentials.ts";
 import { createApi, fetchHandler } from "./http/api.ts";
+import { Metrics } from "./http/metrics.ts";
+import { addMonitoringRoutes } from "./http/monitoring_routes.ts";
 import { addOpenApiRoute } from "./http/openapi.ts";
+import { addProtectedResourceRoutes } from "./http/protected_resource.ts";
 import { addReadingRoutes } from "./http/reading_routes.ts";
 import { addStartRoute } from "./http/start_route.ts";
 import { addSteeringRoutes } from "./http/steering_routes.ts";
@@ -21,6 +24,9 @@ import { type FetchHandler, HttpListener } from "./listen.ts";
 import { mountConsole } from "./mount_console.ts";
 import { McpMount, type McpSettings } from "./mount_mcp.ts";
 import { type NoticeTarget, sendNotices } from "./notices.ts";
+import { readingsOf } from "./readings.ts";
+import { Leavers } from "./sign_in/leavers.ts";
+import { SignIns } from "./sign_in/sign_ins.ts";
 import { type EnabledTrigger, enabledTriggers } from "./triggers/enabled_triggers.ts";
 import { keepSchedule } from "./triggers/keep_schedule.ts";
 import type { Schedule } from "./triggers/parse_schedule.ts";
@@ -31,7 +37,8 @@ export interface ServerSettings extends QueueLimits {
   expose: string[];
   hostname: string;
   port: number;
-  token: Credential;
+  /** It may be left out where the identities have single sign-on. */
+  token?: Credential;
   webhookKey?: Credential;
   /** Where people and clients reach the server through a proxy. Links use the first. */
   publicUrls: URL[];
@@ -67,7 +74,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     });
   }
   checkHardened(host, settings.budgets.limits);
-  let tokens = checkedTokens(host, host.identities?.document, settings);
+  const tokens = checkedTokens(host, host.identities?.document, settings);
 
   const intake = new Intake(service, entries.map(({ ref }) => ref), settings);
   const { runs } = intake;
@@ -78,7 +85,9 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     entries: exposed,
     consoleLink: (runId) => `${publicUrl}/console/runs/${runId}`,
   });
-  const fetchConsole = mountConsole(host, runs, () => tokens, settings);
+  const signIns = new SignIns(host, tokens, runs.records);
+  const fetchConsole = mountConsole(host, runs, signIns, settings);
+  const metrics = new Metrics(runs.records, (tool) => host.program.find(tool) !== undefined);
 
   /** The routes and schedules under one manifest. Throws if one of its triggers cannot be served. */
   function plan(under: OpenHost): { handle: FetchHandler; schedules: Map<EnabledTrigger, Schedule> } {
@@ -86,15 +95,17 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     addStartRoute(api, intake, host, exposed);
     addReadingRoutes(api, runs, streams);
     addSteeringRoutes(api, runs);
+    addMonitoringRoutes(api, runs.records, () => metrics.render(readingsOf(host, runs, mcp, signIns)));
     const schedules = planTriggers(api, enabledTriggers(under), {
       host,
       intake,
       sharedKey: settings.webhookKey?.value,
     });
     addOpenApiRoute(api, under, entriesOf(under, exposed));
-    api.on("ALL", ["/mcp", "/mcp/"], (c) => mcp.handle(c));
+    addProtectedResourceRoutes(api);
+    api.on("ALL", ["/mcp", "/mcp/", "/mcp/:server"], (c) => mcp.handle(c));
     api.all("/console/*", (c) => fetchConsole(c.req.raw));
-    return { handle: fetchHandler(api, { tokens: () => tokens, maxBodyBytes }), schedules };
+    return { handle: fetchHandler(api, { signIns, publicUrls: settings.publicUrls, maxBodyBytes }), schedules };
   }
 
   let planned = plan(host);
@@ -114,21 +125,22 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     onManifest(next): () => void {
       checkHardened(next, settings.budgets.limits);
       checkedTokens(next, host.identities?.document, settings);
-      const [nextPlan, offerNext] = [plan(next), mcp.endpoint?.gateway.prepareFor(next)];
+      const nextPlan = plan(next);
+      const changes = [...mcp.endpoints.values()].map(({ gateway }) => gateway.prepareFor(next));
       return () => {
         planned = nextPlan;
         // The runs of a trigger that is now disabled stay in sight.
         entries.push(...entriesOf(next, exposed).filter((entry) => !entries.includes(entry)));
         intake.offer(entries.map(({ ref }) => ref));
-        offerNext?.();
+        for (const offerNext of changes) offerNext();
         if (!runs.draining.aborted) keepSchedules();
       };
     },
     onIdentities(next): () => void {
       const nextTokens = checkedTokens(host, next, settings);
       return () => {
-        tokens = nextTokens;
-        mcp.endpoint?.reidentify(next.value);
+        signIns.tokens = nextTokens;
+        void leavers?.dismiss();
       };
     },
   });
@@ -136,9 +148,16 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
 
   const http = new HttpListener(settings.hostname, settings.port);
   const publicUrl: string = settings.publicUrls[0]?.origin ?? http.url;
+  host.secrets.keysPage = `${publicUrl}/console/keys`;
   const timers = new DisposableStack();
   if (notice) await sendNotices(notice, runs, { url: publicUrl, log });
   intake.sweep();
+  const leavers: Leavers | undefined = host.identities && timers.use(
+    new Leavers(host, runs, signIns, {
+      log,
+      reidentify: (identityOf) => mcp.endpoints.forEach((endpoint) => endpoint.reidentify(identityOf)),
+    }),
+  );
   keepSchedules();
   timers.use(reloader.watch());
   timers.defer(() => schedules.dispose());
@@ -175,6 +194,10 @@ function checkedTokens(
     key !== undefined
   );
   tokens.checkDifferFrom(keys);
-  guardCredentials(host, [...tokens.credentials, ...keys, ...notice ? [notice.url] : []]);
+  const name = identities?.oidc?.client_secret;
+  const clientSecret = name === undefined
+    ? []
+    : [{ name, value: host.secrets.current().resolve(name, Date.now()).trim() }];
+  guardCredentials(host, [...tokens.credentials, ...clientSecret, ...keys, ...notice ? [notice.url] : []]);
   return tokens;
 }

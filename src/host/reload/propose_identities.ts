@@ -1,8 +1,19 @@
-import { allowances, type Change, change, entries, type Rule } from "../../core/authority/diff/rules.ts";
+import {
+  allowances,
+  anyChange,
+  type Change,
+  change,
+  entries,
+  type Rule,
+  under,
+} from "../../core/authority/diff/rules.ts";
 import { digestOf } from "../../platform/journal/digest_of.ts";
 import { type Identities, type IdentitiesDocument, readIdentities } from "../identities.ts";
-import type { Identity } from "../rights.ts";
+import type { Oidc } from "../identities_file.ts";
+import type { Identity, Right } from "../rights.ts";
 import type { Prepare, Proposal } from "./proposal.ts";
+
+const SETTINGS = ["issuer", "audience", "name_claim", "groups_claim", "scopes", "client_id", "client_secret"] as const;
 
 /** Reads the identities again. Someone who is removed loses access at once, even if the same edit adds someone else. */
 export function proposeIdentities(identities: Identities, prepare: Prepare<IdentitiesDocument>): Proposal {
@@ -15,11 +26,39 @@ export function proposeIdentities(identities: Identities, prepare: Prepare<Ident
     };
   };
   return {
-    digest: digestOf([...after.value]),
-    changes: entries<Identity>(() => diffIdentity)(before.value, after.value),
+    digest: digestOf([...after.value], after.oidc && [after.oidc, [...after.oidc.groups]]),
+    changes: [
+      ...entries<Identity>(() => diffIdentity)(before.value, after.value),
+      ...under("oidc", diffOidc(before.oidc, after.oidc)),
+    ],
     apply: applying(after),
-    narrow: applying({ ...after, value: inBoth(before.value, after.value) }),
+    narrow: applying({ ...after, value: inBoth(before.value, after.value), oidc: oidcOfBoth(before.oidc, after.oidc) }),
   };
+}
+
+function diffOidc(before: Oidc | undefined, after: Oidc | undefined): Change[] {
+  if (!after) return before ? change("narrower", "no longer lets anyone sign on") : [];
+  const asIdentities = (oidc: Oidc | undefined): Map<string, Identity> =>
+    new Map(
+      [...oidc?.groups ?? []].map(([group, granted]) => [group, { subject_ref: `the group ${group}`, ...granted }]),
+    );
+  const [was, is] = [new Set(before?.removed), new Set(after.removed)];
+  return [
+    ...SETTINGS.flatMap((key) => under(key, anyChange(key, "wider")(before?.[key], after[key]))),
+    ...under("groups", entries<Identity>(() => diffIdentity)(asIdentities(before), asIdentities(after))),
+    ...[...is.difference(was)].flatMap((name) => under("removed", change("narrower", `keeps ${name} out`))),
+    ...[...was.difference(is)].flatMap((name) => under("removed", change("wider", `lets ${name} in again`))),
+  ];
+}
+
+/** The provider as it was, for the groups that both have and the people whom neither removes. */
+function oidcOfBoth(before: Oidc | undefined, after: Oidc | undefined): Oidc | undefined {
+  if (!before || !after) return undefined;
+  const groups = [...after.groups].flatMap(([group, now]) => {
+    const old = before.groups.get(group);
+    return old ? [[group, grantedInBoth(old, now)] as const] : [];
+  });
+  return { ...before, groups: new Map(groups), removed: [...new Set([...before.removed, ...after.removed])] };
 }
 
 function diffIdentity(before: Identity | undefined, after: Identity | undefined): Change[] {
@@ -45,7 +84,13 @@ function inBoth(before: Map<string, Identity>, after: Map<string, Identity>): Ma
   return new Map([...after].flatMap(([credential, now]): [string, Identity][] => {
     const old = before.get(credential);
     if (!old || old.subject_ref !== now.subject_ref) return [];
-    const roles = now.roles!.filter((role) => old.roles!.includes(role));
-    return [[credential, { ...now, roles, may: now.may.filter((right) => old.may.includes(right)) }]];
+    return [[credential, { ...now, ...grantedInBoth(old, now) }]];
   }));
+}
+
+function grantedInBoth(old: Identity, now: Identity): { roles: string[]; may: Right[] } {
+  return {
+    roles: now.roles!.filter((role) => old.roles!.includes(role)),
+    may: now.may.filter((right) => old.may.includes(right)),
+  };
 }

@@ -11,6 +11,7 @@ import {
   type UnfinishedRun,
 } from "../../platform/journal/unfinished_runs.ts";
 import type { Log } from "../log.ts";
+import { keepRetention } from "../retention.ts";
 import type { RunService } from "../run_service.ts";
 import type { Scheduler } from "./scheduler.ts";
 
@@ -39,6 +40,7 @@ export class Sweeper {
   /** Goes on until the scheduler drains, and never rejects. */
   async run(): Promise<void> {
     const { records, draining } = this.runs;
+    void keepRetention(this.service, this.log, draining);
     for await (const _ of records.changes(draining, PERIOD_MS)) {
       try {
         await this.#wakeAttended();

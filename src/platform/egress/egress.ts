@@ -62,12 +62,13 @@ export class Egress {
   }
 
   private constructor(
-    { tool, binding, secrets, currentManifest }: Bound,
+    { tool, binding, secrets, identity, currentManifest }: Bound,
     { route, report, ask, network = machine ??= machineNetwork() }: EgressOptions,
   ) {
     const keys = new KeyRing(
       [...binding.brokered_secrets].filter(([handle]) => tool.secrets.includes(handle)),
       secrets,
+      identity,
     );
     const authority = this.#authority = keys.isEmpty ? undefined : authorityOf(binding);
     const { network_hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);

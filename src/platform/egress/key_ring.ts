@@ -33,7 +33,7 @@ export class KeyRing {
   readonly #keys: Key[];
   readonly #secrets: Secrets;
 
-  constructor(rules: [handle: string, rule: BrokeredSecret][], secrets: Secrets) {
+  constructor(rules: [handle: string, rule: BrokeredSecret][], secrets: Secrets, private readonly identity?: string) {
     const draw = (): string => `touba_placeholder_${crypto.getRandomValues(new Uint8Array(16)).toHex()}`;
     this.#keys = rules.map(([handle, rule]) => ({ handle, rule, placeholder: draw() }));
     this.#secrets = secrets;
@@ -53,7 +53,7 @@ export class KeyRing {
     const view = this.#currentView();
     let authorized = request;
     for (const key of this.#keysFor(endpoint)) {
-      const value = valueOf(view, key.handle);
+      const value = valueOf(view, key.handle, this.identity);
       if (value !== undefined) this.watch = this.watch.including(value);
       const realValue = (): string => {
         if (!methodsOf(request).every((method) => allowsRequest(key.rule, method, request.path))) {
@@ -81,9 +81,9 @@ export class KeyRing {
 }
 
 /** A stray line end would make a header of its own, and the leak scan too knows a value without its padding. */
-function valueOf(view: SecretsView, handle: string): string | undefined {
+function valueOf(view: SecretsView, handle: string, identity: string | undefined): string | undefined {
   try {
-    const value = view.resolve(handle, Date.now()).trim();
+    const value = view.resolve(handle, Date.now(), identity).trim();
     return /\p{Cc}/u.test(value) ? undefined : value;
   } catch {
     return undefined;

@@ -64,6 +64,10 @@ export class HandlerGroup {
     this.#keepsAlive = handler.kind === "process" && handler.keep_alive;
   }
 
+  get identity(): string | undefined {
+    return this.#bound.identity;
+  }
+
   /** The first turn that is free: an idle process, a new one, or one that has just answered. */
   take(bound: Bound, secrets: Record<string, string>, signal: AbortSignal): Turn | Promise<Turn> {
     if (this.#isClosed || signal.aborted) return CANCELLED;
@@ -128,9 +132,9 @@ export class HandlerGroup {
 
   /** The secrets as they stand now. Throws if one may no longer be used. */
   #currentSecrets(): Record<string, string> {
-    const { tool, secrets } = this.#bound;
+    const { tool, secrets, identity } = this.#bound;
     const view = tool.secrets.length > 0 ? secrets.current() : undefined;
-    return Object.fromEntries(tool.secrets.map((handle) => [handle, view!.resolve(handle, Date.now())]));
+    return Object.fromEntries(tool.secrets.map((handle) => [handle, view!.resolve(handle, Date.now(), identity)]));
   }
 
   async close(): Promise<void> {

@@ -40,6 +40,10 @@ export class Pool {
     this.#limits = { ...DEFAULT_LIMITS, ...limits };
   }
 
+  get size(): number {
+    return this.#taken.size;
+  }
+
   /** A place, if one is free now. */
   tryTake(launchKey: string): Place | undefined {
     if (this.#taken.size >= this.#limits.maxProcesses) return undefined;

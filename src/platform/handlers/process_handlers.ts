@@ -61,6 +61,7 @@ export class ProcessHandlers implements Handlers {
     this.#options = options;
     this.pool = new Pool(options.poolLimits);
   }
+
   admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
     return this.admitted({ tool, binding, manifest }).fences;
   }
@@ -93,12 +94,14 @@ export class ProcessHandlers implements Handlers {
       return this.#nothing({ kind: "refused", error: asToubaError(thrown) });
     }
     if (this.#isClosed || call.signal.aborted) return this.#nothing({ kind: "cancelled" });
-    const group = this.#groupFor(admitted, call);
+    const identity = this.#identityOf(call);
+    const bound = identity === undefined ? admitted.bound : { ...admitted.bound, identity };
+    const group = this.#groupFor({ ...admitted, bound });
     const reservation = (turn: Turn): Reservation => ({
       dispatch: (call) => this.#send(group, turn, call),
       release: () => group.release(turn),
     });
-    const turn = group.take(admitted.bound, call.secrets, call.signal);
+    const turn = group.take(bound, call.secrets, call.signal);
     return turn instanceof Promise ? turn.then(reservation) : reservation(turn);
   }
 
@@ -108,10 +111,22 @@ export class ProcessHandlers implements Handlers {
     await Promise.all([...this.#groups.values()].map((group) => group.close()));
   }
 
-  /** A process that is kept alive remembers its calls, so it serves one identity. Any other serves one call. */
-  #groupFor({ bound, launchKey, processKey }: Admitted, { caller }: Dispatch): HandlerGroup {
-    const { handler } = bound.binding;
-    const key = handler.kind === "process" && handler.keep_alive ? processKey + (caller.initiator ?? "") : processKey;
+  /** Ends the processes that serve one identity alone. */
+  async endFor(identity: string): Promise<void> {
+    const own = [...this.#groups].filter(([, group]) => group.identity === identity);
+    for (const [key] of own) this.#groups.delete(key);
+    await Promise.all(own.map(([, group]) => group.close()));
+  }
+
+  /** A process serves one identity if it is kept alive, and so remembers its calls, or if it holds that identity's key. */
+  #identityOf({ tool, binding: { handler }, caller }: Dispatch): string | undefined {
+    const isOwn = (handler.kind === "process" && handler.keep_alive) ||
+      tool.secrets.some((handle) => this.#options.secrets.isPerIdentity?.(handle));
+    return isOwn ? caller.initiator ?? "" : undefined;
+  }
+
+  #groupFor({ bound, launchKey, processKey }: Admitted): HandlerGroup {
+    const key = processKey + (bound.identity ?? "");
     const known = this.#groups.get(key);
     if (known) return known;
     const group = new HandlerGroup(bound, this.pool, launchKey);

@@ -1,7 +1,7 @@
 import type { Value } from "../../core/air/model.ts";
 import { parseExact } from "../../core/json/long_integer.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
-import { type AuditEvent, auditEventsOf } from "../../core/runtime/audit_events.ts";
+import { type AuditEvent, auditEventsOf, type AuditKind } from "../../core/runtime/audit_events.ts";
 import type { TraceEvent } from "../../core/runtime/trace.ts";
 import { allOf, type Condition, contains } from "./run_rows.ts";
 import type { Statements } from "./statements.ts";
@@ -43,6 +43,14 @@ export interface EventFilter {
   after?: number;
   before?: number;
   limit: number;
+}
+
+/** How many events are alike, and how long their calls took. `bucket_ms` is the least bound that they stayed within. */
+export interface Tally extends Record<"tool" | "verdict" | "code", string | null> {
+  kind: AuditKind;
+  bucket_ms: number | null;
+  count: number;
+  total_ms: number;
 }
 
 type Row = Record<"time" | "kind" | "detail", string> & Record<"id", number>;
@@ -96,13 +104,24 @@ export class AuditLog {
     return this.#select(where, "id DESC", filter.limit, filter.withValues);
   }
 
+  tally(filter: Partial<EventFilter>, bucketsMs: number[]): Tally[] {
+    const [where, ...values] = matching(filter);
+    const sql = `SELECT kind, tool, verdict, detail ->> 'code' AS code, count(*) AS count,
+      total(detail ->> 'duration_ms') AS total_ms,
+      (SELECT min(value) FROM json_each(?) WHERE value >= detail ->> 'duration_ms') AS bucket_ms
+      FROM audit WHERE ${where} GROUP BY kind, tool, verdict, code, bucket_ms`;
+    return this.database.all(sql, JSON.stringify(bucketsMs), ...values);
+  }
+
   /** The last refusal of each tool that its server has changed, unless a later call of that tool was allowed. */
   drifted(service: string | undefined): LoggedEvent[] {
     const [inService, ...values] = matching({ service });
     const lastOfEachTool = `id IN (SELECT max(id) FROM audit WHERE ${inService} AND (verdict = 'allowed'
       OR detail LIKE '%"code":"McpToolChanged"%' OR detail LIKE '%"code":"McpToolMissing"%') GROUP BY tool)`;
     return this.#select([`${lastOfEachTool} AND verdict != 'allowed'`, ...values], "id DESC", -1);
-  } /** For each process and file of policy, the change that it holds back, unless an operator has accepted it since. */
+  }
+
+  /** For each process and file of policy, the change that it holds back, unless an operator has accepted it since. */
   heldChanges(): LoggedEvent[] {
     const latest = `id IN (SELECT max(id) FROM audit WHERE kind GLOB 'policy_*'
       GROUP BY detail ->> 'subject', detail ->> 'process')`;
@@ -128,11 +147,29 @@ export class AuditLog {
     return from !== to && reached.has(to);
   }
 
-  /** Arguments are business data, which pruning erases. The events stay as they are. */
-  eraseArguments(before: string): void {
-    this.database.run("UPDATE audit SET arguments = NULL WHERE arguments IS NOT NULL AND time <= ?", before);
+  /** The ids of the events up to an instant lie in this range, from its first number to below its second. */
+  idsUntil(time: string): [from: number, to: number] {
+    const sql = `SELECT coalesce(min(id), 0) AS first,
+      coalesce((SELECT id FROM audit WHERE time > ? ORDER BY id LIMIT 1), (SELECT max(id) + 1 FROM audit), 0) AS next
+      FROM audit`;
+    const { first, next } = this.database.get<{ first: number; next: number }>(sql, time)!;
+    return [first, next];
   }
 
+  /** Arguments are business data, which pruning erases. The events stay as they are. */
+  eraseArguments([where, ...values]: Condition): void {
+    this.database.run(`UPDATE audit SET arguments = NULL WHERE arguments IS NOT NULL AND ${where}`, ...values);
+  }
+
+  /** The events of a run that can still go on are kept, since its next ones follow from them. */
+  delete([where, ...values]: Condition): void {
+    const goesOn = "SELECT 1 FROM runs WHERE runs.run_id = audit.run_id AND phase != 'done'";
+    this.database.run(`DELETE FROM audit WHERE ${where} AND NOT EXISTS (${goesOn})`, ...values);
+  }
+
+  get lastId(): number {
+    return this.database.get<{ id: number | null }>("SELECT max(id) AS id FROM audit")!.id ?? 0;
+  }
   #select([where, ...values]: Condition, order: string, limit: number, withValues = false): LoggedEvent[] {
     const sql = `SELECT id, time, kind, run_id, step, caller, tool, verdict, detail${withValues ? ", arguments" : ""}
       FROM audit WHERE ${where} ORDER BY ${order} LIMIT ?`;
@@ -152,7 +189,8 @@ function matching(filter: Partial<EventFilter>): Condition {
   const glob = tool?.replace(/[[?]/g, "[$&]");
   const isNamed = "tool GLOB ? OR tool GLOB ? OR tool GLOB ? OR substr(tool, instr(tool, '/') + 1) GLOB ?";
   return allOf(
-    service !== undefined && ["service = ?", service],
+    // What belongs to no run, such as a change of policy, is every server's to see.
+    service !== undefined && ["service = ? OR (service IS NULL AND run_id IS NULL)", service],
     initiator !== undefined && ["caller = ?", initiator],
     since !== undefined && ["time >= ?", since],
     glob !== undefined && [isNamed, glob, `tool:${glob}`, `tool:mcp.${glob}`, glob],

@@ -22,6 +22,9 @@ const BUSY_TIMEOUT_MS = 2;
 /** How long a batched change may wait for others. */
 const BATCH_MS = 20;
 
+/** How many pages one transaction gives back, so that others wait for it only briefly. */
+const SHRINK_PAGES = 1000;
+
 /**
  * On macOS only `fullfsync` reaches the disk. Runs hold business data, so whatever is deleted or replaced is overwritten
  * at once: a prune could not find it later.
@@ -48,6 +51,7 @@ export class Database implements Statements {
       this.#sqlite = new DatabaseSync(path);
       this.#sqlite.exec(SETTINGS);
       this.versionFound = this.#version();
+      if (this.versionFound === 0) this.#allowShrinking();
       // A journal that was restored from a backup is not in that mode either.
       if (!this.get("SELECT 1 FROM pragma_journal_mode WHERE journal_mode = 'wal'")) this.#enterWalMode();
       if (this.versionFound < MIGRATIONS.length) this.#migrate();
@@ -86,7 +90,9 @@ export class Database implements Statements {
     const committed = this.commits.add({ durability, work, isOwed });
     this.commits.flush();
     return committed as Promise<T>;
-  } /** A transaction that blocks the thread until it has the lock, as it may before anything is under way. */
+  }
+
+  /** A transaction that blocks the thread until it has the lock, as it may before anything is under way. */
   transactionWhileOpening(work: () => void): void {
     this.#sqlite.exec(`PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}`);
     try {
@@ -118,6 +124,15 @@ export class Database implements Statements {
     // A balancer sends nothing to a server that is unhealthy, so no other write may come to show that it is well again.
     if (failure && !idle) this.write("process", `PRAGMA user_version = ${this.#version()}`).catch(() => {});
     return failure;
+  }
+
+  /** Gives some free pages back to the file system, and says whether there are more. */
+  async shrink(): Promise<boolean> {
+    const pragma = (name: string): number => this.get<Record<string, number>>(`PRAGMA ${name}`)![name]!;
+    // A journal that was made without this setting uses its free pages again, and cannot give them back.
+    if (pragma("auto_vacuum") === 0 || pragma("freelist_count") === 0) return false;
+    await this.transaction("process", () => this.all(`PRAGMA incremental_vacuum(${SHRINK_PAGES})`));
+    return pragma("freelist_count") > 0;
   }
 
   async close(): Promise<void> {
@@ -219,6 +234,15 @@ export class Database implements Statements {
       this.#sqlite.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
     });
     removeSpools(this.path);
+  }
+
+  /** It counts only before the first write. If another first run is writing already, that run has set it. */
+  #allowShrinking(): void {
+    try {
+      this.#sqlite.exec("PRAGMA auto_vacuum = INCREMENTAL");
+    } catch (thrown) {
+      if (causeOf(journalError(this.path, thrown)) !== "locked") throw thrown;
+    }
   }
 
   /** SQLite does not apply its busy timeout to this one step, and several first runs may take it at once. */

@@ -1,6 +1,6 @@
 import { hasEnded } from "../../core/runtime/phase.ts";
 import { effectsOf } from "./effects.ts";
-import type { RunSummary } from "./run_rows.ts";
+import { allOf, type Condition, type RunSummary } from "./run_rows.ts";
 import type { RunStore } from "./run_store.ts";
 
 /** Every table that holds rows of a run, under the column `run`. */
@@ -8,7 +8,10 @@ const RUN_TABLES = ["records", "events", "checkpoints", "questions", "actions"];
 
 /** How long one transaction may hold the lock, and how long others then have to take it. */
 const TURN_MS = 50;
+const EVENTS_A_TURN = 20_000;
 const CHECKPOINT_TRIES = 20;
+/** The parts of a run's setup that say which manifest it ran under. */
+const MANIFEST_KEYS = ["manifest", "project", "profile", "runPlan"];
 
 export interface Pruned {
   deleted: number;
@@ -16,14 +19,27 @@ export interface Pruned {
   isErased: boolean;
 }
 
+export interface Pruning {
+  before: Date;
+  unfinished: boolean;
+  /** Limits it to the runs that were started with these files, and the events of this server or of none. */
+  only?: { setup: Record<string, unknown>; service: string | undefined };
+}
+
 /** Deletes the runs last touched before an instant. A live run is never deleted, and neither is an event of the audit. */
-export async function prune(
-  store: RunStore,
-  { before, unfinished }: { before: Date; unfinished: boolean },
-): Promise<Pruned> {
+export async function prune(store: RunStore, { before, unfinished, only }: Pruning): Promise<Pruned> {
   const { database } = store;
   const isOld = "updated_at <= ?";
-  const old = database.all<{ run_id: string }>(`SELECT run_id FROM runs WHERE ${isOld}`, before.toISOString());
+  const [where, ...values] = allOf(
+    [isOld, before.toISOString()],
+    ...only
+      ? MANIFEST_KEYS.map((key): Condition => [
+        `json_valid(setup) AND coalesce(setup ->> '${key}', '') = ?`,
+        String(only.setup[key] ?? ""),
+      ])
+      : [],
+  );
+  const old = database.all<{ run_id: string }>(`SELECT run_id FROM runs WHERE ${where}`, ...values);
 
   function deleteRun(runId: string): number {
     if (!database.get(`SELECT 1 FROM runs WHERE run_id = ? AND ${isOld}`, runId, before.toISOString())) return 0;
@@ -44,14 +60,38 @@ export async function prune(
     });
     if (done.next < old.length) await letOthersIn();
   }
-  await database.transaction("process", () => {
-    store.requests.forgetPruned();
-    store.audit.eraseArguments(before.toISOString());
-  });
+  await database.transaction("process", () => store.requests.forgetPruned());
+  await overEvents(store, { before, only }, (events) => store.audit.eraseArguments(events));
   await database.write("process", "DELETE FROM programs WHERE digest NOT IN (SELECT air_digest FROM runs)");
-  return { deleted: done.deleted, isErased: await emptyLog(store) };
+  return { deleted: done.deleted, isErased: await giveSpaceBack(store) };
 }
 
+/** Deletes the audit's events from before an instant. */
+export async function pruneEvents(store: RunStore, pruning: Omit<Pruning, "unfinished">): Promise<void> {
+  await overEvents(store, pruning, (events) => store.audit.delete(events));
+  await giveSpaceBack(store);
+}
+
+async function overEvents(
+  { database, audit }: RunStore,
+  { before, only }: Omit<Pruning, "unfinished">,
+  change: (events: Condition) => void,
+): Promise<void> {
+  const [first, end] = audit.idsUntil(before.toISOString());
+  for (let from = first; from < end; from += EVENTS_A_TURN) {
+    if (from > first) await letOthersIn();
+    const events = allOf(
+      ["id >= ? AND id < ?", from, Math.min(from + EVENTS_A_TURN, end)],
+      only && ["service IS NULL OR service = ?", only.service ?? ""],
+    );
+    await database.transaction("process", () => change(events));
+  }
+}
+
+async function giveSpaceBack(store: RunStore): Promise<boolean> {
+  while (await store.database.shrink()) await letOthersIn();
+  return await emptyLog(store);
+}
 /** To wait for readers inside SQLite would be to hold the write lock meanwhile. */
 async function emptyLog({ database }: RunStore): Promise<boolean> {
   for (let tries = 0; tries < CHECKPOINT_TRIES; tries++) {

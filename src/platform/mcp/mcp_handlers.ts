@@ -95,20 +95,28 @@ export class McpHandlers implements Handlers {
     return own.map(({ connection }) => connection).filter(({ channel }) => !channel.ending);
   }
 
+  /** Ends an identity's servers, whatever they are doing. */
+  async endFor(identity: string): Promise<void> {
+    const own = [...this.#living].filter((server) => server.identity === identity);
+    for (const server of own) this.#retire(server);
+    await Promise.all(own.map(({ stopped }) => stopped));
+  }
+
   /** Ends every server, and resolves when they are gone. */
   async close(): Promise<void> {
     this.#closing.abort();
     await Promise.all([...this.#living].map((server) => this.#stop(server)));
-  } /**
+  }
+
+  /**
    * The server that takes a call, or nothing if the pool has no room for it. A process keeps what it started with: its
    * secrets, and what it was told that its client can do.
    */
-
   #serverFor({ bound, launchKey, processKey }: Admitted, call: Dispatch, room?: Place): Server | undefined {
     const { binding, secrets, caller, client } = call;
     const identity = caller.initiator ?? "";
     const capabilities = forwardedCapabilities(serverIn(call)?.forward, client?.capabilities);
-    const key = processKey + JSON.stringify([identity, capabilities]);
+    const key = processKey + JSON.stringify([identity, capabilities, serverIn(call)?.per_identity]);
     const old = this.#current.get(key);
     if (old && !old.isStuck && old.connection.isFit(secrets)) {
       room?.free();

@@ -9,7 +9,7 @@ import type { Message, RequestId } from "./protocol.ts";
 
 /** A site whose leak scan can be told of a login's tokens. */
 export interface ServerSite extends Site {
-  secrets: Secrets & Pick<ProfileSecrets, "watch">;
+  secrets: Secrets & Pick<ProfileSecrets, "watch" | "keysPage">;
 }
 
 export type BoundServer = Bound & ServerSite & {

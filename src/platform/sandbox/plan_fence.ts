@@ -51,7 +51,7 @@ export interface LockedFile {
 export interface Bound extends Site {
   tool: Tool;
   binding: Binding;
-  /** Whose calls a server's process serves. */
+  /** Whose calls the process serves, where it serves one identity alone. */
   identity?: string;
 }
 

@@ -1,4 +1,5 @@
 import { dirname, isAbsolute, join } from "node:path";
+import { collect } from "../../core/authority/grants/preflight.ts";
 import { isDistinctive } from "../../core/authority/leaks/is_distinctive.ts";
 import { LeakGuard } from "../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
@@ -6,10 +7,17 @@ import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";
 import { absolutePath } from "../files/absolute_path.ts";
 import { WatchedFile } from "../files/watched_file.ts";
 import { type DotenvValues, readDotenv } from "./dotenv.ts";
+import { holderOf, ownEntryName, ownKeyMissing, STORE_KEY_VARIABLE, unseal } from "./own_keys.ts";
 import { type Profile, type ProfileEntry, readProfile } from "./profile.ts";
 import { type Found, noProfile, resolveHandle } from "./resolve_handle.ts";
 import { SecretCommand } from "./secret_command.ts";
 import { readStore } from "./store.ts";
+
+export interface OwnKey {
+  handle: string;
+  file: string;
+  name: string;
+}
 
 export interface ProfileSecrets extends Secrets {
   /** The absolute path of every store and dotenv file that the profile names. */
@@ -18,6 +26,10 @@ export interface ProfileSecrets extends Secrets {
   readonly programs: string[];
   /** The profile's handles and the variables that it reads, none of which a binding may pass on from the host. */
   readonly variables: ReadonlySet<string>;
+  /** Where people add their own keys, if a console is served. */
+  keysPage?: string;
+  /** The handles that are `per_identity`, each with its store and its name there. */
+  ownKeys(): OwnKey[];
   /** Adds to the leak guard a value that no profile names, such as an OAuth token. */
   watch(handle: string, value: string): void;
 }
@@ -30,7 +42,8 @@ export function openSecrets(profilePath: string | undefined): ProfileSecrets {
   return {
     files: [],
     programs: [],
-    variables: new Set(),
+    variables: new Set([STORE_KEY_VARIABLE]),
+    ownKeys: () => [],
     current,
     watch: (handle, value) => watched.add(handle, value),
   };
@@ -40,6 +53,11 @@ export function openSecrets(profilePath: string | undefined): ProfileSecrets {
 class WatchedValues {
   readonly #handles = new Map<string, string>();
   #guard: LeakGuard | undefined;
+
+  constructor() {
+    const storeKey = Deno.env.get(STORE_KEY_VARIABLE)?.trim() ?? "";
+    if (isDistinctive(storeKey)) this.add(STORE_KEY_VARIABLE, storeKey);
+  }
 
   add(handle: string, value: string | undefined): void {
     if (!value || this.#handles.has(value)) return;
@@ -58,10 +76,12 @@ type SourceFile = WatchedFile<DotenvValues | undefined>;
 class LiveSecrets implements ProfileSecrets {
   readonly files: string[] = [];
   readonly programs: string[] = [];
-  readonly variables = new Set<string>();
+  readonly variables = new Set([STORE_KEY_VARIABLE]);
+  keysPage: string | undefined;
   readonly #profileFile: WatchedFile<Profile>;
   readonly #sources = new Map<string, SourceFile>();
   readonly #watched = new WatchedValues();
+  #watchedStores = new WeakSet<DotenvValues>();
   #profile: Profile | undefined;
   readonly #commands = new Map<string, { entry: ProfileEntry; command: SecretCommand }>();
   #lookups: { handle: string; entry: NamedEntry; file?: string; source?: SourceFile }[] = [];
@@ -74,15 +94,19 @@ class LiveSecrets implements ProfileSecrets {
   current(): SecretsView {
     const profile = this.#currentProfile();
     const contents = new Map<SourceFile, DotenvValues | undefined>();
-    const found = new Map<string, Found>();
+    const found = new Map<string, (identity?: string) => Found>();
     for (const { handle, entry, file, source } of this.#lookups) {
       if (source && !contents.has(source)) contents.set(source, source.current());
       const values = source && contents.get(source);
+      if (isPerIdentity(entry)) {
+        this.#watchOwnKeys(values);
+        found.set(handle, (identity) => ({ entry, file, value: this.#ownValue(handle, entry.name, values, identity) }));
+        continue;
+      }
       const value = source ? values?.get(entry.name) : Deno.env.get(entry.name);
       if (value instanceof ToubaError) throw value;
-      found.set(handle, { entry, file, value, isFileMissing: source !== undefined && values === undefined });
-      const isWatched = entry.watch === "if_distinctive" ? isDistinctive(value ?? "") : entry.watch !== "never";
-      if (isWatched) this.#watched.add(handle, value);
+      found.set(handle, () => ({ entry, file, value, isFileMissing: source !== undefined && values === undefined }));
+      this.#watchAsAsked(handle, entry, value);
     }
     const watched = this.#watched;
     return {
@@ -90,7 +114,8 @@ class LiveSecrets implements ProfileSecrets {
       get guard(): LeakGuard {
         return watched.guard;
       },
-      resolve: (handle, now) => resolveHandle(profile, handle, () => found.get(handle) ?? this.#run(handle), now),
+      resolve: (handle, now, identity) =>
+        resolveHandle(profile, handle, () => found.get(handle)?.(identity) ?? this.#run(handle), now),
     };
   }
 
@@ -98,12 +123,46 @@ class LiveSecrets implements ProfileSecrets {
     this.#watched.add(handle, value);
   }
 
+  isPerIdentity(handle: string): boolean {
+    return isPerIdentity(this.#profile!.value.secrets.get(handle));
+  }
+
+  ownKeys(): OwnKey[] {
+    this.#currentProfile();
+    return this.#lookups.filter(({ entry }) => isPerIdentity(entry))
+      .map(({ handle, entry: { name }, file }) => ({ handle, name, file: file! }));
+  }
+
   #run(handle: string): Found {
     const { entry, command } = this.#commands.get(handle)!;
     const value = command.value();
     if (typeof value !== "string") return { entry, ...value };
-    this.#watched.add(handle, value);
+    this.#watchAsAsked(handle, entry, value);
     return { entry, value };
+  }
+
+  #watchAsAsked(handle: string, { watch }: ProfileEntry, value: string | undefined): void {
+    if (watch === "if_distinctive" ? isDistinctive(value ?? "") : watch !== "never") this.#watched.add(handle, value);
+  }
+
+  #ownValue(handle: string, name: string, store: DotenvValues | undefined, identity: string | undefined): string {
+    const sealed = identity ? store?.get(ownEntryName({ name, identity })) : undefined;
+    if (typeof sealed === "string") return unseal({ name, identity: identity! }, sealed);
+    throw ownKeyMissing(`key for ${handle}`, identity, this.keysPage, `touba secret set ${name}`);
+  }
+
+  /** Someone who stores an ordinary word must not have it refused in everyone's results. */
+  #watchOwnKeys(store: DotenvValues | undefined): void {
+    if (!store || this.#watchedStores.has(store)) return;
+    this.#watchedStores.add(store);
+    const handles = new Map(this.ownKeys().map(({ name, handle }) => [name, handle]));
+    for (const sealed of store.values()) {
+      const holder = typeof sealed === "string" ? holderOf(sealed) : undefined;
+      if (!holder || !handles.has(holder.name)) continue;
+      // One that does not open is refused when its holder calls.
+      const value = collect([], () => unseal(holder, sealed as string));
+      if (value && isDistinctive(value)) this.#watched.add(handles.get(holder.name)!, value);
+    }
   }
 
   #currentProfile(): Profile {
@@ -124,6 +183,7 @@ class LiveSecrets implements ProfileSecrets {
       const file = isAbsolute(entry.path) ? entry.path : join(dirname(profile.file), entry.path);
       return { handle, entry, file, source: this.#sourceFile(entry.source, file) };
     });
+    this.#watchedStores = new WeakSet();
     return this.#profile = profile;
   }
 
@@ -136,4 +196,8 @@ class LiveSecrets implements ProfileSecrets {
     }
     return this.#sources.get(key)!;
   }
+}
+
+function isPerIdentity(entry: ProfileEntry | undefined): boolean {
+  return entry?.source === "touba_store" && entry.per_identity === true;
 }

@@ -29,7 +29,14 @@ const path = v.pipe(
 const COMMAND = 'a list of a program and its arguments, such as ["pass", "show", "github"], since no shell reads it';
 
 const SOURCES = {
-  touba_store: object({ source: oneOf(["touba_store"]), path, name: handle, ...lifecycle }),
+  touba_store: object({
+    source: oneOf(["touba_store"]),
+    path,
+    name: handle,
+    /** Each identity has a value of its own under that name. */
+    per_identity: v.optional(v.boolean()),
+    ...lifecycle,
+  }),
   env: object({ source: oneOf(["env"]), name: variable, ...lifecycle }),
   dotenv: object({ source: oneOf(["dotenv"]), path, name: variable, ...lifecycle }),
   command: object({
@@ -55,6 +62,7 @@ const unknownSource = object({
   path: v.optional(v.string()),
   name: v.optional(v.string()),
   command: v.optional(v.unknown()),
+  per_identity: v.optional(v.boolean()),
   ...lifecycle,
 });
 

@@ -8,6 +8,7 @@ import {
 } from "@modelcontextprotocol/client";
 import type { McpHandler } from "../../core/authority/manifest/manifest.ts";
 import { isSecureUrl } from "../../core/authority/manifest/servers.ts";
+import { serverIn } from "../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import { publicText } from "../../core/runtime/gate/outcome.ts";
@@ -20,13 +21,12 @@ import { type BoundServer, MIN_MESSAGE_BYTES } from "../../platform/mcp/transpor
 import { secretsOf } from "./survey_server.ts";
 
 export interface LoginRequest {
-  /** For a server that registers no clients by itself. */
+  callback: LoginCallback;
+  /** For a server that registers no clients by itself, with the handle of its secret. By default, its `login_client`. */
   client?: { id: string; secret?: string };
   /** The address of a document that describes the client, for a server that takes one as its id. */
   clientMetadataUrl?: string;
   scope?: string;
-  /** Of the loopback address that the browser comes back to. By default any that is free. */
-  port?: number;
   signal: AbortSignal;
   /** Shows the person where to go. */
   onAddress(url: URL): void;
@@ -37,16 +37,16 @@ const LOGIN_TIMEOUT_MS = 10 * 60_000;
 /** Follows the protocol's authorisation flow, and gives the file that now holds the tokens. A failure changes nothing. */
 export async function logIn(bound: BoundServer, request: LoginRequest): Promise<string> {
   const handler = bound.binding.handler as McpHandler;
-  const store = new TokenStore(bound, handler.server!, handler.url!);
+  const store = new TokenStore(bound, handler.server!);
   const signal = AbortSignal.any([request.signal, AbortSignal.timeout(LOGIN_TIMEOUT_MS)]);
   const send = guardedFetch(bound.binding, { maxBytes: () => MIN_MESSAGE_BYTES });
   const fetchFn: FetchLike = withTidyAnswers((url, init) => send(url, { ...init, signal }));
   try {
     const challenge = await unlessAborted(signal, challengeOf(bound));
-    await using callback = listenForCallback(request.port);
-    const { client } = request;
+    const { callback, client = serverIn(bound)!.login_client } = request;
+    const secret = client?.secret && bound.secrets.current().resolve(client.secret, Date.now());
     const login: Login = {
-      client: client && { client_id: client.id, client_secret: client.secret },
+      client: client && { client_id: client.id, client_secret: secret },
       scope: computeScopeUnion(store.read().scope, challenge?.scope, request.scope),
     };
     let codeVerifier = "";
@@ -116,14 +116,15 @@ async function challengeOf(bound: BoundServer): Promise<LoginRequired["challenge
   }
 }
 
-interface Callback extends AsyncDisposable {
+/** The address that the browser comes back to, and the query that it brings with `state`. */
+export interface LoginCallback {
   url: string;
   state: string;
   answer: Promise<URLSearchParams>;
 }
 
 /** Any page in the browser can send a request here, so only the one that brings `state` back counts. */
-function listenForCallback(port = 0): Callback {
+export function listenForCallback(port = 0): LoginCallback & AsyncDisposable {
   const state = crypto.randomUUID();
   const { promise: answer, resolve } = Promise.withResolvers<URLSearchParams>();
   const server = Deno.serve({ hostname: "127.0.0.1", port, onListen() {} }, ({ url }) => {

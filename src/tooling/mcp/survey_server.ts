@@ -21,6 +21,8 @@ export interface SecretsSource {
   secretsProfile?: string;
   /** In place of those that the profile gives. */
   secrets?: ProfileSecrets;
+  /** Whose own keys and login to use. */
+  identity?: string;
 }
 
 /** Some servers list more tools to a client that can do more, so a survey claims all that may be forwarded. */
@@ -47,6 +49,7 @@ function boundTo(manifest: Manifest, tool: Tool, source: SecretsSource): BoundSe
     tool,
     binding,
     secrets,
+    identity: source.identity,
     protectedPaths: { unreadable: secrets.files, unwritable },
     reservedVariables: secrets.variables,
   };
@@ -67,9 +70,9 @@ export function boundToServer(manifest: Manifest, name: string, source: SecretsS
   return boundTo(bound, tool, source);
 }
 
-export function secretsOf({ secrets, tool }: BoundServer): Record<string, string> {
+export function secretsOf({ secrets, tool, identity }: BoundServer): Record<string, string> {
   const view = secrets.current();
-  return Object.fromEntries(tool.secrets.map((handle) => [handle, view.resolve(handle, Date.now())]));
+  return Object.fromEntries(tool.secrets.map((handle) => [handle, view.resolve(handle, Date.now(), identity)]));
 }
 
 /** Starts a server exactly as its bindings will, and asks what it has. */

@@ -21,6 +21,14 @@ export function diffServer(context: DiffContext, name: string, before?: Server, 
       "offered",
       toggle(true, "is offered to MCP clients", "is no longer offered to MCP clients")(old.offered, after.offered),
     ),
+    ...under(
+      "per_identity",
+      toggle(false, "has a login for each identity", "has one login for everyone")(
+        old.per_identity,
+        after.per_identity,
+      ),
+    ),
+    ...under("login_client", anyChange("the client of its logins", "wider")(old.login_client, after.login_client)),
     ...after.forward.length > 0 ? under("roles", roles(old.roles, after.roles)) : [],
     ...under("tools", casesOf(old, after).flatMap((tool) => under(tool, diffTool(context, name, tool, old, after)))),
   ];

@@ -1,11 +1,12 @@
 import { RUN_LIMITS, type RunLimits } from "../../air/model.ts";
 import { UNCONFINED } from "../grants/permissions.ts";
 import type { Binding, Manifest } from "../manifest/manifest.ts";
+import { periodMs } from "../rules/rate_limit.ts";
 import { isFromPins } from "../servers/server_refs.ts";
 import { diffBinding, type DiffContext, may } from "./diff_binding.ts";
 import { untrustedData } from "./diff_call.ts";
 import { diffServer } from "./diff_servers.ts";
-import { anyChange, bound, type Change, entries, fields, type Rule, type Rules, toggle } from "./rules.ts";
+import { anyChange, bound, type Change, change, entries, fields, type Rule, type Rules, toggle } from "./rules.ts";
 
 type Contents = Manifest["value"];
 type Trigger = NonNullable<ReturnType<Contents["triggers"]["get"]>>;
@@ -24,6 +25,7 @@ export function manifestDiff(before: Manifest, after: Manifest, context: DiffCon
     ),
     untrusted_data: untrustedData,
     triggers: entries(() => trigger),
+    retention: fields({ values: keptFor("values"), events: keptFor("events") }),
   })(before.value, after.value);
   // Nothing is wider than leaving the sandbox, so that comes first.
   return changes.toSorted((one, other) =>
@@ -34,6 +36,16 @@ export function manifestDiff(before: Manifest, after: Manifest, context: DiffCon
 /** A binding that pins added is compared through its server. */
 function written(binding: Binding | undefined): Binding | undefined {
   return binding && !isFromPins(binding) ? binding : undefined;
+}
+
+/** To delete sooner cannot be undone, so a running process waits for an operator to accept it. */
+function keptFor(what: string): Rule<string | undefined> {
+  const msOf = (period: string | undefined): number => period === undefined ? Infinity : periodMs(period);
+  return (before, after) => {
+    if (msOf(before) === msOf(after)) return [];
+    const text = after === undefined ? `keeps ${what} for good` : `deletes ${what} after ${after}`;
+    return change(msOf(after) < msOf(before) ? "wider" : "neutral", text);
+  };
 }
 
 const trigger: Rule<Trigger | undefined> = (before, after) => {

@@ -156,7 +156,10 @@ const externalWrite = object({
   retry_mode: oneOf(["idempotency_key", "reconcile", "none"]),
 });
 
-const period = v.pipe(v.string(), v.regex(/^[1-9]\d{0,4}[smhd]$/, 'a period such as "30s", "15m", "12h" or "1d"'));
+export const period = v.pipe(
+  v.string(),
+  v.regex(/^[1-9]\d{0,4}[smhd]$/, 'a period such as "30s", "15m", "12h" or "1d"'),
+);
 
 const rateLimit = v.pipe(
   object({

@@ -4,7 +4,16 @@ import type { Place } from "../../errors/diagnostic.ts";
 import { type JsonDocument, parseJsonc } from "../../json/jsonc.ts";
 import { checkShape, dictionary, nonEmptyText, object, oneOf, schemaKey, wholeNumber } from "../../json/shape.ts";
 import { MAX_DOCUMENT_BYTES } from "../../limits.ts";
-import { type Binding, binding, handle, MAX_TIMEOUT_MS, POLICY_KEYS, ref, type WrittenBinding } from "./binding.ts";
+import {
+  type Binding,
+  binding,
+  handle,
+  MAX_TIMEOUT_MS,
+  period,
+  POLICY_KEYS,
+  ref,
+  type WrittenBinding,
+} from "./binding.ts";
 import { resolveBindings } from "./resolve_bindings.ts";
 import { servers } from "./servers.ts";
 
@@ -41,6 +50,8 @@ export const manifestSchema = object({
   run_limits: runLimits,
   triggers: v.optional(dictionary(ref("trigger"), trigger), {}),
   untrusted_data: v.optional(untrustedData),
+  /** How long the journal keeps the runs that have ended, with their values, and the audit's events. */
+  retention: v.optional(object({ values: v.optional(period), events: v.optional(period) })),
 });
 
 export type WrittenManifest = JsonDocument<v.InferOutput<typeof manifestSchema>>;

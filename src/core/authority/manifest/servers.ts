@@ -1,7 +1,7 @@
 import { isObject } from "../../json/is_object.ts";
 import { dictionary, either, nonEmptyText, object, oneOf, wholeNumber } from "../../json/shape.ts";
 import { featureOf, isFeatureTool } from "../servers/server_refs.ts";
-import { CALL_KEYS, LAUNCH_KEYS, MAX_TIMEOUT_MS, PROCESS_KEYS } from "./binding.ts";
+import { CALL_KEYS, handle, LAUNCH_KEYS, MAX_TIMEOUT_MS, PROCESS_KEYS } from "./binding.ts";
 
 /** The manifest's `servers`: each is a binding for many tools. */
 import * as v from "valibot";
@@ -56,6 +56,10 @@ const server = object({
   /** How long its process lives without a call. */
   idle_ms: v.optional(wholeNumber(1, MAX_TIMEOUT_MS)),
   forward: v.optional(v.array(oneOf(FORWARDABLE)), () => []),
+  /** Whether each identity has a login of its own to a remote server. */
+  per_identity: v.optional(v.boolean(), false),
+  /** The client that those logins use, where the server registers none by itself. */
+  login_client: v.optional(object({ id: nonEmptyText, secret: v.optional(handle) })),
   /** Whether MCP clients are offered its tools. A program's bindings can call them either way. */
   offered: v.optional(v.boolean(), true),
   prefix: v.optional(

@@ -11,8 +11,9 @@ export type ServerBinding = Binding & { handler: McpHandler };
 
 /** The binding of one of a server's tools: the keys of its entry, over the server's own. */
 export function serverBinding(name: string, server: Server, tool: string, entry: ToolEntry = {}): ServerBinding {
-  const { handler, tools: _tools, forward: _forward, prefix: _prefix, idle_ms: _idle, offered: _offered, ...keys } = {
-    ...server,
+  const { tools: _tools, forward: _forward, prefix: _prefix, idle_ms: _idle, offered: _offered, ...ofCalls } = server;
+  const { handler, per_identity: _perIdentity, login_client: _client, ...keys } = {
+    ...ofCalls,
     ...isFeatureTool(tool) && featureRules(server),
     ...server.rate_limit && { rate_limit: { ...server.rate_limit, shared_as: serverToolRef(name, "*") } },
     ...entry,

@@ -9,6 +9,7 @@ export const SECRET_CODES = {
   SecretHandleRevoked: "authority",
   SecretHandleExpired: "authority",
   SecretNotResolved: "authority",
+  OwnKeyMissing: "authority",
   SecretNotGrantedToAgent: "authority",
   SecretValueInResult: "authority",
   SecretValueInToolArguments: "authority",

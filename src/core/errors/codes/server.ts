@@ -5,6 +5,8 @@ export const SERVER_CODES = {
   ServerCredentialExposed: "authority",
   InvalidIdentitiesFile: "authority",
   Unauthenticated: "authority",
+  SignOnFailed: "authority",
+  SignOnUnavailable: "business",
   RightRequired: "authority",
   OriginNotAllowed: "authority",
   NoticeNotDelivered: "business",

@@ -41,7 +41,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
     {
       program: host.program,
       manifest,
-      resolveSecret: (handle) => view.resolve(handle, Date.now()),
+      resolveSecret: (handle) => view.resolve(handle, Date.now(), caller.initiator),
       planFences: (tool, binding) => handlers.admit(tool, binding, manifest),
     },
     tool,
@@ -93,7 +93,9 @@ export async function isStillAdmitted(call: ToolCall, admitted: Admitted): Promi
   checkCallerStands(call, admitted.binding);
   if (view.guard !== admitted.guard) refuseLeakInRequest(view.guard, call);
   admitted.guard = view.guard;
-  return tool.secrets.every((handle) => view.resolve(handle, Date.now()) === admitted.secrets[handle]);
+  return tool.secrets.every((handle) =>
+    view.resolve(handle, Date.now(), call.caller.initiator) === admitted.secrets[handle]
+  );
 }
 
 function checkCallerStands({ run: { host }, caller, tool }: ToolCall, { roles }: Binding): void {

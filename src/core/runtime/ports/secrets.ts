@@ -4,14 +4,17 @@ import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 export interface Secrets {
   /** Looks at the profile's sources once, for one pass through the gate. Throws if one of them is damaged. */
   current(): SecretsView;
+  /** Whether each identity has a value of its own for a handle, so that no process may hold it for two. */
+  isPerIdentity?(handle: string): boolean;
 }
 
 export interface SecretsView {
   /**
    * The value behind a handle, at the instant `now`. Throws `SecretHandleRevoked`, `SecretHandleExpired` or
-   * `SecretNotResolved`, with the facts `secret_handle` and `reason`.
+   * `SecretNotResolved`, with the facts `secret_handle` and `reason`. A handle that is `per_identity` has the value of
+   * `identity`, and throws `OwnKeyMissing` where that has none.
    */
-  resolve(handle: string, now: number): string;
+  resolve(handle: string, now: number, identity?: string): string;
   /** Watches every value that the profile resolves, or has resolved since it was opened. */
   guard: LeakGuard;
 }

@@ -20,6 +20,7 @@ export function gatewayOptions(
 export const SERVER_FLAGS = {
   "manifest": { value: "FILE", help: "The manifest that has the servers (default touba.manifest.json)" },
   "secrets": { value: "FILE", help: "The profile that resolves their secret handles" },
+  "identity": { value: "NAME", help: "Whose own keys and login to use, where each identity has them" },
 } as const satisfies Flags;
 
 /** The manifest as it is written, whatever has become of its pins. */

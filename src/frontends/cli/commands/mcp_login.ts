@@ -1,7 +1,7 @@
 import { SECRET_HANDLE } from "../../../core/air/refs.ts";
 import { serversNamed } from "../../../core/authority/servers/servers_named.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
-import { logIn } from "../../../tooling/mcp/log_in.ts";
+import { listenForCallback, logIn } from "../../../tooling/mcp/log_in.ts";
 import { boundToServer } from "../../../tooling/mcp/survey_server.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
@@ -38,16 +38,15 @@ export default defineCommand({
         "a login is for a server with a url, and with no Authorization header",
       );
     }
-    const bound = boundToServer(manifest, name, { secretsProfile: flags.secrets });
+    const bound = boundToServer(manifest, name, { secretsProfile: flags.secrets, identity: flags.identity });
     const signal = onInterrupt();
     try {
+      await using callback = listenForCallback(flags.port);
       const file = await logIn(bound, {
-        client: id === undefined
-          ? undefined
-          : { id, secret: handle && bound.secrets.current().resolve(handle, Date.now()) },
+        callback,
+        client: id === undefined ? undefined : { id, secret: handle },
         clientMetadataUrl: flags["client-metadata-url"],
         scope: flags.scope.join(" "),
-        port: flags.port,
         signal,
         onAddress(url): void {
           note(`To log in to ${name}, open this address in a browser on this machine:`);

@@ -24,8 +24,9 @@ export default defineCommand({
     if (manifest.value.servers.size === 0) {
       throw new ToubaError("McpServerNotFound", `${manifest.file} has no servers`, { help: 'add one under "servers"' });
     }
+    const { secrets: secretsProfile, identity, upgrade } = flags;
     const signal = onInterrupt();
-    const pinned = await pinServers({ manifest, names, secretsProfile: flags.secrets, upgrade: flags.upgrade, signal })
+    const pinned = await pinServers({ manifest, names, secretsProfile, identity, upgrade, signal })
       .catch((thrown) => signal.aborted ? undefined : Promise.reject(thrown));
     if (!pinned) return CANCELLED;
 

@@ -1,8 +1,18 @@
 import { SECRET_HANDLE } from "../../../core/air/refs.ts";
+import { printableLine } from "../../../core/errors/printable.ts";
+import { ownEntryName } from "../../../platform/secrets/own_keys.ts";
 import { DEFAULT_STORE_PATH } from "../../../platform/secrets/store.ts";
 import { usageError } from "../command.ts";
 
 export const STORE_FLAG = { value: "FILE", help: `The store (default: ${DEFAULT_STORE_PATH})` } as const;
+
+export const IDENTITY_FLAG = { value: "NAME", help: "Whose own key it is, for a handle that is per_identity" } as const;
+
+/** The store's entry for a handle, or for an identity's own value of it, and how messages name that. */
+export function entryOf(handle: string, identity: string | undefined): { entry: string; label: string } {
+  if (identity === undefined) return { entry: handle, label: handle };
+  return { entry: ownEntryName({ name: handle, identity }), label: printableLine(`${handle} of ${identity}`) };
+}
 
 /** The operand is not repeated: what is not a handle may well be a value. */
 export function checkHandle(handle: string): void {

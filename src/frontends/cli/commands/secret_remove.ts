@@ -5,22 +5,23 @@ import { DEFAULT_STORE_PATH, readStore } from "../../../platform/secrets/store.t
 import { updateStore } from "../../../platform/secrets/update_store.ts";
 import { defineCommand } from "../command.ts";
 import { print } from "../terminal.ts";
-import { checkHandle, STORE_FLAG } from "./secret_arguments.ts";
+import { checkHandle, entryOf, IDENTITY_FLAG, STORE_FLAG } from "./secret_arguments.ts";
 
 export default defineCommand({
   operands: ["HANDLE"],
-  flags: { store: STORE_FLAG },
+  flags: { store: STORE_FLAG, identity: IDENTITY_FLAG },
   example: "touba secret remove OPENAI_API_KEY",
-  run([handle], { store = DEFAULT_STORE_PATH }): void {
+  run([handle], { store = DEFAULT_STORE_PATH, identity }): void {
     checkHandle(handle);
     const handles = [...readStore(store)?.keys() ?? []];
-    if (!handles.includes(handle)) {
-      const near = nearest(handle, handles);
-      throw new ToubaError("SecretNotResolved", `${handle} is not in ${store}, so nothing was removed`, {
+    const { entry, label } = entryOf(handle, identity);
+    if (!handles.includes(entry)) {
+      const near = identity === undefined && nearest(handle, handles);
+      throw new ToubaError("SecretNotResolved", `${label} is not in ${store}, so nothing was removed`, {
         help: near ? `did you mean ${near}?` : "see what the store holds: touba secret list",
       });
     }
-    updateStore(store, (secrets) => secrets.delete(handle));
-    print(`Removed ${handle} from ${printableLine(store)}`);
+    updateStore(store, (secrets) => secrets.delete(entry));
+    print(`Removed ${label} from ${printableLine(store)}`);
   },
 });

@@ -3,7 +3,7 @@ import { MAX_DOCUMENT_BYTES } from "../../../core/limits.ts";
 import { dryRun } from "../../../core/runtime/dry_run.ts";
 import { RunService } from "../../../host/run_service.ts";
 import { detachStderr } from "../../../platform/files/write_stderr.ts";
-import { credentialFromEnvironment } from "../../server/credentials.ts";
+import { credentialFromEnvironment, tokenRequired } from "../../server/credentials.ts";
 import { serve, type Server } from "../../server/serve.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { BUDGET_FLAGS, budgets, HOST_FLAGS, hostOptions } from "../running/flags.ts";
@@ -18,8 +18,8 @@ export default defineCommand({
   operands: ["[PROGRAM]"],
   flags: {
     "expose": { value: "NAME", repeats: true, help: "The entries that a request may start" },
-    "auth-token-env": { value: "VAR", required: true, help: "The variable that holds the bearer token" },
-    "identities": { value: "FILE", help: "More tokens, by secret handle, each with a name, roles and rights" },
+    "auth-token-env": { value: "VAR", help: "The variable that holds the bearer token; optional with single sign-on" },
+    "identities": { value: "FILE", help: "Single sign-on, and more tokens, each with a name, roles and rights" },
     "webhook-secret-env": { value: "VAR", help: "The variable that holds the key that signs webhooks" },
     "host": { value: "ADDRESS", help: "Where to listen (default 127.0.0.1)" },
     "port": { value: "N", atLeast: 0, help: "The port (default 8420); 0 picks a free one" },
@@ -43,7 +43,11 @@ export default defineCommand({
       throw usageError(`--max-body-bytes is at most ${MAX_DOCUMENT_BYTES}`, "no run takes larger inputs");
     }
     const options = hostOptions(program, flags);
-    const token = credentialFromEnvironment("--auth-token-env", flags["auth-token-env"]);
+    const tokenVariable = flags["auth-token-env"];
+    if (tokenVariable === undefined && flags.identities === undefined) throw tokenRequired();
+    const token = tokenVariable === undefined
+      ? undefined
+      : credentialFromEnvironment("--auth-token-env", tokenVariable);
     const webhookKey = keyVariable ? credentialFromEnvironment("--webhook-secret-env", keyVariable) : undefined;
     const [publicUrls, notice] = [flags["public-url"].map(publicUrl), noticeTarget(flags)];
 

@@ -11,7 +11,7 @@ export const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"
 
 export interface Page {
   title: string;
-  tab?: "Inbox" | "Activity" | "Authority";
+  tab?: "Inbox" | "Activity" | "Authority" | "Keys";
   body: Content;
   /** The address at which the script finds a fresh copy. A page without one stays as it is. */
   live?: string;
@@ -59,6 +59,7 @@ function header(visit: Visit, current: Page["tab"], count: string): Html {
         ${tab("Inbox", "", html`<span id="count" class="count" data-live="${count}">${count}</span>`)}
         ${may(caller, "read", "read_all") && tab("Activity", "/runs")}
         ${may(caller, "read_all", "operate") && tab("Authority", "/authority")}
+        ${may(caller, "start") && caller.subject_ref !== undefined && site.accounts?.() && tab("Keys", "/keys")}
       </nav>
       ${form(visit, "/sign-out", {}, signOut)}
     </header>

@@ -20,6 +20,10 @@ export function signInPage(site: Site, { next, wasRefused, unsent }: SignIn): Pa
     </form>
     <p class="muted">Whoever runs this server gives you one. What you decide is recorded under its name.</p>
   `;
+  const signOn = site.signOn?.() &&
+    html`<a class="button primary" href="/console/sign-on?${
+      String(new URLSearchParams({ next }))
+    }">Sign in with your organisation</a>`;
   const byLink = html`
     ${wasRefused && notice({ tone: "refused", text: "That link was already used, or is not valid." })}
     <p>Open the link that <code>touba console</code> printed. It works once; start the command again for another.</p>
@@ -29,7 +33,7 @@ export function signInPage(site: Site, { next, wasRefused, unsent }: SignIn): Pa
       <img src="/console/icon.svg" alt="" width="40" height="40">
       <h1>Sign in to Touba</h1>
       ${unsent && nothingRecorded(unsent)}
-      ${site.signsInBy === "token" ? byToken : byLink}
+      ${signOn} ${site.signsInBy === "token" ? byToken : byLink}
     </div>
   `;
   return { title: "Sign in", body };

@@ -74,6 +74,10 @@ export class McpEndpoint {
     this.gateway = new Gateway(service, runs, { ...options, operator });
   }
 
+  get sessionCount(): number {
+    return this.#clients.values().reduce((count, own) => count + own.size, 0);
+  }
+
   async fetch(visit: Visit): Promise<Response> {
     const { request, identity } = visit;
     const revision = request.headers.get("mcp-protocol-version");
@@ -123,10 +127,10 @@ export class McpEndpoint {
   }
 
   /** Gives each session the identity that its token has now, and ends those that may start nothing any more. */
-  reidentify(identities: ReadonlyMap<string, Identity>): void {
+  reidentify(identityOf: (credential: string) => Identity | undefined): void {
     for (const [credential, own] of this.#clients) {
       if (credential === "") continue;
-      const identity = identities.get(credential);
+      const identity = identityOf(credential);
       for (const [id, client] of own) {
         const stands = identity && identity.subject_ref === client.session.identity.subject_ref &&
           may(identity, "start");

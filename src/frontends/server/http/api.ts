@@ -9,6 +9,7 @@ import { publicError } from "../../../host/public_error.ts";
 import type { FetchHandler } from "../listen.ts";
 import { ADVICE } from "./advice.ts";
 import type { Api, Env } from "./operation.ts";
+import { challengeOf } from "./protected_resource.ts";
 import { invalidRequest } from "./read_body.ts";
 
 /** A Hono app with no routes yet, which answers every fault as JSON with a stable code. */
@@ -21,6 +22,9 @@ export function createApi(log: Log): Api {
   }).onError((thrown, c) => {
     const error = asToubaError(thrown);
     const response = errorResponse(error);
+    if (error.code === "Unauthenticated" || error.code === "SignOnFailed") {
+      response.headers.set("www-authenticate", challengeOf(c.env));
+    }
     if (response.status >= 500 && error.code !== "ServerDraining" && c.req.path !== "/health") {
       // The route's pattern is logged, because the path itself is the client's text.
       log(error, `${c.req.method} ${routePath(c)}`);
@@ -49,14 +53,13 @@ function methodNotAllowed(allow: string): ToubaError {
   });
 }
 
-function routeNotFound(): ToubaError {
+export function routeNotFound(): ToubaError {
   return new ToubaError("RouteNotFound", "the server has no such path", { help: "GET /openapi.json lists them" });
 }
 
 function errorResponse({ code, facts, diagnostics }: ToubaError): Response {
   const status = statusOf(code);
   const headers = new Headers({ "cache-control": "no-store" });
-  if (code === "Unauthenticated") headers.set("www-authenticate", "Bearer");
   if (code === "MethodNotAllowed") headers.set("allow", String(facts.allow));
   if (status === 429 || status === 503 || code === "RunInProgress") {
     headers.set("retry-after", String(facts.retry_after_s ?? 1));

@@ -2,21 +2,22 @@ import type * as v from "valibot";
 import type { Context, Hono, MiddlewareHandler } from "hono";
 import { nearest } from "../../../core/errors/nearest.ts";
 import { checkShape } from "../../../core/json/shape.ts";
+import type { Actor } from "../../../core/runtime/audit_events.ts";
 import { checkMay, type Identity, type Right } from "../../../host/rights.ts";
 import { jsonSchemaOfValue } from "../../../tooling/scaffold/json_schema.ts";
-import type { Tokens } from "../credentials.ts";
+import { type SignIns, unauthenticated } from "../sign_in/sign_ins.ts";
 import { invalidRequest, parseBody, readBody } from "./read_body.ts";
 
 export interface Env {
   Bindings: {
     url: URL;
-    /** As they stand at each look, since a stream outlives a change of identities. */
-    tokens(): Tokens;
+    signIns: SignIns;
+    publicUrls: URL[];
     maxBodyBytes: number;
     completed: Promise<void>;
   };
   /** The caller is whoever holds the request's token. Nothing else in a request can name anyone. */
-  Variables: { caller: Identity };
+  Variables: { caller: Identity; checkAccess(): Identity };
 }
 
 export type Api = Hono<Env>;
@@ -56,7 +57,8 @@ export function operation(description: Operation): MiddlewareHandler<Env> {
     // Hono answers HEAD by running the route of GET, which could fire a trigger or open a stream.
     if (c.req.method === "HEAD" && access !== "anyone") return await c.notFound();
     if (!access) {
-      c.set("caller", authenticate(c));
+      c.set("checkAccess", await authenticate(c, "api"));
+      c.set("caller", c.var.checkAccess());
       if (rights) checkMay(c.var.caller, ...rights);
       checkQuery(parameters, c.env.url);
     }
@@ -76,9 +78,14 @@ export function jsonBody<Body>(
   });
 }
 
-/** Throws unless the request's token works now. A stream asks again as it goes, since a token can be revoked. */
-export function authenticate({ env, req }: Context<Env>): Identity {
-  return env.tokens().authenticate(req.header("authorization") ?? null);
+/** Throws unless the request's token works now. What it gives asks again, as a stream must, and throws likewise. */
+export async function authenticate({ env, req }: Context<Env>, via: Actor["via"]): Promise<() => Identity> {
+  const holder = await env.signIns.withToken(req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1], via);
+  return () => {
+    const identity = holder();
+    if (!identity) throw unauthenticated();
+    return identity;
+  };
 }
 
 export function operationsOf(api: Api): (Operation & { method: string; path: string })[] {

@@ -12,7 +12,7 @@ import {
 } from "../../../host/rights.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { ADVICE } from "./advice.ts";
-import { type Api, authenticate, type Env, operation } from "./operation.ts";
+import { type Api, type Env, operation } from "./operation.ts";
 import { inQuery, PAGING, readChoice, readInstant, readPaging, readSwitch, switchInQuery } from "./query.ts";
 import { readableRun, reportOf } from "./run_response.ts";
 import { fields, named, TEXT } from "./schemas.ts";
@@ -152,7 +152,7 @@ function streamEvents(runs: Scheduler, streams: TraceStreams, runId: string, c: 
   const wantsMessages = readSwitch(c.env.url, MESSAGES);
   if (wantsMessages) checkMaySeeOutcome(caller, run);
   return streams.respond(runId, c.req.header("last-event-id"), {
-    checkAccess: () => authenticate(c),
+    checkAccess: c.var.checkAccess,
     textOf: wantsMessages ? (event) => runs.records.shownText(run, event) : undefined,
   });
 }

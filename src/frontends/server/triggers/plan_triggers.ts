@@ -6,7 +6,8 @@ import type { EnabledTrigger } from "./enabled_triggers.ts";
 import { parseSchedule, type Schedule } from "./parse_schedule.ts";
 import { addWebhookRoute, type WebhookContext } from "./webhook_route.ts";
 
-const API_PATHS = /^\/((runs|mcp|console)(\/.*)?|approvals|health|openapi\.json)$/;
+const API_PATHS =
+  /^\/((runs|mcp|console|\.well-known\/oauth-protected-resource)(\/.*)?|approvals|events|health|metrics|openapi\.json)$/;
 
 /**
  * Adds a route for each webhook, and gives the schedules of the other triggers. Every trigger is checked before the

@@ -5,9 +5,9 @@ import type { Binding, McpHandler } from "../../../core/authority/manifest/manif
 import { isSecureUrl } from "../../../core/authority/manifest/servers.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isLoopback } from "../../egress/addresses.ts";
-import { allAuthorities } from "../../egress/certificates.ts";
 import { companyProxyFor } from "../../egress/company_proxy.ts";
 import { addressesOf, isAllowed, machineNetwork, type Network, type Target } from "../../egress/dialer.ts";
+import { trustingClient } from "../../egress/trusting_client.ts";
 import { serverLabel } from "../explain_error.ts";
 import { Throttle } from "../throttle.ts";
 
@@ -29,8 +29,7 @@ export function guardedFetch(binding: Binding, limits: FetchLimits, network = ma
     const url = new URL(address);
     if (!checked.has(url.origin)) await checkAddress(binding, url, limits, network);
     checked.add(url.origin);
-    const client = url.protocol === "https:" ? clientFor(network) : undefined;
-    const response = await fetch(address, { ...init, redirect: "manual", client });
+    const response = await fetch(address, { ...init, redirect: "manual", client: trustingClient(url, network.env) });
     if (!response.body) return response;
     const isStream = response.headers.get("content-type")?.includes("event-stream") ?? false;
     let bytes = 0;
@@ -51,14 +50,6 @@ export function guardedFetch(binding: Binding, limits: FetchLimits, network = ma
     const copy = new Response(response.body.pipeThrough(bounded), response);
     return Object.defineProperty(copy, "url", { value: response.url });
   };
-}
-
-const clients = new WeakMap<Network["env"], Deno.HttpClient>();
-
-/** Trusts what the broker does: the system's authorities and a company's, besides those built into Deno. */
-function clientFor({ env }: Network): Deno.HttpClient {
-  if (!clients.has(env)) clients.set(env, Deno.createHttpClient({ caCerts: allAuthorities(env) }));
-  return clients.get(env)!;
 }
 
 /**

@@ -19,9 +19,15 @@ const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 export class LoginRequired extends ToubaError {
   readonly challenge: ReturnType<typeof extractWWWAuthenticateParams>;
 
-  constructor(server: string, response: Response) {
+  constructor(store: TokenStore, response: Response) {
+    const { server } = store;
     const needs = response.status === 403 ? "a login with a wider scope" : "a login";
-    super("McpLoginRequired", `the MCP server ${server} needs ${needs}`, { help: `run: touba mcp login ${server}` });
+    const { code, message, help } = store.isPerIdentity ? store.ownLoginMissing() : {
+      code: "McpLoginRequired" as const,
+      message: `the MCP server ${server} needs ${needs}`,
+      help: `run: touba mcp login ${server}`,
+    };
+    super(code, message, { help });
     this.challenge = extractWWWAuthenticateParams(response);
   }
 }
@@ -59,7 +65,8 @@ export function withTidyAnswers(send: FetchLike): FetchLike {
 }
 
 /** `send` with the stored token, which is refreshed when the server refuses it. */
-export function withLogin(send: FetchLike, store: TokenStore, server: string, serverUrl: string): FetchLike {
+export function withLogin(send: FetchLike, store: TokenStore, serverUrl: string): FetchLike {
+  const { server } = store;
   let refreshing: Promise<void> | undefined;
 
   async function refresh(refused: string): Promise<void> {
@@ -114,7 +121,7 @@ export function withLogin(send: FetchLike, store: TokenStore, server: string, se
       }
     }
     if (response.status !== 401 && response.status !== 403) return response;
-    const refusal = new LoginRequired(server, response);
+    const refusal = new LoginRequired(store, response);
     const { scope, error } = refusal.challenge;
     if (response.status === 403 && error !== "insufficient_scope") return response;
     await response.body?.cancel();

@@ -67,9 +67,7 @@ export class RemoteServer implements Transport {
     });
     const send = withRetryAfter(withCookies(guarded));
     const hasOwnKey = handler.headers!.keys().some((name) => name.toLowerCase() === "authorization");
-    const authorised = hasOwnKey
-      ? send
-      : withLogin(send, new TokenStore(bound, handler.server!, handler.url!), handler.server!, this.#url);
+    const authorised = hasOwnKey ? send : withLogin(send, new TokenStore(bound, handler.server!), this.#url);
     this.#fetch = (url, init) => authorised(url, { ...init, headers: this.#headers(init?.headers) });
     this.#transport = new StreamableHTTPClientTransport(new URL(this.#url), { fetch: this.#fetch });
     this.#ready = this.#open();
@@ -185,7 +183,7 @@ export class RemoteServer implements Transport {
   #headers(own: HeadersInit | undefined): Headers {
     const view = this.bound.secrets.current();
     const secrets = Object.fromEntries(
-      this.bound.binding.secrets.map((handle) => [handle, view.resolve(handle, Date.now())]),
+      this.bound.binding.secrets.map((handle) => [handle, view.resolve(handle, Date.now(), this.bound.identity)]),
     );
     const headers = new Headers(own);
     for (const [name, template] of this.#handler.headers!) {

@@ -9,10 +9,11 @@ import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
 import { WatchedFile } from "../../files/watched_file.ts";
 import { manifestFolder } from "../../sandbox/handler_entry.ts";
+import { type Holder, ownEntryName, ownKeyMissing, seal, unseal } from "../../secrets/own_keys.ts";
 import { DEFAULT_STORE_PATH, readStore } from "../../secrets/store.ts";
 import { updateStore } from "../../secrets/update_store.ts";
 import { objectOf } from "../protocol.ts";
-import type { ServerSite } from "../transport.ts";
+import type { BoundServer, ServerSite } from "../transport.ts";
 
 const LOGIN_VERSION = "touba-mcp-login-v1";
 
@@ -31,12 +32,32 @@ export class TokenStore {
   /** It depends on the address, so that a manifest which is pointed elsewhere takes no token there. */
   readonly handle: string;
   readonly #file: WatchedFile<Login>;
+  /** Set where each identity has a login of its own, which is then sealed. */
+  readonly #holder: Holder | undefined;
 
-  constructor(private readonly site: Pick<ServerSite, "manifest" | "secrets">, server: string, url: string) {
+  constructor(private readonly site: Pick<BoundServer, "manifest" | "secrets" | "identity">, readonly server: string) {
+    const { handler, per_identity } = site.manifest.value.servers.get(server)!;
+    const { url } = handler as { url: string };
     const address = createHash("sha256").update(JSON.stringify([server, url])).digest("hex").slice(0, 16);
-    this.handle = `OAUTH_${server.replace(/\W/g, "_")}_${address}`.toUpperCase();
+    const name = `OAUTH_${server.replace(/\W/g, "_")}_${address}`.toUpperCase();
+    if (per_identity && !site.identity) throw this.ownLoginMissing();
+    this.#holder = per_identity ? { name, identity: site.identity! } : undefined;
+    this.handle = this.#holder ? ownEntryName(this.#holder) : name;
     this.path = join(manifestFolder(site.manifest), DEFAULT_STORE_PATH);
     this.#file = new WatchedFile(this.path, (path) => this.#parse(readStore(path)?.get(this.handle)));
+  }
+
+  get isPerIdentity(): boolean {
+    return this.#holder !== undefined;
+  }
+
+  ownLoginMissing(): ToubaError {
+    const { server, site: { identity, secrets } } = this;
+    return ownKeyMissing(`login to ${server}`, identity, secrets.keysPage, `touba mcp login ${server}`);
+  }
+
+  remove(): void {
+    updateStore(this.path, (secrets) => secrets.delete(this.handle));
   }
 
   read(): Login {
@@ -50,8 +71,8 @@ export class TokenStore {
         ...this.#parse(secrets.get(this.handle)),
         ...changes,
       });
-      secrets.set(this.handle, text);
-      this.#parse(text);
+      secrets.set(this.handle, this.#holder ? seal(this.#holder, text) : text);
+      this.#parse(secrets.get(this.handle));
     });
   }
 
@@ -64,7 +85,7 @@ export class TokenStore {
 
   #parse(text: string | undefined): Login {
     if (text === undefined) return {};
-    const login = objectOf(parseJson(text));
+    const login = objectOf(parseJson(this.#holder ? unseal(this.#holder, text) : text));
     if (login.login_version !== LOGIN_VERSION) {
       throw new ToubaError("InvalidSecretsFile", `${this.handle} in ${this.path} is not a login that Touba wrote`, {
         help: `remove it with touba secret remove ${this.handle}, and log in again`,
@@ -80,7 +101,7 @@ export class TokenStore {
 
 /** Has the leak scan know every remote server's tokens from the start, since another tool could come by them. */
 export function watchTokens(site: Pick<ServerSite, "manifest" | "secrets">): void {
-  for (const [name, { handler }] of site.manifest.value.servers) {
-    if ("url" in handler) new TokenStore(site, name, handler.url).read();
+  for (const [name, { handler, per_identity }] of site.manifest.value.servers) {
+    if ("url" in handler && !per_identity) new TokenStore(site, name).read();
   }
 }

@@ -1,0 +1,27 @@
+/** People whom a provider of single sign-on vouches for. They have no entry of their own: their groups say what they get. */
+
+import type { Oidc } from "./identities_file.ts";
+import type { Identity } from "./rights.ts";
+
+const PREFIX = "oidc:";
+
+/** What the provider said of someone. A run keeps it, so that the gate can judge it by the file as it stands later. */
+export function credentialOf({ issuer, groups: listed }: Oidc, name: string, groups: string[]): string {
+  return PREFIX + JSON.stringify([issuer, name, ...new Set(groups.filter((group) => listed.has(group)).sort())]);
+}
+
+export function isSignedOn(credential: string): boolean {
+  return credential.startsWith(PREFIX);
+}
+
+/** Nobody, if they have been removed or none of their groups is listed. */
+export function signedOnIdentity(oidc: Oidc | undefined, credential: string): Identity | undefined {
+  const [issuer, name, ...groups] = JSON.parse(credential.slice(PREFIX.length)) as [string, string, ...string[]];
+  if (oidc?.issuer !== issuer || oidc.removed.some((each) => each.toLowerCase() === name.toLowerCase())) {
+    return undefined;
+  }
+  const granted = groups.flatMap((group) => oidc.groups.get(group) ?? []);
+  if (granted.length === 0) return undefined;
+  const [roles, may] = [new Set(granted.flatMap(({ roles }) => roles)), new Set(granted.flatMap(({ may }) => may))];
+  return { subject_ref: name, roles: [...roles], may: [...may], credential };
+}

@@ -1,0 +1,143 @@
+import assert from "node:assert/strict";
+import { generateKeyPair, UnsecuredJWT } from "jose";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { dataOf, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
+import { edit } from "../mcp/support.ts";
+import { until } from "../support/touba.ts";
+import { issuer, serveSignOn } from "./issuer.ts";
+import { connect } from "./team.ts";
+
+const ANA = "ana@example.com";
+const tools = { look: READ, pay: { approval_policy: {} }, restart: { roles: ["ops"] } };
+
+async function team() {
+  const servers = { s: scripted("s", { tools }), t: scripted("t") };
+  const folder = gatewayFolder(servers, { s: { tools: Object.keys(tools) }, t: { tools: ["other"] } });
+  await folder.mustPin();
+  return folder;
+}
+
+function isRunning(pid) {
+  try {
+    return Deno.kill(pid, "SIGCONT"), true;
+  } catch {
+    return false;
+  }
+}
+
+Deno.test("a gateway with single sign-on", async (t) => {
+  await using provider = await issuer();
+  using folder = await team();
+  await using server = await serveSignOn(folder, provider);
+  const opsToken = () => provider.tokenOf("ops@example.com", { groups: ["staff", "ops", "unlisted"] });
+  const statusWith = async (token) => (await server.ask("GET", "/runs", { token })).status;
+  const events = async (after = 0) =>
+    (await server.ask("GET", `/events?after=${after}&limit=500`, { token: await opsToken() })).json;
+
+  await t.step("a client with no token is told where to sign in", async () => {
+    const { status, headers } = await server.ask("POST", "/mcp", { token: null, body: {} });
+    const [, address] = /resource_metadata="(.*)"/.exec(headers.get("www-authenticate"));
+    const { resource, authorization_servers } = await (await fetch(address)).json();
+    assert.deepEqual([status, resource, authorization_servers], [401, `${server.url}/mcp`, [provider.url]]);
+  });
+
+  await t.step("each bad token is refused, and is an event that says why", async () => {
+    const rotatedOut = await provider.tokenOf(ANA);
+    assert.equal(await statusWith(rotatedOut), 200);
+    await provider.rotate();
+    const underNewKey = await provider.tokenOf(ANA);
+    await until(async () => await statusWith(underNewKey) === 200, "the new key is known");
+    const now = Date.now() / 1000;
+    const bad = [
+      ["unknown_key", rotatedOut],
+      ["expired", provider.tokenOf(ANA, { exp: now - 60 })],
+      ["wrong_exp", provider.tokenOf(ANA, { exp: undefined })],
+      ["wrong_nbf", provider.tokenOf(ANA, { nbf: now + 300 })],
+      ["wrong_aud", provider.tokenOf(ANA, { aud: "another" })],
+      ["wrong_iss", provider.tokenOf(ANA, { iss: "https://another.example" })],
+      ["wrong_alg", new UnsecuredJWT({ iss: provider.url, aud: "touba", exp: now + 60, email: ANA }).encode()],
+      ["wrong_alg", provider.tokenOf(ANA, {}, { alg: "HS256", signWith: new Uint8Array(32) })],
+      ["wrong_signature", provider.tokenOf(ANA, {}, { signWith: (await generateKeyPair("ES256")).privateKey })],
+      ["malformed", "a.b.c"],
+      ["unknown_token", "guess"],
+      ["no_name", provider.tokenOf(undefined)],
+      ["no_name", provider.tokenOf("trigger:shop/Nightly")],
+      ["unverified_email", provider.tokenOf(ANA, { email_verified: false })],
+      ["no_group", provider.tokenOf(ANA, { groups: ["unlisted"] }), 403],
+    ];
+    assert.equal((await server.ask("GET", "/runs", { token: rotatedOut })).code, "SignOnFailed");
+    const { next_after } = await events();
+    for (const [why, token, status = 401] of bad) assert.equal(await statusWith(await token), status, why);
+    assert.deepEqual(
+      (await events(next_after)).events.map(({ kind, code }) => `${kind} ${code}`),
+      bad.map(([why]) => `sign_in_failed ${why}`),
+    );
+  });
+
+  await t.step("groups give roles and rights, and each server is also offered alone", async () => {
+    const token = await provider.tokenOf(ANA);
+    await using ana = await connect(server, token);
+    await using ops = await connect(server, await opsToken());
+    assert.deepEqual([await ana.names(), await ops.names()], [["look", "pay", "other"], [
+      ...Object.keys(tools),
+      "other",
+    ]]);
+    for (const path of ["/metrics", "/events"]) assert.equal((await server.ask("GET", path, { token })).status, 403);
+    const alone = new Client({ name: "test", version: "1" });
+    const requestInit = { headers: { authorization: `Bearer ${token}` } };
+    await alone.connect(new StreamableHTTPClientTransport(new URL(`${server.url}/mcp/t`), { requestInit }));
+    assert.deepEqual((await alone.listTools()).tools.map(({ name }) => name), ["other"]);
+    await assert.rejects(alone.callTool({ name: "look" }), /EntryNotFound/);
+    assert.ok(!(await alone.callTool({ name: "other" })).isError);
+    await alone.close();
+    assert.equal((await server.ask("POST", "/mcp/none", { token, body: {} })).code, "RouteNotFound");
+  });
+
+  await t.step("metrics count what the audit holds, and events hold no argument", async () => {
+    await using ana = await connect(server, await provider.tokenOf(ANA));
+    for (const note of ["private", "private too"]) await ana.call("look", { note });
+    await assert.rejects(ana.call('made "up"'));
+    const token = await opsToken();
+    const scrape = async () => await (await server.fetch("GET", "/metrics", { token })).text();
+    await until(async () => /_count\{tool="tool:mcp.s\/look"\} 2\n/.test(await scrape()), "both calls are counted");
+    const metrics = await scrape();
+    assert.match(metrics, /^touba_calls_total\{tool="tool:mcp.s\/look",verdict="allowed",code=""\} 2$/m);
+    assert.match(metrics, /^touba_calls_total\{tool="unknown",verdict="refused",code="EntryNotFound"\} [12]$/m);
+    assert.match(metrics, /^touba_call_duration_seconds_bucket\{tool="tool:mcp.s\/look",le="\+Inf"\} 2$/m);
+    assert.match(metrics, /^touba_sign_in_failures_total [1-9]/m);
+    assert.doesNotMatch(JSON.stringify(await events()), /private/);
+  });
+
+  await t.step(
+    "someone who is removed loses their session, process and waiting call, and nobody else does",
+    async () => {
+      await using ana = await connect(server, await provider.tokenOf(ANA));
+      await using bo = await connect(server, await provider.tokenOf("bo@example.com"));
+      const pids = [];
+      for (const each of [ana, bo]) {
+        pids.push(dataOf(await each.call("look")).pid);
+        await each.call("pay", { pay: "rent" });
+      }
+      // The same edit lets others in, which waits for an operator. The removal does not.
+      edit(folder, "identities.json", ({ oidc }) => Object.assign(oidc, { removed: [ANA] }).groups.guests = {});
+      const waiting = async () => (await folder.runs()).filter(({ phase }) => phase !== "done");
+      await until(async () => !isRunning(pids[0]) && (await waiting()).length === 1, "all that was ana's has ended");
+      await assert.rejects(ana.call("look"));
+      assert.deepEqual([(await waiting())[0].initiator, dataOf(await bo.call("look")).pid], [
+        "bo@example.com",
+        pids[1],
+      ]);
+      assert.equal(await statusWith(await provider.tokenOf("cy@example.com", { groups: ["guests"] })), 403);
+    },
+  );
+});
+
+Deno.test("a provider that is down is no reason to sign in again", async () => {
+  await using provider = await issuer();
+  using folder = await team();
+  await using server = await serveSignOn(folder, provider);
+  const token = await provider.tokenOf(ANA);
+  await provider[Symbol.asyncDispose]();
+  const { status, code } = await server.ask("GET", "/runs", { token });
+  assert.deepEqual([status, code], [503, "SignOnUnavailable"]);
+});
