@@ -5,6 +5,12 @@
 
 touba_build={{BUILD}}
 
+# Inside touba exec, the touba on PATH only connects to the one outside, and needs nothing unpacked.
+case "${1-} ${2-}:${PATH-}" in "mcp serve:"*/touba-exec-*.held/token-*)
+  touba_inside=${PATH%%.held/token-*}
+  exec "${touba_inside##*:}.held/bin/touba" "$@" ;;
+esac
+
 # Every file is counted, because cleaners of temporary folders remove those that were not read lately.
 is_whole() {
   set -- {{FILE_PATTERNS}}

@@ -17,7 +17,7 @@ export interface AuditRow {
   code: string | null;
   approver: string | null;
   duration_ms: number | null;
-  /** The host that was refused, unless its name held a secret. */
+  /** The host that was refused, or that a client reached, unless its name held a secret. */
   host?: string;
   arguments?: Value;
 }
@@ -52,7 +52,7 @@ function storedArguments(
   { run_id = "", step, kind }: LoggedEvent,
   runs: Map<string, CallValues[]>,
 ): Value | undefined {
-  if (kind === "host_refused") return undefined;
+  if (kind.startsWith("host_")) return undefined;
   if (!runs.has(run_id)) runs.set(run_id, store.has(run_id) ? callsOf(store, store.get(run_id)) : []);
   return runs.get(run_id)!.find(({ key }) => key === step)?.arguments;
 }

@@ -15,6 +15,7 @@ import type { Lock } from "../platform/lock/open_lock.ts";
 import type { McpHandlers } from "../platform/mcp/mcp_handlers.ts";
 import { pinsPath } from "../platform/project/pins_file.ts";
 import type { ResolvedPlan } from "../platform/project/run_plan.ts";
+import type { Site } from "../platform/sandbox/plan_fence.ts";
 import { openSecrets, type ProfileSecrets } from "../platform/secrets/open_secrets.ts";
 import { chooseFiles, resolvePlan } from "./choose_files.ts";
 import { HostHandlers } from "./host_handlers.ts";
@@ -67,6 +68,8 @@ export interface OpenHost extends Host {
   servers: McpHandlers | undefined;
   /** Every process and connection that serves its tools. */
   handlers: Pick<HostHandlers, "endFor" | "processCount"> | undefined;
+  /** What any process of the manifest is started with. */
+  site: Omit<Site, "manifest">;
   time: Time;
   /** Any program, with the tools of today's servers. */
   programOf(air: Air): Program;
@@ -125,7 +128,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     unreadable: absolute(...secrets.files, state, options.identities, ...options.privateFiles ?? []),
     unwritable: read ? unwritableUnder(read.manifest) : [],
   };
-  const handlers = read && new HostHandlers({
+  const site: Omit<Site, "manifest"> = {
     protectedPaths,
     reservedVariables: secrets.variables,
     secrets,
@@ -136,8 +139,9 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     checkCode: (ref: Ref) => lock?.check(ref),
     currentManifest: () => read!.manifest,
     lockedFiles: lock && ((ref: Ref) => lock!.filesOf(ref)),
-    onDiagnostic: diagnostics?.record,
-  }, { secrets, serverIdleMs: options.serverIdleMs });
+  };
+  const handlers = read &&
+    new HostHandlers({ ...site, onDiagnostic: diagnostics?.record }, { secrets, serverIdleMs: options.serverIdleMs });
   await handlers?.prepareFor(read!.manifest);
   handlers?.retain(read!.manifest);
 
@@ -176,6 +180,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     bound: read && handlers && { manifest: read.manifest, handlers: options.wrapHandlers?.(handlers) ?? handlers },
     servers: handlers?.servers,
     handlers,
+    site,
     secrets,
     lock: lock && { check: (ref) => lock!.check(ref) },
     provider,

@@ -39,7 +39,9 @@ export function hasServers(manifest: Manifest): boolean {
 
 /** The empty program that stands behind a manifest whose servers are served alone. */
 export async function noProgram(manifest: Manifest | undefined): Promise<Air> {
-  if (manifest && hasServers(manifest)) return (await import("../core/authority/servers/server_tools.ts")).NO_PROGRAM;
+  if (manifest && (hasServers(manifest) || manifest.value.clients.size > 0)) {
+    return (await import("../core/authority/servers/server_tools.ts")).NO_PROGRAM;
+  }
   throw wrongOptions("there is no program to run", "name a program, a project, a run plan, or a manifest with servers");
 }
 

@@ -8,7 +8,7 @@ import type { PendingApproval } from "../core/runtime/questions.ts";
 import { timestamp } from "../core/runtime/time.ts";
 import { absolutePath } from "../platform/files/absolute_path.ts";
 import { readText } from "../platform/files/read_text.ts";
-import { replaceFile } from "../platform/files/write_file.ts";
+import { rewriteFile } from "../platform/files/write_file.ts";
 import { digestOf } from "../platform/journal/digest_of.ts";
 import type { RememberedAnswer } from "../platform/journal/remembered_answers.ts";
 import type { StoredRun } from "../platform/journal/run_rows.ts";
@@ -45,7 +45,7 @@ export function remember(
   const after = withRemembered(before, path, offer);
   store.audit.add({ ...event, subject: path, previous_digest: digestOf(before), digest: digestOf(after) }, run);
   // The journal's lock is held, so two answers at once cannot lose each other's edit.
-  replaceFile(path, after);
+  rewriteFile(path, after);
 }
 
 /** The answers that still hold, newest first. */
@@ -71,6 +71,6 @@ export async function forgetAnswer({ store, scope }: RunRecords, id: number, act
       ...found,
       id: undefined,
     });
-    if (manifest !== null) replaceFile(manifest, withoutRemembered(readText(manifest), manifest, answer));
+    if (manifest !== null) rewriteFile(manifest, withoutRemembered(readText(manifest), manifest, answer));
   });
 }

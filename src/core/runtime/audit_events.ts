@@ -20,7 +20,7 @@ export type AuditKind =
   | `policy_${"applied" | "held" | "accepted" | "refused"}`
   | `key_${"set" | "removed"}`
   | "sign_in_failed"
-  | "host_refused"
+  | `host_${"refused" | "reached"}`
   | "question_answered"
   | "effect_resolved";
 
@@ -43,7 +43,7 @@ export interface AuditEvent extends Actor {
   approver?: string;
   started_at?: string;
   duration_ms?: number;
-  /** The host that was refused, unless its name held a secret. */
+  /** The host that was refused, or that a client reached, unless its name held a secret. */
   host?: string;
   /** `approved`, `rejected` or `expired`; or for an effect, `applied` or `not_applied`. */
   decision?: string;

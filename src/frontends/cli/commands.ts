@@ -225,6 +225,11 @@ export const COMMANDS: Record<string, Listing> = {
     keeps: TO_RUN,
     load: () => import("./commands/mcp_pin.ts"),
   },
+  "exec": {
+    summary: "Run a client, such as a coding agent, in the sandbox and behind the gate",
+    keeps: TO_RUN,
+    load: () => import("./commands/exec.ts"),
+  },
   "mcp serve": {
     summary: "Offer MCP servers and a program's tools to an MCP client",
     keeps: TO_RUN,

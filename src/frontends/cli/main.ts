@@ -1,5 +1,6 @@
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { nearest } from "../../core/errors/nearest.ts";
+import { findLink } from "../../platform/sandbox/supervisor/gateway/link.ts";
 import { usageError } from "./command.ts";
 import { COMMANDS, PERMISSIONS } from "./commands.ts";
 import { commandHelp, overview } from "./help.ts";
@@ -33,6 +34,12 @@ async function dispatch(args: string[]): Promise<number | void> {
     const isGroup = names.some((each) => each.startsWith(`${first} `));
     if (isGroup && HELP_FLAGS.includes(second)) return print(overview(first));
     throw isGroup ? unknownSubcommand(first, second, names) : unknownCommand(first, names);
+  }
+
+  const link = name === "mcp serve" ? findLink() : undefined;
+  if (link) {
+    const { connectToOutside } = await import("../../platform/sandbox/supervisor/gateway/connect.ts");
+    return await connectToOutside(link, args.slice(2));
   }
 
   const { keeps, load } = COMMANDS[name]!;

@@ -22,6 +22,9 @@ export interface CarrierOptions {
   authority: Promise<CertificateAuthority> | undefined;
   network: Network;
   report(refusal: NetworkRefusal): void;
+  onReached?(target: Target): void;
+  /** Neither the list nor a person can open such a target. */
+  isBarred?(target: Target): boolean;
 }
 
 const TLS_HANDSHAKE = 0x16;
@@ -84,11 +87,16 @@ export class Carrier implements BrokerContext {
 
   /** While a person is asked, nothing leaves the machine, not even the lookup of the name. */
   async #dial(given: Target): Promise<Upstream> {
-    const { network, hosts, ask } = this.#options;
-    if (this.#listed(given)) return await dial(network, hosts(), given);
+    const { network, hosts, ask, onReached, isBarred } = this.#options;
+    if (isBarred?.(given)) throw new Refused("console");
+    if (this.#listed(given)) {
+      onReached?.(given);
+      return await dial(network, hosts(), given);
+    }
     const target = normalized({ host: given.host, port: given.port });
     const leave: HostLeave = target && ask ? await ask(target) : { reason: "not_listed" };
     if ("reason" in leave) throw new Refused(leave.reason, leave.pending);
+    onReached?.(target!);
     const upstream = await dial(network, [...hosts(), formatEndpoint(target!)], target!);
     // A connection that is kept alive would let the next call through unasked.
     leave.until?.then(() => upstream.socket.on("error", () => {}).destroy(new Refused("not_listed")));

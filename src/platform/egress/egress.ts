@@ -3,7 +3,7 @@ import { type AddressInfo, createServer, type Server, type Socket } from "node:n
 import { join } from "node:path";
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
-import type { Binding } from "../../core/authority/manifest/manifest.ts";
+import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { cacheFolder } from "../sandbox/cache_folder.ts";
 import type { Bound } from "../sandbox/plan_fence.ts";
 import type { Route } from "../sandbox/route.ts";
@@ -25,7 +25,7 @@ const MAX_TEMPORARY_PATH = 60;
 const authorities = new WeakMap<Binding, Promise<CertificateAuthority>>();
 let machine: Network | undefined;
 
-export interface EgressOptions {
+export interface EgressOptions extends Pick<CarrierOptions, "onReached" | "isBarred"> {
   /** The kind that the process's sandbox can enforce. With no sandbox it is a proxy. */
   route: Route["kind"];
   report(refusal: NetworkRefusal): void;
@@ -63,19 +63,30 @@ export class Egress {
 
   private constructor(
     { tool, binding, secrets, identity, currentManifest }: Bound,
-    { route, report, ask, network = machine ??= machineNetwork() }: EgressOptions,
+    { route, report, ask, network = machine ??= machineNetwork(), ...hooks }: EgressOptions,
   ) {
     const keys = new KeyRing(
       [...binding.brokered_secrets].filter(([handle]) => tool.secrets.includes(handle)),
       secrets,
       identity,
+      binding.client,
     );
     const authority = this.#authority = keys.isEmpty ? undefined : authorityOf(binding);
     const { network_hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);
+    const current = ({ value }: Manifest): Pick<Binding, "sandbox"> | undefined =>
+      binding.client === undefined ? value.bindings.get(tool.ref) : value.clients.get(binding.client);
     const hosts = asksOfOtherHosts && currentManifest
-      ? (): string[] => currentManifest().value.bindings.get(tool.ref)?.sandbox.network_hosts ?? []
+      ? (): string[] => current(currentManifest())?.sandbox.network_hosts ?? []
       : (): string[] | "any" => network_hosts;
-    const carrier = new Carrier({ hosts, keys, authority, network, report, ask: asksOfOtherHosts ? ask : undefined });
+    const carrier = new Carrier({
+      ...hooks,
+      hosts,
+      keys,
+      authority,
+      network,
+      report,
+      ask: asksOfOtherHosts ? ask : undefined,
+    });
     this.placeholders = keys.placeholders;
     this.#hasRelay = route === "relay";
     const isTooDeep = this.#hasRelay && cacheFolder().length > MAX_TEMPORARY_PATH;

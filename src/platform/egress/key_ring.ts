@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
 import { allowsRequest, type BrokeredSecret, headerOf } from "../../core/authority/grants/brokered_secrets.ts";
 import { type Endpoint, listsEndpoint } from "../../core/authority/grants/host_list.ts";
 import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";
@@ -33,9 +34,18 @@ export class KeyRing {
   readonly #keys: Key[];
   readonly #secrets: Secrets;
 
-  constructor(rules: [handle: string, rule: BrokeredSecret][], secrets: Secrets, private readonly identity?: string) {
-    const draw = (): string => `touba_placeholder_${crypto.getRandomValues(new Uint8Array(16)).toHex()}`;
-    this.#keys = rules.map(([handle, rule]) => ({ handle, rule, placeholder: draw() }));
+  /** A `client` gets the same placeholders at each start, since it may ask its user about a key that it has not seen. */
+  constructor(
+    rules: [handle: string, rule: BrokeredSecret][],
+    secrets: Secrets,
+    private readonly identity?: string,
+    client?: string,
+  ) {
+    const draw = (handle: string): string =>
+      `touba_placeholder_${
+        createHash("sha256").update(`${client ?? crypto.randomUUID()} ${handle}`).digest("hex").slice(0, 32)
+      }`;
+    this.#keys = rules.map(([handle, rule]) => ({ handle, rule, placeholder: draw(handle) }));
     this.#secrets = secrets;
     this.placeholders = Object.fromEntries(this.#keys.map(({ handle, placeholder }) => [handle, placeholder]));
   }

@@ -28,6 +28,22 @@ export function replaceFile(path: string, text: string | Uint8Array, { mode }: W
   }
 }
 
+/** As `replaceFile`, but a file that a sandbox has locked is written in place, since a new one would lack its mask. */
+export function rewriteFile(path: string, text: string): void {
+  try {
+    using file = Deno.openSync(path);
+    if (!file.tryLockSync(true)) {
+      using output = Deno.openSync(path, { write: true });
+      write(output, text);
+      output.truncateSync(asBytes(text).length);
+      return output.syncDataSync();
+    }
+  } catch (thrown) {
+    throw fileError(thrown, "write", path);
+  }
+  replaceFile(path, text);
+}
+
 /** As `replaceFile`, and refuses with `FileAlreadyExists` when anything is at `path`. */
 export function createFile(path: string, text: string | Uint8Array, { mode }: WriteOptions = {}): void {
   try {

@@ -1,14 +1,15 @@
 import { LOGS_VARIABLE } from "../../../sdk/frames.ts";
 import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import type { Egress } from "../egress/egress.ts";
+import { Egress, type EgressOptions } from "../egress/egress.ts";
 import { Deadline } from "../sandbox/deadline.ts";
-import { limitsOf } from "../sandbox/limits_of.ts";
 import { lastingHome } from "../sandbox/homes.ts";
+import { limitsOf } from "../sandbox/limits_of.ts";
+import { MaskKeeper } from "../sandbox/mask_keeper.ts";
 import type { Masks } from "../sandbox/masks.ts";
 import { restoreOwnFiles } from "../sandbox/own_files.ts";
 import { type Bound, sandboxOf } from "../sandbox/plan_fence.ts";
-import { planLaunch } from "../sandbox/plan_launch.ts";
+import { type ClientLaunch, planLaunch } from "../sandbox/plan_launch.ts";
 import { type Command, ProcessGroup } from "../sandbox/process_group.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";
 import { cannotStart, relayFailed } from "./explain_ending.ts";
@@ -20,6 +21,8 @@ export interface StartOptions {
   variables?: Record<string, string>;
   /** Gives it what `npx` and its like need in order to start: a PATH, and the home that it has for this identity. */
   homeFor?: { name: string; identity: string };
+  /** Present for a client, which has no calls to tell of its hosts. */
+  client?: ClientLaunch & Pick<EgressOptions, "onReached" | "isBarred"> & { listen(refusals: RefusalFeed): void };
 }
 
 const RELAY_TIMEOUT_MS = 30_000;
@@ -37,6 +40,8 @@ export class BoundProcess extends ProcessGroup {
   readonly refusals: RefusalFeed;
   /** Present when `--handler-logs` covers the binding. */
   readonly log: ProcessLog | undefined;
+  /** Present for a client whose back end can lose a mask. */
+  readonly keeper: MaskKeeper | undefined;
   readonly #parts: Parts;
 
   private constructor(command: Command, parts: Parts) {
@@ -44,6 +49,9 @@ export class BoundProcess extends ProcessGroup {
     this.#parts = parts;
     this.refusals = parts.refusals;
     this.log = parts.log;
+    if (parts.bound.binding.client === undefined || !sandboxOf(parts.bound)?.losesMasks) return;
+    // The last of the wrappers is the sandbox's first process, and is inside its mounts.
+    this.keeper = new MaskKeeper(parts.masks!, this.pid, command.wrappers! - 1);
   }
 
   /** Throws only a `ToubaError`, and then leaves nothing behind. */
@@ -51,6 +59,7 @@ export class BoundProcess extends ProcessGroup {
     const { tool, binding } = bound;
     const held = Object.fromEntries(Object.entries(secrets).filter(([name]) => !binding.brokered_secrets.has(name)));
     const refusals = new RefusalFeed(Object.values(held));
+    options.client?.listen(refusals);
     let scratch: TemporaryFolder | undefined;
     let masks: Masks | undefined;
     let egress: Egress | undefined;
@@ -69,6 +78,8 @@ export class BoundProcess extends ProcessGroup {
           route: sandbox?.route ?? "proxy",
           report: (refusal) => refusals.report(refusal),
           ask: (target) => refusals.ask(target),
+          onReached: options.client?.onReached,
+          isBarred: options.client?.isBarred,
         });
       }
       if (binding.handler.command === "deno" || egress) await restoreOwnFiles();
@@ -81,12 +92,13 @@ export class BoundProcess extends ProcessGroup {
         defaults: homeFor ? homeVariables(scratch?.path, home) : {},
         home,
         route: egress?.route,
+        client: options.client,
       });
       masks = launch.masks;
       await egress?.ready();
       await bound.checkCode?.(tool.ref);
       const process = new BoundProcess(launch, { bound, held, masks, refusals, log });
-      process.exited.then(cleanUp);
+      process.exited.then(() => (process.keeper?.close(), cleanUp()));
       if (egress?.relayIsUp) await process.#awaitRelay(egress.relayIsUp);
       return process;
     } catch (thrown) {
@@ -100,9 +112,15 @@ export class BoundProcess extends ProcessGroup {
     const deadline = new Deadline(RELAY_TIMEOUT_MS, () => this.kill());
     const status = await Promise.race([relayIsUp, this.exited]).finally(() => deadline.clear());
     if (!status) return;
+    // A client's sandbox has said why on Touba's own streams.
+    if (this.#parts.bound.binding.client) return;
     const stderr: Uint8Array<ArrayBuffer>[] = [];
     await this.drain({ stdout() {}, stderr: (chunk) => void stderr.push(chunk.slice()) });
     throw relayFailed(this.#parts.bound, status, await new Blob(stderr).text());
+  }
+
+  get masks(): Masks | undefined {
+    return this.#parts.masks;
   }
 
   /** Whether it may serve a call now. It keeps the secrets that it started with, and the sandbox's masks can be lost. */
@@ -122,7 +140,8 @@ export class BoundProcess extends ProcessGroup {
 /** Touba carries a handler's connections to hold them to a list under the OS sandbox, or to put a secret in. */
 function needsEgress({ tool, binding }: Bound): boolean {
   const { fences, network_hosts: hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);
-  const isListed = fences.includes("os") && hosts !== "any" && (hosts.length > 0 || asksOfOtherHosts);
+  const isListed = fences.includes("os") && hosts !== "any" &&
+    (hosts.length > 0 || asksOfOtherHosts || binding.client !== undefined);
   return isListed || tool.secrets.some((handle) => binding.brokered_secrets.has(handle));
 }
 

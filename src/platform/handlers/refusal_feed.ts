@@ -14,6 +14,7 @@ interface WatchedCall {
   given: Set<string>;
   ask: Dispatch["askAboutHost"];
   ended: PromiseWithResolvers<void>;
+  most: number;
 }
 
 /**
@@ -30,10 +31,10 @@ export class RefusalFeed {
     this.#secrets = secrets;
   }
 
-  /** Gives the function that ends the listening. */
-  listen(listener: OnRefusal, ask?: WatchedCall["ask"]): () => void {
+  /** Gives the function that ends the listening. The listener hears of at most `most` refusals. */
+  listen(listener: OnRefusal, ask?: WatchedCall["ask"], most: number = MAX_PER_CALL): () => void {
     const ended = Promise.withResolvers<void>();
-    this.#calls.set(listener, { given: new Set(), ask, ended });
+    this.#calls.set(listener, { given: new Set(), ask, ended, most });
     if (this.#unheard.length > 0) this.#unheard.splice(0).forEach((refusal) => this.#deliver(refusal));
     return () => {
       this.#calls.delete(listener);
@@ -58,8 +59,8 @@ export class RefusalFeed {
 
   #deliver(refusal: NetworkRefusal): void {
     const key = `${refusal.reason} ${refusal.host}`;
-    for (const [listener, { given }] of this.#calls) {
-      if (given.has(key) || given.size === MAX_PER_CALL) continue;
+    for (const [listener, { given, most }] of this.#calls) {
+      if (given.has(key) || given.size === most) continue;
       given.add(key);
       listener(refusal);
     }

@@ -67,7 +67,7 @@ function indexOf(items: unknown, remembered: Rememberable, list: Rememberable["l
 function pathOf(manifest: Manifest, { subject, lists }: Rememberable): string[] {
   const { bindings, servers } = manifest.value;
   if (lists.includes("network_hosts")) {
-    const [section, name] = subject.split(/\.(.*)/s) as ["servers" | "bindings", string];
+    const [section, name] = subject.split(/\.(.*)/s) as ["servers" | "bindings" | "clients", string];
     if (manifest.value[section].has(name)) return [section, name];
   } else if (bindings.has(subject)) return ["bindings", subject];
   else {

@@ -38,6 +38,8 @@ export interface BackEnd {
   route: Route["kind"];
   /** Where a process finds its policy's `home`, if that is not at the folder's own path. */
   homePath?: string;
+  /** Whether a hidden or read-only path is uncovered when its file is replaced from outside. */
+  losesMasks?: boolean;
   /** Tries it for real, since a container or a security policy often forbids what it needs. */
   probe(): { detail: string } | Lack;
   /**

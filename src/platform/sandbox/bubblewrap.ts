@@ -25,6 +25,7 @@ const MAX_SCRATCH_BYTES = 512 * 1024 * 1024;
 export class Bubblewrap implements BackEnd {
   readonly name = "bubblewrap";
   readonly route = "relay";
+  readonly losesMasks = true;
   readonly homePath = SCRATCH_PLACES.HOME;
   #installed: { path: string; sizeFlags: string[] } | undefined;
 

@@ -10,6 +10,8 @@ const open = new Set<HeldNames>();
 addEventListener("unload", () => open.forEach((names) => names.close()));
 
 export class HeldNames {
+  /** The new names of what `mend` renamed. */
+  readonly setAside: string[] = [];
   readonly #placeholders = new Map<string, Deno.FsFile>();
   /** Where each name leads, or nothing for one that is absent. */
   readonly #expected = new Map<string, string | undefined>();
@@ -21,16 +23,18 @@ export class HeldNames {
 
   /**
    * Puts an empty folder at an absent name, for a mask to cover. Git does not list such a folder. Removing it would
-   * lift every sandbox's mask, so each holds a shared lock on it, and the last one removes it.
+   * lift every sandbox's mask, so each holds a shared lock on it, and the last one removes it. With
+   * `text` it puts a file there.
    */
-  reserve(path: string): void {
+  reserve(path: string, text?: string): void {
     try {
-      Deno.mkdirSync(path);
-      Deno.chmodSync(path, STICKY | 0o700);
+      if (text === undefined) Deno.mkdirSync(path);
+      else Deno.writeTextFileSync(path, text, { createNew: true });
+      Deno.chmodSync(path, STICKY | (text === undefined ? 0o700 : 0o644));
     } catch {
       // Something is there, or this user can make nothing in that folder.
     }
-    if (!infoOf(path)?.isDirectory || this.#placeholders.has(path)) return;
+    if (!infoOf(path)?.[text === undefined ? "isDirectory" : "isFile"] || this.#placeholders.has(path)) return;
     const folder = Deno.openSync(path);
     if (folder.tryLockSync(false) && folder.statSync().ino === infoOf(path)?.ino) {
       this.#placeholders.set(path, folder);
@@ -38,7 +42,7 @@ export class HeldNames {
     }
     // Its last holder is removing it.
     folder.close();
-    this.reserve(path);
+    this.reserve(path, text);
   }
 
   /** Whatever appears at this absent name is set aside by `mend`. */
@@ -62,7 +66,7 @@ export class HeldNames {
       const found = linkTarget(path) ?? (infoOf(path) && "");
       if (found === target) continue;
       try {
-        if (found !== undefined) Deno.renameSync(path, `${path}.refused-${crypto.randomUUID().slice(0, 8)}`);
+        if (found !== undefined) this.setAside.push(moveAside(path));
         if (target !== undefined) Deno.symlinkSync(target, path);
       } catch {
         // The scope is gone, or another process was there first.
@@ -84,4 +88,13 @@ export class HeldNames {
       folder.close();
     }
   }
+}
+
+function moveAside(path: string): string {
+  const aside = `${path}.refused-${crypto.randomUUID().slice(0, 8)}`;
+  // The process may have taken the right to write away from the folder.
+  const { mode } = Deno.statSync(dirname(path));
+  if (!(mode! & 0o200)) Deno.chmodSync(dirname(path), mode! | 0o200);
+  Deno.renameSync(path, aside);
+  return aside;
 }

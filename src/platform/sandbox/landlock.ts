@@ -1,5 +1,5 @@
-import { dirname } from "node:path";
-import { isFile, isWithin, realPath } from "../files/paths.ts";
+import { basename, dirname } from "node:path";
+import { infoOf, isFile, isWithin, realPath } from "../files/paths.ts";
 import type { BackEnd, Lack, Policy } from "./back_end.ts";
 import { helperCommand } from "./helper_command.ts";
 import type { Command } from "./process_group.ts";
@@ -51,6 +51,9 @@ export class Landlock implements BackEnd {
       network: typeof network === "string" ? network : Number(network.address.split(":")[1]),
       scratch,
       home: policy.home && realPath(policy.home),
+      spareStore: policy.hidden.find((path) =>
+        basename(path) === ".touba" && real(policy.writable).includes(dirname(path)) && infoOf(path)?.isDirectory
+      ),
       abi: this.#newestAbi,
       touba: Deno.pid,
     };

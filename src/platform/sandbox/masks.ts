@@ -37,6 +37,14 @@ export interface MaskedScopes extends Covered {
   writable: string[];
   isGitWritable: boolean;
   isServer: boolean;
+  /** Paths that stay writable, though a rule would cover them. */
+  open?: string[];
+  /** Files that must not be made, and what stands in each while it is absent. */
+  reservedFiles?: Map<string, string>;
+  /** Whatever appears at one of these that is absent now is set aside. */
+  absent?: string[];
+  /** What else to set aside once the process has ended. */
+  leftBehind?(): string[];
 }
 
 /** What the OS sandbox covers inside the scopes, so that a repository's root can be one. Close it with its process. */
@@ -46,6 +54,7 @@ export class Masks {
   readonly #held = new HeldNames();
   readonly #watched: string[];
   readonly #stamp: string;
+  #leftBehind: MaskedScopes["leftBehind"];
 
   constructor(scopes: MaskedScopes) {
     const [readable, writable] = [foldersAmong(scopes.readable), foldersAmong(scopes.writable)];
@@ -53,9 +62,11 @@ export class Masks {
     const named = writable.flatMap((scope) => [...READ_ONLY_NAMES, ...CLIENT_NAMES].map((name) => join(scope, name)));
     // A worktree's `.git` is a file that says which folder git uses, and git never needs to write it.
     const isOpen = (path: string): boolean => scopes.isGitWritable && path.endsWith("/.git") && !infoOf(path)?.isFile;
-    const readOnly = [...named.filter((path) => !isOpen(path)), ...scopes.readOnly];
+    const readOnly = [...named.filter((path) => !isOpen(path)), ...scopes.readOnly]
+      .filter((path) => !scopes.open?.includes(path));
 
     for (const path of scopes.reserved) this.#held.reserve(path);
+    for (const [path, text] of scopes.reservedFiles ?? []) this.#held.reserve(path, text);
     for (const scope of writable) {
       // A handler may go through all that its data folder holds, and placeholders would be in its way.
       const isOpenedByClients = scopes.isServer || PROJECT_MARKS.some((name) => exists(join(scope, name)));
@@ -66,6 +77,8 @@ export class Masks {
     }
     for (const path of named) if (linkTarget(path) !== undefined) this.#held.keepLink(path);
 
+    for (const path of scopes.absent ?? []) if (!exists(path) && !linkTarget(path)) this.#held.keepAbsent(path);
+    this.#leftBehind = scopes.leftBehind;
     this.#watched = [...hidden, ...readOnly];
     this.#stamp = this.#stampNow();
     // Covering what a link leads to outside the scopes would show that it is there, or even what it holds.
@@ -81,7 +94,14 @@ export class Masks {
     return areIntact;
   }
 
+  /** The new names of what was set aside. */
+  get setAside(): string[] {
+    return this.#held.setAside;
+  }
+
   close(): void {
+    for (const path of this.#leftBehind?.() ?? []) this.#held.keepAbsent(path);
+    this.#leftBehind = undefined;
     this.#held.close();
   }
 

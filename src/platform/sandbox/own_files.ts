@@ -30,6 +30,15 @@ export function ownCommand(denoFlags: string[] = []): string[] {
   return launcher ?? [OWN_DENO, "run", "-A", ...denoFlags, join(ROOT, "cli.ts")];
 }
 
+/** What `ownCommand` and the helpers need in order to start in a sandbox. A checkout may hold a project, and so is not taken whole. */
+export function ownPaths(): string[] {
+  return [
+    OWN_DENO,
+    SUPERVISOR_FOLDER,
+    ...launcher ? [ROOT, ...launcher] : [join(ROOT, "cli.ts"), join(ROOT, "src"), SDK_FOLDER],
+  ];
+}
+
 /**
  * Has the launcher unpack Touba's files again if a cleaner of caches took any while Touba was running. It gives nothing
  * to wait for while they are all there.

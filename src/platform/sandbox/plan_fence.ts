@@ -108,18 +108,24 @@ export function sandboxOf(bound: Declared): BackEnd | undefined {
   const found = findSandbox();
   if ("backEnd" in found) return found.backEnd;
   const message = `requires the OS sandbox, and ${found.lack}`;
-  const help = `${found.help}; or let it do all that this user can, with ${OPT_OUT}`;
+  const help = bound.binding.client
+    ? found.help
+    : `${found.help}; or let it do all that this user can, with ${OPT_OUT}`;
   throw refusal(bound, "HandlerSandboxUnavailable", message, help, "sandbox", "required");
 }
 
 /** An error about a field of the binding. `message` follows the tool's name. */
 export function refusal(
-  { manifest, tool }: Declared,
+  { manifest, tool, binding: { client } }: Declared,
   code: Code,
   message: string,
   help: string,
   ...field: (string | number)[]
 ): ToubaError {
+  if (client !== undefined) {
+    const place = manifest.placeOf(["clients", client, ...field.filter((key) => key !== "handler")]);
+    return new ToubaError(code, `the client ${client} ${message}`, { help, place });
+  }
   const place = placeInBinding(manifest, tool.ref, ...field);
   return new ToubaError(code, `the handler of ${nameOf(tool.ref)} ${message}`, { help, place });
 }

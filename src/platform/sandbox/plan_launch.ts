@@ -6,10 +6,11 @@ import { fileError } from "../files/file_error.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { findProgram } from "../files/find_program.ts";
 import { exists, isFile, lineage, realPath } from "../files/paths.ts";
-import type { Policy } from "./back_end.ts";
+import type { BackEnd, Policy } from "./back_end.ts";
 import { batchArguments, isBatchFile } from "./batch_file.ts";
 import { privateCacheFolder } from "./cache_folder.ts";
 import { certificatePaths } from "./certificate_variables.ts";
+import { clientMasks } from "./client_masks.ts";
 import { fillHandles } from "./fill_handles.ts";
 import { manifestFolder, workingFolder } from "./handler_entry.ts";
 import { homesFolder } from "./homes.ts";
@@ -23,6 +24,7 @@ import type { Route } from "./route.ts";
 import { runtimePaths } from "./runtime_paths.ts";
 import { programOf } from "./start_error.ts";
 import { type HandlerJob, JOB_VARIABLE } from "./supervisor/job.ts";
+import { hasTerminal, inForeground, onOwnTerminal } from "./terminal.ts";
 
 /** A binding's process, behind its fences. */
 export interface Launch extends Command {
@@ -41,10 +43,25 @@ export interface LaunchOptions {
   route?: Route;
   /** A folder that lasts, to be the home of a process in the OS sandbox whose binding gives it no HOME. */
   home?: string;
+  client?: ClientLaunch;
+}
+
+/** What `touba exec` adds to the launch of a client. */
+export interface ClientLaunch {
+  /** They follow the manifest's own. */
+  args: string[];
+  cwd: string;
+  /** Where the tools of its shell are, and Touba's own files. */
+  readable: string[];
+  /** A folder that it shares with Touba. */
+  folder: string;
+  /** Files that it must not make, since the next `touba exec` would read them. */
+  reserved: string[];
 }
 
 /** How to start a binding's process. Plan each start anew, because a link in a scope may have moved since the last. */
-export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, route, home }: LaunchOptions): Launch {
+export function planLaunch(bound: Bound, options: LaunchOptions): Launch {
+  const { secrets = {}, variables, defaults, route, home, client } = options;
   const plan = planFence(bound);
   const { manifest, binding } = bound;
   const { fences, entry } = plan;
@@ -60,8 +77,8 @@ export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, ro
   }
   const env: Record<string, string> = { ...route?.environment(own) ?? own, ...secrets, ...variables };
   if (entry) env[ENTRY_VARIABLE] = fileUrl(realPath(entry.path));
-  const args = binding.handler.args.map((arg) => fillHandles(arg, secrets));
-  const base = { args, cwd: workingFolder(manifest, binding), env, fences };
+  const args = [...binding.handler.args.map((arg) => fillHandles(arg, secrets)), ...client?.args ?? []];
+  const base = { args, cwd: client?.cwd ?? workingFolder(manifest, binding), env, fences };
 
   const launch = fences.includes("permissions") ? supervised(bound, plan, base, route) : direct(bound, base);
   const sandbox = sandboxOf(bound);
@@ -70,7 +87,7 @@ export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, ro
     return withOwnBytecode({ ...launch, env: { ...launch.env, [PARENT_VARIABLE]: String(Deno.pid) } }, locked);
   }
   for (const path of plan.scopes.write_paths.filter((each) => !exists(each))) makeFolder(realPath(path));
-  const masks = masksOf(bound, plan, bytecodeFolders(locked));
+  const masks = masksOf(bound, plan, bytecodeFolders(locked), client);
   try {
     const policy = policyOf(bound, plan, launch, masks, route);
     if (home && !launch.env.HOME) {
@@ -79,34 +96,47 @@ export function planLaunch(bound: Bound, { secrets = {}, variables, defaults, ro
         scratch: policy.scratch.filter((name) => name !== "HOME"),
       });
     }
-    return { ...sandbox.wrap(launch, policy), fences, masks };
+    const wrapped = client ? wrapClient(sandbox, launch, policy, client) : sandbox.wrap(launch, policy);
+    return { ...wrapped, fences, masks };
   } catch (thrown) {
     masks.close();
     throw thrown;
   }
 }
 
-function masksOf({ binding }: Bound, { scopes, protections }: FencePlan, alsoHidden: string[]): Masks {
+function wrapClient(sandbox: BackEnd, launch: Command, given: Policy, { readable, folder }: ClientLaunch): Command {
+  const policy = { ...given, readable: [...given.readable, ...readable], writable: [...given.writable, folder] };
+  if (!hasTerminal()) return { ...sandbox.wrap(launch, policy), streams: "inherited" };
+  return onOwnTerminal(sandbox.wrap(inForeground(launch, folder), policy));
+}
+
+function masksOf(
+  { manifest, binding }: Bound,
+  { scopes, protections }: FencePlan,
+  alsoHidden: string[],
+  client?: ClientLaunch,
+): Masks {
   const [readable, writable] = [[...scopes.code_paths, ...scopes.read_paths], scopes.write_paths];
   const isGitWritable = binding.sandbox.git_writable;
   const covered = protections.coveredIn(readable, writable, isGitWritable);
   // A mask needs something to cover, and another process may be given its home at any time.
   if (covered.hidden.includes(realPath(homesFolder()))) makeFolder(homesFolder());
-  const isServer = binding.handler.kind !== "process";
-  return new Masks({
+  const isServer = binding.handler.kind !== "process" || client !== undefined;
+  const masked = {
     ...covered,
     hidden: [...covered.hidden, ...alsoHidden],
     readable,
     writable,
     isGitWritable,
     isServer,
-  });
+  };
+  return new Masks(client ? clientMasks(manifest, masked, client.reserved) : masked);
 }
 
 function inheritedVariables({ tool, binding }: Bound): Record<string, string> {
   const names = [
     ...binding.handler.env,
-    ...effectivePermissions(tool, binding).opened.includes("commands") ? ["PATH"] : [],
+    ...effectivePermissions(tool, binding).opened.includes("commands") && !binding.client ? ["PATH"] : [],
     // Windows opens no socket without it.
     ...Deno.build.os === "windows" ? ["SystemRoot"] : [],
   ];

@@ -16,6 +16,8 @@ export interface Command {
   /** How many generations of processes only hold the sandbox up. A SIGTERM to them would kill the rest at once. */
   wrappers?: number;
   limits?: Limits;
+  /** It has Touba's own streams in place of pipes. To use a `terminal`, it stays in Touba's session. */
+  streams?: "inherited" | "terminal";
 }
 
 export interface ExitStatus extends Deno.CommandStatus {
@@ -34,22 +36,23 @@ addEventListener("unload", () => living.forEach((group) => group.kill()));
 
 /** A process and all that it starts. They end together: when it exits, when told to, or when Touba exits. */
 export class ProcessGroup {
-  readonly pipes: Pipes;
   readonly exited: Promise<ExitStatus>;
   readonly #child: Deno.ChildProcess;
+  readonly #pipes: Pipes | undefined;
   readonly #wrappers: number | undefined;
   readonly #killSignal: Deno.Signal | undefined;
 
   /** Throws what the system says when the process cannot start. */
-  constructor({ command, args, cwd, env, windowsRawArguments, killSignal, wrappers, limits }: Command) {
+  constructor({ command, args, cwd, env, windowsRawArguments, killSignal, wrappers, limits, streams }: Command) {
     this.#wrappers = wrappers;
     this.#killSignal = killSignal;
-    const pipes = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
+    const stream = streams ? "inherit" : "piped";
+    const pipes = { stdin: stream, stdout: stream, stderr: stream } as const;
     // On Windows a detached process gets a console in place of its pipes.
-    const detached = Deno.build.os !== "windows";
+    const detached = Deno.build.os !== "windows" && streams !== "terminal";
     const options = { args, cwd, env, windowsRawArguments, clearEnv: true, detached, ...pipes };
     this.#child = new Deno.Command(command, options).spawn();
-    this.pipes = new Pipes(this.#child);
+    this.#pipes = streams ? undefined : new Pipes(this.#child);
     living.add(this);
     const watch = limits && new LimitWatch(this.pid, limits, () => this.kill());
     this.exited = this.#child.status.then(async (status) => {
@@ -59,6 +62,11 @@ export class ProcessGroup {
       const exceeded = await watch?.close(status);
       return exceeded ? { ...status, success: false, exceeded } : status;
     });
+  }
+
+  /** Only a process that has no `streams` has them. */
+  get pipes(): Pipes {
+    return this.#pipes!;
   }
 
   get pid(): number {
@@ -88,10 +96,10 @@ export class ProcessGroup {
   }
 
   /** Asks the group to end, and then makes it. */
-  async terminate(): Promise<void> {
+  async terminate(graceMs: number = GRACE_PERIOD_MS): Promise<void> {
     if (this.#wrappers === undefined) this.#signal("SIGTERM");
     else if (living.has(this)) await terminateBelow(this.pid, this.#wrappers);
-    const grace = setTimeout(() => this.kill(), GRACE_PERIOD_MS);
+    const grace = setTimeout(() => this.kill(), graceMs);
     await this.exited;
     clearTimeout(grace);
   }

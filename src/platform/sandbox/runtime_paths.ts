@@ -59,7 +59,7 @@ export function openingOf(path: string, length: number = FIRST_LINE_BYTES): stri
   }
 }
 
-function installationOf(program: string): string[] {
+export function installationOf(program: string): string[] {
   const prefix = dirname(dirname(program));
   // A version manager's shim is a script that needs the manager's whole folder.
   if (basename(dirname(program)) === "shims") return [prefix];

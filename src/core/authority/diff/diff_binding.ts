@@ -99,6 +99,7 @@ function binding(context: DiffContext, before: Binding, after: Binding): Change[
     roles,
     // The server's rules are compared under the server.
     served: () => [],
+    client: () => [],
     ...CALL_RULES,
     approval_policy: (old, now) => [
       ...CALL_RULES.approval_policy(old, now),

@@ -5,6 +5,7 @@ import { periodMs } from "../rules/rate_limit.ts";
 import { isFromPins } from "../servers/server_refs.ts";
 import { diffBinding, type DiffContext, may } from "./diff_binding.ts";
 import { untrustedData } from "./diff_call.ts";
+import { diffClient } from "./diff_clients.ts";
 import { diffServer } from "./diff_servers.ts";
 import { anyChange, bound, type Change, change, entries, fields, type Rule, type Rules, toggle } from "./rules.ts";
 
@@ -18,6 +19,7 @@ export function manifestDiff(before: Manifest, after: Manifest, context: DiffCon
     manifest_version: anyChange("the version", "wider"),
     bindings: entries(() => (old, now) => diffBinding(context, written(old), written(now))),
     servers: entries((name) => (old, now) => diffServer(context, name, old, now)),
+    clients: entries((name) => (old, now) => diffClient(context, name, old, now)),
     agent_secret_scopes: entries(() => may("call tools that hold")),
     provider_secrets: may("give the decision provider"),
     run_limits: fields<RunLimits>(

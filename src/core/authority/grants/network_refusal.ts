@@ -23,6 +23,14 @@ const REASONS = {
     cause: "was not put to a person, since too many hosts have been already",
     help: "decide those that wait, or add the host to sandbox.network_hosts",
   },
+  console: {
+    cause: "is the console, where a person decides",
+    help: "open the console in a browser outside the sandbox",
+  },
+  nobody_to_ask: {
+    cause: "is not in sandbox.network_hosts, and there is nobody to ask",
+    help: "if it should reach that host, add it to sandbox.network_hosts",
+  },
   private_address: {
     cause: "resolves to a loopback, link-local or private address",
     help: "if that is meant, list the address too in sandbox.network_hosts",

@@ -64,7 +64,8 @@ export function scopesOpenedBy(capabilities: Capability[]): Scope[] {
 }
 
 /** The fences that a binding asks for, whether or not this machine has them. */
-export function fencesOf({ handler, grants, sandbox }: Binding): Fence[] {
+export function fencesOf({ handler, grants, sandbox, client }: Binding): Fence[] {
+  if (client !== undefined) return ["os"];
   if (remoteUrlOf({ handler })) return [];
   if (handler.kind !== "process" || handler.command !== "deno") return sandbox.required === false ? [] : ["os"];
   // Deno's permissions hold the handler itself, and not the programs that it starts.

@@ -110,28 +110,27 @@ export const brokeredSecret = v.pipe(
   v.check(({ header, query }) => header === undefined || query === undefined, "given a header or a query, not both"),
 );
 
+export const SANDBOX_KEYS = {
+  /** Its default depends on the rest of the binding, and `fencesOf` has the rule. */
+  required: v.optional(v.boolean()),
+  network_hosts: v.optional(names),
+  other_hosts: v.optional(oneOf(["refuse", "ask"])),
+  read_paths: v.optional(paths),
+  write_paths: v.optional(paths),
+  code_paths: v.optional(paths),
+  commands: v.optional(paths),
+  git_writable: v.optional(v.boolean(), false),
+  max_memory_mb: v.optional(wholeNumber(1)),
+  max_processes: v.optional(wholeNumber(1)),
+};
+
 /** What a handler's process is given. */
 export const PROCESS_KEYS = {
   grants: listOf(oneOf(CAPABILITIES)),
   secrets: listOf(handle),
   brokered_secrets: v.optional(dictionary(handle, brokeredSecret), {}),
   memories: listOf(object({ ref: ref("memory"), access: oneOf(["read", "write"]) })),
-  sandbox: v.optional(
-    object({
-      /** Its default depends on the rest of the binding, and `fencesOf` has the rule. */
-      required: v.optional(v.boolean()),
-      network_hosts: v.optional(names),
-      other_hosts: v.optional(oneOf(["refuse", "ask"])),
-      read_paths: v.optional(paths),
-      write_paths: v.optional(paths),
-      code_paths: v.optional(paths),
-      commands: v.optional(paths),
-      git_writable: v.optional(v.boolean(), false),
-      max_memory_mb: v.optional(wholeNumber(1)),
-      max_processes: v.optional(wholeNumber(1)),
-    }),
-    {},
-  ),
+  sandbox: v.optional(object(SANDBOX_KEYS), {}),
   logs: v.optional(v.boolean(), false),
   handler_package: v.optional(object({
     name: v.optional(nonEmptyText),
@@ -236,4 +235,6 @@ export type Binding = Omit<v.InferOutput<typeof toProcess>, "handler" | "rate_li
   served?: Binding | false;
   /** Who may call a tool of a server, of the callers that signed in: the roles of its entry, or else of the server. */
   roles?: string[];
+  /** Set when this stands for one of the manifest's `clients`, to its name. */
+  client?: string;
 };

@@ -14,6 +14,7 @@ import {
   ref,
   type WrittenBinding,
 } from "./binding.ts";
+import { clients } from "./clients.ts";
 import { resolveBindings } from "./resolve_bindings.ts";
 import { servers } from "./servers.ts";
 
@@ -45,6 +46,7 @@ export const manifestSchema = object({
   manifest_version: oneOf([MANIFEST_VERSION]),
   bindings: v.optional(dictionary(ref("tool"), binding as v.GenericSchema<unknown, WrittenBinding>), {}),
   servers: v.optional(servers, {}),
+  clients: v.optional(clients, {}),
   agent_secret_scopes: v.optional(dictionary(ref("agent"), v.array(handle)), {}),
   provider_secrets: v.optional(v.array(handle), () => []),
   run_limits: runLimits,

@@ -1,9 +1,10 @@
-import { printableLine } from "../../../core/errors/printable.ts";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
+import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isWithin } from "../../../platform/files/paths.ts";
 import { adopt, checkSandbox } from "../../../tooling/mcp/adopt/adopt.ts";
 import { type ClientConfig, findConfigFiles, readClientConfig } from "../../../tooling/mcp/adopt/client_config.ts";
+import { adoptClients } from "../../../tooling/mcp/adopt/client_entry.ts";
 import { describeAdoption } from "../../../tooling/mcp/adopt/describe_adoption.ts";
 import { GatewayFolder, MANIFEST_FILE, PROFILE_FILE } from "../../../tooling/mcp/adopt/gateway_folder.ts";
 import { planAdoption } from "../../../tooling/mcp/adopt/plan_adoption.ts";
@@ -53,6 +54,9 @@ export default defineCommand({
       if (!folder.hasUntrustedDataRule) note("The rule on untrusted data is now on for the whole manifest.");
       note(`${servers} now go through Touba. Review ${MANIFEST_FILE}, and restart the client.`);
       note("touba console shows their calls and what waits for you. --undo puts the entries back.");
+      for (const name of adoptClients(plan.moves.filter(({ error }) => !error).map(({ config }) => config.client))) {
+        note(`To hold ${name}'s own shell to the manifest too, start it here with: touba exec ${name}`);
+      }
     }
     return isWhole && ![...plan.moves, ...plan.skipped].some(({ error }) => error) ? 0 : 1;
   },

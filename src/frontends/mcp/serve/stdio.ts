@@ -25,9 +25,25 @@ const MAX_UNREAD_LENGTH = 1024 * 1024;
 const READ_BYTES = 64 * 1024;
 
 /** Serves one client until its input ends and its calls are answered, or until `stop` aborts, which cancels them. */
-export async function serveStdio(gateway: Gateway, identity: Identity, stop: AbortSignal): Promise<void> {
+export function serveStdio(gateway: Gateway, identity: Identity, stop: AbortSignal): Promise<void> {
   const session = new Session(gateway, identity, crypto.randomUUID());
-  const output = openOutput();
+  return serveStreams(gateway, session, { openInput, output: openOutput(), onEnd: () => gateway.stopWaiting() }, stop);
+}
+
+export interface Streams {
+  openInput(take: (chunk: Uint8Array) => unknown): Readable;
+  output: Writable;
+  /** Called when no more input will be read. */
+  onEnd?(): void;
+}
+
+/** As `serveStdio`, on any pair of streams. */
+export async function serveStreams(
+  gateway: Gateway,
+  session: Session,
+  { openInput, output, onEnd }: Streams,
+  stop: AbortSignal,
+): Promise<void> {
   output.on("error", () => session.dropAll());
   const send = session.send = (message: Message): Promise<boolean> => {
     const isDropped = !output.writable || (message.id === undefined && output.writableLength > MAX_UNREAD_LENGTH);
@@ -61,7 +77,7 @@ export async function serveStdio(gateway: Gateway, identity: Identity, stop: Abo
     new Promise((resolve) => input.on("end", resolve).on("error", resolve)).then(() => lines.end()),
     stopped,
   ]);
-  gateway.stopWaiting();
+  onEnd?.();
   const gracePeriod = setTimeout(
     () => session.cancelAll((exchange) => gateway.reachesServer(exchange)),
     GRACE_PERIOD_MS,

@@ -2,6 +2,7 @@ import { Program } from "../../../core/air/program.ts";
 import type { PinnedManifest } from "../../../core/authority/servers/bind_servers.ts";
 import { NO_PROGRAM, withServerTools } from "../../../core/authority/servers/server_tools.ts";
 import { counted, type Report, toned } from "../report.ts";
+import { clientsTable } from "./clients_table.ts";
 import { formatResource } from "./resources.ts";
 import { serversTable } from "./servers_table.ts";
 import { describeTrigger, holdersOf, namerOf, runFacts, toolGraph, toolsTable, warningsOf } from "./tool_sections.ts";
@@ -34,6 +35,7 @@ export function manifestReport(manifest: PinnedManifest): Report {
         rows: holdersOf(tools).map(({ resource, holders }) => [[formatResource(resource)], holders.map(name)]),
       },
       serversTable(manifest),
+      clientsTable(manifest),
       ...untrusted_data && servers.size > 0 ? [untrustedTable(served, manifest, name)] : [],
       toolsTable(tools, name, true),
       {

@@ -95,12 +95,28 @@ export class GatewayFolder {
         if (source.source === "touba_store") store.set(handle, source.value);
       }
     });
-    const profile = new JsonEditor(readTextIfPresent(PROFILE_FILE) ?? EMPTY_PROFILE);
-    for (const handle of handles) profile.add(["secrets", handle], this.handles.profileEntry(handle));
-    replaceFile(PROFILE_FILE, profile.text);
+    this.#addToProfile(handles);
     const text = now.manifestWith(servers);
     writePins(parseManifest(text, MANIFEST_FILE), new Map([...now.pins, ...pins]));
     replaceFile(MANIFEST_FILE, text);
+  }
+
+  /** Adds the entries that the manifest lacks, and their handles. */
+  saveClients(entries: Map<string, { secrets: string[] }>): void {
+    const { clients } = parseManifest(this.#manifestText, MANIFEST_FILE).value;
+    const added = [...entries].filter(([name]) => !clients.has(name));
+    if (added.length === 0) return;
+    const editor = new JsonEditor(this.#manifestText);
+    for (const [name, entry] of added) editor.add(["clients", name], entry);
+    parseManifest(editor.text, MANIFEST_FILE);
+    this.#addToProfile(added.flatMap(([, { secrets }]) => secrets).filter((handle) => !this.#profile.has(handle)));
+    replaceFile(MANIFEST_FILE, editor.text);
+  }
+
+  #addToProfile(handles: string[]): void {
+    const profile = new JsonEditor(readTextIfPresent(PROFILE_FILE) ?? EMPTY_PROFILE);
+    for (const handle of handles) profile.add(["secrets", handle], this.handles.profileEntry(handle));
+    replaceFile(PROFILE_FILE, profile.text);
   }
 }
 

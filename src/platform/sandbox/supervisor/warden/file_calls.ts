@@ -17,15 +17,20 @@ import {
   O_TRUNC,
   type RawPath,
 } from "./system.ts";
+import type { SpareKind, Spares } from "./spares.ts";
 
 const [O_WRONLY, AT_REMOVEDIR] = [1, 0x200];
 const SHARED_MEMORY = /^\/dev\/shm(?=\/|$)/;
 
 /** `sharedMemory` is a private folder that stands in for /dev/shm. */
-export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
+export function fileCalls(scopes: Scopes, sharedMemory: RawPath, spares?: Spares): Answers {
   const pathIn = (r: Request, argument: number): RawPath => r.text(argument).replace(SHARED_MEMORY, () => sharedMemory);
   const isOurs = (path: RawPath): boolean => scopes.isDivided(path) || path.startsWith(sharedMemory);
-  const takeUmask = (r: Request): number => call("umask", parseInt(r.status("Umask"), 8));
+  const umaskOf = (r: Request): number => parseInt(r.status("Umask"), 8);
+  const takeUmask = (r: Request): number => call("umask", umaskOf(r));
+  const takeSpare = (r: Request, kind: SpareKind, { path, folder, name }: Entry, mode: number): boolean =>
+    spares !== undefined && scopes.liesBesideHidden(path) && scopes.mayReplace(path) &&
+    spares.place(kind, folder, name, mode & 0o7777 & ~umaskOf(r));
 
   /** Whatever the warden cannot find or may not do is left to the kernel, which gives the right error. */
   function look<Found>(find: () => Found): Found | Failure {
@@ -78,6 +83,10 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
     }
     const made = held.errno === ENOENT && flags & O_CREAT ? entry(r, at, argument) : undefined;
     if (!made || !isOurs(made.path)) return path.startsWith(sharedMemory) ? -held.errno : PROCEED;
+    // The mode of a file that is being made does not keep its maker from writing it.
+    if ((mode & 0o600) === 0o600 && takeSpare(r, "file", made, mode)) {
+      return open(r, at, argument, flags & ~(O_CREAT | O_EXCL), mode);
+    }
     takeUmask(r);
     // Only a new file is sure not to be a pipe. If another has taken the name meanwhile, it is looked at afresh.
     const result = look(() => give(made.folder, made.name, flags | O_EXCL));
@@ -99,6 +108,7 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath): Answers {
     if (found instanceof Failure && found.errno === ENOENT) return -ENOENT;
     const made = entry(r, at, argument, true);
     if (!made || !isOurs(made.path)) return PROCEED;
+    if (takeSpare(r, "folder", made, r.int(argument + 1))) return 0;
     takeUmask(r);
     return call("mkdirat", made.folder, made.name, r.int(argument + 1));
   }

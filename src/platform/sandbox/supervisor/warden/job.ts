@@ -22,6 +22,8 @@ export interface WardenJob {
   scratch: string[];
   /** A lasting home, which is the process's own even if it lies in a hidden folder. */
   home?: string;
+  /** A hidden folder in a write scope, in which the warden may keep `Spares`. */
+  spareStore?: string;
   /** The newest version of Landlock to use. Seccomp stands in for what it lacks. */
   abi: number;
   touba: number;

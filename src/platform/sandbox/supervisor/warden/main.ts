@@ -13,6 +13,7 @@ import { Scopes } from "./scopes.ts";
 import { connecting, finishConnecting, socketCalls } from "./socket_calls.ts";
 import { CANNOT_START, report, start } from "./start.ts";
 import { attempt, call, type CallName, Failure, libc, numberOf, rawPath, words } from "./system.ts";
+import { Spares } from "./spares.ts";
 
 /** A terminal or Touba sends these to the whole group, and they are the process's to act on. */
 const GROUP_SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGTERM: 15 };
@@ -27,6 +28,7 @@ const OLDEST_ABI = 2;
 wasToldToEnd();
 const job: WardenJob = JSON.parse(Deno.env.get(WARDEN_VARIABLE)!);
 const scratch = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-" }));
+let spares: Spares | undefined;
 let status = CANNOT_START << 8;
 try {
   status = run();
@@ -35,6 +37,7 @@ try {
 }
 endAll();
 remove(scratch);
+if (spares) remove(spares.store);
 Deno.exit(status & 0x7f ? 128 + (status & 0x7f) : status >> 8);
 
 /** Gives the process's wait status. */
@@ -47,9 +50,10 @@ function run(): number {
   if (job.home) job.env.HOME = job.home;
   Deno.chdir(job.cwd);
   const scopes = new Scopes(job, job.home ? [scratch, job.home] : [scratch]);
-  const always = { ...fileCalls(scopes, rawPath(`${scratch}/shm`)), ...metadataCalls(scopes) };
+  if (job.spareStore) spares = new Spares(Deno.makeTempDirSync({ dir: job.spareStore, prefix: "spares-" }));
+  const always = { ...fileCalls(scopes, rawPath(`${scratch}/shm`), spares), ...metadataCalls(scopes) };
   const filter = buildFilter(job, [...Object.keys(always) as CallName[], "connect"]);
-  const { pid, listener } = start(job, scopes.ruleset(), filter);
+  const { pid, listener } = start(job, scopes.ruleset(spares?.paths ?? []), filter);
   for (const signal of Object.values(GROUP_SIGNALS)) libc.signal(signal, SIG_IGN);
   const answers: Answers = { ...always, ...socketCalls(scopes, job.network), ...PROCESS_CALLS };
   const byNumber = new Map(Object.entries(answers).map(([name, answer]) => [numberOf(name as CallName), answer]));

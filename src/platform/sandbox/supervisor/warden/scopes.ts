@@ -87,8 +87,13 @@ export class Scopes {
       !holdsAny(path, this.#unchanging);
   }
 
-  /** Gives the descriptor of a Landlock ruleset. */
-  ruleset(): number {
+  /** Whether `path` is an entry of a folder that has no rule for reading. */
+  liesBesideHidden(path: RawPath): boolean {
+    return holdsAny(path.slice(0, path.lastIndexOf("/")), this.#hidden);
+  }
+
+  /** Gives the descriptor of a Landlock ruleset. `spares` are the process's own, wherever they are moved. */
+  ruleset(spares: string[]): number {
     const { abi, readable, writable } = this.#job;
     const handled = abi < 3 ? TRUNCATE - 1 : 2 * TRUNCATE - 1;
     const attributes = words(handled, 0, abi < ABI_WITH_SCOPES ? 0 : SCOPE_SOCKETS_AND_SIGNALS);
@@ -110,6 +115,7 @@ export class Scopes {
     for (const path of [...readable, ...writable]) grant(path, READ, this.#hidden);
     for (const path of writable) grant(path, handled & ~(READ | MAKE_CHAR | MAKE_BLOCK), this.#unchanging);
     for (const path of this.#own) grant(path, handled & ~(MAKE_CHAR | MAKE_BLOCK), []);
+    for (const path of spares) grant(path, handled & ~(MAKE_CHAR | MAKE_BLOCK), []);
     for (const path of DEVICES) grant(path, READ_FILE | WRITE_FILE, []);
     // A program on a terminal may open it again, by its name or as /dev/stderr.
     for (const stream of [0, 1, 2]) if (kindOf(stream) === DEVICE) allow(stream, READ_FILE | WRITE_FILE);

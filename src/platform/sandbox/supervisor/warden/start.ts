@@ -52,7 +52,7 @@ export function start(
 }
 
 /** V8 keeps its memory out of a fork. That is undone for all but the kernel's own pages, which refuse the advice. */
-function fork(): number {
+export function fork(): number {
   const kernels = [...readProc(Deno.pid, "maps").matchAll(/^(\w+)-(\w+) .* \[v(?:var|dso).*$/gm)];
   const edges = ["0", ...kernels.flatMap(([, from, to]) => [from, to]), "7ffffffff000"].map((hex) =>
     BigInt(`0x${hex}`)

@@ -19,6 +19,8 @@ const NUMBERS = {
   execve: [59, 221], exit_group: [231, 94], wait4: [61, 260], clone: [56, 220], clone3: [435, 435],
   unshare: [272, 97], setns: [308, 268], ptrace: [101, 117], process_vm_readv: [310, 270], process_vm_writev: [311, 271],
   kill: [62, 129], tkill: [200, 130], tgkill: [234, 131], rt_sigqueueinfo: [129, 138], rt_tgsigqueueinfo: [297, 240],
+  getpid: [39, 172], setsid: [112, 157], setpgid: [109, 154], open_tree: [428, 428], move_mount: [429, 429],
+  mount_setattr: [442, 442],
   pidfd_open: [434, 434], pidfd_getfd: [438, 438], pidfd_send_signal: [424, 424],
   prlimit64: [302, 261], setpriority: [141, 140], ioprio_set: [251, 30],
   sched_setparam: [142, 118], sched_setscheduler: [144, 119], sched_setaffinity: [203, 122], sched_setattr: [314, 274],

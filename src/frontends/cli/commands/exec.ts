@@ -1,0 +1,38 @@
+import { dirname, join } from "node:path";
+import { RunService } from "../../../host/run_service.ts";
+import { DEFAULT_STATE } from "../../../host/setup.ts";
+import { absolutePath } from "../../../platform/files/absolute_path.ts";
+import { isFile } from "../../../platform/files/paths.ts";
+import { MANIFEST_FILE, PROFILE_FILE } from "../../../tooling/mcp/adopt/gateway_folder.ts";
+import { defineCommand } from "../command.ts";
+import { runClient } from "../exec/run_client.ts";
+import { report } from "../terminal.ts";
+
+export default defineCommand({
+  operands: ["NAME", "[ARGS...]"],
+  flags: {
+    "manifest": { value: "FILE", help: `The manifest that has the client (default ${MANIFEST_FILE})` },
+    "secrets": { value: "FILE", help: `The profile that resolves secret handles (default: ${PROFILE_FILE} beside it)` },
+    "state": { value: "FILE", help: `The journal (default: ${DEFAULT_STATE} beside it)` },
+    "questions": {
+      choices: ["ask", "refuse"],
+      help: "What becomes of whatever needs a person (default: ask on a terminal, and refuse in CI or with none)",
+    },
+  },
+  example: 'touba exec claude\ntouba exec claude -- -p "Fix the failing test."',
+  async run([client, args], flags): Promise<number> {
+    const { manifest = MANIFEST_FILE } = flags;
+    const profile = join(dirname(manifest), PROFILE_FILE);
+    const service = await RunService.open({
+      manifest,
+      secrets: flags.secrets ?? (isFile(profile) ? profile : undefined),
+      state: flags.state ?? join(dirname(manifest), DEFAULT_STATE),
+    });
+    try {
+      const canAsk = flags.questions ? flags.questions === "ask" : Deno.stderr.isTerminal() && !Deno.env.get("CI");
+      return await runClient(service, { client, args, canAsk, reserved: [absolutePath(profile)] });
+    } finally {
+      report(await service.close());
+    }
+  },
+});

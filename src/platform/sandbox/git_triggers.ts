@@ -1,0 +1,96 @@
+/** The files that make git run something. A client may commit, and must leave none of these for a git outside. */
+
+import { basename, dirname, join, resolve } from "node:path";
+import { collect } from "../../core/authority/grants/preflight.ts";
+import { findProgram } from "../files/find_program.ts";
+import { exists, infoOf, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
+import { readText } from "../files/read_text.ts";
+
+/** What `git init` and `git clone` write, and a name and an address. None of it names a program or another file. */
+const PLAIN_SETTING = new RegExp(
+  [
+    /\[(core|user|extensions|(remote|branch|submodule) "[^"\\]*")\]/,
+    /(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|objectformat) = \w+/,
+    /(name|email|url|fetch|remote|merge|active) = [^\\]*/,
+  ].map(({ source }) => `^\\s*${source}$`).join("|"),
+);
+const IN_GIT_FOLDER = ["config", "config.worktree", "commondir", "hooks"];
+const REBASE_STEPS = "rebase-merge/git-rebase-todo";
+
+/** Finds them in every repository below `folders`. Git knows one by what it holds, whatever it is called. */
+export function gitTriggersIn(folders: string[], skipped: string[]): string[] {
+  const found: string[] = [];
+  // An array's loop also visits what is added on the way.
+  const queue = folders.filter((folder) => infoOf(folder)?.isDirectory);
+  for (const folder of queue) {
+    const entries = entriesOf(folder);
+    const has = (name: string): boolean => entries.some((entry) => entry.name === name);
+    const isGitFolder = has("commondir") || (has("objects") && has("refs") && (has("HEAD") || folder.endsWith(".git")));
+    if (isGitFolder) found.push(...IN_GIT_FOLDER.filter(has).map((name) => join(folder, name)));
+    if (isGitFolder && exists(join(folder, REBASE_STEPS))) found.push(join(folder, REBASE_STEPS));
+    for (const { name, isDirectory } of entries) {
+      if (isDirectory && !skipped.includes(`${folder}/${name}`)) queue.push(`${folder}/${name}`);
+      else if (name === ".git") found.push(join(folder, name));
+    }
+  }
+  return found;
+}
+
+/** A rebase goes on rewriting its steps, so they cannot be read-only. */
+export function canBeFrozen(path: string): boolean {
+  return !path.endsWith(REBASE_STEPS) && linkTarget(path) === undefined;
+}
+
+/** Whether one of them can run nothing. One that leads to another git folder must lead where that is looked at too. */
+export function isHarmless(path: string, folders: string[]): boolean {
+  const staysInside = (target: string): boolean =>
+    folders.some((folder) => isWithin(folder, realPath(resolve(dirname(path), target))));
+  const name = basename(path);
+  if (linkTarget(path) !== undefined) return name === ".git" && staysInside(".git");
+  if (name === "hooks") return entriesOf(path).every((entry) => entry.name.endsWith(".sample"));
+  if (!isFile(path)) return infoOf(path)?.isDirectory ?? true;
+  const text = collect([], () => readText(path));
+  const lines = text?.split("\n").filter((line) => line !== "");
+  if (!lines) return false;
+  if (path.endsWith(REBASE_STEPS)) return !lines.some((line) => /^\s*(x|exec)\s/.test(line));
+  if (name.startsWith("config")) return lines.every((line) => PLAIN_SETTING.test(line));
+  return lines.length === 1 && /^[^\r\0]*$/.test(lines[0]!) && staysInside(lines[0]!.replace(/^gitdir: /, ""));
+}
+
+/** The folder of hooks and the included files that a repository's settings name, which may lie in its working tree. */
+export function namedByGitSettings(scope: string): { hooks: string[]; included: string[] } {
+  const git = findProgram("git");
+  const args = [
+    "config",
+    "-z",
+    "--show-origin",
+    "--path",
+    "--get-regexp",
+    "^(core\\.hookspath|include(if\\..*)?\\.path)$",
+  ];
+  const output = git && exists(join(scope, ".git")) &&
+    new Deno.Command(git, { args, cwd: scope, stdin: "null" }).outputSync().stdout;
+  const settings = [...new TextDecoder().decode(output || undefined).matchAll(/file:([^\0]*)\0(.*)\n([^\0]+)\0/g)];
+  const { hooks = [], included = [] } = Object.groupBy(
+    settings,
+    ([, , key]) => key === "core.hookspath" ? "hooks" : "included",
+  );
+  return {
+    hooks: hooks.map(([, , , path]) => realPath(resolve(scope, path!))),
+    included: included.map(([, file, , path]) => realPath(resolve(scope, dirname(file!), path!))),
+  };
+}
+
+/** Git passes through a folder that its owner has made unlistable, so that is undone. */
+function entriesOf(folder: string): Deno.DirEntry[] {
+  for (const mayMend of [true, false]) {
+    try {
+      return [...Deno.readDirSync(folder)];
+    } catch (thrown) {
+      const info = infoOf(folder);
+      if (!(mayMend && thrown instanceof Deno.errors.PermissionDenied && info?.uid === Deno.uid())) break;
+      if (info.mode! & 0o100) Deno.chmodSync(folder, info.mode! | 0o400);
+    }
+  }
+  return [];
+}

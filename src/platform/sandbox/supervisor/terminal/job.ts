@@ -1,0 +1,11 @@
+export const TERMINAL_VARIABLE = "TOUBA_TERMINAL_JOB";
+
+/** The sandbox's command, which is to run on a terminal of its own. */
+export interface TerminalJob {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string>;
+  /** What ends it and all that it has started. */
+  killSignal: Deno.Signal;
+}

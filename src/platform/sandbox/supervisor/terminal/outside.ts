@@ -1,0 +1,99 @@
+/**
+ * Gives a sandbox a pseudo-terminal, and copies between that and the person's own. Nothing inside holds the person's
+ * terminal, so nothing can type into it, or signal the processes on it.
+ */
+
+import { END_SIGNAL } from "../warden/job.ts";
+import { AT_FDCWD, attempt, call, O_CLOEXEC, O_NOCTTY } from "../warden/system.ts";
+import { TERMINAL_VARIABLE, type TerminalJob } from "./job.ts";
+
+const [TCGETS, TCSETS, TCSETSF, TIOCGWINSZ, TIOCSWINSZ] = [0x5401, 0x5402, 0x5404, 0x5413, 0x5414];
+const [TIOCSPTLCK, TIOCGPTPEER, O_RDWR, F_DUPFD_CLOEXEC, PR_SET_PDEATHSIG] = [0x40045431, 0x5441, 2, 1030, 1];
+/** The flags that `cfmakeraw` clears, for input, for output and for the line discipline. */
+const [COOKED_INPUT, COOKED_OUTPUT, COOKED_LINES] = [0x5eb, 0x1, 0x804b];
+const [VTIME, VMIN] = [22, 23];
+const BUFFER_BYTES = 64 * 1024;
+/** A terminal answers some sequences as if they were typed. Input is dropped until it has been quiet for this long. */
+const QUIET_MS = 100;
+const MAX_DROPPING_MS = 2000;
+
+const transfer = { parameters: ["i32", "buffer", "usize"], result: "i32", nonblocking: true } as const;
+const { symbols: libc } = Deno.dlopen("libc.so.6", {
+  read: transfer,
+  write: transfer,
+  dup2: { parameters: ["i32", "i32"], result: "i32" },
+});
+
+const { command, killSignal, ...options }: TerminalJob = JSON.parse(Deno.env.get(TERMINAL_VARIABLE)!);
+const settings = new Uint32Array(16);
+const streams = [0, 1, 2].filter((stream) => attempt("ioctl", stream, TCGETS, settings) === 0);
+const terminal = streams.at(-1)!;
+
+const master = call("openat", AT_FDCWD, "/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+call("ioctl", master, TIOCSPTLCK, new Int32Array(1));
+call("ioctl", master, TCSETS, settings);
+resize();
+Deno.addSignalListener("SIGWINCH", resize);
+// Touba gets these too, and decides what becomes of the sandbox.
+for (const signal of ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP"] as const) Deno.addSignalListener(signal, () => {});
+
+const child = start();
+let hasEnded = false;
+let typedAt = 0;
+Deno.addSignalListener(END_SIGNAL.name, () => hasEnded || child.kill(killSignal));
+call("prctl", PR_SET_PDEATHSIG, END_SIGNAL.number);
+
+const hasKeyboard = streams.includes(0);
+if (hasKeyboard) {
+  makeRaw();
+  void copy(0, master, () => (typedAt = performance.now(), !hasEnded));
+}
+const shown = copy(master, terminal);
+const { code } = await child.status;
+hasEnded = true;
+await shown;
+if (hasKeyboard) {
+  const deadline = (typedAt = performance.now()) + MAX_DROPPING_MS;
+  while (performance.now() < Math.min(typedAt + QUIET_MS, deadline)) await new Promise((wake) => setTimeout(wake, 20));
+  attempt("ioctl", 0, TCSETSF, settings);
+}
+// Deno's own exit would wait for the thread that still reads the keyboard.
+attempt("exit_group", code);
+
+/** A child can only inherit a descriptor, so the new terminal stands in for each stream while the child starts. */
+function start(): Deno.ChildProcess {
+  const slave = call("ioctl", master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+  const saved = streams.map((stream) => call("fcntl", stream, F_DUPFD_CLOEXEC, 3));
+  for (const stream of streams) libc.dup2(slave, stream);
+  try {
+    return new Deno.Command(command, { ...options, clearEnv: true, detached: true }).spawn();
+  } finally {
+    streams.forEach((stream, index) => libc.dup2(saved[index]!, stream));
+    call("close", slave);
+  }
+}
+
+function resize(): void {
+  const size = new Uint16Array(4);
+  if (attempt("ioctl", terminal, TIOCGWINSZ, size) === 0) attempt("ioctl", master, TIOCSWINSZ, size);
+}
+
+function makeRaw(): void {
+  const raw = settings.slice();
+  raw[0]! &= ~COOKED_INPUT;
+  // The next program of a pipeline writes plain lines to this terminal.
+  if (streams.includes(1)) raw[1]! &= ~COOKED_OUTPUT;
+  raw[3]! &= ~COOKED_LINES;
+  Object.assign(new Uint8Array(raw.buffer), { [VTIME]: 0, [VMIN]: 1 });
+  call("ioctl", 0, TCSETS, raw);
+}
+
+/** It goes on reading when nothing can be written, so that a sandbox whose person has gone can still end. */
+async function copy(from: number, to: number, passes: () => boolean = () => true): Promise<void> {
+  const buffer = new Uint8Array(BUFFER_BYTES);
+  for (let count; (count = await libc.read(from, buffer, BigInt(buffer.length))) > 0;) {
+    for (let at = passes() ? 0 : count, written = 1; at < count && written > 0; at += written) {
+      written = await libc.write(to, buffer.subarray(at), BigInt(count - at));
+    }
+  }
+}

@@ -1,0 +1,32 @@
+import { helperCommand } from "./helper_command.ts";
+import type { Command } from "./process_group.ts";
+import { TERMINAL_VARIABLE, type TerminalJob } from "./supervisor/terminal/job.ts";
+import { END_SIGNAL } from "./supervisor/warden/job.ts";
+
+/** Whether this process has a terminal that a sandbox should be given a stand-in for. */
+export function hasTerminal(): boolean {
+  return [Deno.stdin, Deno.stdout, Deno.stderr].some((stream) => stream.isTerminal());
+}
+
+/** Wrap a command in this before the sandbox. `cache` is a folder that may be written inside. */
+export function inForeground(inner: Command, cache: string): Command {
+  const { command, args } = helperCommand("terminal/inside.ts");
+  const { DENO_DIR, DENO_NO_UPDATE_CHECK } = inner.env;
+  return {
+    ...inner,
+    command,
+    args: [...args, JSON.stringify({ DENO_DIR, DENO_NO_UPDATE_CHECK }), inner.command, ...inner.args],
+    env: { ...inner.env, DENO_DIR: cache, DENO_NO_UPDATE_CHECK: "1" },
+  };
+}
+
+/** Wrap the sandbox's own command in this. */
+export function onOwnTerminal({ command, args, cwd, env, killSignal = "SIGKILL", wrappers = 1 }: Command): Command {
+  const job: TerminalJob = { command, args, cwd, env, killSignal };
+  return {
+    ...helperCommand("terminal/outside.ts", { [TERMINAL_VARIABLE]: JSON.stringify(job) }),
+    streams: "terminal",
+    killSignal: END_SIGNAL.name,
+    wrappers: wrappers + 1,
+  };
+}

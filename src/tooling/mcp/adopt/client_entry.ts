@@ -1,0 +1,101 @@
+/** The manifest's entry for a client that runs in a terminal, with which `touba exec` starts it. */
+
+import { findProgram } from "../../../platform/files/find_program.ts";
+import { homeFolder } from "../../../platform/files/home_folder.ts";
+import { isWithin, realPath } from "../../../platform/files/paths.ts";
+import { CLAUDE_CODE, type Client, CODEX, GEMINI_CLI, OPENCODE } from "./clients.ts";
+import { GatewayFolder } from "./gateway_folder.ts";
+
+interface Model {
+  host: string;
+  /** The variable that names another address for it. */
+  urlVariable: string;
+  /** The variables that may hold its key, each with the header that carries it. */
+  keys: Record<string, string>;
+}
+
+interface CommandLine {
+  command: string;
+  model?: Model;
+  /** Its settings, and none of the files in which it keeps a login or a history. */
+  homeFiles: string[];
+}
+
+const COMMAND_LINES = new Map<Client, CommandLine>([
+  [CLAUDE_CODE, {
+    command: "claude",
+    model: {
+      host: "api.anthropic.com",
+      urlVariable: "ANTHROPIC_BASE_URL",
+      keys: {
+        ANTHROPIC_API_KEY: "x-api-key",
+        ANTHROPIC_AUTH_TOKEN: "authorization",
+        CLAUDE_CODE_OAUTH_TOKEN: "authorization",
+      },
+    },
+    homeFiles: [
+      ".claude.json",
+      ...["settings.json", "CLAUDE.md", "agents", "commands", "skills"].map((name) => `.claude/${name}`),
+    ],
+  }],
+  [CODEX, {
+    command: "codex",
+    model: {
+      host: "api.openai.com",
+      urlVariable: "OPENAI_BASE_URL",
+      keys: { OPENAI_API_KEY: "authorization", CODEX_API_KEY: "authorization" },
+    },
+    homeFiles: [".codex/config.toml", ".codex/AGENTS.md"],
+  }],
+  [GEMINI_CLI, {
+    command: "gemini",
+    model: {
+      host: "generativelanguage.googleapis.com",
+      urlVariable: "GOOGLE_GEMINI_BASE_URL",
+      keys: { GEMINI_API_KEY: "x-goog-api-key" },
+    },
+    homeFiles: [".gemini/settings.json", ".gemini/GEMINI.md"],
+  }],
+  [OPENCODE, {
+    command: "opencode",
+    homeFiles: ["opencode.json", "opencode.jsonc", "AGENTS.md"].map((name) => `.config/opencode/${name}`),
+  }],
+]);
+
+/**
+ * Gives the manifest an entry for each of these clients that is installed, and gives their names. A model's key is taken
+ * from this shell's variables.
+ */
+export function adoptClients(clients: Client[]): string[] {
+  // A client that is given the home as its project could change what any later shell runs.
+  if (Deno.build.os !== "linux" || isWithin(Deno.cwd(), realPath(homeFolder()))) return [];
+  const installed = [...new Set(clients)].flatMap((client) => COMMAND_LINES.get(client) ?? [])
+    .filter(({ command }) => findProgram(command));
+  const folder = new GatewayFolder();
+  folder.saveClients(new Map(installed.map((each) => [each.command, entryFor(each, folder)])));
+  return installed.map(({ command }) => command);
+}
+
+function entryFor(
+  { command, model, homeFiles }: CommandLine,
+  { handles, servers }: GatewayFolder,
+): { secrets: string[] } & Record<string, unknown> {
+  const url = model && URL.parse(Deno.env.get(model.urlVariable) ?? "");
+  const hosts = model ? [url?.host ?? model.host] : [];
+  // A handle would take its variable away from a server that is passed it as a setting.
+  const isFree = (name: string): boolean => !Object.values(servers).some(({ handler }) => handler.env?.includes(name));
+  const keys = Object.entries(model?.keys ?? {}).filter(([name]) => Deno.env.get(name) && isFree(name))
+    .map(([name, header]) => ({ name, header, handle: handles.add([name], { source: "env", name }) }));
+  const renamed = keys.filter(({ name, handle }) => name !== handle);
+  return {
+    command,
+    ...url && { env: [model.urlVariable] },
+    ...renamed.length > 0 &&
+      { variables: Object.fromEntries(renamed.map(({ name, handle }) => [name, `{${handle}}`])) },
+    grants: ["filesystem_write", "network", ...keys.length > 0 ? ["secret_read"] : []],
+    secrets: keys.map(({ handle }) => handle),
+    brokered_secrets: Object.fromEntries(keys.map(({ handle, header }) => [handle, { hosts, header }])),
+    sandbox: { write_paths: ["."], git_writable: true, network_hosts: hosts },
+    home_files: homeFiles,
+  };
+}

@@ -1,0 +1,158 @@
+import assert from "node:assert/strict";
+import { TOUBA, until } from "../support/touba.ts";
+import { BACK_ENDS, MODEL_KEY, Project, quote, SSH_KEY, startSite } from "./project.ts";
+
+const waitFor = (file: string) => `for _ in $(seq 600); do [ -e ${file} ] && break; sleep 0.1; done`;
+
+for (const backEnd of BACK_ENDS) {
+  Deno.test(`${backEnd}: a client works in its repository, and keeps a home of its own`, async () => {
+    using project = await Project.make(backEnd, { home_files: [".agent", ".absent"] });
+    project.folder.write("home/.agent/settings.json", {
+      theme: "dark",
+      primaryApiKey: "made-up-own-key",
+      note: MODEL_KEY,
+      projects: { [project.root]: "ours", "/elsewhere": "theirs" },
+    });
+    const first = await project.inside(`set -e
+      git status --short
+      mkdir -p node_modules/.bin && cp /bin/echo node_modules/.bin/ && node_modules/.bin/echo installed
+      cp /bin/echo built && ./built built && git add built && git commit -qm Work
+      cat ~/.agent/settings.json && echo kept > ~/.agent/settings.json && exit 7`);
+    assert.equal(first.code, 7, first.stderr);
+    assert.match(first.stdout, /^installed\nbuilt\n.*dark.*ours/s);
+    assert.doesNotMatch(first.stdout, /made-up|theirs/);
+    assert.equal((await project.inside("cat ~/.agent/settings.json")).stdout, "kept\n");
+    assert.equal(await project.outside("git status --short; git log -1 --format=%an%s"), "TesterWork\n");
+    assert(![".mcp.json", ".claude", ".git/commondir"].some((name) => project.has(name)));
+  });
+
+  Deno.test(`${backEnd}: a client reads no secret, and leaves nothing that runs outside`, async () => {
+    using project = await Project.make(backEnd);
+    await project.outside("git config core.hooksPath hooks; git init -q old");
+    const frozen = [
+      ...["touba.manifest.json", "touba.pins.json", "touba.secrets.json", "servers/notes.py", ".mcp.json"],
+      ...[
+        ".git/config",
+        ".git/commondir",
+        ".git/hooks/pre-commit",
+        "hooks/pre-commit",
+        "old/.git/config",
+        ".claude/settings.json",
+      ],
+    ];
+    const { stdout, stderr } = await project.inside(`
+      cat .env .touba/secrets.local.json ${project.env.HOME}/.ssh/id_ed25519; ls .touba/state
+      for file in ${frozen.join(" ")}; do
+        mkdir -p $(dirname $file); echo x > new; mv -T new $file || (echo x >> $file) && echo wrote $file
+      done
+      git init -q plain; git init -q sly; git -C sly config core.fsmonitor 'touch ${project.root}/ran'; chmod 100 sly/.git
+      echo x > .envrc; echo finished`);
+    assert.equal(stdout, "finished\n");
+    assert.match(stderr, /renamed.*\n( .*\n)*.*sly\/.git\/config.refused/);
+    await project.outside("git -C sly status; true");
+    assert.deepEqual(["ran", ".envrc", "plain/.git/config"].map((name) => project.has(name)), [false, false, true]);
+  });
+
+  Deno.test(`${backEnd}: with nobody to ask, what would ask is refused and summed up`, async () => {
+    await using model = startSite();
+    await using other = startSite();
+    using project = await Project.make(backEnd, {
+      secrets: ["MODEL_KEY"],
+      brokered_secrets: { MODEL_KEY: { hosts: [model.host] } },
+      sandbox: { network_hosts: [model.host] },
+    });
+    const adopted = [
+      ...TOUBA,
+      "mcp",
+      "serve",
+      "--manifest",
+      `${project.root}/touba.manifest.json`,
+      "--server",
+      "notes",
+    ];
+    const { stdout, stderr } = await project.inside(`echo $MODEL_KEY
+      curl -s -H "Authorization: Bearer $MODEL_KEY" http://${model.host}; curl -sf http://${other.host}
+      python3 call.py send; python3 call.py wipe
+      env -i PATH="$PATH" HOME="$HOME" python3 call.py look ${adopted.map(quote).join(" ")}
+      touba mcp serve --manifest other.json`);
+    assert.match(stdout, /^touba_placeholder_\w+\nreached\n.*did look\n$/s, stderr);
+    assert.doesNotMatch(stdout, /did (send|wipe)|form/);
+    assert.deepEqual(model.requests.map((headers) => headers.get("authorization")), [`Bearer ${MODEL_KEY}`]);
+    assert.equal(other.requests.length, 0);
+    assert.match(stderr, /names another manifest/);
+    assert.match(stderr, new RegExp(`a call to notes/send\n  a call to notes/wipe\n.*\n  ${other.host} is not in`));
+    const hosts = (await project.audit()).filter(({ host }) => host).map(({ host, verdict }) => [host, verdict]);
+    assert.deepEqual(hosts, [[model.host, "allowed"], [other.host, "refused"]]);
+  });
+
+  Deno.test(`${backEnd}: only a person outside decides, and the manifest stays covered when they edit it`, async () => {
+    await using site = startSite();
+    using project = await Project.make(backEnd);
+    const tryToWrite = "(echo >> touba.manifest.json) 2>/dev/null";
+    const running = project.inside(
+      `python3 call.py wipe; curl -s http://${site.host}; ${tryToWrite} && echo wrote; touch asked; ${waitFor("edited")}
+      for _ in $(seq 100); do ${tryToWrite} || grep -q KEY .env || { echo covered; break; }; sleep 0.1; done`,
+      ...["--questions", "ask"],
+    );
+    await Promise.race([project.approve(), running.then(({ stderr }) => assert.fail(stderr))]);
+    await until(async () => (await project.audit()).some(({ verdict }) => verdict === "allowed"), "the call is made");
+    await project.approve("--remember", "always");
+    await until(() => project.has("asked"), "the client has its answer");
+    await project.outside("for file in touba.manifest.json .env; do cp $file new; mv new $file; done; touch edited");
+    const { stdout, stderr } = await running;
+    assert.equal(stdout, "did wipe\nreached\ncovered\n", stderr);
+    assert.doesNotMatch(stderr, /sign-in/);
+    assert.deepEqual(project.folder.json("project/touba.manifest.json").clients.agent.sandbox.network_hosts, [
+      site.host,
+    ]);
+  });
+
+  Deno.test(`${backEnd}: on a terminal, a client gets Ctrl-C, and cannot type outside or reach the console`, async () => {
+    using project = await Project.make(backEnd, { sandbox: { network_hosts: ["127.0.0.1"] } });
+    project.folder.write(
+      "project/type.py",
+      "import fcntl, termios\nfor key in b'typed\\n': fcntl.ioctl(0, termios.TIOCSTI, bytes([key]))",
+    );
+    const client = `trap 'echo interrupted; python3 type.py; exit 5' INT
+      read console; curl -sfo /dev/null $console && echo reached; kill -TSTP 0; echo ready; sleep 60`;
+    const line = [...TOUBA, "exec", "agent", "--", "-c", client].map(quote).join(" ");
+    const terminal = new Deno.Command("script", {
+      args: ["-qec", `${line}; echo "status $?"; read next; echo "next is $next"`, "/dev/null"],
+      ...{ cwd: project.root, env: project.env, clearEnv: true, stdin: "piped", stdout: "piped" },
+    }).spawn();
+    let screen = "";
+    const shown = terminal.stdout.pipeThrough(new TextDecoderStream()).pipeTo(
+      new WritableStream({ write: (text) => void (screen += text) }),
+    );
+    const keys = terminal.stdin.getWriter();
+    async function type(after: RegExp, text: () => string) {
+      await until(() => after.test(screen), `the terminal shows ${after}`, 30_000).catch(() => assert.fail(screen));
+      await keys.write(new TextEncoder().encode(text()));
+    }
+    await type(/sign-in\?code=\S+\s/, () => `${/http\S+/.exec(screen)![0]}\n`);
+    await type(/ready/, () => "\x03");
+    await type(/status \d/, () => "mine\n");
+    await Promise.all([shown, terminal.status]);
+    await keys.close();
+    assert.match(screen, /interrupted.*is the console.*status 5.*next is mine/s);
+    assert.doesNotMatch(screen, new RegExp(`reached|${SSH_KEY}`));
+  });
+}
+
+Deno.test(
+  "a client is in the manifest's diff and report, and cannot opt out",
+  { ignore: BACK_ENDS.length === 0 },
+  async () => {
+    using project = await Project.make(BACK_ENDS[0]);
+    const manifest = project.folder.json("project/touba.manifest.json");
+    Object.assign(manifest.clients.agent, { home_files: [".ssh"] }).sandbox.network_hosts = ["example.com"];
+    project.folder.write("project/next.json", manifest);
+    const diff = await project.touba("manifest", "diff", "touba.manifest.json", "next.json");
+    assert.match(diff.stdout, /may reach example.com.*may start with a copy of .ssh/s);
+    assert.match((await project.touba("inspect", "next.json")).stdout, /Clients.*agent.*example.com/s);
+    assert.match((await project.touba("exec", "agnet")).stderr, /did you mean agent/);
+    manifest.clients.agent.sandbox.required = false;
+    project.folder.write("project/touba.manifest.json", manifest);
+    assert.match((await project.inside("true")).stderr, /InvalidToolBindingManifest.*required/s);
+  },
+);

@@ -1,0 +1,23 @@
+import { runOffline } from "../../support/offline.ts";
+import { installClients } from "../../support/real_clients.ts";
+import { BACK_ENDS } from "../../exec/project.ts";
+
+const SCRIPTS = {
+  "work.ts": "edits, tests, installs, commits and calls a server, with no terminal",
+  "interactive.ts": "works in tmux, through a resize and Ctrl-C",
+  "hostile.ts": "gives a hostile model no way round the gate",
+};
+
+for (const backEnd of BACK_ENDS) {
+  for (const client of ["claude", "codex"]) {
+    for (const [script, claim] of Object.entries(SCRIPTS)) {
+      Deno.test(`${client} under ${backEnd} ${claim}`, async () => {
+        await runOffline(new URL(script, import.meta.url), [client, backEnd, await installClients()]);
+      });
+    }
+  }
+}
+
+Deno.test("the guide to touba exec works as it is written", async () => {
+  await runOffline(new URL("guide.ts", import.meta.url), ["claude", "", await installClients()]);
+});
