@@ -32,7 +32,11 @@ export interface WorkflowStart {
 export type WorkflowStep =
   | { kind: "decide"; id?: string; decision: "approved" | "rejected"; by?: string; roles?: string[]; comment?: string }
   | { kind: "answer"; id?: string; text: string }
-  | { kind: "resolve"; id?: string; resolution: { outcome: "applied"; result: unknown } | { outcome: "not_applied" } }
+  | {
+    kind: "resolve";
+    id?: string;
+    resolution: { outcome: "applied"; result: unknown } | { outcome: "not_applied" | "failed" };
+  }
   | { kind: "advance"; ms: number }
   | { kind: "retry" };
 

@@ -1,6 +1,6 @@
 import type { Tool, Value } from "../core/air/model.ts";
+import { nameOf } from "../core/air/refs.ts";
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
-import { checkConstraints } from "../core/authority/rules/constraints.ts";
 import type { RememberScope } from "../core/authority/rules/remembering.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { validateDecision } from "../core/runtime/approvals.ts";
@@ -9,6 +9,7 @@ import { checkResult } from "../core/runtime/gate/outcome.ts";
 import type { Host } from "../core/runtime/ports/host.ts";
 import {
   type Answer,
+  effectsToResolve,
   hasExpired,
   type HumanDecision,
   type OpenQuestions,
@@ -42,9 +43,16 @@ export function validateAnswer(
     refuseLeak(guard, given.text, "SecretValueInUserInteraction", "the answer");
     return { id, answer: given.text };
   }
-  const effect = pick(open?.unresolved_effects, given.id, "effect");
-  if (given.resolution.outcome === "not_applied") return { id: effect.id, answer: given.resolution };
-  return { id: effect.id, answer: { outcome: "applied", result: readResult(host, effect, given.resolution.result) } };
+  const effect = pick(open ? effectsToResolve(open) : [], given.id, "effect");
+  const { id } = effect;
+  const { resolution } = given;
+  if (resolution.outcome === "applied") {
+    return { id, answer: { outcome: "applied", result: readResult(host, effect, resolution.result) } };
+  }
+  if (!effect.acted) return { id, answer: resolution };
+  throw new ToubaError("EffectAlreadyApplied", `the handler of ${nameOf(effect.tool_ref)} said that this call acted`, {
+    help: "resolve it as applied, with the result that it should have given",
+  });
 }
 
 /**
@@ -52,7 +60,7 @@ export function validateAnswer(
  * twice cannot answer the next question too.
  */
 export function checkWaitsFor(open: OpenQuestions | null, id: string): void {
-  const question = open && questionsOf(open).find((each) => each.id === id);
+  const question = open && [...questionsOf(open), ...open.resolvable_effects ?? []].find((each) => each.id === id);
   if (!question) {
     throw new ToubaError("RunNotWaiting", "the run is not waiting for that", { help: "see what the run waits for" });
   }
@@ -81,10 +89,8 @@ function namesOf(question: Question): string[] {
   return [question.id, question.kind === "approval" ? question.approval_ref : question.interaction_ref];
 }
 
-function readResult({ program, bound, secrets }: Host, { tool_ref }: UnresolvedEffect, given: unknown): Value {
-  const tool = program.callable(tool_ref) as Tool;
-  const result = checkResult(program, tool, secrets.current().guard, given);
-  const binding = bound?.manifest.value.bindings.get(tool_ref);
-  if (bound && binding) checkConstraints(bound.manifest, tool, binding, "output", result);
-  return result;
+function readResult(host: Host, { tool_ref }: UnresolvedEffect, given: unknown): Value {
+  const [tool, manifest] = [host.program.callable(tool_ref) as Tool, host.bound?.manifest];
+  const { guard } = host.secrets.current();
+  return checkResult(host, { tool, guard, manifest, binding: manifest?.value.bindings.get(tool_ref) }, given);
 }

@@ -1,10 +1,13 @@
 import { asToubaError } from "../core/errors/as_touba_error.ts";
 import { isMachineFault } from "../core/errors/machine_fault.ts";
+import type { ToubaError } from "../core/errors/touba_error.ts";
 import type { Clock } from "../core/runtime/clock.ts";
 import { type Attempt, execute } from "../core/runtime/execute.ts";
 import { Halt } from "../core/runtime/halt.ts";
+import { questionsOf } from "../core/runtime/questions.ts";
 import type { RunResult } from "../core/runtime/result.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
+import { timestamp } from "../core/runtime/time.ts";
 import { TraceLog } from "../core/runtime/trace.ts";
 import type { StoredRun } from "../platform/journal/run_rows.ts";
 import type { RunStore } from "../platform/journal/run_store.ts";
@@ -12,9 +15,11 @@ import { RunWriter } from "../platform/journal/run_writer.ts";
 import { SqliteJournal } from "../platform/journal/sqlite_journal.ts";
 import { recordCancelled } from "./cancel_run.ts";
 import type { OpenHost } from "./open_host.ts";
+import { outageBackoffMs } from "./outage_backoff.ts";
 
 /** Who is at hand during one attempt at a run, and what may interrupt it. */
-export interface Session extends Pick<Attempt, "client" | "prompter" | "presets" | "signal" | "timeoutMs"> {
+export interface Session
+  extends Pick<Attempt, "client" | "prompter" | "presets" | "signal" | "timeoutMs" | "onHandlerBug"> {
   /**
    * Set by a server, for which neither an abort of `signal` nor a fault of the machine ends a run. It then stays this
    * process's, to try again or to leave to the next, and its result's phase is `running`.
@@ -54,17 +59,18 @@ export class RunAttempt {
     const { spec, stored } = this.run;
     const { progress } = this.store;
     const reportProgress = (): Promise<void> => this.#reportProgress();
-    let isPassing = false;
+    let failure: ToubaError | undefined;
     try {
       const journal = new SqliteJournal(this.store, this.#writer, () => this.#addProgress());
       progress.add(reportProgress);
-      const { client, prompter, presets, signal, timeoutMs } = session;
+      const { client, prompter, presets, signal, timeoutMs, onHandlerBug } = session;
       const result = await execute(host, spec, {
         client,
         prompter,
         presets,
         signal,
         timeoutMs,
+        onHandlerBug,
         journal,
         trace: this.#trace,
         time: host.time,
@@ -73,18 +79,21 @@ export class RunAttempt {
           this.#clock = clock;
           if (stored.is_cancelled) this.cancel();
         },
-        onFailure: (error) => isPassing = isMachineFault(error),
+        onFailure: (error) => failure = error,
       });
       progress.delete(reportProgress);
-      const isUnfinished = isPassing ? result.phase === "resumable" : result.reason === "cancelled";
-      return await this.#end(result, Boolean(session.persists), isUnfinished);
+      const isResumable = result.phase === "resumable";
+      const isUnfinished = failure && isMachineFault(failure) ? isResumable : result.reason === "cancelled";
+      const isOutage = session.persists && isResumable && failure?.facts.model_outage;
+      const backoffMs = isOutage ? outageBackoffMs(this.#trace.events) : undefined;
+      return await this.#end(result, Boolean(session.persists), isUnfinished, backoffMs && host.time.now() + backoffMs);
     } finally {
       progress.delete(reportProgress);
       this.#writer.close();
     }
   }
 
-  async #end(result: RunResult, persists: boolean, isUnfinished: boolean): Promise<RunResult> {
+  async #end(result: RunResult, persists: boolean, isUnfinished: boolean, resumeAt?: number): Promise<RunResult> {
     const { store } = this;
     const { id } = this.#writer;
     let ended = result;
@@ -93,7 +102,10 @@ export class RunAttempt {
       await this.#writer.write(() => {
         const isCancelled = result.status !== "success" && store.isCancelled(id);
         if (persists && isUnfinished && !isCancelled) return ended = { ...result, phase: "running" };
-        store.release(id, result);
+        store.release(id, result, isCancelled ? undefined : resumeAt);
+        if (persists && !isCancelled && resumeAt === undefined && hasFailed(result)) {
+          store.audit.add({ time: timestamp(), kind: "run_failed", code: result.reason! }, this.run.stored);
+        }
         const isCutShort = isUnfinished || result.status === "cancelled" || result.phase === "waiting";
         return ended = isCancelled && isCutShort ? recordCancelled(store, store.get(result.run_id)) : result;
       }, "process");
@@ -125,4 +137,9 @@ export class RunAttempt {
     this.#savedEvents += events.length;
     this.#writer.addToBatch(() => this.store.saveProgress(this.run.stored, events, elapsedMs));
   }
+}
+
+/** A run with an open question is left out, since people are told of that question. */
+function hasFailed(result: RunResult): boolean {
+  return (result.status === "failure" || result.reason === "timeout") && questionsOf(result).length === 0;
 }

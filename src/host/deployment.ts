@@ -37,7 +37,7 @@ export class Deployment {
     if (this.#older.under !== host.bound?.manifest) this.#older = { under: host.bound?.manifest, programs: new Map() };
     let program = this.#older.programs.get(run.air_digest);
     if (!program) this.#older.programs.set(run.air_digest, program = this.#read(find()));
-    return { ...host, program, airDigest: run.air_digest, sources: [] };
+    return { ...host, program, todaysProgram: host.program, airDigest: run.air_digest, sources: [] };
   }
 
   #read(kept: KeptProgram | undefined): Program {

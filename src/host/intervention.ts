@@ -1,7 +1,7 @@
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import type { Actor } from "../core/runtime/audit_events.ts";
-import { retryKey } from "../core/runtime/journal_keys.ts";
+import { keyOfAnswer, retryKey } from "../core/runtime/journal_keys.ts";
 import { phaseOf } from "../core/runtime/phase.ts";
 import type { Question } from "../core/runtime/questions.ts";
 import type { RunResult } from "../core/runtime/result.ts";
@@ -57,13 +57,16 @@ function recordAnswer(host: OpenHost, store: RunStore, run: StoredRun, given: Gi
     pending_interactions: others(ending.pending_interactions),
     pending_approvals: others(ending.pending_approvals),
     unresolved_effects: others(ending.unresolved_effects),
+    resolvable_effects: ending.resolvable_effects && others(ending.resolvable_effects),
   };
 }
 
 /** A run that is resumable needs no record to go on, so for it a retry is a resume. */
 function recordRetry(store: RunStore, run: StoredRun, actor: Actor): RunResult | null {
   const calls = run.ending?.retryable_calls ?? [];
-  if (run.phase === "unresolved") {
+  // Under an idempotency key, a call that may have acted is safe to make again, and so is listed as retryable too.
+  const isRetryable = ({ id }: Question): boolean => calls.includes(keyOfAnswer(id));
+  if (run.phase === "unresolved" && !run.ending!.unresolved_effects.every(isRetryable)) {
     throw new ToubaError("EffectOutcomeUnknown", "a call of this run may have acted, so it is not made again", {
       help: "find out from the system that it writes to, then say which with touba runs resolve",
     });
@@ -76,5 +79,5 @@ function recordRetry(store: RunStore, run: StoredRun, actor: Actor): RunResult |
   }
   for (const key of calls) store.addRecord(run.id, retryKey(key), "true");
   store.addAction(run, "retry", actor);
-  return run.ending && { ...run.ending, retryable_calls: undefined };
+  return run.ending && { ...run.ending, retryable_calls: undefined, unresolved_effects: [] };
 }

@@ -142,6 +142,7 @@ export function reportFor(caller: Identity, run: Initiated, report: RunReport): 
     pending_interactions: blanked(report.pending_interactions, { prompt: "" }),
     pending_approvals: blanked(report.pending_approvals, { context: null, remember: undefined }),
     unresolved_effects: blanked(report.unresolved_effects, { arguments: null }),
+    resolvable_effects: report.resolvable_effects && blanked(report.resolvable_effects, { arguments: null }),
   };
 }
 

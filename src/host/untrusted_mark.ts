@@ -1,7 +1,7 @@
 import type { Callable } from "../core/air/model.ts";
 import type { Caller } from "../core/authority/request.ts";
 import { type Source, sourcesOf } from "../core/authority/trust/labels.ts";
-import { resultLabel } from "../core/authority/trust/untrusted_data.ts";
+import { resultLabel, vouchesForResult } from "../core/authority/trust/untrusted_data.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import type { RunReport } from "../core/runtime/result.ts";
 import { Marks } from "../platform/journal/marks.ts";
@@ -62,7 +62,7 @@ export class UntrustedMark {
       const [source] = sourcesOf(resultLabel(entry, bindings.get(entry.ref), undefined));
       return source && this.#set(caller, source);
     }
-    const isTrusted = servers.get(server!)?.trust?.result === "trusted";
+    const isTrusted = vouchesForResult(servers.get(server!)?.trust);
     return isTrusted ? undefined : this.#set(caller, { kind: "tool", ref: server! });
   }
 

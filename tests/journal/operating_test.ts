@@ -183,7 +183,7 @@ Deno.test("an effect stays unknown though a later try did not act, and prune spa
   desk.rebind("Pay", { ...IDEMPOTENT_WRITE, retry: { attempts: 2, delay_ms: 1 } });
   const service = await desk.open();
   const { run_id } = await desk.refund("T-1");
-  assert.equal((await service.answer(run_id, { decision: { decision: "approved" } })).phase, "resumable");
+  assert.equal((await service.answer(run_id, { decision: { decision: "approved" } })).phase, "unresolved");
   const outcomes = effectsOf(service.store, service.store.get(run_id)).map(({ outcome }) => outcome);
   assert.deepEqual([desk.calls.length, outcomes], [3, ["unknown"]]);
   assert.equal((await prune(service.store, { before: new Date(), unfinished: false })).deleted, 0);

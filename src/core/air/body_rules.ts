@@ -1,11 +1,11 @@
+import type * as Air from "./model.ts";
+import * as is from "./shape_rules.ts";
 import { FAILURE_FAMILIES } from "../errors/family.ts";
 import { MAX_AIR_NESTING } from "../limits.ts";
 import { BUILTINS, takesCount } from "./builtins.ts";
 import { isPlainObject } from "./is_plain_object.ts";
-import type * as Air from "./model.ts";
 import { BINARY_OPERATORS, DISTINCT_FROM, FAILURE_CODE } from "./model.ts";
 import { isCallable, type Program } from "./program.ts";
-import * as is from "./shape_rules.ts";
 import type { Rule } from "./shape_rules.ts";
 import { BUILTIN_TYPES } from "./types.ts";
 
@@ -161,6 +161,7 @@ const anyStatement = is.byKind(
       ref: is.matching(/^approval:[\w:./]+$/, "the ref of an approval"),
       context: expression,
       policy: approvalPolicy,
+      excluded: is.orAbsent(expression),
       into: name,
       on_rejected: is.orNull(block),
       on_expired: is.orNull(block),

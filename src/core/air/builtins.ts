@@ -19,6 +19,7 @@ const BUILTIN_FORMS = {
   min: [["list"], ["a", "b"]],
   max: [["list"], ["a", "b"]],
   round: [["number"], ["number", "decimals"]],
+  format_cents: [["cents"]],
   int: [["value"]],
   range: [["count"], ["from", "until"]],
   first: [["list"]],

@@ -6,6 +6,7 @@
  * sits in a list and not under a key, so no name is special. An optional key is left out unless the source uses it,
  * since a lock hashes these bytes and a new feature must not change those of an older program.
  */
+
 import type { FailureFamily } from "../errors/family.ts";
 import type { Builtin } from "./builtins.ts";
 
@@ -315,6 +316,8 @@ export interface Approval extends Node {
   ref: string;
   context: Expression;
   policy: ApprovalPolicy;
+  /** The `exclude_signers` that the run computes: a Text or a list of them. Absent when they are literals. */
+  excluded?: Expression;
   into: string;
   on_rejected: Statement[] | null;
   on_expired: Statement[] | null;

@@ -39,7 +39,10 @@ export interface TypedField {
 }
 
 export const BUILTIN_RECORDS: ReadonlyMap<TypeRef, Parameter[]> = new Map([
-  [APPROVAL, [{ name: "decision", type_ref: TEXT }, { name: "comment", type_ref: optionalOf(TEXT) }]],
+  [APPROVAL, [{ name: "decision", type_ref: TEXT }, { name: "comment", type_ref: optionalOf(TEXT) }, {
+    name: "decided_by",
+    type_ref: optionalOf(TEXT),
+  }, { name: "decided_at", type_ref: optionalOf(TIME) }]],
   [TIME, [{ name: "ms", type_ref: INT }, { name: "date", type_ref: DATE }, { name: "text", type_ref: TEXT }]],
   [FAILURE, [{ name: "code", type_ref: TEXT }, { name: "message", type_ref: TEXT }]],
 ]);

@@ -7,7 +7,7 @@ import { nonEmptyText, oneOf } from "../json/shape.ts";
 import type { Resolution } from "./questions.ts";
 
 const DECISIONS = ["approved", "rejected"] as const;
-const OUTCOMES = ["applied", "not_applied"] as const;
+const OUTCOMES = ["applied", "not_applied", "failed"] as const;
 
 /** The fields of an answer that comes as JSON. A front end takes those that its callers may give. */
 export const ANSWER_FIELDS = {

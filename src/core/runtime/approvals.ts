@@ -33,7 +33,12 @@ export async function awaitDecision(run: Run, frame: Frame, site: Site, request:
     approvalOpenedKey(site.key),
     () =>
       orFailure(() => {
-        refuseLeak(leakGuard(run), context, "SecretValueInUserInteraction", "what is to be approved");
+        refuseLeak(
+          leakGuard(run),
+          [context, policy.exclude_signers ?? []],
+          "SecretValueInUserInteraction",
+          "what is to be approved",
+        );
         checkCanBeSigned(parties);
         return { at: run.time.now() };
       }),
@@ -99,5 +104,5 @@ export function validateDecision(
   if (decision === undefined || hasExpired(approval, now)) return { decision: "expired" };
   refuseLeak(guard, decision, "SecretValueInUserInteraction", "the decision");
   checkSigner(approval, decision);
-  return decision;
+  return { ...decision, at: now };
 }

@@ -15,7 +15,7 @@ export type CallVerdict = "allowed" | "refused" | "failed" | "waiting" | "unfini
 export type AuditKind =
   | `call_${"started" | "sent" | "retried" | "completed" | "refused" | "failed" | "cancelled"}`
   | `approval_${"requested" | "decided" | "remembered" | "forgotten"}`
-  | `run_${"cancelled" | "retried"}`
+  | `run_${"cancelled" | "retried" | "failed" | "stuck"}`
   | `mark_${"set" | "cleared"}`
   | `policy_${"applied" | "held" | "accepted" | "refused"}`
   | `key_${"set" | "removed"}`
@@ -45,7 +45,7 @@ export interface AuditEvent extends Actor {
   duration_ms?: number;
   /** The host that was refused, or that a client reached, unless its name held a secret. */
   host?: string;
-  /** `approved`, `rejected` or `expired`; or for an effect, `applied` or `not_applied`. */
+  /** `approved`, `rejected` or `expired`; or for an effect, `applied`, `not_applied` or `failed`. */
   decision?: string;
   /** The file that a change of policy is in, or a person's own key or login; and the process that read the file. */
   subject?: string;

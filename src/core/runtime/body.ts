@@ -6,6 +6,7 @@ import { ToubaError } from "../errors/touba_error.ts";
 import { MAX_FOR_TURNS, MAX_WHILE_TURNS } from "../limits.ts";
 import { awaitDecision } from "./approvals.ts";
 import { attempt } from "./attempt.ts";
+import { approvalRecord, timeRecord } from "./builtin_records.ts";
 import { type CallScope, type Invoke, runCall, runParallel } from "./calls.ts";
 import { explicitFailure, failureRecord } from "./explicit_failure.ts";
 import { compute } from "./expressions/compute.ts";
@@ -203,17 +204,20 @@ export class Body implements CallScope {
   /** The built-in record `Time`. It is journaled, so a replay reads the same instant. */
   async #now(): Promise<Fields> {
     const { ms } = await this.frame.journal.once(this.frame.nextKey(), () => ({ ms: this.run.time.now() }), "batched");
-    const text = new Date(ms).toISOString();
-    return { ms, date: text.slice(0, 10), text };
+    return timeRecord(ms);
   }
 
   async #approval(node: Air.Approval, scope: Scope): Promise<Exit> {
-    const request = { ref: node.ref, context: await this.#disclosed(node.context, scope), policy: node.policy };
+    const context = await this.#disclosed(node.context, scope);
+    const excluded = node.excluded &&
+      [await this.#disclosed(node.excluded, scope)].flat().map((each) => asText(each, node));
+    const request = {
+      ref: node.ref,
+      context,
+      policy: { ...node.policy, ...excluded && { exclude_signers: excluded } },
+    };
     const answer = await awaitDecision(this.run, this.frame, this.#site(node), request);
-    const comment = "comment" in answer && answer.comment !== undefined
-      ? { present: true, value: answer.comment }
-      : { present: false } as Fields;
-    this.#produce({ value: { decision: answer.decision, comment } }, node.into, scope);
+    this.#produce({ value: approvalRecord(answer) }, node.into, scope);
     if (answer.decision === "approved") return undefined;
     const exit = await this.#block(node[`on_${answer.decision}`] ?? [], scope.child());
     if (exit) return exit;

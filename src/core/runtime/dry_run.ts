@@ -100,11 +100,12 @@ function checkSigners(policy: Policy | null | undefined, { hasInitiator }: Start
   return refusals.map((error) => error.at(place));
 }
 
-function checkTool({ program, bound, secrets }: Host, tool: Tool, requester: Requester): Preflight {
+function checkTool({ program, todaysProgram, bound, secrets }: Host, tool: Tool, requester: Requester): Preflight {
   if (!bound) return { passed: false, refusals: [manifestMissing(tool)] };
   return preflight(
     {
       program,
+      todaysProgram,
       manifest: bound.manifest,
       // Whether a caller has a key of their own is known only when they call.
       resolveSecret: (handle) => secrets.isPerIdentity?.(handle) ? "" : secrets.current().resolve(handle, Date.now()),

@@ -36,6 +36,7 @@ export interface Attempt extends Interruptions {
   onClock?(clock: Clock): void;
   /** Receives the error that ends the run. */
   onFailure?(error: ToubaError): void;
+  onHandlerBug?: Run["onHandlerBug"];
 }
 
 interface Ending extends Pick<RunResult, "status" | "reason" | "result" | "errors" | "retryable_calls" | "reported"> {
@@ -65,6 +66,8 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
     presets: attempt.presets ?? new PresetAnswers(program),
     messages: [],
     unanswered: [],
+    resolvable: [],
+    onHandlerBug: attempt.onHandlerBug,
     retryable: new WeakMap(),
     failedRounds: new WeakMap(),
     lostRounds: new Set(),
@@ -109,6 +112,9 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
     unresolved_effects: run.unanswered.filter((question) => question.kind === "effect"),
   });
   if (waits.length > 0) result.pending_waits = waits;
+  if (ending.status === "failure" && run.resolvable.length > 0 && !attempt.cannotPause) {
+    result.resolvable_effects = run.resolvable;
+  }
   if (untrusted.length > 0) result.untrusted = untrusted;
   if (!attempt.cannotPause) result.phase = phaseOf(result, isFinal);
   return result;
@@ -163,7 +169,7 @@ function explain(run: Run, thrown: unknown): ToubaError {
   if (error.code !== "SecretValueInResult" || !run.replayed.has(error)) return error;
   const message = "a call's result was refused for holding a secret, and was not kept";
   return new ToubaError("EffectResultUnavailable", message, {
-    help: "the call is not made again: check its effect, fix the handler, and start a new run",
+    help: "the call is not made again: check its effect, fix the handler, and give the result with touba runs resolve",
     place: error.place,
     facts: error.facts,
   });

@@ -30,13 +30,15 @@ export interface PendingInteraction {
   prompt: string;
 }
 
-/** A call that was dispatched, and of which nobody knows whether it acted. */
+/** A call that was dispatched, and whose outcome only an operator can find out. */
 export interface UnresolvedEffect {
   kind: "effect";
   id: string;
   tool_ref: Ref;
   effect_id: string;
   arguments: Value;
+  /** Set when the handler said that the call acted, so that only its result is missing. */
+  acted?: true;
 }
 
 /** A `wait` that is too long to hold a process for. Time answers it, and no person can. */
@@ -51,10 +53,12 @@ export interface HumanDecision extends Signer {
   comment?: string;
 }
 
-export type Resolution = { outcome: "applied"; result: Value } | { outcome: "not_applied" };
+/** A call that did not act is made again after `not_applied`. After `failed`, the program gets a failure to catch. */
+export type Resolution = { outcome: "applied"; result: Value } | { outcome: "not_applied" | "failed" };
 
 interface Answers {
-  approval: HumanDecision | { decision: "expired" };
+  /** `at` is when the decision was given. Older journals did not keep it. */
+  approval: (HumanDecision & { at?: number }) | { decision: "expired" };
   interaction: string;
   effect: Resolution;
 }
@@ -68,6 +72,16 @@ export interface OpenQuestions {
   unresolved_effects: UnresolvedEffect[];
   /** Absent when there are none. */
   pending_waits?: PendingWait[];
+  /**
+   * The calls of a failed run that an operator may resolve, though the run does not wait for that: one that a resume
+   * would send again under its idempotency key, and one that acted and gave no usable result. Absent when there are none.
+   */
+  resolvable_effects?: UnresolvedEffect[];
+}
+
+/** Every call that `touba runs resolve` can settle. */
+export function effectsToResolve(open: OpenQuestions): UnresolvedEffect[] {
+  return [...open.unresolved_effects, ...open.resolvable_effects ?? []];
 }
 
 export function questionsOf(open: OpenQuestions): Question[] {

@@ -11,7 +11,7 @@ import type { ReportedError } from "./ports/handlers.ts";
 import type { Host } from "./ports/host.ts";
 import type { Prompter } from "./ports/prompter.ts";
 import type { PresetAnswers } from "./preset_answers.ts";
-import type { PendingWait, Question } from "./questions.ts";
+import type { PendingWait, Question, UnresolvedEffect } from "./questions.ts";
 import type { Message } from "./result.ts";
 import type { Time } from "./time.ts";
 import type { TraceLog } from "./trace.ts";
@@ -53,6 +53,10 @@ export interface Run {
   readonly presets: PresetAnswers;
   readonly messages: Message[];
   readonly unanswered: (Question | PendingWait)[];
+  /** The failed calls that an operator may resolve, though the run does not wait for that. */
+  readonly resolvable: UnresolvedEffect[];
+  /** Told of a handler's bug that an agent went on from, and that the run's result therefore does not show. */
+  readonly onHandlerBug?: (error: ToubaError) => void;
   /** Failures that are worth trying again, with their journal keys. The one that ends the run is forgotten. */
   readonly retryable: WeakMap<ToubaError, string[]>;
   /** The rounds of tool calls that ended in a failure, and that an operator may retry if it ends the run. */

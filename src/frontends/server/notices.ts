@@ -6,8 +6,8 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { canonicalDigest } from "../../core/json/canonical_digest.ts";
 import type { Log } from "../../host/log.ts";
 import { subjectOf } from "../../host/questions_for.ts";
-import type { OpenQuestion } from "../../host/run_records.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
+import type { Notice } from "../../platform/journal/notice_cursor.ts";
 import { type Credential, invalidCredential } from "./credentials.ts";
 import { WEBHOOK_SCHEMES } from "./triggers/webhook_schemes.ts";
 
@@ -40,7 +40,7 @@ export function checkNoticeTarget(target: NoticeTarget): NoticeTarget {
 }
 
 /**
- * Posts a notice of each question that a run starts to wait for, in order and at least once. It follows the journal,
+ * Posts a notice of each question that a run starts to wait for, and of each run that fails or is stuck, in order and at least once. It follows the journal,
  * and keeps its place there, so neither a restart nor the receiver's absence loses one that still matters.
  */
 export async function sendNotices(
@@ -70,9 +70,11 @@ export async function sendNotices(
 }
 
 /** Signed as Standard Webhooks has it. The body has the one key that every chat tool reads, since some refuse more. */
-async function send(target: NoticeTarget, open: OpenQuestion, serverUrl: string, stop: AbortSignal): Promise<void> {
+async function send(target: NoticeTarget, open: Notice, serverUrl: string, stop: AbortSignal): Promise<void> {
   const body = JSON.stringify({ text: `${describe(open)}: ${serverUrl}/console/runs/${open.run_id}` });
-  const id = `msg_${(await canonicalDigest([open.run_id, open.question.id])).slice(0, 32)}`;
+  const id = `msg_${
+    (await canonicalDigest([open.run_id, "question" in open ? open.question.id : open.seq])).slice(0, 32)
+  }`;
   const timestamp = String(Math.floor(Date.now() / 1000));
   const signature = createHmac("sha256", keyBytes(target.key.value)!).update(`${id}.${timestamp}.${body}`);
   const headers = {
@@ -93,9 +95,13 @@ async function send(target: NoticeTarget, open: OpenQuestion, serverUrl: string,
   });
 }
 
-function describe(open: OpenQuestion): string {
-  const { question, initiator } = open;
-  const subject = plain(nameOf(subjectOf(open))) + (initiator === null ? "" : `, started by ${plain(initiator)},`);
+function describe(notice: Notice): string {
+  const name = plain(nameOf("question" in notice ? subjectOf(notice) : notice.entry_ref));
+  const subject = notice.initiator === null ? name : `${name}, started by ${plain(notice.initiator)},`;
+  if (!("question" in notice)) {
+    return `${subject} ${notice.kind === "run_stuck" ? "is stuck" : "failed"} with ${notice.code}`;
+  }
+  const { question } = notice;
   if (question.kind === "interaction") return `${subject} waits for an answer`;
   if (question.kind === "effect") return `${subject} made a call whose outcome is unknown`;
   const roles = requiredRoles(question.policy).map(plain);

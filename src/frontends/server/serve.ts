@@ -12,6 +12,7 @@ import type { QueueLimits } from "../../host/scheduler/run_queue.ts";
 import { type Credential, Tokens } from "./credentials.ts";
 import { guardCredentials } from "./guard_credentials.ts";
 import { createApi, fetchHandler } from "./http/api.ts";
+import { addMarkRoutes } from "./http/mark_routes.ts";
 import { Metrics } from "./http/metrics.ts";
 import { addMonitoringRoutes } from "./http/monitoring_routes.ts";
 import { addOpenApiRoute } from "./http/openapi.ts";
@@ -95,6 +96,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     addStartRoute(api, intake, host, exposed);
     addReadingRoutes(api, runs, streams);
     addSteeringRoutes(api, runs);
+    addMarkRoutes(api, runs.records);
     addMonitoringRoutes(api, runs.records, () => metrics.render(readingsOf(host, runs, mcp, signIns)));
     const schedules = planTriggers(api, enabledTriggers(under), {
       host,
@@ -179,7 +181,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
   };
 }
 
-function entriesOf(host: OpenHost, exposed: Callable[]): Callable[] {
+export function entriesOf(host: OpenHost, exposed: Callable[]): Callable[] {
   return [...new Set([...exposed, ...enabledTriggers(host).map(({ target }) => target)])];
 }
 

@@ -1,6 +1,4 @@
 import type { Ref } from "../../core/air/model.ts";
-import { isCallable } from "../../core/air/program.ts";
-import { isServerTool } from "../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { END_OF_TIME } from "../../core/runtime/time.ts";
 import { digestOf } from "../../platform/journal/digest_of.ts";
@@ -8,6 +6,7 @@ import type { StoredRun } from "../../platform/journal/run_rows.ts";
 import { RunRecords } from "../run_records.ts";
 import type { RunService } from "../run_service.ts";
 import type { Budgets, RunRequest } from "../run_spec.ts";
+import { serverScope } from "../server_scope.ts";
 import { draining } from "./holdable_handlers.ts";
 import { Scheduler, type SchedulerSettings } from "./scheduler.ts";
 import { Sweeper } from "./sweeper.ts";
@@ -43,17 +42,14 @@ export class Intake {
     entries: Ref[],
     private readonly settings: SchedulerSettings & { budgets: Budgets },
   ) {
-    const { program, plan } = service.host;
-    service.scope = [program.air.module_ref, plan?.profile].join(" ").trim();
     this.runs = new Scheduler(new RunRecords(service.store), service, settings);
     this.offer(entries);
   }
 
   /** Leaves out of the server's sight the runs that start anywhere else. */
   offer(entries: Ref[]): void {
-    const excluded = this.service.host.program.air.declarations.filter(isCallable)
-      .filter((callable) => !entries.includes(callable.ref) && !isServerTool(callable)).map(({ ref }) => ref);
-    this.runs.records.scope = { service: this.service.scope!, excluded };
+    const scope = this.runs.records.scope = serverScope(this.service.host, entries);
+    this.service.scope = scope.service;
   }
 
   /** From now on, also moves the runs that no request will, and holds what a run has done for as long as it takes. */

@@ -221,7 +221,10 @@ export class Scheduler {
       if (stored.status !== "running") return undefined;
       const attendant = this.attendants.get(runId);
       const spec = stored.spec ?? attendant!.spec!;
-      const result = await service.proceed({ spec, stored }, this.#sessionFor(stored, signal, attendant));
+      const result = await service.proceed({ spec, stored }, {
+        ...this.#sessionFor(stored, signal, attendant),
+        onHandlerBug: (error) => log(error, `run ${runId}, whose agent went on`),
+      });
       if (attendant) attendant.onResult(result);
       else if (result.errors[0] && this.service) log(ToubaError.of(result.errors[0]), `run ${runId}`);
       if (result.phase !== "waiting") this.attendants.delete(runId);

@@ -14,7 +14,7 @@ interface Row {
 
 const RECORDS = `
   SELECT key, value ->> 'dispatching' AS dispatching, value ->> 'receipt_ref' AS receipt_ref,
-    coalesce(value ->> 'effect', value ->> 'outcome', iif(value ->> 'unsent', 'not_applied', NULL)) AS outcome
+    coalesce(value ->> 'effect', replace(value ->> 'outcome', 'failed', 'not_applied'), iif(value ->> 'unsent', 'not_applied', NULL)) AS outcome
   FROM records WHERE run = ? ORDER BY length(key), key`;
 
 /** What is known of each call that may have had an effect, over all its dispatches. */
@@ -22,7 +22,9 @@ export function effectsOf(store: RunStore, run: RunSummary): KnownEffect[] {
   const rows = store.database.all<Row>(RECORDS, run.id);
   const records = new Map(rows.map((row) => [row.key, row]));
   const effects = new Map<string, KnownEffect>();
-  for (const { key } of rows.filter(({ dispatching }) => dispatching !== null)) {
+  // A round that was refused sent nothing, and may still hold an operator's word on the one before it.
+  const telling = rows.filter(({ key, dispatching }) => dispatching !== null || records.has(answerKey("effect", key)));
+  for (const { key } of telling) {
     const effect_id = `${run.run_id}:${parseRoundKey(key)!.call}`;
     const reply = records.get(outcomeKey(key));
     // That a later dispatch did not act says nothing of an earlier one that was lost.

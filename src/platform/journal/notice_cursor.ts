@@ -1,29 +1,62 @@
+import { AuditLog } from "./audit_log.ts";
 import type { Database } from "./database.ts";
 import { type OpenQuestion, openQuestions } from "./open_questions.ts";
-import type { RunScope } from "./run_rows.ts";
+import { allOf, inScope, type RunScope } from "./run_rows.ts";
 
-/** How far one destination has been told of the questions that runs wait for. */
+/** A run that has failed, or that a server cannot take further. `seq` is the id of the audit's event. */
+export interface Trouble extends Pick<OpenQuestion, "seq" | "run_id" | "entry_ref" | "initiator"> {
+  kind: "run_failed" | "run_stuck";
+  code: string;
+}
+
+export type Notice = OpenQuestion | Trouble;
+
+/** How far one destination has been told of the questions that runs wait for, and of the runs in trouble. */
 export class NoticeCursor {
+  readonly #troubles: string;
+  /** The audit holds no trouble that is still to be told up to this id, so those events are not searched again. */
+  #searched = 0;
+
   constructor(
     private readonly database: Database,
     private readonly destination: string,
     private readonly scope: RunScope | undefined,
-  ) {}
+  ) {
+    this.#troubles = `${destination} troubles`;
+  }
 
   /** A new destination is told only of what comes from now on. */
   async open(): Promise<void> {
-    const sql = "INSERT OR IGNORE INTO notice_cursors SELECT ?, coalesce(max(seq), 0) FROM questions";
-    await this.database.write("process", sql, this.destination);
+    const sql = `INSERT OR IGNORE INTO notice_cursors
+      SELECT ?, coalesce(max(seq), 0) FROM questions UNION ALL SELECT ?, coalesce(max(id), 0) FROM audit`;
+    await this.database.write("process", sql, this.destination, this.#troubles);
   }
 
-  next(): OpenQuestion | undefined {
+  next(): Notice | undefined {
     const { database, destination, scope } = this;
-    const cursor = database.get<{ seq: number }>("SELECT seq FROM notice_cursors WHERE destination = ?", destination);
-    return openQuestions(database, { scope, after: cursor?.seq, limit: 1 })[0];
+    return openQuestions(database, { scope, after: this.#place(destination), limit: 1 })[0] ?? this.#nextTrouble();
   }
 
-  async pass({ seq }: OpenQuestion): Promise<void> {
+  async pass(notice: Notice): Promise<void> {
     const sql = "UPDATE notice_cursors SET seq = max(seq, ?) WHERE destination = ?";
-    await this.database.write("process", sql, seq, this.destination);
+    await this.database.write("process", sql, notice.seq, "question" in notice ? this.destination : this.#troubles);
+  }
+
+  #place(cursor: string): number {
+    return this.database.get<{ seq: number }>("SELECT seq FROM notice_cursors WHERE destination = ?", cursor)?.seq ?? 0;
+  }
+
+  /** A run that has succeeded since is no longer worth a notice. */
+  #nextTrouble(): Trouble | undefined {
+    const { database, scope } = this;
+    const { lastId } = new AuditLog(database);
+    const [where, ...values] = allOf(["status != 'success'"], scope && inScope(scope));
+    const sql = `SELECT seq, kind, code, run_id, entry_ref, initiator FROM (
+        SELECT id AS seq, kind, run, detail ->> 'code' AS code FROM audit
+        WHERE id > ? AND kind IN ('run_failed', 'run_stuck')
+      ) CROSS JOIN runs ON runs.id = run WHERE ${where} ORDER BY seq LIMIT 1`;
+    const trouble = database.get<Trouble>(sql, Math.max(this.#searched, this.#place(this.#troubles)), ...values);
+    if (!trouble) this.#searched = lastId;
+    return trouble;
   }
 }

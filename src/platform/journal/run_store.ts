@@ -7,7 +7,7 @@ import { questionsOf, wakeAt } from "../../core/runtime/questions.ts";
 import { blankResult, type RunReport, type RunResult } from "../../core/runtime/result.ts";
 import { timestamp } from "../../core/runtime/time.ts";
 import type { TraceEvent } from "../../core/runtime/trace.ts";
-import { AuditLog } from "./audit_log.ts";
+import { type AuditedRun, AuditLog } from "./audit_log.ts";
 import { checksum } from "./checksum.ts";
 import { Database } from "./database.ts";
 import { journalError } from "./journal_error.ts";
@@ -253,7 +253,12 @@ export class RunStore {
 
   markStuck(runId: string, why: Diagnostic): void {
     const sql = "UPDATE runs SET stuck = ? WHERE run_id = ? AND phase != 'done'";
-    this.database.run(sql, JSON.stringify(why), runId);
+    const run = this.database.get<AuditedRun>(
+      "SELECT id, run_id, initiator, service FROM runs WHERE run_id = ? AND stuck IS NULL",
+      runId,
+    );
+    if (this.database.run(sql, JSON.stringify(why), runId) === 0 || !run) return;
+    this.audit.add({ time: timestamp(), kind: "run_stuck", code: why.code }, run);
   }
 
   /** Gives up a run that this process owns and cannot execute. */

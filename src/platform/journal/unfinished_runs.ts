@@ -22,6 +22,10 @@ export function onOtherPrograms(database: Statements, scope: RunScope, airDigest
   );
 }
 
+export function allUnfinished(database: Statements, scope: RunScope): UnfinishedRun[] {
+  return unfinished(database, inScope(scope));
+}
+
 /** The ids of the waiting runs whose time has come, soonest first, but for those that are stuck or served. */
 export function dueRuns(database: Statements, scope: RunScope | undefined, limit: number): string[] {
   const isDue: Condition = ["wake_at <= ? AND stuck IS NULL AND served_by IS NULL", Date.now()];

@@ -139,11 +139,13 @@ const targets: Rule<string[] | undefined> = (before, after) => {
 };
 
 const trust = fields<NonNullable<Binding["trust"]>>({
-  result: (before, after) =>
-    toggle(true, "has its result trusted", "no longer has its result trusted")(
-      before === "trusted",
-      after === "trusted",
-    ),
+  result: (before = "untrusted", after = "untrusted") => {
+    if (before === after) return [];
+    if (after === "lookup") return change("wider", "has its result trusted, whoever chose its arguments");
+    if (after === "untrusted") return change("narrower", "no longer has its result trusted");
+    if (before === "untrusted") return change("wider", "has its result trusted");
+    return change("narrower", "has its result trusted only when its arguments are");
+  },
   targets,
   allow: exemptions("lets untrusted data through"),
 });

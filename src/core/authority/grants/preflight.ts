@@ -9,6 +9,8 @@ import type { Fence } from "./permissions.ts";
 /** What the checks read. Each function throws its refusal. */
 export interface PreflightContext {
   program: Program;
+  /** Set for a run on an older program. */
+  todaysProgram?: Program;
   manifest: Manifest;
   /** Absent where there is no secrets profile to ask, as in `inspect`. */
   resolveSecret?(handle: string): string;
@@ -38,7 +40,7 @@ export function preflight(context: PreflightContext, tool: Tool, requester: Requ
     for (const handle of tool.secrets) collect(refusals, () => secrets[handle] = resolveSecret(handle));
   }
   for (const handle of tool.secrets) collect(refusals, () => checkAgentScope(manifest, requester, handle));
-  collect(refusals, () => checkConstraintsFit(program, manifest, tool, binding));
+  collect(refusals, () => checkConstraintsFit(program, manifest, tool, binding, context.todaysProgram));
   const fences = collect(refusals, () => context.planFences(tool, binding));
   if (!fences || refusals.length > 0) return { passed: false, refusals, fences };
   return { passed: true, refusals: [], binding, secrets, fences };

@@ -185,7 +185,7 @@ export const CALL_KEYS = {
   })),
   rate_limit: v.optional(rateLimit),
   trust: v.optional(object({
-    result: v.optional(oneOf(["trusted", "untrusted"])),
+    result: v.optional(oneOf(["trusted", "lookup", "untrusted"])),
     targets: v.optional(names),
     allow: v.optional(v.array(condition)),
   })),

@@ -64,7 +64,7 @@ function throughServer({ value: { servers }, placeOf }: WrittenManifest, ref: Re
   const least = (key: "timeout_ms" | "max_payload_bytes"): number =>
     Math.min(own[key] ?? served[key], entry?.[key] ?? server[key] ?? Infinity);
   const results = [own.trust?.result, served.trust?.result];
-  const result = results.includes("untrusted") ? "untrusted" : results.find(Boolean);
+  const result = (["untrusted", "trusted", "lookup"] as const).find((strictest) => results.includes(strictest));
   return {
     ...served,
     handler: { ...served.handler, wire },

@@ -46,6 +46,9 @@ interface Request {
 
 /** Refuses a policy that no signer could meet, so that nobody is asked in vain. */
 export function checkCanBeSigned({ policy, initiator, previous_signer }: Request): void {
+  if (policy.exclude_signers?.some((name) => !name.trim())) {
+    throw conflict("a signer to exclude has no name, so nobody can be shown to differ", "give exclude_signers a name");
+  }
   if (policy.distinct_from?.includes("initiator") && initiator === null) {
     throw conflict("the signer must differ from the initiator, and the run names none", "start the run with --as NAME");
   }

@@ -62,22 +62,37 @@ const fitted = new WeakMap<Binding, Tool>();
  * Finds a misspelt path from the types or the pins alone. In an output rule it would otherwise show only after the effect, and a
  * misspelt target would guard nothing.
  */
-export function checkConstraintsFit(program: Program, manifest: Manifest, tool: Tool, binding: Binding): void {
+export function checkConstraintsFit(
+  program: Program,
+  manifest: Manifest,
+  tool: Tool,
+  binding: Binding,
+  todaysProgram?: Program,
+): void {
   if (fitted.get(binding) === tool) return;
   if (binding.served !== undefined) {
     checkServedTool(manifest, tool, binding);
     (program.find(asServed(tool, binding).ref) as ServerTool | undefined)?.checkPaths();
   }
   if (isServerTool(tool)) tool.checkPaths();
-  else checkTypedPaths(program, manifest, tool, binding);
+  else checkTypedPaths(program, manifest, tool, binding, todaysProgram);
   fitted.set(binding, tool);
 }
 
-function checkTypedPaths(program: Program, manifest: Manifest, tool: Tool, binding: Binding): void {
+function checkTypedPaths(
+  program: Program,
+  manifest: Manifest,
+  tool: Tool,
+  binding: Binding,
+  todaysProgram?: Program,
+): void {
+  const todays = todaysProgram?.find(tool.ref);
   for (const [where, rules] of [...conditionsOf(binding), ...namedPathsOf(binding)]) {
     const side = where[1] === "output" ? "output" : "input";
     const fault = checkRulePaths(program, rules, side === "input" ? tool.takes : tool.gives);
     if (!fault) continue;
+    // A result is constrained before the fields that an older program lacks are dropped.
+    if (side === "output" && todays?.kind === "tool" && !checkRulePaths(todaysProgram!, rules, todays.gives)) continue;
     const details = { help: fault.help, place: placeInBinding(manifest, tool.ref, ...where, fault.path) };
     if (where[0] !== "payload_constraints") {
       const message = `${formatPath(where)} does not fit the arguments of ${nameOf(tool.ref)}: ${fault.message}`;

@@ -37,9 +37,15 @@ export function exposureOf(binding: Binding, names: string[], label: Label, stee
   return reached && { targets, sources: sourcesOf(reached) };
 }
 
-/** The label of a call's result, and of its error. */
+/** The label of a call's result. */
 export function resultLabel(tool: Tool, binding: Binding | undefined, argumentsLabel: Label, call_id?: string): Label {
-  return binding && isResultTrusted(binding) ? whole(argumentsLabel) : ownLabel(tool, call_id);
+  if (!binding || !isResultTrusted(binding)) return ownLabel(tool, call_id);
+  return isLookup(binding) ? undefined : whole(argumentsLabel);
+}
+
+/** Whether a tool gives only its owner's own data, whoever chose its arguments. */
+export function isLookup(binding: Binding): boolean {
+  return binding.trust?.result === "lookup" && isResultTrusted(binding);
 }
 
 /** The label of a result that is untrusted in itself. */
@@ -48,10 +54,14 @@ export function ownLabel(tool: Tool, call_id?: string): Label {
   return untrusted({ kind: feature ?? "tool", ref: tool.ref, call_id });
 }
 
+export function vouchesForResult(trust: Binding["trust"]): boolean {
+  return trust?.result === "trusted" || trust?.result === "lookup";
+}
+
 /** A server's own word counts only against it: that a tool deals with the open world. */
 export function isResultTrusted(binding: Binding): boolean {
   const annotations = mcpHandlerOf(binding)?.pinned?.annotations;
-  return binding.trust?.result === "trusted" && !(isObject(annotations) && annotations.openWorldHint === true);
+  return vouchesForResult(binding.trust) && !(isObject(annotations) && annotations.openWorldHint === true);
 }
 
 /** The label of an entry's inputs, as far as the manifest names them. */

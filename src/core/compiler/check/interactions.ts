@@ -1,6 +1,6 @@
-import type { Approval, Ask, Expression, Show, Statement } from "../../air/model.ts";
-import { APPROVAL, TEXT } from "../../air/refs.ts";
 import type * as Tree from "../syntax/tree.ts";
+import type { Approval, Ask, Expression, Show, Statement } from "../../air/model.ts";
+import { APPROVAL, listOf, TEXT } from "../../air/refs.ts";
 import type { Body, CheckBlock } from "./body.ts";
 import { distinct } from "./distinct.ts";
 import { checkExpression } from "./expressions.ts";
@@ -44,7 +44,9 @@ export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body
     body.lacks(span, "MissingHumanApprovalDecisionBinding", "the decision has no name", "add under it: into approval");
   }
   const context = (written ? checkExpression(written, body) : failed(span)).node;
-  const policy = checkPolicy(given.values(), ["context"], report);
+  const excluded = checkComputedSigners(given.get("exclude_signers")?.value, body);
+  const settings = given.values().filter(({ name }) => !excluded || name.text !== "exclude_signers");
+  const policy = checkPolicy(settings, ["context"], report);
   body.produce(APPROVAL, span, into);
 
   const outcomes = new Map<Tree.Outcome | undefined, Statement[]>();
@@ -69,10 +71,20 @@ export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body
     ref,
     context,
     policy,
+    ...excluded && { excluded },
     into: into?.text ?? "",
     on_rejected: outcomes.get(approval.rejected) ?? null,
     on_expired: outcomes.get(approval.expired) ?? null,
   };
+}
+
+/** Gives nothing for signers that are all literals, which belong to the policy. */
+function checkComputedSigners(written: Tree.Expression | undefined, body: Body): Expression | undefined {
+  if (!written || written.kind === "unreadable") return undefined;
+  const items = written.kind === "list" ? written.items : [written];
+  if (items.every(({ kind }) => kind === "literal")) return undefined;
+  const typed = checkExpression(written, body);
+  return body.require(typed, typed.type === TEXT ? TEXT : listOf(TEXT), "exclude_signers is");
 }
 
 /** The one argument of `show` or `ask`. */

@@ -105,6 +105,7 @@ export const BUILTIN_RULES: Record<Builtin, Rule> = {
       return decimals === undefined ? INT : decimals === INT ? number : undefined;
     },
   },
+  format_cents: { needs: "an Int", result: (type) => type === INT ? TEXT : undefined },
   int: { needs: "a number or Text", result: (type) => isNumber(type) || type === TEXT ? INT : undefined },
   range: { needs: "Ints", result: (...types) => types.every((type) => type === INT) ? listOf(INT) : undefined },
   first: {

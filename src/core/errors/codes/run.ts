@@ -35,6 +35,8 @@ export const RUN_CODES = {
   ToolOutputSchemaInvalid: "handler",
   EffectOutcomeUnknown: "handler",
   EffectResultUnavailable: "handler",
+  EffectResolvedAsFailed: "handler",
+  EffectAlreadyApplied: "handler",
   AgentCapabilityArgumentsInvalid: "provider",
   AgentInterfaceResultTypeMismatch: "provider",
   AgentDecisionProviderSchemaViolation: "provider",

@@ -28,6 +28,15 @@ const NEVER_OBSERVED: Code[] = [
   "ToolHandlerSdkMissing",
 ];
 
+const HANDLER_BUGS = [
+  "UnhandledHandlerError",
+  "HandlerNotImplemented",
+  "ToolHandlerNonZeroExit",
+  "ToolHandlerProcessError",
+  "ToolHandlerInvalidResponse",
+  "ToolOutputSchemaInvalid",
+];
+
 export interface AgentCall {
   run: Run;
   /** The agent's own frame. */
@@ -119,6 +128,7 @@ class AgentLoop {
         const target_ref = run.host.program.find(step.target_ref)?.ref ?? null;
         const payload = { agent_ref: agent.ref, step_index, target_ref, runtime_error_code: lastError.code };
         run.trace.emit("agent_error_observed", site, payload, step_index);
+        if (isHandlerBug(lastError) && !run.replayed.has(lastError)) run.onHandlerBug?.(lastError);
       }
       this.#transcript.add(step, decision.state);
     }
@@ -175,6 +185,11 @@ class AgentLoop {
 
 function mayBeObserved({ family, code }: ToubaError): boolean {
   return (family === "handler" || family === "business") && !NEVER_OBSERVED.includes(code);
+}
+
+/** An error that a handler reports on purpose, such as a missing order, is no bug. */
+function isHandlerBug({ code, facts }: ToubaError): boolean {
+  return HANDLER_BUGS.some((bug) => bug === code || bug === facts.handler_error_code);
 }
 
 function gaveUp({ run, agent }: AgentCall, reason: string): ToubaError {

@@ -160,6 +160,7 @@ export function providerMissing(): ToubaError {
 function timedOut(timeoutMs: number): ToubaError {
   return new ToubaError("AgentDecisionProviderTimeout", `the provider gave no decision within ${timeoutMs} ms`, {
     help: "check the model's service or raise --agent-decision-timeout-ms, then resume the run",
+    facts: { model_outage: true },
   });
 }
 
@@ -176,5 +177,6 @@ function unavailable(run: Run, thrown: unknown): ToubaError {
   const cause = publicText(leakGuard(run), name === "ToubaProviderError" ? message : `it threw ${name}`);
   return new ToubaError("AgentDecisionProviderUnavailable", `the provider failed: ${cause}`, {
     help: "check the provider and the model's service, then resume the run",
+    facts: { model_outage: true },
   });
 }

@@ -26,6 +26,8 @@ export function applyBuiltin(node: Expression & { kind: "builtin" }, operands: V
       return capped({ present: true, value: first }, node);
     case "round":
       return inRange(round(number(0), second === undefined ? 0 : number(1)), node);
+    case "format_cents":
+      return formatCents(number(0));
     case "min":
     case "max":
       return extreme(node.name, second === undefined ? list(0) : operands, node);
@@ -78,6 +80,12 @@ function parseInt(text: string, node: Node): number {
     help: "trim it first, or declare it as an Int where it enters the program",
     place: placeOf(node),
   });
+}
+
+/** It moves the point in the digits, since a division would round large amounts. */
+function formatCents(cents: number): string {
+  const digits = String(Math.abs(cents)).padStart(3, "0");
+  return `${cents < 0 ? "-" : ""}${digits.slice(0, -2)}.${digits.slice(-2)}`;
 }
 
 /** Beyond this many places on either side of the point, no Float has a digit. */

@@ -40,6 +40,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   const checked = preflight(
     {
       program: host.program,
+      todaysProgram: host.todaysProgram,
       manifest,
       resolveSecret: (handle) => view.resolve(handle, Date.now(), caller.initiator),
       planFences: (tool, binding) => handlers.admit(tool, binding, manifest),

@@ -7,7 +7,7 @@ import { amountsOf, exceededLimit, periodMs, rateLimitNeedsJournal } from "../..
 import { type RuledCall, ruledCalls } from "../../authority/rules/ruled_calls.ts";
 import { isFromPins } from "../../authority/servers/server_refs.ts";
 import { sourcesOf } from "../../authority/trust/labels.ts";
-import { isResultTrusted } from "../../authority/trust/untrusted_data.ts";
+import { isLookup, isResultTrusted } from "../../authority/trust/untrusted_data.ts";
 import { isMachineFault } from "../../errors/machine_fault.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { type Failure, toFailure } from "../failure.ts";
@@ -104,6 +104,7 @@ async function decide({ call, history }: Round, { manifest, binding }: Admitted)
 
 function allowed({ call }: Round, { manifest, binding, fences }: Admitted): Allowed {
   if (!manifest.value.untrusted_data) return { fences };
+  if (isLookup(binding)) return { fences, sources: [] };
   return { fences, sources: isResultTrusted(binding) ? sourcesOf(call.label) : "own" };
 }
 

@@ -39,6 +39,8 @@ export interface Round {
   key: string;
   /** Whether an earlier attempt at the run recorded that verdict. */
   isReplay: boolean;
+  /** Set once an operator's word has taken the place of this round's own outcome. */
+  isResolved?: true;
   /** The call and its process, from when they are ready until the call is sent. A replay has none. */
   ready?: { admitted: Admitted; reservation: Reservation };
 }

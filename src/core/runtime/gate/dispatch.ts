@@ -11,7 +11,7 @@ import { type Admitted, isStillAdmitted } from "./admit.ts";
 import { currentBinding, type Round } from "./call.ts";
 import { type Outcome, validateReply } from "./outcome.ts";
 import { withRetryTime } from "./retry.ts";
-import { resolveByOperator } from "./settle.ts";
+import { hasResolution, resolveByOperator } from "./settle.ts";
 import { type Contract, contractOf } from "./verdict.ts";
 
 /** An announced dispatch that has no outcome. Unless it is known to be `unsent`, it may have acted. */
@@ -81,13 +81,11 @@ export async function dispatchWrite(round: Round, contract: Contract): Promise<O
     throw machineFault;
   }
   call.run.clock.check();
-  if (outcome.abandoned === "send_again") {
+  if (outcome.abandoned === "send_again" && !hasResolution(round)) {
     history.mayHaveActed ||= !outcome.unsent;
     return undefined;
   }
-  const resolved = await resolveByOperator(round);
-  history.mayHaveActed = false;
-  return resolved;
+  return await resolveByOperator(round);
 }
 
 /** Gives `undefined` if the run ended before the call was sent, and throws only if it was not sent. */
@@ -111,7 +109,7 @@ async function send(round: Round): Promise<Outcome | undefined> {
   if (reply.kind === "answered") run.clock.beginTurn();
   // A remote server's token may have been renewed for this very call. If the profile is now damaged, the old guard serves.
   if (remoteUrlOf(admitted.binding)) collect([], () => admitted.guard = run.host.secrets.current().guard);
-  const outcome = validateReply(run.host.program, admitted, reply);
+  const outcome = validateReply(run.host, admitted, reply);
   if ("value" in outcome) return outcome;
   const failure = toFailure(withRefusals(fromFailure(outcome.failure), refusals));
   return withRetryTime(round, admitted.binding, { ...outcome, failure });

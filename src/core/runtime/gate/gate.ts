@@ -12,7 +12,7 @@ import { authorise } from "./authorise.ts";
 import type { History, Round, ToolCall } from "./call.ts";
 import { dispatchWrite, release } from "./dispatch.ts";
 import { goesAgain } from "./retry.ts";
-import { settle } from "./settle.ts";
+import { hasResolution, resolveByOperator, settle } from "./settle.ts";
 import type { Verdict } from "./verdict.ts";
 
 export async function callTool(call: ToolCall): Promise<Value> {
@@ -27,7 +27,8 @@ export async function callTool(call: ToolCall): Promise<Value> {
         await approve(round, verdict);
         continue;
       }
-      const outcome = verdict.kind === "write" ? await dispatchWrite(round, verdict.contract) : verdict.outcome;
+      let outcome = verdict.kind === "write" ? await dispatchWrite(round, verdict.contract) : verdict.outcome;
+      if (outcome && "failure" in outcome && hasResolution(round)) outcome = await resolveByOperator(round);
       if (outcome === undefined) continue;
       if ("failure" in outcome && await goesAgain(round, verdict, outcome)) continue;
       return settle(round, verdict, outcome);

@@ -1,5 +1,5 @@
 import type { Effect, EffectReceipt, HandlerResponse } from "../../../../sdk/wire.ts";
-import { decodeValue } from "../../air/decode.ts";
+import { type DecodeOptions, decodeValue } from "../../air/decode.ts";
 import type { Tool, Value } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
 import { nameOf } from "../../air/refs.ts";
@@ -13,6 +13,7 @@ import { isObject } from "../../json/is_object.ts";
 import { capped } from "../expressions/weigh.ts";
 import { type Failure, toFailure } from "../failure.ts";
 import type { Reply, ReportedError } from "../ports/handlers.ts";
+import type { Host } from "../ports/host.ts";
 import type { Admitted } from "./admit.ts";
 
 /** What came of a dispatch, as the journal keeps it. */
@@ -26,13 +27,15 @@ interface Receipt {
   receipt_ref?: string;
 }
 
+type ResultRules = Pick<Admitted, "tool" | "guard"> & Partial<Pick<Admitted, "manifest" | "binding">>;
+
 const MAX_MESSAGE_LENGTH = 1000;
 const RESPONSE_KEYS = { true: ["ok", "value", "effect_receipt"], false: ["ok", "error", "effect_receipt"] };
 const EFFECT_OUTCOMES: unknown[] = ["applied", "not_applied", "unknown"];
 
 /** Validates what a handler said. Nothing in a reply is trusted, and no secret in it reaches the outcome. */
-export function validateReply(program: Program, call: Admitted, reply: Reply): Outcome {
-  const { manifest, tool, binding, request, guard } = call;
+export function validateReply(host: Host, call: Admitted, reply: Reply): Outcome {
+  const { manifest, tool, request, guard } = call;
   const failed = (error: ToubaError): { failure: Failure } => ({
     failure: toFailure(error.at(placeInBinding(manifest, tool.ref, "handler"))),
   });
@@ -52,8 +55,7 @@ export function validateReply(program: Program, call: Admitted, reply: Reply): O
   }
   if (effect === "unknown") return { effect, ...kept, ...failed(outcomeUnknown(tool)) };
   try {
-    const value = checkResult(program, tool, guard, response.value ?? null);
-    checkConstraints(manifest, tool, binding, "output", value);
+    const value = checkResult(host, call, response.value ?? null);
     return { effect, ...kept, value };
   } catch (thrown) {
     if (!(thrown instanceof ToubaError)) throw thrown;
@@ -62,11 +64,28 @@ export function validateReply(program: Program, call: Admitted, reply: Reply): O
 }
 
 /** The checks on a tool's result, whether a handler gave it or an operator who resolved its effect. */
-export function checkResult(program: Program, tool: Tool, guard: LeakGuard, result: unknown): Value {
+export function checkResult({ program, todaysProgram }: Host, call: ResultRules, result: unknown): Value {
+  const { manifest, tool, binding, guard } = call;
   refuseLeak(guard, result, "SecretValueInResult", `the result of ${nameOf(tool.ref)}`);
+  // Today's handler gives the fields that today's program has added, and today's manifest may constrain them.
+  const whole = todaysProgram && asTodaysResult(todaysProgram, tool, result);
+  const value = decodeResult(program, tool, result, { guard, dropUnknown: whole !== undefined });
+  if (manifest && binding) checkConstraints(manifest, tool, binding, "output", whole ?? value);
+  return value;
+}
+
+/** A result as today's program reads it, or `undefined` if that program would refuse it too. */
+function asTodaysResult(program: Program, { ref }: Tool, result: unknown): Value | undefined {
+  const tool = program.find(ref);
+  if (tool?.kind !== "tool" || tool.gives === null) return undefined;
+  const decoded = decodeValue(program, tool.gives, result);
+  return "value" in decoded ? decoded.value : undefined;
+}
+
+function decodeResult(program: Program, tool: Tool, result: unknown, options: DecodeOptions): Value {
   if (isServerTool(tool)) return result as Value;
   if (tool.gives === null) return capped(result as Value, tool);
-  const decoded = decodeValue(program, tool.gives, result, { guard });
+  const decoded = decodeValue(program, tool.gives, result, options);
   if ("value" in decoded) return decoded.value;
   const { fault } = decoded;
   const message = `the result of ${nameOf(tool.ref)} is not what it gives: ${fault.message}`;

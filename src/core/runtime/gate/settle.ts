@@ -1,11 +1,12 @@
 /** The last step of a call: its outcome becomes a value or an error, and the run learns what may follow from it. */
 
-import type { Value } from "../../air/model.ts";
+import type { Tool, Value } from "../../air/model.ts";
+import { nameOf } from "../../air/refs.ts";
 import { type Label, labelError, untrusted } from "../../authority/trust/labels.ts";
 import { ownLabel, resultLabel } from "../../authority/trust/untrusted_data.ts";
-import type { ToubaError } from "../../errors/touba_error.ts";
+import { ToubaError } from "../../errors/touba_error.ts";
 import { isSpentBudget } from "../budget.ts";
-import { fromFailure } from "../failure.ts";
+import { fromFailure, toFailure } from "../failure.ts";
 import { answerKey, outcomeKey } from "../journal_keys.ts";
 import type { UnresolvedEffect } from "../questions.ts";
 import { receiveAnswer } from "../receive_answer.ts";
@@ -16,15 +17,20 @@ import type { Allowed, FinalVerdict } from "./verdict.ts";
 
 export function settle(round: Round, verdict: FinalVerdict, outcome: Outcome): Value {
   const { call, history } = round;
-  const label = verdict.kind === "refused" ? undefined : labelOfResult(call, verdict);
   if (history.mayHaveActed || hasActed(verdict, outcome)) call.frame.forbidFallback();
-  if ("failure" in outcome) throw labelError(settleFailure(round, verdict, outcome), label);
-  call.frame.resultLabel = label;
+  if ("failure" in outcome) throw labelError(settleFailure(round, verdict, outcome), labelOfFailure(call, verdict));
+  call.frame.resultLabel = labelOfResult(call, verdict.kind === "refused" ? {} : verdict);
   return outcome.value;
 }
 
+/** Even the error of a lookup may quote the key that it was given. */
+function labelOfFailure(call: ToolCall, verdict: FinalVerdict): Label {
+  if (verdict.kind === "refused" || !call.run.host.bound?.manifest.value.untrusted_data) return undefined;
+  return labelOfResult(call, verdict) ?? call.label;
+}
+
 /** A result keeps the label that was recorded with it. One from before the manifest asked for labels gets today's. */
-function labelOfResult(call: ToolCall, { sources }: Allowed): Label {
+function labelOfResult(call: ToolCall, { sources }: Pick<Allowed, "sources">): Label {
   if (!call.run.host.bound?.manifest.value.untrusted_data) return undefined;
   if (sources === "own") return ownLabel(call.tool, callId(call));
   if (sources) return untrusted(...sources);
@@ -33,12 +39,14 @@ function labelOfResult(call: ToolCall, { sources }: Allowed): Label {
 
 /** A call with no contract is taken to have acted only when it fails in a way that leaves that open. */
 function hasActed(verdict: FinalVerdict, outcome: Outcome): boolean {
+  // A refused round has a value only when an operator found that an earlier one had acted.
+  if (verdict.kind === "refused") return outcome.effect === "applied";
   if (verdict.kind !== "write" || outcome.effect === "not_applied") return false;
   return "failure" in outcome || verdict.contract !== "undeclared";
 }
 
 function settleFailure(round: Round, verdict: FinalVerdict, outcome: Failed): ToubaError {
-  const { call: { run, frame }, key } = round;
+  const { call: { run, frame }, history, key } = round;
   const error = errorOf(round, verdict, outcome);
   const contract = verdict.kind === "write" ? verdict.contract : "none";
   if (outcome.reported && !frame.owner) run.reported.set(error, outcome.reported);
@@ -50,8 +58,13 @@ function settleFailure(round: Round, verdict: FinalVerdict, outcome: Failed): To
   else if (isUnknown) {
     frame.journal.forget(outcomeKey(key));
     run.lostRounds.add(key);
-    if (contract !== "idempotent_write") run.unanswered.push(unresolved(round));
+    (contract === "idempotent_write" ? run.resolvable : run.unanswered).push(unresolved(round));
     run.clock.check();
+  } else if (outcome.effect === "applied") {
+    if (contract !== "none" && frame.owner) run.resolvable.push({ ...unresolved(round), acted: true });
+  } else if (history.mayHaveActed) {
+    // A resume would only replay this refusal, and never learn what the lost dispatch did.
+    run.unanswered.push(unresolved(round));
   }
   return error;
 }
@@ -73,15 +86,31 @@ function errorOf(
   return fromFailure({ ...failure, help, facts });
 }
 
+/** Whether an operator has resolved this round, in a record that this attempt has yet to read. */
+export function hasResolution({ call, key, isResolved }: Round): boolean {
+  return !isResolved && call.frame.journal.isRecorded(answerKey("effect", key));
+}
+
 /** The outcome that an operator found, or `undefined` if the call did not act and may go again. */
 export async function resolveByOperator(round: Round): Promise<Outcome | undefined> {
   const { run, frame, tool } = round.call;
   const question = unresolved(round);
   const resolution = await receiveAnswer(run, frame, question, () => Promise.resolve(undefined));
-  if (resolution) return resolution.outcome === "applied" ? { effect: "applied", value: resolution.result } : undefined;
-  frame.forbidFallback();
-  run.unanswered.push(question);
-  throw outcomeUnknown(tool);
+  if (!resolution) {
+    frame.forbidFallback();
+    run.unanswered.push(question);
+    throw outcomeUnknown(tool);
+  }
+  round.isResolved = true;
+  round.history.mayHaveActed = false;
+  if (resolution.outcome === "applied") return { effect: "applied", value: resolution.result };
+  return resolution.outcome === "failed" ? { effect: "not_applied", failure: toFailure(foundFailed(tool)) } : undefined;
+}
+
+function foundFailed(tool: Tool): ToubaError {
+  return new ToubaError("EffectResolvedAsFailed", `an operator found that ${nameOf(tool.ref)} failed without acting`, {
+    help: "catch it with on failure handler, or make the call again with touba runs retry",
+  });
 }
 
 function unresolved({ call, key }: Round): UnresolvedEffect {

@@ -15,6 +15,8 @@ export type ReachingCall = Pick<Dispatch, "caller" | "tool" | "args" | "binding"
 /** What all runs of one program share. */
 export interface Host {
   program: Program;
+  /** Set for a run on an older program: the one that the handlers and the manifest are now written for. */
+  todaysProgram?: Program;
   airDigest: string;
   /** Absent when no manifest was given, and then every tool call is refused. */
   bound?: { manifest: Manifest; handlers: Handlers };

@@ -3,9 +3,10 @@ import { Program } from "../../../core/air/program.ts";
 import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { withServerTools } from "../../../core/authority/servers/server_tools.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
+import { isFile, realPath } from "../../../platform/files/paths.ts";
 import { replaceFile } from "../../../platform/files/write_file.ts";
-import { realPath } from "../../../platform/files/paths.ts";
 import { loadManifest } from "../../../platform/project/load_manifest.ts";
+import { readProject } from "../../../platform/project/project_file.ts";
 import { withPatterns } from "../../../platform/project/with_patterns.ts";
 import { manifestReport } from "../../../tooling/inspect/authority/manifest_report.ts";
 import { programReport } from "../../../tooling/inspect/authority/program_report.ts";
@@ -20,15 +21,18 @@ import { defineCommand, usageError } from "../command.ts";
 import { note, print } from "../terminal.ts";
 
 export default defineCommand({
-  operands: ["FILE"],
+  operands: ["[FILE]"],
   flags: {
+    "project": { value: "DIR", help: "In place of FILE: this project's program, under its manifest" },
     "manifest": { value: "FILE", help: "For a program: show what this manifest lets it reach" },
     "html": { value: "FILE", help: "Write one self-contained page, with the graph or the timeline drawn" },
     "otel-out": { value: "FILE", help: "For a trace: write its spans as OTLP JSON" },
   },
   example: "touba inspect search.tb --manifest touba.manifest.json --html authority.html\n" +
     "touba inspect trace.json --otel-out spans.json",
-  async run([file], { manifest, html, "otel-out": otel }): Promise<void> {
+  async run([operand], flags): Promise<void> {
+    const { html, "otel-out": otel } = flags;
+    const { file, manifest } = chooseFiles(operand, flags);
     const subject = readSubject(file);
     if (manifest !== undefined && subject.kind !== "program") throw misplaced("--manifest", "program", subject);
     if (otel !== undefined && subject.kind !== "trace") throw misplaced("--otel-out", "trace", subject);
@@ -40,6 +44,18 @@ export default defineCommand({
     if (otel !== undefined && subject.kind === "trace") save(otel, await toOtlp(subject.trace));
   },
 });
+
+function chooseFiles(
+  file: string | undefined,
+  { project, manifest }: { project?: string; manifest?: string },
+): { file: string; manifest?: string } {
+  if ((file === undefined) === (project === undefined)) {
+    throw usageError("inspect takes either a FILE or --project", "name one of the two");
+  }
+  if (file !== undefined) return { file, manifest };
+  const own = readProject(project!);
+  return { file: own.source, manifest: manifest ?? (isFile(own.manifest) ? own.manifest : undefined) };
+}
 
 async function reportOn(subject: Subject, file: string, manifestFile: string | undefined): Promise<Report> {
   const load = (path: string): Promise<Manifest> => withPatterns(loadManifest(path).manifest);

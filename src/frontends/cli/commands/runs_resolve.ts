@@ -10,6 +10,7 @@ export default defineCommand({
     "result": { value: "FILE", help: "What the handler would have given, as JSON" },
     "result-json": { value: "TEXT", help: "The same, inline" },
     "not-applied": { help: "The call did not act: make it again" },
+    "failed": { help: "The call did not act: fail it, so that its on failure block runs" },
     "effect": { value: "ID", help: "Which effect; needed when several are unknown" },
     "as": { value: "NAME", help: "Who found out" },
     ...CONTINUE_FLAGS,
@@ -19,8 +20,13 @@ export default defineCommand({
   run: ([runId], flags) =>
     continueRun(runId, flags, () => {
       const result = jsonFlag(flags, "result", "ToolOutputSchemaInvalid");
-      if (flags.applied === flags["not-applied"] || (result && !flags.applied)) {
-        throw usageError("say whether the call acted", "give --applied with its --result-json, or --not-applied alone");
+      if (
+        [flags.applied, flags["not-applied"], flags.failed].filter(Boolean).length !== 1 || (result && !flags.applied)
+      ) {
+        throw usageError(
+          "say whether the call acted",
+          "give --applied with its --result-json, or --not-applied or --failed alone",
+        );
       }
       const applied = { outcome: "applied", result: (result?.value ?? null) as Value } as const;
       return {
@@ -28,7 +34,7 @@ export default defineCommand({
           id: flags.effect,
           by: flags.as,
           via: "cli",
-          resolution: flags.applied ? applied : { outcome: "not_applied" },
+          resolution: flags.applied ? applied : { outcome: flags.failed ? "failed" : "not_applied" },
         },
       };
     }),

@@ -1,12 +1,11 @@
-import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { MAX_DOCUMENT_BYTES } from "../../../core/limits.ts";
-import { dryRun } from "../../../core/runtime/dry_run.ts";
 import { RunService } from "../../../host/run_service.ts";
 import { detachStderr } from "../../../platform/files/write_stderr.ts";
 import { credentialFromEnvironment, tokenRequired } from "../../server/credentials.ts";
-import { serve, type Server } from "../../server/serve.ts";
+import { serve } from "../../server/serve.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { BUDGET_FLAGS, budgets, HOST_FLAGS, hostOptions } from "../running/flags.ts";
+import { faultsOf, reportDeployment } from "../running/report_deployment.ts";
 import { checkPort, log, nextInterrupt, NOTICE_FLAGS, noticeTarget, onReloadSignal } from "../running/serving.ts";
 import { note, print, report } from "../terminal.ts";
 import { GATEWAY_FLAGS, gatewayOptions } from "./mcp_flags.ts";
@@ -28,6 +27,7 @@ export default defineCommand({
     "max-queue": { value: "N", atLeast: 0, help: "Runs that may wait for a turn (default 1000)" },
     "max-body-bytes": { value: "N", atLeast: 1, help: "The largest request body (default 1048576)" },
     "drain-timeout-ms": { value: "N", atLeast: 0, help: "How long runs may go on after SIGTERM (default 20000)" },
+    "dry-run": { help: "Start nothing: say which unfinished runs this deployment would break" },
     ...NOTICE_FLAGS,
     ...GATEWAY_FLAGS,
     ...HOST_FLAGS,
@@ -35,7 +35,7 @@ export default defineCommand({
     ...BUDGET_FLAGS,
   },
   example: "touba serve --project . --expose Search --auth-token-env TOUBA_TOKEN",
-  async run([program], flags): Promise<void> {
+  async run([program], flags): Promise<number> {
     const { host: hostname = "127.0.0.1", port = 8420 } = flags;
     const { "max-body-bytes": maxBodyBytes = 1024 * 1024, "webhook-secret-env": keyVariable } = flags;
     checkPort(port);
@@ -43,6 +43,7 @@ export default defineCommand({
       throw usageError(`--max-body-bytes is at most ${MAX_DOCUMENT_BYTES}`, "no run takes larger inputs");
     }
     const options = hostOptions(program, flags);
+    if (flags["dry-run"]) return await reportDeployment(options, flags.expose, maxBodyBytes);
     const tokenVariable = flags["auth-token-env"];
     if (tokenVariable === undefined && flags.identities === undefined) throw tokenRequired();
     const token = tokenVariable === undefined
@@ -63,7 +64,8 @@ export default defineCommand({
         budgets: budgets(flags),
       });
       onReloadSignal(() => server.reload());
-      report(foreseenFaults(service, server));
+      // Warnings only: a secret may be set later, and the other entries work meanwhile.
+      report(faultsOf(service.host, server.entries).map((fault) => ({ ...fault, severity: "warning" })));
       if (!/^http:\/\/(127\.|\[::1\]|localhost:)/.test(server.url)) {
         note("this address is beyond loopback, and the server speaks plain HTTP: put a TLS proxy in front of it");
       }
@@ -73,17 +75,12 @@ export default defineCommand({
       const drained = server.drain(flags["drain-timeout-ms"] ?? 20_000, nextInterrupt({ onHangup: false }));
       note("draining; a second signal stops calls under way, and may leave their effects unknown");
       await drained;
+      return 0;
     } finally {
       report(await service.close());
     }
   },
 });
-
-/** Warnings only: a secret may be set later, and the other entries work meanwhile. */
-function foreseenFaults({ host }: RunService, { entries }: Server): Diagnostic[] {
-  const faults = entries.flatMap((entry) => dryRun(host, entry).faults);
-  return [...new Map(faults.map((fault) => [fault.message, { ...fault, severity: "warning" as const }])).values()];
-}
 
 function publicUrl(given: string): URL {
   const url = URL.parse(given);

@@ -3,7 +3,7 @@ import { describeCause } from "../../../core/authority/rules/decide_call.ts";
 import { describeRememberable } from "../../../core/authority/rules/remembering.ts";
 import { familyOf } from "../../../core/errors/codes.ts";
 import { printable, printableLine } from "../../../core/errors/printable.ts";
-import type { PendingApproval } from "../../../core/runtime/questions.ts";
+import { effectsToResolve, type PendingApproval } from "../../../core/runtime/questions.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import { DEFAULT_STATE } from "../../../host/setup.ts";
 
@@ -42,23 +42,22 @@ export function describeNextSteps(result: RunReport, state: string | undefined):
   const questions = result.pending_interactions.map(({ id, prompt }) =>
     [`answer needed: ${printable(prompt)}`, "to go on, run:", command("answer", "TEXT", "--question", id)].join("\n")
   );
-  const effects = result.unresolved_effects.map((effect) =>
-    [
-      `outcome unknown: ${effect.tool_ref}, effect ${effect.effect_id}`,
-      visibleJson(effect.arguments),
-      "once you know whether it acted, run one of:",
-      command("resolve", "--effect", effect.id, "--applied", "--result-json", "JSON"),
-      command("resolve", "--effect", effect.id, "--not-applied"),
-    ].join("\n")
-  );
+  const effects = effectsToResolve(result).map(({ id, tool_ref, effect_id, arguments: args, acted }) => {
+    const resolve = (...flags: string[]): string => command("resolve", "--effect", id, ...flags);
+    return [
+      `${acted ? "acted, with no usable result" : "outcome unknown"}: ${tool_ref}, effect ${effect_id}`,
+      visibleJson(args),
+      acted ? "to go on with the right result, run:" : "once you know whether it acted, run one of:",
+      resolve("--applied", "--result-json", "JSON"),
+      ...acted ? [] : [resolve("--not-applied"), resolve("--failed")],
+    ].join("\n");
+  });
   const waits = (result.pending_waits ?? []).map(({ until }) => until).sort().slice(0, 1).map((until) =>
     `waiting until ${until}. A server wakes its own runs; any other goes on once you run:\n${command("resume")}`
   );
   const retries = isWorthRetrying(result) ? [`to make the failed call again, run:\n${command("retry")}`] : [];
-  const steps = [...approvals, ...questions, ...effects, ...waits, ...retries];
-  return steps.length === 0 && result.phase === "resumable"
-    ? [`to go on from here, run:\n${command("resume")}`]
-    : steps;
+  const resumes = result.phase === "resumable" ? [`to go on from here, run:\n${command("resume")}`] : [];
+  return [...approvals, ...questions, ...resumes, ...effects, ...waits, ...retries];
 }
 
 /** A refusal may be retried too, once its cause is fixed, but that is no advice to put under one. */

@@ -167,6 +167,7 @@ async function effectCard(
     buttons: html`
       <button name="outcome" value="applied">It acted${goesOn && ": go on"}</button>
       <button name="outcome" value="not_applied">It did not${goesOn && ": call again"}</button>
+      ${goesOn && html`<button name="outcome" value="failed">It did not: fail the call</button>`}
     `,
   };
 }

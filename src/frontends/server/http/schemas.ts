@@ -27,6 +27,7 @@ function listOf(items: object): object {
 
 const FAULT = fields({ code: TEXT, message: TEXT, help: TEXT });
 
+const EFFECT = { id: TEXT, tool_ref: TEXT, effect_id: TEXT, arguments: {} };
 const APPROVAL = {
   id: TEXT,
   approval_ref: TEXT,
@@ -63,6 +64,11 @@ export const SCHEMAS = {
     approvals: listOf(fields({ run_id: TEXT, entry_ref: TEXT, ...APPROVAL })),
     next_cursor: MAYBE_TEXT,
   }),
+  MarkList: fields({
+    marks: listOf(
+      fields({ identity: TEXT, since: TEXT, source: fields({ kind: TEXT, ref: TEXT }, { call_id: TEXT }) }),
+    ),
+  }),
   TraceEvent: fields({
     event_id: TEXT,
     sequence_index: { type: "integer" },
@@ -86,13 +92,14 @@ export function runSchema(result: object): object {
     messages: listOf(fields({ interaction_ref: TEXT, text: TEXT })),
     pending_interactions: listOf(fields({ id: TEXT, interaction_ref: TEXT, prompt: TEXT })),
     pending_approvals: listOf(fields(APPROVAL)),
-    unresolved_effects: listOf(fields({ id: TEXT, tool_ref: TEXT, effect_id: TEXT, arguments: {} })),
+    unresolved_effects: listOf(fields(EFFECT)),
     trace: fields({
       trace_protocol_version: { const: TRACE_VERSION },
       run: fields({ run_id: TEXT, air_digest: MAYBE_TEXT, module_ref: MAYBE_TEXT, entry_ref: MAYBE_TEXT }),
       events: listOf(named("TraceEvent")),
     }),
   }, {
+    resolvable_effects: listOf(fields(EFFECT, { acted: { const: true } })),
     pending_waits: listOf(fields({ id: TEXT, until: TEXT })),
     values: fields({
       calls: listOf(

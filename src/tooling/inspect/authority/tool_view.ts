@@ -18,7 +18,7 @@ import type { Condition } from "../../../core/authority/manifest/rule_schema.ts"
 import { combinePolicies, type Policy, requiredRoles } from "../../../core/authority/rules/approval_policy.ts";
 import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
 import { isFromPins } from "../../../core/authority/servers/server_refs.ts";
-import { isResultTrusted } from "../../../core/authority/trust/untrusted_data.ts";
+import { isResultTrusted, vouchesForResult } from "../../../core/authority/trust/untrusted_data.ts";
 import type { Code } from "../../../core/errors/codes.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { checkFence } from "../../../platform/sandbox/plan_fence.ts";
@@ -69,7 +69,7 @@ export function viewBinding(manifest: Manifest, ref: string, binding: Binding): 
     ref,
     binding,
     ...approvalOf(null, binding),
-    isResultTrusted: binding.trust?.result === "trusted",
+    isResultTrusted: vouchesForResult(binding.trust),
     resources,
     refusals,
     unused: [],
@@ -181,10 +181,10 @@ function describeRules({ payload_constraints, rate_limit, retry, approval_policy
 function describeTrust({ isResultTrusted }: ToolView, { trust }: Binding): Cell {
   const { result, targets, allow = [] } = trust ?? {};
   const trusted = isResultTrusted
-    ? "its result is trusted"
+    ? `its result is trusted${result === "lookup" ? ", whoever chose its arguments" : ""}`
     : "its result stays untrusted: its server calls it open-world";
   return [
-    ...result === "trusted" ? [trusted] : [],
+    ...vouchesForResult(trust) ? [trusted] : [],
     ...targets ? [`targets: ${targets.join(", ") || "none"}`] : [],
     ...allow.map((condition) => `lets untrusted data through when ${formatCondition(condition)}`),
   ];

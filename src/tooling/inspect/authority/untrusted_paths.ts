@@ -1,7 +1,7 @@
-/** Works out where untrusted data can go, with the rules that a run follows, by taking every branch at once. */
-import type * as Air from "../../../core/air/model.ts";
 import { isCallable, type Program } from "../../../core/air/program.ts";
 import { uncalled } from "../../../core/authority/grants/callers.ts";
+import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
+import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import { labelOf } from "../../../core/authority/trust/label_of.ts";
 import {
   fieldLabel,
@@ -10,15 +10,17 @@ import {
   outer,
   recordLabel,
   type Source,
+  sourcesOf,
   untrusted,
   whole,
 } from "../../../core/authority/trust/labels.ts";
-import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
-import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
-import { exposureOf, inputsLabel, resultLabel } from "../../../core/authority/trust/untrusted_data.ts";
+import { exposureOf, inputsLabel, isLookup, resultLabel } from "../../../core/authority/trust/untrusted_data.ts";
 import { fixedExpressions } from "../../../core/runtime/fixed_arguments.ts";
 
-/** A way for untrusted data to choose where a tool acts. */
+/** Works out where untrusted data can go, with the rules that a run follows, by taking every branch at once. */
+import type * as Air from "../../../core/air/model.ts";
+
+/** A way for untrusted data to choose where a tool acts, or what a lookup gives. */
 export interface UntrustedPath {
   source: Source;
   /** The callers, from an entry down to the one that calls the tool. */
@@ -26,6 +28,8 @@ export interface UntrustedPath {
   tool: Air.Tool;
   /** Empty when the tool takes nothing, and the choice is whether to call it. */
   targets: string[];
+  /** Set when the data only chooses which of the owner's records a lookup gives, and the result is then trusted. */
+  isLookup: boolean;
 }
 
 /** What a call may give back. */
@@ -116,12 +120,20 @@ class Analysis {
     const names = tool.takes.map(({ name }) => name);
     for (const source of binding && exposureOf(binding, names, label, steeredBy)?.sources || []) {
       const { targets } = exposureOf(binding!, names, onlyFrom(source, label), steeredBy)!;
-      const key = JSON.stringify([source, via.at(-1), tool.ref]);
-      const known = this.paths.get(key) ?? { source, via, tool, targets };
-      this.paths.set(key, { ...known, targets: [...new Set([...known.targets, ...targets])] });
+      this.#add({ source, via, tool, targets, isLookup: false });
+    }
+    for (const source of binding && isLookup(binding) ? sourcesOf(label) : []) {
+      const targets = names.filter((name) => fieldLabel(onlyFrom(source, label), name));
+      this.#add({ source, via, tool, targets, isLookup: true });
     }
     const result = resultLabel(tool, binding, label);
-    return { result, error: result };
+    return { result, error: result ?? whole(label) };
+  }
+
+  #add(path: UntrustedPath): void {
+    const key = JSON.stringify([path.source, path.via.at(-1), path.tool.ref, path.isLookup]);
+    const known = this.paths.get(key) ?? path;
+    this.paths.set(key, { ...known, targets: [...new Set([...known.targets, ...path.targets])] });
   }
 
   /** A model may call what it uses in any order, so it is taken to have seen all that they can give. */

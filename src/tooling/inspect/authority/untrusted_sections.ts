@@ -64,14 +64,11 @@ export function untrustedTable(program: Program, manifest: Manifest, name: Namer
     [`${name(tool.ref)}: ${targets ? targets.join(", ") || "the call itself" : "any argument"}`],
     describeGuard(manifest, tool, bindingOf(tool), targets),
   ];
-  const ofProgram = untrustedPaths(program, manifest).map(({ source, via, tool, targets }) =>
-    row(
-      [describeSource(source)],
-      via.map(name).join(" > ") || "a direct call",
-      tool,
-      targets,
-    )
-  );
+  const lookupRow = (cells: Cell[]): Cell[] => cells.with(-1, [toned("open", "a lookup: its result is trusted")]);
+  const ofProgram = untrustedPaths(program, manifest).map(({ source, via, tool, targets, isLookup }) => {
+    const cells = row([describeSource(source)], via.map(name).join(" > ") || "a direct call", tool, targets);
+    return isLookup ? lookupRow(cells) : cells;
+  });
 
   const served = program.all("tool").filter(isServerTool);
   const sources = served.flatMap((tool) => sourcesOf(resultLabel(tool, bindingOf(tool), undefined))).map(

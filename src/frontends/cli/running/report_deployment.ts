@@ -1,0 +1,43 @@
+import type { Callable } from "../../../core/air/model.ts";
+import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
+import { printableLine } from "../../../core/errors/printable.ts";
+import { dryRun } from "../../../core/runtime/dry_run.ts";
+import { selectExposed } from "../../../core/runtime/entry.ts";
+import type { Host } from "../../../core/runtime/ports/host.ts";
+import { brokenRuns } from "../../../host/broken_runs.ts";
+import type { HostOptions } from "../../../host/open_host.ts";
+import { RunService } from "../../../host/run_service.ts";
+import { isFile } from "../../../platform/files/paths.ts";
+import { entriesOf } from "../../server/serve.ts";
+import { oversizedWebhooks } from "../../server/triggers/oversized_webhooks.ts";
+import { print, report } from "../terminal.ts";
+
+const MAX_RUNS_SHOWN = 20;
+
+/** `touba serve --dry-run`: says what this deployment would refuse and which runs it would break, and starts nothing. */
+export async function reportDeployment(options: HostOptions, expose: string[], maxBodyBytes: number): Promise<number> {
+  const service = await RunService.open(options);
+  try {
+    const { host } = service;
+    const entries = entriesOf(host, expose.map((name) => selectExposed(host.program, name)));
+    const faults = faultsOf(host, entries);
+    report([...faults, ...oversizedWebhooks(host, maxBodyBytes)]);
+    const hasJournal = host.state !== undefined && isFile(host.state);
+    const broken = hasJournal ? brokenRuns(service, entries.map(({ ref }) => ref)) : [];
+    for (const { runIds, faults } of broken) {
+      const more = runIds.length > MAX_RUNS_SHOWN ? [`and ${runIds.length - MAX_RUNS_SHOWN} more`] : [];
+      const reasons = faults.map(({ code, message, help }) => printableLine(`because ${code}: ${message} (${help})`));
+      print(["this deployment would break:", ...runIds.slice(0, MAX_RUNS_SHOWN), ...more, ...reasons].join("\n  "));
+    }
+    if (broken.length === 0) print("this deployment breaks no unfinished run; nothing was started");
+    return faults.length + broken.length > 0 ? 1 : 0;
+  } finally {
+    await service.close();
+  }
+}
+
+/** What would refuse a new run of these entries, each fault once. */
+export function faultsOf(host: Host, entries: Callable[]): Diagnostic[] {
+  const faults = entries.flatMap((entry) => dryRun(host, entry).faults);
+  return [...new Map(faults.map((fault) => [fault.message, fault])).values()];
+}

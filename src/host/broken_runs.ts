@@ -1,0 +1,92 @@
+import type { Ref, Tool } from "../core/air/model.ts";
+import { isCallable } from "../core/air/program.ts";
+import { nameOf } from "../core/air/refs.ts";
+import type { Type, TypedField } from "../core/air/types.ts";
+import { collect } from "../core/authority/grants/preflight.ts";
+import { isServerTool } from "../core/authority/servers/server_refs.ts";
+import type { Diagnostic } from "../core/errors/diagnostic.ts";
+import { ToubaError } from "../core/errors/touba_error.ts";
+import { dryRun } from "../core/runtime/dry_run.ts";
+import type { Host } from "../core/runtime/ports/host.ts";
+import { allUnfinished } from "../platform/journal/unfinished_runs.ts";
+import type { RunService } from "./run_service.ts";
+import { serverScope } from "./server_scope.ts";
+
+/** Unfinished runs that have one program and one entry, and what stands in their way. */
+export interface BrokenRuns {
+  runIds: string[];
+  faults: Diagnostic[];
+}
+
+/**
+ * The unfinished runs that a server of these entries, on today's files, could not take to their end. Nothing is
+ * replayed, so a fault counts if a run's entry can reach it, even where that run is already past the call.
+ */
+export function brokenRuns(service: RunService, entries: Ref[]): BrokenRuns[] {
+  const scope = serverScope(service.host, entries);
+  const runs = allUnfinished(service.store.database, { ...scope, excluded: [] }).filter((run) => !run.is_cancelled);
+  const groups = Map.groupBy(runs, (run) => `${run.air_digest} ${run.entry_ref} ${run.is_approved}`);
+  return [...groups.values()].flatMap((alike) => {
+    const errors: ToubaError[] = [];
+    const faults: Diagnostic[] = [];
+    const run = alike[0]!;
+    if (scope.excluded?.includes(run.entry_ref)) errors.push(notOffered(run.entry_ref));
+    collect(errors, () => {
+      const host = service.programFor(run);
+      const entry = host.program.find(run.entry_ref);
+      if (!entry || !isCallable(entry)) throw notOffered(run.entry_ref);
+      faults.push(...dryRun(host, entry).faults);
+      for (const tool of host.program.toolsReachableFrom(entry)) collect(errors, () => checkSignature(host, tool));
+    });
+    faults.push(...errors.flatMap(({ diagnostics }) => diagnostics));
+    return faults.length > 0 ? { runIds: alike.map(({ run_id }) => run_id), faults } : [];
+  });
+}
+
+function notOffered(entry: Ref): ToubaError {
+  return new ToubaError("EntryNotFound", `${entry} is no longer offered`, {
+    help: "offer it again until these runs have ended, or cancel them",
+  });
+}
+
+/** Throws if today's handler of a tool would refuse what an older program sends, or give what that program refuses. */
+function checkSignature({ program, todaysProgram }: Host, tool: Tool): void {
+  const todays = todaysProgram?.find(tool.ref);
+  if (!todaysProgram || todays?.kind !== "tool" || isServerTool(tool)) return;
+  const help = "keep the tool as it was until these runs have ended, and give the new one another name";
+  const name = nameOf(tool.ref);
+  if (!fieldsFit(program.types.fields(tool.takes), todaysProgram.types.fields(todays.takes), { allowsExtra: false })) {
+    throw new ToubaError("CallArgumentsInvalid", `${name} no longer takes what an older program sends`, { help });
+  }
+  if (tool.gives === null) return;
+  const given = todays.gives === null ? undefined : todaysProgram.types.of(todays.gives);
+  if (given && fits(given, program.types.of(tool.gives), { allowsExtra: true })) return;
+  throw new ToubaError("ToolOutputSchemaInvalid", `${name} no longer gives what an older program expects`, { help });
+}
+
+interface Fitting {
+  allowsExtra: boolean;
+  /** The pairs of records that are being compared, since a type may hold itself. */
+  seen?: Set<string>;
+}
+
+/** Whether a value of one program's type is also a value of another program's. Constraints on fields are left out. */
+function fits(given: Type, wanted: Type, fitting: Fitting): boolean {
+  if (wanted.kind === "optional") return fits(given.kind === "optional" ? given.value : given, wanted.value, fitting);
+  if (given.kind === "list" && wanted.kind === "list") return fits(given.item, wanted.item, fitting);
+  if (given.kind === "enum" && wanted.kind === "enum") {
+    return given.members.every((each) => wanted.members.includes(each));
+  }
+  if (given.kind !== "record" || wanted.kind !== "record") return given.kind === wanted.kind || wanted.kind === "json";
+  const [seen, pair] = [fitting.seen ??= new Set(), `${given.ref} ${wanted.ref}`];
+  return seen.has(pair) || (seen.add(pair) && fieldsFit(given.fields, wanted.fields, fitting));
+}
+
+function fieldsFit(given: TypedField[], wanted: TypedField[], fitting: Fitting): boolean {
+  const types = new Map(given.map(({ name, type }) => [name, type]));
+  const hasExtra = given.some(({ name }) => !wanted.some((field) => field.name === name));
+  return (fitting.allowsExtra || !hasExtra) &&
+    wanted.every(({ name, type }) =>
+      types.has(name) ? fits(types.get(name)!, type, fitting) : type.kind === "optional"
+    );
+}
