@@ -6,7 +6,7 @@ export default createScriptedDecisionProvider([
   ({ observations: [found] }) => {
     const order = found?.value as { id: string; paid_cents: number };
     return {
-      target_ref: "tool:examples.refunds/PayRefund",
+      target_ref: "skill:examples.refunds/Refund",
       arguments: { order_id: order.id, cents: order.paid_cents },
     };
   },

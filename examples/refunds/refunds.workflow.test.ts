@@ -9,8 +9,10 @@ function complain(paid_cents: number): Promise<WorkflowRun> {
     initiator: "support-desk",
     model,
     tools: {
-      FindOrder: ({ request: id }) => ({ id, item: "Teapot", paid_cents }),
+      FindOrder: ({ request: id }) => ({ id, item: "Teapot", paid_cents, account: "ACC-1" }),
       PayRefund: () => ({ payment_id: "pay_1" }),
+      BookRefund: () => null,
+      ReversePayment: () => null,
     },
   });
 }
@@ -19,7 +21,7 @@ const payments = (run: WorkflowRun) => run.calls.filter(({ tool }) => tool === "
 
 test("a refund is paid once someone else in finance approves", async () => {
   const run = await complain(3400);
-  assert.deepEqual(run.approvals[0]?.context, { order_id: "A-1", cents: 3400 });
+  assert.deepEqual(run.approvals[0]?.context, { order_id: "A-1", account: "ACC-1", cents: 3400 });
   await assert.rejects(run.approve({ as: "support-desk", role: "finance" }), { code: "HumanApprovalSignerConflict" });
   assert.deepEqual(payments(run), []);
 

@@ -1,21 +1,31 @@
-import { ToubaHandlerError } from "@touba/sdk";
+import { type ToolContext, ToubaHandlerError } from "@touba/sdk";
 
-interface LedgerRequest {
-  key: string | undefined;
-  orderId: string;
-  refund?: { cents: number; idempotencyKey: string };
+export function readLedger({ env }: ToolContext, path: string[]): Promise<Response> {
+  return fetch(addressOf(path), { headers: { authorization: `Bearer ${env.LEDGER_KEY}` } });
 }
 
-/** Reads an order, or posts a refund of it. */
-export function askLedger({ key, orderId, refund }: LedgerRequest): Promise<Response> {
+/** Posts under the effect's id, so that the ledger knows a repeat. A failure has the code `code`, and a receipt. */
+export async function writeLedger(context: ToolContext, path: string[], code: string, body = {}): Promise<Response> {
+  const { env, effect, createEffectReceipt } = context;
+  if (!effect) throw new ToubaHandlerError("NotAnExternalWrite", "this binding needs an external_write contract");
+  const response = await fetch(addressOf(path), {
+    method: "POST",
+    headers: {
+      "authorization": `Bearer ${env.LEDGER_KEY}`,
+      "content-type": "application/json",
+      "idempotency-key": effect.effect_id,
+    },
+    body: JSON.stringify(body),
+  });
+  if (response.ok) return response;
+  await response.body?.cancel();
+  // A 4xx is the ledger saying no. After a 5xx it may have acted all the same.
+  const effectReceipt = createEffectReceipt({ outcome: response.status < 500 ? "not_applied" : "unknown" });
+  throw new ToubaHandlerError(code, `the ledger answered HTTP ${response.status}`, { effectReceipt });
+}
+
+function addressOf(path: string[]): URL {
   const ledger = Deno.env.get("LEDGER_URL");
   if (!ledger) throw new ToubaHandlerError("SettingMissing", "set LEDGER_URL in Touba's environment");
-  const order = new URL(`/orders/${encodeURIComponent(orderId)}`, ledger);
-  const headers = { authorization: `Bearer ${key}` };
-  if (!refund) return fetch(order, { headers });
-  return fetch(`${order}/refunds`, {
-    method: "POST",
-    headers: { ...headers, "idempotency-key": refund.idempotencyKey, "content-type": "application/json" },
-    body: JSON.stringify({ cents: refund.cents }),
-  });
+  return new URL(`/${path.map(encodeURIComponent).join("/")}`, ledger);
 }
