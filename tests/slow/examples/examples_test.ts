@@ -121,7 +121,9 @@ async function runManyTimes(name, openFrontEnd) {
 }
 
 Deno.test("every example runs twenty times through each front end, on its honest and its failing inputs", async (t) => {
-  assert.deepEqual(Object.keys(EXAMPLES), readdirSync(join(REPOSITORY, "examples")).sort());
+  // The existing agent has no program, and has a suite of its own.
+  const programs = readdirSync(join(REPOSITORY, "examples")).filter((name) => name !== "existing-agent");
+  assert.deepEqual(Object.keys(EXAMPLES), programs.sort());
   for (const name of Object.keys(EXAMPLES)) {
     for (const [frontEnd, open] of Object.entries(FRONT_ENDS)) {
       await t.step(`${name}, through ${frontEnd}`, () => runManyTimes(name, open));
