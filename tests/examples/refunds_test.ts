@@ -76,7 +76,7 @@ Deno.test("without the lookup, a complaint could have chosen the account, and no
   example.write("examples/refunds/lookup.json", example.read(path));
   example.write(path, example.read(path).replace('"lookup"', '"trusted"'));
   const { stderr } = await example.type(RUN, { env: { LEDGER_KEY, LEDGER_URL: server.url } });
-  assert.match(stderr, /UntrustedDataReachesTool.*its argument account/);
+  assert.match(stderr, /UntrustedDataReachesTool.*its argument "account"/);
   const diff = await example.type("manifest diff touba.manifest.json lookup.json");
   assert.match(diff.stdout, /wider[^]*whoever chose its arguments/i);
 });

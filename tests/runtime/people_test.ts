@@ -60,7 +60,12 @@ Deno.test("a rejection stops the run with exit 4, unless a block takes it", asyn
 
   using handled = new BoundProgram(approval("", "            on rejected\n                give decision\n"));
   const given = await handled.report("runs", "reject", (await handled.run()).run_id, "--comment", "too much");
-  assertResult(given, { decision: "rejected", comment: { present: true, value: "too much" } });
+  assertResult(given, {
+    decision: "rejected",
+    comment: { present: true, value: "too much" },
+    decided_by: { present: false },
+    decided_at: { present: true, value: given.result.decided_at.value },
+  });
   assert.doesNotMatch(JSON.stringify(given.trace), /too much|pay 10/);
 });
 

@@ -155,7 +155,7 @@ Deno.test("openapi.json has the program's types, and each of its operations is s
       assert.equal(code, refusals[Object.keys(security[0] ?? {})[0]], `${method} ${path}`);
     }
   }
-  assert.equal(Object.keys(paths).length, 16);
+  assert.equal(Object.keys(paths).length, 18);
   const paused = await run(server, "CheckAll", { labels: ["a"] });
   assert.deepEqual(Object.keys(paused), components.schemas.Run.required);
   assert.deepEqual(Object.keys(paused.trace.events[0]), components.schemas.TraceEvent.required);

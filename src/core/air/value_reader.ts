@@ -5,7 +5,7 @@ import { MAX_NESTING } from "../limits.ts";
 import { brokenConstraint } from "./broken_constraint.ts";
 import { isCalendarDay } from "./calendar.ts";
 import { isPlainObject } from "./is_plain_object.ts";
-import { formatType } from "./refs.ts";
+import { APPROVAL, formatType } from "./refs.ts";
 import type { Type, TypedField, TypeOf } from "./types.ts";
 
 /** Why a value is not of its type. It never quotes the value. */
@@ -65,7 +65,7 @@ export class ValueReader {
       case "optional":
         return this.#optional(type, json, depth);
       case "record":
-        return this.#fields(type.fields, json, depth);
+        return this.#fields(type.fields, type.ref === APPROVAL ? asWholeApproval(json) : json, depth);
       case "json":
         return checkJson(json, depth) ?? json;
       default:
@@ -130,6 +130,11 @@ export class ValueReader {
     if (value instanceof Violation) return value.under("value");
     return value === json.value ? json : { present: true, value };
   }
+}
+
+/** The inputs and results in an older journal may hold an Approval from before it said who decided and when. */
+function asWholeApproval(json: unknown): unknown {
+  return isPlainObject(json) && !("decided_by" in json) ? { decided_at: NONE, ...json, decided_by: NONE } : json;
 }
 
 /** Whether `value` has one of the two forms in which a program holds an Optional. */

@@ -153,19 +153,31 @@ async function effectCard(
 ): Promise<Card> {
   const goesOn = !site.runs.records.get(run_id).is_cancelled;
   const shape = resultShape(await site.runs.hostOf(run_id), effect);
-  return {
-    kind: toned("refused", "Outcome unknown"),
+  const result = [
+    textArea(
+      `${effect.acted ? "Its right result" : "If it acted: what the tool would have returned"}, as JSON`,
+      "result",
+      typed,
+    ),
+    shape && html`<p class="muted small">The result has this shape: <code>${shape}</code></p>`,
+  ];
+  const common: Pick<Card, "shown" | "rows" | "verb"> = {
     shown: argumentsOf(effect.arguments),
-    why: ["the call was sent and no answer came, so look in the other system to see whether it acted"],
     rows: [["Effect", html`<code>${effect.effect_id}</code>`]],
     verb: "resolve",
-    controls: [
-      textArea("If it acted: what the tool would have returned, as JSON", "result", typed),
-      shape && html`<p class="muted small">The result has this shape: <code>${shape}</code></p>`,
-      confirmation("I have checked that it did not act", typed),
-    ],
+  };
+  const applied = html`<button name="outcome" value="applied">It acted${goesOn && ": go on"}</button>`;
+  if (effect.acted) {
+    const why = ["the call acted, and gave no result that the run could use"];
+    return { ...common, kind: toned("refused", "Result missing"), why, controls: result, buttons: applied };
+  }
+  return {
+    ...common,
+    kind: toned("refused", "Outcome unknown"),
+    why: ["the call was sent and no answer came, so look in the other system to see whether it acted"],
+    controls: [...result, confirmation("I have checked that it did not act", typed)],
     buttons: html`
-      <button name="outcome" value="applied">It acted${goesOn && ": go on"}</button>
+      ${applied}
       <button name="outcome" value="not_applied">It did not${goesOn && ": call again"}</button>
       ${goesOn && html`<button name="outcome" value="failed">It did not: fail the call</button>`}
     `,

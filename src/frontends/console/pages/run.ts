@@ -37,7 +37,10 @@ export async function runPage(visit: Visit, runId: string, draft?: Draft): Promi
   const { caller, site, query } = visit;
   const summary = site.runs.summary(runId);
   const live = `/console/runs/${runId}?${query}`;
-  const open = site.runs.records.questions({ run: summary.id, limit: MAX_QUESTIONS });
+  const open = [
+    ...site.runs.records.questions({ run: summary.id, limit: MAX_QUESTIONS }),
+    ...resolvable(visit, summary),
+  ];
   const cards = open.filter(({ question }) => maySeeQuestion(caller, summary, question));
   // The script takes from this list only what it puts on the cards.
   const questions = [
@@ -73,6 +76,13 @@ export async function runPage(visit: Visit, runId: string, draft?: Draft): Promi
     </div>
   `;
   return { ...page, body };
+}
+
+/** The calls of a failed run that an operator may resolve. The run does not wait for them, so no inbox lists them. */
+function resolvable({ site }: Visit, { run_id, entry_ref, initiator, status, updated_at }: RunSummary): OpenQuestion[] {
+  const effects = status === "failure" ? site.runs.records.get(run_id).ending?.resolvable_effects ?? [] : [];
+  const asked = { seq: 0, run_id, entry_ref, initiator, asked_at: updated_at };
+  return effects.slice(0, MAX_QUESTIONS).map((question) => ({ ...asked, question }));
 }
 
 /** Whoever may operate can act on a run that they cannot read, and whoever answered it is told how it went on. */
