@@ -5,7 +5,7 @@ import { dataOf, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
 import { edit } from "../mcp/support.ts";
 import { until } from "../support/touba.ts";
 import { issuer, serveSignOn } from "./issuer.ts";
-import { connect } from "./team.ts";
+import { connect, serveTeam, TOKENS } from "./team.ts";
 
 const ANA = "ana@example.com";
 const tools = { look: READ, pay: { approval_policy: {} }, restart: { roles: ["ops"] } };
@@ -140,4 +140,17 @@ Deno.test("a provider that is down is no reason to sign in again", async () => {
   await provider[Symbol.asyncDispose]();
   const { status, code } = await server.ask("GET", "/runs", { token });
   assert.deepEqual([status, code], [503, "SignOnUnavailable"]);
+});
+
+Deno.test("a token that is revoked ends its waiting call, and one that is unset for a while does not", async () => {
+  using folder = await team();
+  await using server = await serveTeam(folder, { ANA: { name: "ana" }, BO: { name: "bo" } });
+  for (const token of [TOKENS.ANA, TOKENS.BO]) {
+    await using each = await connect(server, token);
+    await each.call("pay");
+  }
+  edit(folder, "secrets.json", ({ secrets }) => [secrets.ANA.status, secrets.BO.name] = ["revoked", "UNSET"]);
+  const waiting = async () => (await folder.runs()).filter(({ phase }) => phase !== "done").map((run) => run.initiator);
+  await until(async () => !(await waiting()).includes("ana"), "ana's call is cancelled");
+  assert.deepEqual(await waiting(), ["bo"]);
 });
