@@ -205,3 +205,13 @@ Deno.test("a source that nothing imports is named", async () => {
     "note      src/billing/refunds.tb is not part of the program: nothing imports it",
   ]);
 });
+
+Deno.test("a program with an agent gets the rule on untrusted data, and a manifest that is whole stays as it is", async () => {
+  using folder = new Folder({ "touba.project.json": PROJECT, "src/main.tb": SOURCE });
+  const ruleAfterPrepare = async () => (await ok(folder, "prepare --mode write"), folder.json(MANIFEST).untrusted_data);
+  assert.deepEqual(await ruleAfterPrepare(), { action: "ask" });
+  folder.write(MANIFEST, { ...folder.json(MANIFEST), untrusted_data: undefined });
+  assert.equal(await ruleAfterPrepare(), undefined);
+  folder.write("src/main.tb", SOURCE + MORE);
+  assert.deepEqual(await ruleAfterPrepare(), { action: "ask" });
+});

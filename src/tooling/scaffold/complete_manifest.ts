@@ -3,8 +3,15 @@ import type { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
-import { generateBinding, generateTrigger, type HandlerLayout, sdkHandler, secretScope } from "./generate_manifest.ts";
 import { JsonEditor } from "../../core/json/json_editor.ts";
+import {
+  draftRules,
+  generateBinding,
+  generateTrigger,
+  type HandlerLayout,
+  sdkHandler,
+  secretScope,
+} from "./generate_manifest.ts";
 
 export interface CompletedManifest {
   text: string;
@@ -60,6 +67,12 @@ export function completeManifest(
   for (const { owner, what, list, item } of distinct.values()) {
     if (grant) editor.append(list, item);
     (grant ? added : withheld).push(`${what} for ${owner}`);
+  }
+  // A manifest that lacks nothing else stays as it was reviewed.
+  const { untrusted_data } = draftRules(program);
+  if (untrusted_data && !manifest.untrusted_data && added.length > 0) {
+    editor.add(["untrusted_data"], untrusted_data);
+    added.push("the rule on untrusted data, since the program has an agent");
   }
   const leftover = [...manifest.bindings.keys(), ...manifest.agent_secret_scopes.keys(), ...manifest.triggers.keys()]
     .filter((ref) => !program.find(ref));

@@ -22,6 +22,11 @@ export interface HandlerLayout {
   root: string;
 }
 
+/** What is drafted for a program with an agent: a tool with side effects asks once untrusted data could steer it. */
+export function draftRules(program: Program): { untrusted_data?: Json } {
+  return program.all("agent").length > 0 ? { untrusted_data: { action: "ask" } } : {};
+}
+
 /** A manifest that grants each tool what it requires and no more, for a person to review. */
 export function generateManifest(program: Program, layout: HandlerLayout): Json {
   const scopes = program.all("agent").map((agent) => [agent.ref, secretScope(program, agent)] as const)

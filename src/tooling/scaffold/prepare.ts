@@ -5,6 +5,7 @@ import { nameOf } from "../../core/air/refs.ts";
 import { fencesOf, isUnconfined, UNCONFINED } from "../../core/authority/grants/permissions.ts";
 import { type Binding, type Manifest, parseManifest } from "../../core/authority/manifest/manifest.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
+import { JsonEditor } from "../../core/json/json_editor.ts";
 import { infoOf, isFile, realPath } from "../../platform/files/paths.ts";
 import { readText } from "../../platform/files/read_text.ts";
 import { portablePath } from "../../platform/files/relative_paths.ts";
@@ -18,8 +19,7 @@ import { DEFAULT_STORE_PATH } from "../../platform/secrets/store.ts";
 import { type Change, readVerbatim } from "./change.ts";
 import { type CompletedManifest, completeManifest } from "./complete_manifest.ts";
 import { schemaReference, usesEditorFiles } from "./editor_files.ts";
-import { DEFAULT_HANDLER_ROOT, generateManifest, isWithoutEffect } from "./generate_manifest.ts";
-import { JsonEditor } from "../../core/json/json_editor.ts";
+import { DEFAULT_HANDLER_ROOT, draftRules, generateManifest, isWithoutEffect } from "./generate_manifest.ts";
 import { prepareCode } from "./prepare_code.ts";
 
 /** All that `prepare` would do. Working it out writes nothing. */
@@ -71,7 +71,11 @@ function prepareManifest(
   const path = project.manifest;
   const layout = { command: project.handlerCommand, root: DEFAULT_HANDLER_ROOT };
   if (!statIfPresent(path)) {
-    const text = prettyJson({ ...schemaOf(project, path, "manifest"), ...generateManifest(program, layout) });
+    const text = prettyJson({
+      ...schemaOf(project, path, "manifest"),
+      ...generateManifest(program, layout),
+      ...draftRules(program),
+    });
     const details = program.all("tool").map(({ ref, requires, secrets }) => {
       return `binding for ${ref}, granted ${[...requires, ...secrets].join(", ") || "nothing"}`;
     });

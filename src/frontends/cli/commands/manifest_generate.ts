@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
 import { Program } from "../../../core/air/program.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
+import { portablePath } from "../../../platform/files/relative_paths.ts";
 import { createFile, prettyJson } from "../../../platform/files/write_file.ts";
 import { loadProgram } from "../../../platform/project/load_program.ts";
-import { DEFAULT_HANDLER_ROOT, generateManifest } from "../../../tooling/scaffold/generate_manifest.ts";
-import { portablePath } from "../../../platform/files/relative_paths.ts";
 import { HANDLER_COMMANDS } from "../../../platform/project/project_file.ts";
+import { DEFAULT_HANDLER_ROOT, draftRules, generateManifest } from "../../../tooling/scaffold/generate_manifest.ts";
 import { defineCommand } from "../command.ts";
 import { note, print } from "../terminal.ts";
 
@@ -19,7 +19,8 @@ export default defineCommand({
   example: "touba manifest generate search.air.json --out touba.manifest.json",
   async run([path], { out, "handler-root": folder, "handler-command": command = "deno" }): Promise<void> {
     const root = folder === undefined ? DEFAULT_HANDLER_ROOT : portablePath(dirname(out ?? "."), folder);
-    const text = prettyJson(generateManifest(new Program((await loadProgram(path)).air), { command, root }));
+    const program = new Program((await loadProgram(path)).air);
+    const text = prettyJson({ ...generateManifest(program, { command, root }), ...draftRules(program) });
     if (out === undefined) return print(text.trimEnd());
     createFile(out, text);
     note(`Wrote ${printableLine(out)}. It grants each tool all that it requires: review it before you run.`);
