@@ -62,6 +62,10 @@ Deno.test("the offer is this tool at the places that the call names, and nowhere
     [{ files: [{ path: "/a/b/c" }] }, { "files.path": { under: ["/a/b"] } }, {
       files: [{ path: "/a/b/d" }, { path: "/e" }],
     }],
+    [{ to: "ana@Gmail.com" }, { to: { allowed_values: ["ana@Gmail.com"] } }, { to: "thief@gmail.com" }],
+    [{ title: "Tea" }, { "attendees.*": { optional: true, allowed_values: [] } }, { attendees: ["a@evil.example"] }, {
+      attendees: list,
+    }],
     [{ recipient: "GB29", amount: 5 }, { recipient: { allowed_values: ["GB29"] } }, { recipient: "US13", amount: 5 }],
     [
       { to: ["a@shop.example"] },

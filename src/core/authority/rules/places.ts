@@ -20,6 +20,7 @@ const NAMES: [RegExp, PlaceArgument["kind"] | "content"][] = [
     /(^|_)(recipient|payee|account|iban|channel|owner|repo|repository|host|domain|bucket|database)s?(_id|_name)?$/,
     "name",
   ],
+  [/(^|_)(participant|attendee|invitee|guest|assignee|reviewer)s?$/, "name"],
   [/(^|_)(content|text|body|message|string|query|sql|code|script|pattern|description|title|subject)s?$/, "content"],
 ];
 

@@ -23,6 +23,13 @@ export type RememberScope = (typeof REMEMBER_SCOPES)[number];
 /** A `Condition` as the manifest writes it. */
 export type WrittenCondition = Record<string, PayloadRule>;
 
+/** Anyone can have an address at these providers, so the domain says nothing of who reads the mail. */
+const PUBLIC_MAILBOX = new RegExp(
+  "@(gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|aol|icloud|me|mac|proton|protonmail|pm|gmx|web|mail|" +
+    String.raw`yandex|zoho|fastmail|tuta|tutanota|qq|163|126|naver|orange|free|laposte)(\.[a-z]{2,3}){1,2}$`,
+  "i",
+);
+
 export interface Rememberable {
   /** The tool, or for a host the key in the manifest of whatever reached for it, such as `servers.fetch`. */
   subject: string;
@@ -120,7 +127,9 @@ function conditionFor({ tool, args }: RuledCall, reading: Reading): WrittenCondi
 
 function ruleFor({ kind, values }: PlaceArgument): PayloadRule {
   const each = (of: (text: string) => string): string[] => [...new Set(values.map((value) => of(String(value))))];
-  if (kind === "name") return { allowed_values: [...new Set(values)] };
+  if (kind === "name" || values.some((value) => PUBLIC_MAILBOX.test(String(value)))) {
+    return { allowed_values: [...new Set(values)] };
+  }
   if (kind === "host") return { hosts: each((text) => hostOf(text) ?? text) };
   return { under: each((path) => kind === "folder" ? path : folderOf(path)) };
 }
