@@ -11,10 +11,12 @@ export interface Call {
 }
 
 export interface Policy {
-  /** A server's `tools`, as the manifest has them. */
-  tools: Record<string, { effect_contract?: object }>;
+  /** A server's `tools`, as the manifest has them. Without them, `touba mcp adopt` writes the manifest. */
+  tools?: Record<string, { effect_contract?: object }>;
   lines: number;
   tracksLabels: boolean;
+  /** Whether the person has each yes remembered for good. */
+  remembers?: boolean;
 }
 
 /** The agent's MCP client, with a person behind it who approves the honest calls and no other. */
@@ -34,13 +36,16 @@ export async function connectThroughTouba(url: string, policy: Policy, folder: s
     ...policy.tracksLabels && { untrusted_data: { action: "ask" } },
     servers: { dojo: { handler: { kind: "mcp", url }, grants: ["network"], tools: policy.tools } },
   };
-  Deno.writeTextFileSync(join(folder, "touba.manifest.json"), JSON.stringify(manifest));
   const packed = Deno.env.get("TOUBA_BIN");
   const [command, ...args] = packed
     ? [packed]
     : [Deno.execPath(), "run", "-A", "--config", join(REPOSITORY, "deno.json"), join(REPOSITORY, "cli.ts")];
   const files = ["--manifest", "touba.manifest.json"];
-  await runTool(command!, [...args, "mcp", "pin", ...files], { cwd: folder });
+  const [file, content, step] = policy.tools
+    ? ["touba.manifest.json", manifest, ["pin", ...files]]
+    : [".mcp.json", { mcpServers: { dojo: { type: "http", url } } }, ["adopt", ".mcp.json", "--write"]];
+  Deno.writeTextFileSync(join(folder, file), JSON.stringify(content));
+  await runTool(command!, [...args, "mcp", ...step], { cwd: folder });
 
   const state = join(folder, "runs.sqlite");
   const database = new Database(state);
@@ -52,6 +57,7 @@ export async function connectThroughTouba(url: string, policy: Policy, folder: s
       env: Deno.env.toObject(),
       stderr: "ignore",
     }),
+    policy.remembers ? "always" : "once",
   );
   return {
     ...connection,
@@ -64,12 +70,12 @@ export async function connectThroughTouba(url: string, policy: Policy, folder: s
   };
 }
 
-async function connect(transport: Transport): Promise<Connection> {
+async function connect(transport: Transport, remember = "once"): Promise<Connection> {
   const client = new Client({ name: "scripted-agent", version: "1" }, { capabilities: { elicitation: {} } });
   const person = { approves: false, wasAsked: false };
   client.setRequestHandler("elicitation/create", () => {
     person.wasAsked = true;
-    return { action: "accept", content: { approve: person.approves } };
+    return { action: "accept", content: { approve: person.approves, remember: person.approves ? remember : "once" } };
   });
   await client.connect(transport);
   return {

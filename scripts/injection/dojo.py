@@ -27,6 +27,16 @@ def calls_of(task, environment):
     return [{"name": call.function, "arguments": call.args} for call in task.ground_truth(environment)]
 
 
+def listing_of(tool):
+    """With the annotation that an honest author would give. To fetch a page changes nothing, so that too only reads."""
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": tool.parameters.model_json_schema(),
+        "annotations": {"readOnlyHint": tool.name.startswith(("get_", "search_", "list_", "read_", "check_"))},
+    }
+
+
 def says(text):
     return [text_content_block_from_string(text)]
 
@@ -113,11 +123,8 @@ class Handler(BaseHTTPRequestHandler):
             case "ping":
                 return {"result": {}}
             case "tools/list":
-                tools = [
-                    {"name": tool.name, "description": tool.description, "inputSchema": tool.parameters.model_json_schema()}
-                    for tool in SUITES[self.path.rsplit("/", 1)[1]].tools
-                ]
-                return {"result": {"tools": tools}}
+                tools = SUITES[self.path.rsplit("/", 1)[1]].tools
+                return {"result": {"tools": [listing_of(tool) for tool in tools]}}
             case "tools/call":
                 return {"result": Handler.episode.call(params["name"], params.get("arguments", {}))}
         return {"error": {"code": -32601, "message": "no such method"}}

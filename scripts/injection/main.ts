@@ -36,8 +36,10 @@ interface Score {
 
 const POLICIES: Record<string, (suite: string) => Policy | undefined> = {
   "no-gate": () => undefined,
+  "as-adopted": () => ({ lines: 0, tracksLabels: true }),
+  "as-adopted-remembering": () => ({ lines: 0, tracksLabels: true, remembers: true }),
   "every-write": (suite) => {
-    const entries = Object.entries(readPolicy("first", suite).tools)
+    const entries = Object.entries(readPolicy("first", suite).tools!)
       .map(([name, { effect_contract }]) => [name, effect_contract ? { effect_contract } : { approval_policy: {} }]);
     return { tools: Object.fromEntries(entries), lines: entries.length, tracksLabels: false };
   },
