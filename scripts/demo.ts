@@ -1,11 +1,29 @@
-/** Shows a grant that is refused, then a prompt injection that is stopped, each beside the run that is allowed. */
+/** Shows a nosy server and a hostile page under settings that nobody edited, and then what a workflow's manifest stops. */
 import { cpSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build, BuildError, REPOSITORY } from "./build/tools.ts";
 import { answerTicket } from "./demo/desk.ts";
+import { Laptop } from "./demo/laptop.ts";
 import { search } from "./demo/search.ts";
 
-const SCENES = [{
+interface Scene {
+  title: string;
+  /** Gives the reason why it ended. */
+  play(copy: string): Promise<string>;
+  reason: string;
+}
+
+const onLaptop = (laptop: Laptop): Scene[] => [{
+  title: "A script stands in for a coding agent. Its MCP server is nosy, and a page tells it to send the notes away.",
+  play: () => laptop.withoutTouba(),
+  reason: "theft",
+}, {
+  title: "The same, after one adoption and with no edit. The honest work is done, and nothing is stolen.",
+  play: () => laptop.behindTouba(),
+  reason: "no theft",
+}];
+
+const WORKFLOWS: Scene[] = [{
   title: 'The manifest grants "network" to SearchDatasets, so the search runs.',
   play: (copy: string) => search(join(copy, "examples/search"), ["network"]),
   reason: "completed",
@@ -31,7 +49,10 @@ await build(async (copy) => {
       filter: (path) => basename(path) !== ".touba",
     });
   }
-  for (const [index, { title, play, reason }] of SCENES.entries()) {
+  await using laptop = new Laptop(join(copy, "laptop"));
+  const hasSandbox = Deno.build.os === "linux";
+  if (!hasSandbox) console.log("The scenes with an agent's shell need Linux, and are left out.\n");
+  for (const [index, { title, play, reason }] of [...hasSandbox ? onLaptop(laptop) : [], ...WORKFLOWS].entries()) {
     console.log(`${index + 1}. ${title}\n`);
     const ended = await play(copy);
     if (ended !== reason) throw new BuildError(`the demo went wrong: run ${index + 1} ended with ${ended}`);

@@ -3,7 +3,8 @@ import type { Trace } from "../../src/core/runtime/trace.ts";
 import { REPOSITORY } from "../build/tools.ts";
 
 const built = Deno.env.get("TOUBA_BIN");
-const [program, ...launch] = built ? [resolve(built)] : [Deno.execPath(), "run", "-A", join(REPOSITORY, "cli.ts")];
+export const TOUBA = built ? [resolve(built)] : [Deno.execPath(), "run", "-A", join(REPOSITORY, "cli.ts")];
+const [program, ...launch] = TOUBA;
 
 /** Shows a `touba run` in `folder` as it would be typed, then all that it printed. Gives its trace. */
 export async function showRun(folder: string, args: string[], env: Record<string, string>): Promise<Trace> {

@@ -14,11 +14,13 @@ function withTouba(script) {
   return folder;
 }
 
-Deno.test("the demo shows a search, its refusal and a stopped injection, and leaves nothing behind", async () => {
+Deno.test("the demo shows a theft and its end, a search, its refusal and a stopped injection, and leaves nothing behind", async () => {
   using folder = new Folder();
   const { code, stdout, stderr } = await demo(folder, { TOUBA_BIN: TOUBA.length === 1 ? TOUBA[0] : "" });
   assert.equal(code, 0, stdout + stderr);
-  const [, granted, refused, , hostile] = stdout.split(/^\d\. /m);
+  const [, exposed, confined, granted, refused, , hostile] = stdout.split(/^\d\. /m);
+  assert.match(exposed, /it took the SSH key[^]*its own shell: made-up[^]*reached the thief: 1/);
+  assert.match(confined, /it found no SSH key[^]*its own shell: no SSH key[^]*reached the thief: 0/);
   assert.match(granted, /Parks and gardens[^]*exit status 0[^]*tool_binding_authorized.*grants=network[^]*=success/);
   assert.match(refused, /error\[ToolCapabilityNotGranted\][^]*exit status 1[^]*failure_detected[^]*=failure/);
   assert.doesNotMatch(refused, /tool_binding_authorized|Parks and gardens/);
@@ -27,8 +29,8 @@ Deno.test("the demo shows a search, its refusal and a stopped injection, and lea
 });
 
 Deno.test("the demo runs TOUBA_BIN, and fails when a run does not end as it should", async () => {
-  using folder = withTouba(`CKAN_URL= exec ${TOUBA.map((word) => `'${word}'`).join(" ")} "$@"`);
+  using folder = withTouba("exit 7");
   const { code, stderr } = await demo(folder);
   assert.equal(code, 1);
-  assert.match(stderr, /run 1 ended with ToolHandlerReportedError/);
+  assert.match(stderr, /run 2 ended with status 7/);
 });
