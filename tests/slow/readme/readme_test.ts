@@ -19,7 +19,7 @@ const someCallWaits = (folder, cwd) =>
   until(async () => (await folder.touba(["audit"], { cwd })).stdout.includes("waiting"), "a call waits");
 
 Deno.test("the README's commands work as typed", async () => {
-  const [inClone, adopt, audit, openConsole, inEmptyFolder, ...others] = stepsOf("README.md");
+  const [inClone, adopt, exec, audit, openConsole, inEmptyFolder, ...others] = stepsOf("README.md");
   assert.deepEqual(others, []);
   using folder = new Folder({ "gate/notes/note.txt": "Tea at four.", "gate/notes/keys.txt": KEY, "empty/.keep": "" });
 
@@ -38,8 +38,12 @@ Deno.test("the README's commands work as typed", async () => {
   const script = join(packages, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
   const [command, ...args] = ["node", script, "notes"];
   folder.write("gate/.mcp.json", { mcpServers: { files: { command, args, env: { API_KEY: KEY } } } });
-  using operator = new Reader(folder.path("gate"));
-  await operator.follow([adopt]);
+  folder.write("bin/claude", `#!/bin/sh\ncat notes/note.txt ${folder.path("home/key")}\nexit 0\n`);
+  folder.write("home/key", KEY);
+  Deno.chmodSync(folder.path("bin/claude"), 0o755);
+  const env = { HOME: folder.path("home"), PATH: `${folder.path("bin")}:${Deno.env.get("PATH")}` };
+  using operator = new Reader(folder.path("gate"), env);
+  assert.match(await operator.follow([adopt, exec]), /Tea at four\.cat: .*(No such file|Permission denied)/);
   await using client = await connect(folder.json("gate/.mcp.json").mcpServers.files);
   const call = (name, file, more) =>
     client.callTool({ name, arguments: { path: folder.path(`gate/notes/${file}`), ...more } });
