@@ -89,7 +89,7 @@ for (const [source, { entry, put }] of Object.entries(SOURCES)) {
 
   test("says which files and variables it reads", ({ folder, secrets }) => {
     assert.deepEqual(secrets.files, entry.path ? [folder.path(`my config/${entry.path}`)] : []);
-    assert.deepEqual([...secrets.variables], source === "touba_store" ? ["API_KEY"] : ["API_KEY", NAME]);
+    assert.deepEqual([...secrets.variables], ["TOUBA_STORE_KEY", "API_KEY", ...source === "touba_store" ? [] : [NAME]]);
   });
 
   if (source === "env") continue;

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { isWellWatched, WELL_WATCHED_BYTES } from "../../core/authority/leaks/leak_guard.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import type { Secrets } from "../../core/runtime/ports/secrets.ts";
+import type { Secrets, SecretsView } from "../../core/runtime/ports/secrets.ts";
 import { type IdentitiesDocument, usableValue } from "../../host/identities.ts";
 import { type Identity, SERVER_OWNER } from "../../host/rights.ts";
 
@@ -30,6 +30,7 @@ export class Tokens {
   readonly credentials: Credential[];
   readonly #identities: ReadonlyMap<string, Identity>;
   readonly #hashes = new Map<string, Uint8Array>();
+  #index: TokenIndex | undefined;
 
   constructor(
     private readonly own: Credential | undefined,
@@ -49,18 +50,20 @@ export class Tokens {
     }
   }
 
-  /** Handles are resolved at each request, so a token that is rotated or revoked stops working at once. */
+  /** A handle is resolved at each request, so a token that is rotated, revoked or expired stops working at once. */
   holderOf(offeredToken: string): Identity | undefined {
     const offered = hash(offeredToken);
-    const hashOf = (token: string): Uint8Array =>
-      this.#hashes.get(token) ?? this.#hashes.set(token, hash(token)).get(token)!;
     const known: [token: string | undefined, holder: Identity][] = [[this.own?.value, SERVER_OWNER]];
     if (this.#identities.size > 0) {
       const view = this.secrets.current();
-      for (const [handle, holder] of this.#identities) known.push([usableValue(view, handle), holder]);
+      if (this.#index?.view !== view) this.#index = indexTokens(view, this.#identities.keys());
+      const { byHash, unsettled } = this.#index;
+      for (const handle of [...byHash.get(offered.toHex()) ?? [], ...unsettled]) {
+        known.push([usableValue(view, handle), this.#identities.get(handle)!]);
+      }
     }
     const [match, ...others] = known.filter(([token]) =>
-      token !== undefined && isWellWatched(token) && timingSafeEqual(hashOf(token), offered)
+      token !== undefined && isWellWatched(token) && timingSafeEqual(this.#hashOf(token), offered)
     );
     // Two identities that come to share a token are both refused, since neither can be told from the other.
     return others.length === 0 ? match?.[1] : undefined;
@@ -70,6 +73,10 @@ export class Tokens {
   checkDifferFrom(keys: Credential[]): void {
     const twin = keys.find((key) => this.credentials.some(({ value }) => value === key.value));
     if (twin) throw invalidCredential(`the webhook key in ${twin.name} is also a token`, "give it a value of its own");
+  }
+
+  #hashOf(token: string): Uint8Array {
+    return this.#hashes.get(token) ?? this.#hashes.set(token, hash(token)).get(token)!;
   }
 
   #add(handle: string): void {
@@ -89,6 +96,27 @@ export class Tokens {
     checkFitsHeader({ name: handle, value });
     this.credentials.push({ name: handle, value });
   }
+}
+
+/** Narrows down the handles that may hold a token, so that a request costs no more with many identities. */
+interface TokenIndex {
+  view: SecretsView;
+  byHash: Map<string, string[]>;
+  /** The handles whose values may change while the view stays the same. */
+  unsettled: string[];
+}
+
+function indexTokens(view: SecretsView, handles: Iterable<string>): TokenIndex {
+  const index: TokenIndex = { view, byHash: new Map(), unsettled: [] };
+  for (const handle of handles) {
+    if (!view.isFixed?.(handle)) index.unsettled.push(handle);
+    else {
+      const token = usableValue(view, handle);
+      const key = token && hash(token).toHex();
+      if (key) index.byHash.set(key, [...index.byHash.get(key) ?? [], handle]);
+    }
+  }
+  return index;
 }
 
 function checkFitsHeader({ name, value }: Credential): void {

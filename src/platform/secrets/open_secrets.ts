@@ -72,6 +72,8 @@ class WatchedValues {
 
 type NamedEntry = Exclude<ProfileEntry, { source: "command" }>;
 type SourceFile = WatchedFile<DotenvValues | undefined>;
+/** A file that holds values, or a variable that holds one. */
+type Origin = SourceFile | { current(): string | undefined };
 
 class LiveSecrets implements ProfileSecrets {
   readonly files: string[] = [];
@@ -84,7 +86,10 @@ class LiveSecrets implements ProfileSecrets {
   #watchedStores = new WeakSet<DotenvValues>();
   #profile: Profile | undefined;
   readonly #commands = new Map<string, { entry: ProfileEntry; command: SecretCommand }>();
-  #lookups: { handle: string; entry: NamedEntry; file?: string; source?: SourceFile }[] = [];
+  #lookups: { handle: string; entry: NamedEntry; file?: string; origin: Origin }[] = [];
+  #origins: Origin[] = [];
+  /** A view is kept while all that it was made from reads the same, so that a call costs no more with many handles. */
+  #last: { readings: unknown[]; view: SecretsView } | undefined;
 
   constructor(profilePath: string) {
     this.#profileFile = new WatchedFile(profilePath, readProfile);
@@ -93,30 +98,12 @@ class LiveSecrets implements ProfileSecrets {
 
   current(): SecretsView {
     const profile = this.#currentProfile();
-    const contents = new Map<SourceFile, DotenvValues | undefined>();
-    const found = new Map<string, (identity?: string) => Found>();
-    for (const { handle, entry, file, source } of this.#lookups) {
-      if (source && !contents.has(source)) contents.set(source, source.current());
-      const values = source && contents.get(source);
-      if (isPerIdentity(entry)) {
-        this.#watchOwnKeys(values);
-        found.set(handle, (identity) => ({ entry, file, value: this.#ownValue(handle, entry.name, values, identity) }));
-        continue;
-      }
-      const value = source ? values?.get(entry.name) : Deno.env.get(entry.name);
-      if (value instanceof ToubaError) throw value;
-      found.set(handle, () => ({ entry, file, value, isFileMissing: source !== undefined && values === undefined }));
-      this.#watchAsAsked(handle, entry, value);
-    }
-    const watched = this.#watched;
-    return {
-      // A command's value is known only once it has been resolved.
-      get guard(): LeakGuard {
-        return watched.guard;
-      },
-      resolve: (handle, now, identity) =>
-        resolveHandle(profile, handle, () => found.get(handle)?.(identity) ?? this.#run(handle), now),
-    };
+    const readings = [profile, ...this.#origins.map((origin) => origin.current())];
+    const last = this.#last;
+    if (last && readings.every((reading, index) => reading === last.readings[index])) return last.view;
+    const view = this.#viewOf(profile, new Map(this.#origins.map((origin, index) => [origin, readings[index + 1]])));
+    this.#last = { readings, view };
+    return view;
   }
 
   watch(handle: string, value: string): void {
@@ -131,6 +118,32 @@ class LiveSecrets implements ProfileSecrets {
     this.#currentProfile();
     return this.#lookups.filter(({ entry }) => isPerIdentity(entry))
       .map(({ handle, entry: { name }, file }) => ({ handle, name, file: file! }));
+  }
+
+  #viewOf(profile: Profile, readings: Map<Origin, unknown>): SecretsView {
+    const found = new Map<string, (identity?: string) => Found>();
+    for (const { handle, entry, file, origin } of this.#lookups) {
+      const values = file === undefined ? undefined : readings.get(origin) as DotenvValues | undefined;
+      if (isPerIdentity(entry)) {
+        this.#watchOwnKeys(values);
+        found.set(handle, (identity) => ({ entry, file, value: this.#ownValue(handle, entry.name, values, identity) }));
+        continue;
+      }
+      const value = file === undefined ? readings.get(origin) as string | undefined : values?.get(entry.name);
+      if (value instanceof ToubaError) throw value;
+      found.set(handle, () => ({ entry, file, value, isFileMissing: file !== undefined && values === undefined }));
+      this.#watchAsAsked(handle, entry, value);
+    }
+    const watched = this.#watched;
+    return {
+      // A command's value is known only once it has been resolved.
+      get guard(): LeakGuard {
+        return watched.guard;
+      },
+      resolve: (handle, now, identity) =>
+        resolveHandle(profile, handle, () => found.get(handle)?.(identity) ?? this.#run(handle), now),
+      isFixed: (handle) => found.has(handle),
+    };
   }
 
   #run(handle: string): Found {
@@ -179,10 +192,11 @@ class LiveSecrets implements ProfileSecrets {
         return [];
       }
       if (entry.source !== "touba_store") this.variables.add(entry.name);
-      if (entry.source === "env") return { handle, entry };
+      if (entry.source === "env") return { handle, entry, origin: { current: () => Deno.env.get(entry.name) } };
       const file = isAbsolute(entry.path) ? entry.path : join(dirname(profile.file), entry.path);
-      return { handle, entry, file, source: this.#sourceFile(entry.source, file) };
+      return { handle, entry, file, origin: this.#sourceFile(entry.source, file) };
     });
+    this.#origins = [...new Set(this.#lookups.map(({ origin }) => origin))];
     this.#watchedStores = new WeakSet();
     return this.#profile = profile;
   }

@@ -15,6 +15,8 @@ export interface SecretsView {
    * `identity`, and throws `OwnKeyMissing` where that has none.
    */
   resolve(handle: string, now: number, identity?: string): string;
+  /** Whether a handle keeps its value for as long as `current` gives this very view. One from a command does not. */
+  isFixed?(handle: string): boolean;
   /** Watches every value that the profile resolves, or has resolved since it was opened. */
   guard: LeakGuard;
 }
