@@ -4,6 +4,7 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { parseExact } from "../../core/json/long_integer.ts";
 import type { Durability } from "../../core/runtime/ports/journal.ts";
 import { inheritOwner, makeFolder } from "../files/ownership.ts";
+import { Progress } from "../files/progress.ts";
 import { Changes } from "./changes.ts";
 import { checksum } from "./checksum.ts";
 import { CommitQueue, type Transaction } from "./commit_queue.ts";
@@ -217,6 +218,7 @@ export class Database implements Statements {
   }
 
   #migrate(): void {
+    using _progress = new Progress(this.versionFound > 0 ? "upgrading the journal, which is done once" : undefined);
     this.transactionWhileOpening(() => {
       const version = this.#version();
       // That process could no longer record the outcome of a call that it has under way.

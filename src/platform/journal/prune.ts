@@ -24,10 +24,12 @@ export interface Pruning {
   unfinished: boolean;
   /** Limits it to the runs that were started with these files, and the events of this server or of none. */
   only?: { setup: Record<string, unknown>; service: string | undefined };
+  /** Is told what is being done, and how far that has come. */
+  onProgress?(text: string): void;
 }
 
 /** Deletes the runs last touched before an instant. A live run is never deleted, and neither is an event of the audit. */
-export async function prune(store: RunStore, { before, unfinished, only }: Pruning): Promise<Pruned> {
+export async function prune(store: RunStore, { before, unfinished, only, onProgress }: Pruning): Promise<Pruned> {
   const { database } = store;
   const isOld = "updated_at <= ?";
   const [where, ...values] = allOf(
@@ -52,6 +54,7 @@ export async function prune(store: RunStore, { before, unfinished, only }: Pruni
 
   let done = { next: 0, deleted: 0 };
   while (done.next < old.length) {
+    onProgress?.(`pruning: ${done.next} of ${old.length} runs`);
     done = await database.transaction("process", () => {
       let { next, deleted } = done;
       const deadline = performance.now() + TURN_MS;
@@ -61,8 +64,9 @@ export async function prune(store: RunStore, { before, unfinished, only }: Pruni
     if (done.next < old.length) await letOthersIn();
   }
   await database.transaction("process", () => store.requests.forgetPruned());
-  await overEvents(store, { before, only }, (events) => store.audit.eraseArguments(events));
+  await overEvents(store, { before, only, onProgress }, (events) => store.audit.eraseArguments(events));
   await database.write("process", "DELETE FROM programs WHERE digest NOT IN (SELECT air_digest FROM runs)");
+  onProgress?.("pruning: giving the space back");
   return { deleted: done.deleted, isErased: await giveSpaceBack(store) };
 }
 
@@ -74,11 +78,12 @@ export async function pruneEvents(store: RunStore, pruning: Omit<Pruning, "unfin
 
 async function overEvents(
   { database, audit }: RunStore,
-  { before, only }: Omit<Pruning, "unfinished">,
+  { before, only, onProgress }: Omit<Pruning, "unfinished">,
   change: (events: Condition) => void,
 ): Promise<void> {
   const [first, end] = audit.idsUntil(before.toISOString());
   for (let from = first; from < end; from += EVENTS_A_TURN) {
+    onProgress?.(`pruning: ${from - first} of ${end - first} events`);
     if (from > first) await letOthersIn();
     const events = allOf(
       ["id >= ? AND id < ?", from, Math.min(from + EVENTS_A_TURN, end)],

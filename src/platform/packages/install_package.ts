@@ -7,6 +7,7 @@ import type { Installed } from "../../core/authority/servers/pins.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { exists, isWithin, lineage, realPath } from "../files/paths.ts";
+import { Progress } from "../files/progress.ts";
 import { readPins } from "../project/pins_file.ts";
 import { workingFolder } from "../sandbox/handler_entry.ts";
 import { dataFolder } from "../sandbox/homes.ts";
@@ -95,6 +96,7 @@ async function install(
   signal?: AbortSignal,
 ): Promise<Installed> {
   planFence(bound);
+  using _progress = new Progress(`installing ${packageToInstall(bound)!.spec}`);
   const registry = await registryOf(bound);
   const hosts = await hostsFor(bound, registry);
   Deno.mkdirSync(packagesFolder(), { recursive: true, mode: 0o700 });

@@ -1,3 +1,4 @@
+import { Progress } from "../../../platform/files/progress.ts";
 import { instantOf } from "../age.ts";
 import { defineCommand } from "../command.ts";
 import { JOURNAL_FLAGS, withRecords } from "../running/stored_runs.ts";
@@ -16,7 +17,10 @@ export default defineCommand({
     const none = { deleted: 0, isErased: true };
     const { deleted, isErased } = await withRecords(
       flags,
-      (records) => records.prune({ before, unfinished: flags.unfinished }),
+      async (records) => {
+        using progress = new Progress();
+        return await records.prune({ before, unfinished: flags.unfinished, onProgress: (text) => progress.show(text) });
+      },
       () => none,
     );
     print(`deleted ${deleted} ${deleted === 1 ? "run" : "runs"}`);
