@@ -3,16 +3,8 @@
 import { join, relative } from "node:path";
 import { writeChecksum } from "./build/checksums.ts";
 import { stageLauncher } from "./build/stage_launcher.ts";
+import { denoFor, suffixOf, TARGETS } from "./build/targets.ts";
 import { build, BuildError, DIST, runTool } from "./build/tools.ts";
-
-/** Each target, with the npm package in which Deno's makers publish its `deno`. */
-const TARGETS: Record<string, string> = {
-  "x86_64-unknown-linux-gnu": "@deno/linux-x64-glibc",
-  "aarch64-unknown-linux-gnu": "@deno/linux-arm64-glibc",
-  "x86_64-apple-darwin": "@deno/darwin-x64",
-  "aarch64-apple-darwin": "@deno/darwin-arm64",
-  "x86_64-pc-windows-msvc": "@deno/win32-x64",
-};
 
 /** For the launcher alone. Touba then starts afresh, with the permissions of every other build. */
 const LAUNCHER_FLAGS = [
@@ -47,18 +39,6 @@ function chosenTargets([target = Deno.build.target, ...more]: string[]): string[
   if (target !== "all") return [target];
   if (Deno.env.get("DENORT_BIN")) throw new BuildError("DENORT_BIN is the base binary of one target, so name that one");
   return known;
-}
-
-async function denoFor(target: string, scratch: string): Promise<string> {
-  if (target === Deno.build.target) return Deno.execPath();
-  const options = { cwd: scratch };
-  const tarball = await runTool("npm", ["pack", "--silent", `${TARGETS[target]}@${Deno.version.deno}`], options);
-  await runTool("tar", ["-xzf", new TextDecoder().decode(tarball).trim()], options);
-  return join(scratch, "package", `deno${suffixOf(target)}`);
-}
-
-function suffixOf(target: string): string {
-  return target.includes("windows") ? ".exe" : "";
 }
 
 function explain(thrown: Error): never {

@@ -1,9 +1,13 @@
-/** Makes dist/touba with no download: a POSIX launcher, then an archive of this Deno and the staged program. */
+/**
+ * `deno task pack [TARGET]` makes a POSIX launcher, followed by an archive of Deno and the staged program. For this
+ * machine that is dist/touba, and needs no download.
+ */
 
 import { join, relative } from "node:path";
 import { VERSION } from "../src/core/version.ts";
 import { treeDigest, writeChecksum } from "./build/checksums.ts";
 import { ENTRY, stageProgram } from "./build/stage_program.ts";
+import { denoFor } from "./build/targets.ts";
 import { build, BuildError, DIST, runTool } from "./build/tools.ts";
 import {
   DENO_FLAGS,
@@ -15,30 +19,43 @@ import {
   START_VARIABLES,
 } from "../bin/deno_settings.mjs";
 
-const OUTPUT = join(DIST, "touba");
+/** What `uname -sm` prints on each target that has a POSIX shell. */
+const UNAMES: Record<string, string> = {
+  "x86_64-unknown-linux-gnu": "Linux x86_64",
+  "aarch64-unknown-linux-gnu": "Linux aarch64",
+  "x86_64-apple-darwin": "Darwin x86_64",
+  "aarch64-apple-darwin": "Darwin arm64",
+};
 
-await build(async (root) => {
+const [TARGET = Deno.build.target] = Deno.args;
+const OUTPUT = join(DIST, Deno.args.length === 0 ? "touba" : `touba-packed-${TARGET}`);
+
+await build(async (scratch) => {
   if (Deno.build.os === "windows") throw new BuildError("pack makes a POSIX script; on Windows use deno task compile");
-  const files = await stageProgram(root, Deno.execPath());
+  if (Deno.args.length > 1 || !Object.hasOwn(UNAMES, TARGET)) {
+    throw new BuildError(`pack takes one target: ${Object.keys(UNAMES).join(", ")}`);
+  }
+  const root = join(scratch, "program");
+  const files = await stageProgram(root, await denoFor(TARGET, scratch));
   const archive = await runTool("tar", ["-czf", "-", "--format=ustar", "-C", root, ...files]);
 
   // Renamed into place, so that a copy which is starting just now never reads half a file.
   const draft = `${OUTPUT}.${Deno.pid}`;
   Deno.mkdirSync(DIST, { recursive: true });
-  Deno.writeTextFileSync(draft, await launcher(root, files), { mode: 0o755 });
+  Deno.writeTextFileSync(draft, launcher(root, files), { mode: 0o755 });
   Deno.writeFileSync(draft, archive, { append: true });
   Deno.renameSync(draft, OUTPUT);
   writeChecksum(OUTPUT);
-  console.log(`${relative(Deno.cwd(), OUTPUT)}: ${megabytes([OUTPUT])} MB, for ${Deno.build.target}`);
+  console.log(`${relative(Deno.cwd(), OUTPUT)}: ${megabytes([OUTPUT])} MB, for ${TARGET}`);
 });
 
-async function launcher(root: string, files: string[]): Promise<string> {
+function launcher(root: string, files: string[]): string {
   // A pattern for each kind of file, since Python and Deno may add files of their own to these folders.
   const patterns = new Set(files.map((file) => `"$1"/${file.replace(/\/[^/]+(\.\w+)$/, "/*$1")}`));
   const blanks: Record<string, string | number> = {
     VERSION,
-    TARGET: Deno.build.target,
-    UNAME: new TextDecoder().decode(await runTool("uname", ["-sm"])).trim(),
+    TARGET,
+    UNAME: UNAMES[TARGET]!,
     BUILD: `${VERSION}-${treeDigest(root, files)}`,
     FILE_PATTERNS: [...patterns].join(" "),
     FILE_COUNT: files.length,
