@@ -1,12 +1,10 @@
-import { cpSync, existsSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { sha256 } from "../../src/core/digest.ts";
 import { CertificateAuthority } from "../../src/platform/egress/certificate_authority.ts";
 import { findProgram } from "../../src/platform/files/find_program.ts";
-import { privateCacheFolder } from "../../src/platform/sandbox/cache_folder.ts";
-import { runTool } from "../build/tools.ts";
 import type { Comparison, Rows, Side } from "./compare.ts";
-import { output } from "./measure.ts";
+import { installPeers } from "./install_peers.ts";
+import { output, timeOf } from "./measure.ts";
 import { madeUpSecrets, type Workbench } from "./workbench.ts";
 
 const SOURCE = join(import.meta.dirname!, "egress");
@@ -26,7 +24,7 @@ export const EGRESS_ROWS: Rows = {
     const sample = (command: string[]): Side["sample"] => async () => (await run(command)).value;
     const beside: Comparison["beside"] = [{ label: "The same request, direct", atMost: 2.5, sample: sample(client) }];
 
-    const peers = await installPeers();
+    const peers = await peerCommands();
     if (peers) {
       write("srt.json", {
         network: { allowedDomains: HOSTS, deniedDomains: [], tlsTerminate: {} },
@@ -39,13 +37,37 @@ export const EGRESS_ROWS: Rows = {
       const varlock = [join(peers, "varlock"), "proxy", "run", "--", ...proxied];
       beside.push({ label: "sandbox-runtime", atMost: 1, sample: sample(srt) });
       beside.push({ label: "varlock, with no sandbox", atMost: 1, sample: sample(varlock) });
-    } else console.error("egress: the peers need Node 22.21 or later, socat and rg on PATH, and are left out");
+    }
     return [{
       work: "A brokered HTTPS request, in the OS sandbox",
       unit: "µs",
       rounds: 5,
       touba: sample(touba(job)),
       beside,
+    }];
+  },
+
+  async "egress-start"(bench): Promise<Comparison[]> {
+    const peers = await peerCommands();
+    const write = (name: string, text: string): void => Deno.writeTextFileSync(join(bench.folder, name), text);
+    write("start.tb", "module start\n\ntool Start\n    gives Text\n    requires network\n");
+    write("project/start.sh", `read -r request; echo '{"ok":true,"value":"started"}'\n`);
+    const handler = { kind: "process", command: "sh", args: ["project/start.sh"] };
+    const binding = { handler, grants: ["network"], sandbox: { network_hosts: [HOST] } };
+    write(
+      "start.json",
+      JSON.stringify({ manifest_version: "touba-manifest-v1", bindings: { "tool:start/Start": binding } }),
+    );
+    const filesystem = { denyRead: [], allowWrite: [], denyWrite: [] };
+    write("start.srt.json", JSON.stringify({ network: { allowedDomains: [HOST], deniedDomains: [] }, filesystem }));
+    const touba = bench.isolated(bench.touba().program, "run", "start.tb", "--manifest", "start.json");
+    const srt = peers && bench.isolated(join(peers, "srt"), "--settings", "start.srt.json", "sh", "project/start.sh");
+    return [{
+      work: "Starting a process with a host list",
+      unit: "ms",
+      rounds: 11,
+      touba: () => timeOf(touba),
+      beside: srt ? [{ label: "sandbox-runtime", atMost: 0.5, sample: () => timeOf(srt) }] : [],
     }];
   },
 
@@ -64,7 +86,7 @@ export const EGRESS_ROWS: Rows = {
       unit: "s",
       rounds: 3,
       touba: async () => (await run(touba(whole))).seconds,
-      beside: [{ label: "The same download, direct", sample: async () => (await run(direct)).seconds }],
+      beside: [{ label: "The same download, direct", atMost: 1.5, sample: async () => (await run(direct)).seconds }],
     }];
   },
 };
@@ -72,6 +94,7 @@ export const EGRESS_ROWS: Rows = {
 async function prepare(bench: Workbench) {
   const cwd = join(bench.folder, "egress");
   cpSync(SOURCE, join(cwd, "handlers"), { recursive: true });
+  Deno.mkdirSync(join(cwd, "home"), { recursive: true });
   const write = (name: string, value: unknown): void =>
     Deno.writeTextFileSync(join(cwd, name), typeof value === "string" ? value : JSON.stringify(value));
   const authority = await CertificateAuthority.create();
@@ -101,7 +124,7 @@ async function prepare(bench: Workbench) {
     const args = [
       ...Deno.uid() === 0 ? [] : ["--unshare-user", "--uid", "0", "--gid", "0"],
       ...["--dev-bind", "/", "/", "--ro-bind", join(cwd, "hosts"), "/etc/hosts", "--cap-add", "ALL"],
-      ...["--unshare-net", "--die-with-parent"],
+      ...["--unshare-net", "--die-with-parent", "--setenv", "HOME", join(cwd, "home")],
       ...["--setenv", "KEY_1", key, "--setenv", "NODE_EXTRA_CA_CERTS", join(cwd, "ca.pem")],
       ...["--setenv", "VARLOCK_TELEMETRY_DISABLED", "1", "node", "handlers/with_mock.mjs", ...command],
     ];
@@ -116,15 +139,10 @@ async function prepare(bench: Workbench) {
 }
 
 /** The folder of the peers' commands, if this machine can run them. */
-async function installPeers(): Promise<string | undefined> {
+async function peerCommands(): Promise<string | undefined> {
   const hasEnvProxy = "process.allowedNodeEnvironmentFlags.has('--use-env-proxy')";
   const isNewNode = (await output({ program: "node", args: ["-p", hasEnvProxy], cwd: SOURCE })).trim() === "true";
-  if (!isNewNode || !findProgram("socat") || !findProgram("rg")) return undefined;
-  const pins = await sha256(Deno.readFileSync(join(SOURCE, "package.json")));
-  const folder = join(privateCacheFolder(), `bench-egress-${pins.slice(0, 12)}`);
-  cpSync(join(SOURCE, "package.json"), join(folder, "package.json"));
-  if (!existsSync(join(folder, "package-lock.json"))) {
-    await runTool("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: folder });
-  }
-  return join(folder, "node_modules/.bin");
+  if (isNewNode && findProgram("socat") && findProgram("rg")) return join(await installPeers(), "node_modules/.bin");
+  console.error("egress: the peers need Node 22.21 or later, socat and rg on PATH, and are left out");
+  return undefined;
 }

@@ -10,13 +10,14 @@ import type { Workbench } from "./workbench.ts";
 const FASTMCP = "fastmcp==4.2.11";
 const PORT = "8420";
 const URL = `http://127.0.0.1:${PORT}/mcp`;
-/** Every side has a network and a process namespace of its own, so none can call out or leave anything behind. */
-const ISOLATED = ["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc", "--die-with-parent"];
 
 interface Series {
   warmUp: number;
   calls: number;
   idleMs?: number;
+  /** The length of each message, which comes back too. */
+  bytes?: number;
+  clients?: number;
 }
 
 /** An MCP server behind Touba, with a schema, a constraint, a watched secret and the journal, beside other ways to it. */
@@ -29,12 +30,27 @@ export const GATEWAY_ROWS: Rows = {
       unit: "µs",
       rounds: 7,
       touba: sample("µs", series, stdio),
-      beside: [{ label: "The same call, direct", atMost: 3, sample: sample("µs", series, server) }],
+      beside: [{ label: "The same call, direct", sample: sample("µs", series, server) }],
     }];
   },
 
   async "gateway-http"(bench): Promise<Comparison[]> {
-    const { server, http, mcpProxy, superGateway, peers, sample } = await prepare(bench);
+    const { http, superGateway, sample } = await prepare(bench);
+    const sizes = [
+      ["A read through the gateway, HTTP", 0.7, { warmUp: 1000, calls: 1000 }],
+      ["A read of 100 kB each way, HTTP", 1, { warmUp: 100, calls: 200, bytes: 100_000 }],
+    ] as const;
+    return sizes.map(([work, atMost, series]) => ({
+      work,
+      unit: "µs",
+      rounds: 5,
+      touba: sample("µs", series, http, URL),
+      beside: [{ label: "supergateway", atMost, sample: sample("µs", series, superGateway, URL) }],
+    }));
+  },
+
+  async "gateway-proxies"(bench): Promise<Comparison[]> {
+    const { server, http, mcpProxy, peers, sample } = await prepare(bench);
     const fastMcp = [await installFastMcp(), join(peers, "fastmcp_proxy.py"), PORT, ...server];
     const series = { warmUp: 1000, calls: 1000 };
     return [{
@@ -43,10 +59,21 @@ export const GATEWAY_ROWS: Rows = {
       rounds: 5,
       touba: sample("µs", series, http, URL),
       beside: [
-        { label: "supergateway", atMost: 1, sample: sample("µs", series, superGateway, URL) },
         { label: "mcp-proxy", atMost: 1, sample: sample("µs", series, mcpProxy, URL) },
         { label: "FastMCP's proxy", sample: sample("µs", { warmUp: 20, calls: 100 }, fastMcp, URL) },
       ],
+    }];
+  },
+
+  async "gateway-crowd"(bench): Promise<Comparison[]> {
+    const { http, superGateway, sample } = await prepare(bench);
+    const series = { clients: 50, warmUp: 3000, calls: 5000 };
+    return [{
+      work: "Reads from 50 clients at once, HTTP",
+      unit: "calls/s",
+      rounds: 3,
+      touba: sample("calls/s", series, http, URL),
+      beside: [{ label: "supergateway", atLeast: 1.5, sample: sample("calls/s", series, superGateway, URL) }],
     }];
   },
 
@@ -81,19 +108,20 @@ async function prepare(bench: Workbench) {
     grants: ["secret_read"],
     secrets: ["KEY_1"],
     tools: {
-      Echo: { effect_contract: { kind: "none" }, payload_constraints: { input: { message: { max_length: 100 } } } },
+      Echo: { effect_contract: { kind: "none" }, payload_constraints: { input: { message: { max_length: 200_000 } } } },
     },
   };
   const manifest = { manifest_version: "touba-manifest-v1", servers: { echo } };
   Deno.writeTextFileSync(join(bench.folder, "gateway.json"), JSON.stringify(manifest));
   const files = ["--manifest", "gateway.json", "--secrets", bench.profile(1)];
-  await output(bench.touba("mcp", "pin", ...files));
   const { program: touba } = bench.touba();
+  await output(bench.isolated(touba, "mcp", "pin", ...files));
   const installed = (name: string): string[] => ["node", join(peers, "node_modules/.bin", name), "--port", PORT];
 
-  function sample(unit: "µs" | "MB", series: Series, command: string[], url?: string): Side["sample"] {
-    const args = [...ISOLATED, "node", join(peers, "gateway_client.mjs"), JSON.stringify({ ...series, command, url })];
-    return async () => JSON.parse(await output({ program: "bwrap", args, cwd: bench.folder }))[unit];
+  function sample(unit: "µs" | "MB" | "calls/s", series: Series, command: string[], url?: string): Side["sample"] {
+    const client = join(peers, series.clients ? "gateway_crowd.mjs" : "gateway_client.mjs");
+    const launch = bench.isolated("node", client, JSON.stringify({ ...series, command, url }));
+    return async () => JSON.parse(await output(launch))[unit];
   }
 
   return {

@@ -24,15 +24,30 @@ export async function output(launch: Launch, onStart?: (pid: number) => void): P
 }
 
 /** Milliseconds from the start of a program to its end. */
-export async function wallTime(launch: Launch): Promise<number> {
-  const started = performance.now();
+export async function timeOf(launch: Launch): Promise<number> {
+  const started = clock();
   await output(launch);
-  return performance.now() - started;
+  return clock() - started;
+}
+
+/** On a busy machine, processor time varies far less than the time that passes. It leaves out waits for the disk. */
+const clock = Deno.env.get("BENCH_CLOCK") === "cpu" ? processorClock() : () => performance.now();
+
+/** Reads the processor time of all the programs that have ended so far, with that of their own children. */
+function processorClock(): () => number {
+  const RUSAGE_CHILDREN = -1;
+  const { symbols } = Deno.dlopen("libc.so.6", { getrusage: { parameters: ["i32", "buffer"], result: "i32" } });
+  return () => {
+    const usage = new BigInt64Array(18);
+    symbols.getrusage(RUSAGE_CHILDREN, usage);
+    const [userS, userMicros, systemS, systemMicros] = Array.from(usage, Number) as [number, number, number, number];
+    return (userS + systemS) * 1000 + (userMicros + systemMicros) / 1000;
+  };
 }
 
 /** The milliseconds that `whole` takes beyond `start`, the same program with next to nothing to do. */
 export async function netTime(whole: Launch, start: Launch): Promise<number> {
-  return await wallTime(whole) - await wallTime(start);
+  return await timeOf(whole) - await timeOf(start);
 }
 
 /** The peak resident megabytes of a program and of each process under it, added up. It needs Linux's /proc. */
@@ -51,4 +66,19 @@ export async function peakMemory(launch: Launch): Promise<number> {
   let timer: ReturnType<typeof setInterval> | undefined;
   await output(launch, (pid) => timer = setInterval(() => look(String(pid)), 1)).finally(() => clearInterval(timer));
   return peaks.values().reduce((total, peak) => total + peak, 0);
+}
+
+/** The ids of every process below this one. */
+export function descendantsOf(pid: number): number[] {
+  const tasks = `/proc/${pid}/task`;
+  return [...Deno.readDirSync(tasks)]
+    .flatMap(({ name }) => Deno.readTextFileSync(`${tasks}/${name}/children`).match(/\d+/g) ?? [])
+    .flatMap((child) => [Number(child), ...descendantsOf(Number(child))]);
+}
+
+/** The memory of these processes now. `Pss` divides a page among those that share it, and `Rss` counts it for each. */
+export function megabytesOf(pids: number[], kind: "Rss" | "Pss"): number {
+  const figure = new RegExp(`^${kind}:\\s*(\\d+)`, "m");
+  const kibibytes = pids.map((pid) => Number(Deno.readTextFileSync(`/proc/${pid}/smaps_rollup`).match(figure)![1]));
+  return kibibytes.reduce((total, each) => total + each, 0) * 1024 / 1e6;
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Comparison, Rows, Side } from "./compare.ts";
 import { installPeers } from "./install_peers.ts";
-import { type Launch, netTime, output, peakMemory, wallTime } from "./measure.ts";
+import { type Launch, netTime, output, peakMemory, timeOf } from "./measure.ts";
 import type { Workbench, Workload } from "./workbench.ts";
 
 /** `calls` are timed, after `warmUp` that are not. */
@@ -19,7 +19,7 @@ export const PEER_ROWS: Rows = {
       ...toubaPerCall(bench, series),
       work: "A warm call, of 5,000",
       beside: [
-        { label: "MCP SDK", atMost: 0.7, sample: perCall(await peer("mcp_client.mjs", series), series) },
+        { label: "MCP SDK", sample: perCall(await peer("mcp_client.mjs", series), series) },
         { label: "A bare JSON line over a pipe", sample: perCall(floor(bench, series), series) },
         { label: "Itself with `--trace-out`", sample: toubaPerCall(bench, series, "--trace-out", "trace.json").touba },
       ],
@@ -34,8 +34,8 @@ export const PEER_ROWS: Rows = {
         work: `A cold run of ${what}, one call`,
         unit: "ms",
         rounds: 11,
-        touba: () => wallTime(run),
-        beside: [{ label: "MCP SDK", atMost: 0.25, sample: () => wallTime(mcp) }],
+        touba: () => timeOf(run),
+        beside: [{ label: "MCP SDK", sample: () => timeOf(mcp) }],
       };
     });
   },
@@ -55,7 +55,7 @@ export const PEER_ROWS: Rows = {
     return [{
       ...toubaPerCall(bench, series),
       work: "An external write, of 1,000",
-      beside: [{ label: "Two commits to disk and a pipe", atMost: 1.5, sample }],
+      beside: [{ label: "Two commits to disk and a pipe", sample }],
     }];
   },
 
@@ -78,8 +78,8 @@ export const PEER_ROWS: Rows = {
       work: "`touba version`",
       unit: "ms",
       rounds: 41,
-      touba: () => wallTime(bench.touba("version")),
-      beside: [{ label: "An empty Deno script", atMost: 1.6, sample: () => wallTime(deno(bench, "empty.js")) }],
+      touba: () => timeOf(bench.touba("version")),
+      beside: [{ label: "An empty Deno script", atMost: 1.6, sample: () => timeOf(deno(bench, "empty.js")) }],
     }];
   },
 

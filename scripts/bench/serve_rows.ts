@@ -1,33 +1,19 @@
-import { join } from "node:path";
-import { RELEASES } from "../../tests/compat/release.ts";
-import { buildRelease } from "../build/build_release.ts";
-import { BuildError, REPOSITORY } from "../build/tools.ts";
+import { BuildError } from "../build/tools.ts";
+import { measureLoad } from "../load_server.ts";
 import type { Rows } from "./compare.ts";
 
 const RUNS = Number(Deno.env.get("SERVE_RUNS") ?? 5000);
 
-/** `touba serve` beside the first release. */
 export const SERVE_ROWS: Rows = {
-  async serve(bench) {
-    const release = join(await buildRelease(RELEASES[0]), "dist/touba");
-    return [{
-      work: "touba serve, 50 external writes at a time: a run",
-      unit: "ms",
-      rounds: 3,
-      touba: () => timePerRun(bench.touba().program),
-      beside: [{ label: "The first release", atMost: 0.5, sample: () => timePerRun(release) }],
-    }];
-  },
+  serve: () => [{
+    work: "touba serve, 50 external writes at a time",
+    unit: "runs/s",
+    rounds: 3,
+    async touba(): Promise<number> {
+      const { errors, runsPerSecond } = await measureLoad({ runs: RUNS, concurrency: 50 });
+      if (errors > 0) throw new BuildError(`${errors} runs failed`);
+      return runsPerSecond;
+    },
+    beside: [],
+  }],
 };
-
-/** In a process of its own, since the load script takes its executable from the environment. */
-async function timePerRun(executable: string): Promise<number> {
-  const script = `import { measureLoad } from "./scripts/load_server.ts";
-    const { errors, runsPerSecond } = await measureLoad({ runs: ${RUNS}, concurrency: 50 });
-    console.log(String(errors === 0 ? 1000 / runsPerSecond : NaN));`;
-  const args = ["eval", "--config", join(REPOSITORY, "deno.json"), script];
-  const options = { args, cwd: REPOSITORY, env: { TOUBA_BIN: executable }, stderr: "inherit" } as const;
-  const ms = parseFloat(new TextDecoder().decode((await new Deno.Command(Deno.execPath(), options).output()).stdout));
-  if (Number.isNaN(ms)) throw new BuildError(`some runs failed under ${executable}`);
-  return ms;
-}

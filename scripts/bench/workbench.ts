@@ -53,6 +53,15 @@ export class Workbench {
     return { program: this.executable, args, cwd: this.folder };
   }
 
+  /** A command with a home, a network and processes of its own, so that it can neither call out nor leave anything. */
+  isolated(...command: string[]): Launch {
+    const home = join(this.folder, "home");
+    Deno.mkdirSync(home, { recursive: true });
+    const namespaces = ["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc"];
+    const args = [...namespaces, "--die-with-parent", "--setenv", "HOME", home, ...command];
+    return { program: "bwrap", args, cwd: this.folder };
+  }
+
   run({ tool, calls, bytes, secrets = 1 }: Workload, options: RunOptions = {}): Launch {
     const { program = "bench.air.json", entry = ENTRIES[tool], flags = [] } = options;
     const turns = Array.from({ length: calls }, (_, turn) => turn);

@@ -12,7 +12,7 @@ const REGISTRIES = ["registry.npmjs.org", "pypi.org", "files.pythonhosted.org"];
 const SYSTEM_AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt";
 
 function splice(one: net.Socket, other: net.Socket) {
-  for (const [from, to] of [[one, other], [other, one]]) from.on("error", () => to.destroy()).pipe(to);
+  for (const [from, to] of [[one, other], [other, one]] as const) from.on("error", () => to.destroy()).pipe(to);
 }
 
 /** Outside the namespace: one socket in `folder` for each registry, which leads there and nowhere else. */
@@ -40,7 +40,7 @@ export async function startMockInternet(
   folder.write("authorities.pem", Deno.readTextFileSync(SYSTEM_AUTHORITIES) + folder.read("ca.pem"));
 
   const listen = { hostname: "127.0.0.1", port: 0, onListen() {} };
-  const answer = (request: Request) => sites[new URL(request.url).hostname](request);
+  const answer = (request: Request) => sites[new URL(request.url).hostname]!(request);
   const plain = Deno.serve(listen, answer);
   const secure = Deno.serve({ ...listen, cert: folder.read("site.pem"), key: folder.read("site.key") }, answer);
   const internet = {
@@ -51,19 +51,22 @@ export async function startMockInternet(
   };
   const proxy = net.createServer((socket) =>
     socket.on("error", () => {}).once("data", (head) => {
-      const [, host, port] = /^CONNECT (\S+):(\d+)/.exec(String(head)) ?? [];
+      const [, host = "", port] = /^CONNECT (\S+):(\d+)/.exec(String(head)) ?? [];
       internet.reached.push(`${host}:${port}`);
       const onward = host in sites
         ? net.connect((port === "443" ? secure : plain).addr.port, "127.0.0.1")
         : internet.hasRegistries && REGISTRIES.includes(host) && net.connect(join(bridge, host));
-      if (!onward) return socket.end("HTTP/1.1 502 No such host\r\n\r\n");
+      if (!onward) return void socket.end("HTTP/1.1 502 No such host\r\n\r\n");
       socket.write("HTTP/1.1 200 OK\r\n\r\n");
       splice(socket, onward);
     })
   );
   await once(proxy.listen(0, "127.0.0.1"), "listening");
   for (const server of [plain, secure, proxy]) server.unref();
-  const [url, authorities] = [`http://127.0.0.1:${proxy.address().port}`, folder.path("authorities.pem")];
+  const [url, authorities] = [
+    `http://127.0.0.1:${(proxy.address() as net.AddressInfo).port}`,
+    folder.path("authorities.pem"),
+  ];
   internet.env = { HTTP_PROXY: url, HTTPS_PROXY: url, SSL_CERT_FILE: authorities, NODE_EXTRA_CA_CERTS: authorities };
   return internet;
 }

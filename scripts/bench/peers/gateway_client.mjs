@@ -1,25 +1,19 @@
 // Calls the echo server through whatever `command` starts: over stdio, or at `url` if there is one. It prints the
 // median microseconds of a call, and the megabytes that the command holds once it is idle, the echo server aside.
-import { spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { headers, listening } from "./listening.mjs";
+import { longText } from "./results.mjs";
 
-const { command: [command, ...args], url, warmUp, calls, idleMs = 0 } = JSON.parse(process.argv[2]);
-const TOKEN = "a-token-for-the-benchmark";
-const env = { ...process.env, TOKEN };
+const { command: [command, ...args], url, warmUp, calls, idleMs = 0, bytes = 0 } = JSON.parse(process.argv[2]);
 
 async function startHttp() {
-  const { pid } = spawn(command, args, { env, stdio: ["pipe", "ignore", "ignore"] });
-  const isUp = () => fetch(url, { method: "HEAD" }).then(() => true, () => false);
-  for (const deadline = Date.now() + 60_000; !await isUp(); await sleep(50)) {
-    if (Date.now() > deadline) throw new Error(`${command} did not listen at ${url}`);
-  }
-  const requestInit = { headers: { authorization: `Bearer ${TOKEN}` } };
-  return Object.assign(new StreamableHTTPClientTransport(new URL(url), { requestInit }), { pid });
+  const pid = await listening(command, args, url);
+  return Object.assign(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }), { pid });
 }
 
 function residentBytes(pid) {
@@ -30,16 +24,19 @@ function residentBytes(pid) {
   return children.reduce((total, child) => total + residentBytes(child), own);
 }
 
-const transport = url ? await startHttp() : new StdioClientTransport({ command, args, env, stderr: "ignore" });
+const transport = url
+  ? await startHttp()
+  : new StdioClientTransport({ command, args, env: process.env, stderr: "ignore" });
 const client = new Client({ name: "bench", version: "1.0.0" });
 await client.connect(transport);
 await client.listTools();
 const times = [];
 for (let turn = 0; turn < warmUp + calls; turn++) {
+  const message = `turn ${turn}${longText(bytes)}`;
   const started = performance.now();
-  const result = await client.callTool({ name: "Echo", arguments: { message: `turn ${turn}` } });
+  const result = await client.callTool({ name: "Echo", arguments: { message } });
   times.push(performance.now() - started);
-  if (result.structuredContent?.value !== `turn ${turn}`) throw new Error(JSON.stringify(result));
+  if (result.structuredContent?.value !== message) throw new Error(JSON.stringify(result));
 }
 await sleep(idleMs);
 const median = times.slice(warmUp).sort((a, b) => a - b)[calls >> 1];

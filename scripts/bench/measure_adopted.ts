@@ -1,0 +1,60 @@
+/** Adopts a client's `npx` servers, starts them as the client would before and after, and prints the lines. */
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/client/stdio";
+import { popularProject, popularServers } from "../../tests/support/popular_servers.ts";
+import { compare, type Comparison } from "./compare.ts";
+import { descendantsOf, megabytesOf } from "./measure.ts";
+
+type Moment = "listed" | "answered";
+
+const [bridge, what] = Deno.args;
+using project = await popularProject(bridge!);
+const { folder } = project;
+const env = { ...Deno.env.toObject(), ...project.env };
+
+const names = Array.from({ length: what === "memory" ? 7 : 1 }, (_, index) => `memory${index}`);
+const before = names.map(() => popularServers(folder.path("project")).memory);
+folder.write("project/.mcp.json", { mcpServers: Object.fromEntries(names.map((name, at) => [name, before[at]])) });
+const { code, stdout, stderr } = await folder.touba(["mcp", "adopt", "--write"], { cwd: "project", env });
+if (code !== 0) throw new Error(stdout + stderr);
+const after: StdioServerParameters[] = Object.values(folder.json("project/.mcp.json").mcpServers);
+
+async function start(entry: StdioServerParameters, until: Moment) {
+  const began = performance.now();
+  const client = new Client({ name: "bench", version: "1" }, { versionNegotiation: { mode: "legacy" } });
+  const transport = new StdioClientTransport({ ...entry, env, cwd: folder.path("project"), stderr: "ignore" });
+  await client.connect(transport);
+  await client.listTools();
+  const result = until === "answered" ? await client.callTool({ name: "read_graph", arguments: {} }) : undefined;
+  if (result?.isError) throw new Error(JSON.stringify(result));
+  return { ms: performance.now() - began, pid: transport.pid!, [Symbol.asyncDispose]: () => client.close() };
+}
+
+function timeUntil(moment: Moment, work: string, atMost: number): Comparison {
+  async function time([entry]: StdioServerParameters[]): Promise<number> {
+    await using started = await start(entry!, moment);
+    return started.ms;
+  }
+  const beside = [{ label: "`npx -y`", atMost, sample: () => time(before) }];
+  return { work: `An adopted server: ${work}`, unit: "ms", rounds: 7, touba: () => time(after), beside };
+}
+
+async function memory(entries: StdioServerParameters[]): Promise<number> {
+  await using running = new AsyncDisposableStack();
+  const pids = [];
+  for (const entry of entries) pids.push(running.use(await start(entry, "answered")).pid);
+  return megabytesOf(pids.flatMap((pid) => [pid, ...descendantsOf(pid)]), "Pss");
+}
+
+const comparisons: Comparison[] = what === "memory"
+  ? [{
+    work: "Memory of seven adopted servers, with Touba",
+    unit: "MB",
+    rounds: 1,
+    touba: () => memory(after),
+    beside: [{ label: "`npx -y`", atMost: 1, sample: () => memory(before) }],
+  }]
+  : [timeUntil("listed", "to its list of tools", 0.25), timeUntil("answered", "to its first result", 0.7)];
+const lines = [];
+for (const comparison of comparisons) lines.push(...await compare(comparison));
+console.log(JSON.stringify(lines));
