@@ -20,7 +20,7 @@ const oidc = object({
   name_claim: v.optional(nonEmptyText, "email"),
   groups_claim: v.optional(nonEmptyText, "groups"),
   /** People who are kept out at once, though the provider's tokens for them have yet to expire. */
-  removed: v.optional(v.array(nonEmptyText), () => []),
+  removed: v.optional(v.array(v.pipe(nonEmptyText, v.trim(), v.toLowerCase())), () => []),
   /** What clients and the console ask the provider for. */
   scopes: v.optional(v.array(v.pipe(v.string(), v.regex(/^[!#-[\]-~]+$/, "one scope"))), () => ["openid", "email"]),
   client_id: v.optional(nonEmptyText),

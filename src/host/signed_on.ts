@@ -17,7 +17,7 @@ export function isSignedOn(credential: string): boolean {
 /** Nobody, if they have been removed or none of their groups is listed. */
 export function signedOnIdentity(oidc: Oidc | undefined, credential: string): Identity | undefined {
   const [issuer, name, ...groups] = JSON.parse(credential.slice(PREFIX.length)) as [string, string, ...string[]];
-  if (oidc?.issuer !== issuer || oidc.removed.some((each) => each.toLowerCase() === name.toLowerCase())) {
+  if (oidc?.issuer !== issuer || oidc.removed.includes(name.toLowerCase())) {
     return undefined;
   }
   const granted = groups.flatMap((group) => oidc.groups.get(group) ?? []);

@@ -119,7 +119,11 @@ Deno.test("a gateway with single sign-on", async (t) => {
         await each.call("pay", { pay: "rent" });
       }
       // The same edit lets others in, which waits for an operator. The removal does not.
-      edit(folder, "identities.json", ({ oidc }) => Object.assign(oidc, { removed: [ANA] }).groups.guests = {});
+      edit(
+        folder,
+        "identities.json",
+        ({ oidc }) => Object.assign(oidc, { removed: [" Ana@example.com"] }).groups.guests = {},
+      );
       const waiting = async () => (await folder.runs()).filter(({ phase }) => phase !== "done");
       await until(async () => !isRunning(pids[0]) && (await waiting()).length === 1, "all that was ana's has ended");
       await assert.rejects(ana.call("look"));
