@@ -6,8 +6,8 @@ import { finish, Folder, REPOSITORY } from "../support/touba.ts";
 
 /** Every other command must give these up. A name is added here on purpose, or not at all. */
 const MAY_CONNECT =
-  /^(run|runs (resume|approve|reject|answer|resolve|retry|wake)|serve|worker|test|console|trigger fire|doctor|provider serve|mcp .*)$/;
-const MAY_START = new RegExp(`${MAY_CONNECT.source}|^(init|prepare|handler test|secret set)$`);
+  /^(run|runs (resume|approve|reject|answer|resolve|retry|wake)|serve|exec|worker|test|console|trigger fire|doctor|provider serve|mcp .*)$/;
+const MAY_START = new RegExp(`${MAY_CONNECT.source}|^(init|prepare|handler test|secret (set|check))$`);
 
 /** Runs a command line, then tries from inside that process what code smuggled into the command would. */
 const PROBE = `
