@@ -17,6 +17,7 @@ import { dueRuns } from "../platform/journal/unfinished_runs.ts";
 import { cancelRun } from "./cancel_run.ts";
 
 export type { EventFilter, LoggedEvent, Tally } from "../platform/journal/audit_log.ts";
+export type { Notice } from "../platform/journal/notice_cursor.ts";
 export type { OpenQuestion } from "../platform/journal/open_questions.ts";
 export type { RunSummary, StoredRun } from "../platform/journal/run_rows.ts";
 export type { RunFilter } from "../platform/journal/run_store.ts";

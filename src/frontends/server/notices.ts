@@ -7,7 +7,7 @@ import { canonicalDigest } from "../../core/json/canonical_digest.ts";
 import type { Log } from "../../host/log.ts";
 import { subjectOf } from "../../host/questions_for.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
-import type { Notice } from "../../platform/journal/notice_cursor.ts";
+import type { Notice } from "../../host/run_records.ts";
 import { type Credential, invalidCredential } from "./credentials.ts";
 import { WEBHOOK_SCHEMES } from "./triggers/webhook_schemes.ts";
 
