@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { globSync } from "node:fs";
 import { Validator } from "@cfworker/json-schema";
 import * as fc from "fast-check";
 import * as v from "valibot";
@@ -43,8 +44,9 @@ function pathsIn(value, path = []) {
 }
 
 Deno.test("the manifest's schema and its validator agree on damaged copies of the examples", () => {
-  const manifests = [...Deno.readDirSync(`${REPOSITORY}/examples`)].map(({ name }) => name).sort()
-    .map((name) => parse(Deno.readTextFileSync(`${REPOSITORY}/examples/${name}/touba.manifest.json`)));
+  const manifests = globSync(["*/touba.manifest.json", "*/*/touba.manifest.json"], { cwd: `${REPOSITORY}/examples` })
+    .sort()
+    .map((path) => parse(Deno.readTextFileSync(`${REPOSITORY}/examples/${path}`)));
   const validator = new Validator(fileSchemas().manifest, "7");
   const places = manifests.flatMap((manifest) => pathsIn(manifest).map((path) => ({ manifest, path })));
   const damage = fc.constantFrom(undefined, null, true, 0, -1, 1.5, 2 ** 40, "", "none", [], [1], {}, { stray: 1 });

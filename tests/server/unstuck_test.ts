@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { RunRecords } from "../../src/host/run_records.ts";
 import { outageBackoffMs } from "../../src/host/outage_backoff.ts";
+import { SignedIn } from "../console/signed_in.ts";
 import { BoundProgram, NO_EFFECT, SECRET, WRITE } from "../support/bound_program.ts";
 import { until } from "../support/touba.ts";
-import { RunningServer } from "./running_server.ts";
+import { RunningServer, TOKEN } from "./running_server.ts";
 
 const SOURCE = `type Receipt
     id is Text
@@ -78,6 +79,24 @@ Deno.test("a dry run names the waiting runs that a deployment would break, and a
   const decision = { id: waiting.pending_approvals[0].id, decision: "approved" };
   const { json } = await server.post(`/runs/${waiting.run_id}/decisions?wait=true`, decision);
   assert.equal(json.result, "p-1", server.log);
+});
+
+Deno.test("a write whose result was refused is given a corrected one in the console", async () => {
+  using folder = desk();
+  await using server = await RunningServer.start(folder, FLAGS);
+  const { run_id, pending_approvals: [approval] } = await start(server, "Main", { label: "rent" });
+  // The handler gives a field that the program does not declare.
+  const { json } = await server.post(`/runs/${run_id}/decisions?wait=true`, { id: approval.id, decision: "approved" });
+  assert.equal(json.reason, "ToolOutputSchemaInvalid");
+
+  const operator = await SignedIn.withToken(server.url, TOKEN);
+  const { text } = await operator.get(`/runs/${run_id}`);
+  assert.match(text, /Result missing/);
+  assert.doesNotMatch(text, /It did not/);
+  const { id } = json.resolvable_effects[0];
+  await operator.post(`/runs/${run_id}/resolve`, { id, outcome: "applied", result: '{"id": "p-1"}' });
+  await until(async () => (await server.get(`/runs/${run_id}`)).result === "p-1", "the run ends");
+  assert.deepEqual(folder.calls, ["Pay(rent)"]);
 });
 
 Deno.test("a dry run warns of a webhook that accepts more than the tool that it feeds, and makes no journal", async () => {

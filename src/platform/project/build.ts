@@ -1,13 +1,13 @@
-import { dirname, join } from "node:path";
 import * as v from "valibot";
+import { dirname, join } from "node:path";
 import type { Air } from "../../core/air/model.ts";
 import { sha256 } from "../../core/digest.ts";
-import { readJson } from "../files/read_json.ts";
-import { prettyJson } from "../files/write_file.ts";
-import { infoOf, isFile } from "../files/paths.ts";
-import { fileDigest } from "../files/file_digest.ts";
 import { VERSION } from "../../core/version.ts";
+import { fileDigest } from "../files/file_digest.ts";
+import { infoOf, isFile } from "../files/paths.ts";
+import { readJson } from "../files/read_json.ts";
 import { beside, portablePath } from "../files/relative_paths.ts";
+import { prettyJson } from "../files/write_file.ts";
 import { PLAN_VERSION, type PlanFile } from "./plan_file.ts";
 import type { Project, RunProfile } from "./project_file.ts";
 
@@ -17,14 +17,15 @@ const STAMP_VERSION = "touba-build-v1";
 const stampFile = v.object({
   build_version: v.literal(STAMP_VERSION),
   touba_version: v.literal(VERSION),
-  entry_ref: v.string(),
+  entry_ref: v.nullable(v.string()),
   air_digest: v.string(),
   sources: v.array(v.object({ path: v.string(), digest: v.nullable(v.string()) })),
 });
 
 /** What a plan needs to know of the compiled program. */
 export interface Built {
-  entry: string;
+  /** A project of tools alone has none. */
+  entry: string | undefined;
   /** The project file and every source. */
   sources: string[];
 }
@@ -62,7 +63,9 @@ export async function freshBuild(paths: BuildPaths): Promise<Built | undefined> 
   const sources = stamp.sources.map(({ path }) => beside(paths.stamp, path));
   const recorded = [stamp.air_digest, ...stamp.sources.map(({ digest }) => digest)];
   const found = await Promise.all([paths.air, ...sources].map(fileDigest));
-  return found.every((digest, index) => digest === recorded[index]) ? { entry: stamp.entry_ref, sources } : undefined;
+  return found.every((digest, index) => digest === recorded[index])
+    ? { entry: stamp.entry_ref ?? undefined, sources }
+    : undefined;
 }
 
 /** The text of the AIR and of its stamp, by path. */
@@ -76,7 +79,7 @@ export async function builtFiles(paths: BuildPaths, compiled: Compiled): Promise
   const stamp: v.InferOutput<typeof stampFile> = {
     build_version: STAMP_VERSION,
     touba_version: VERSION,
-    entry_ref: compiled.entry,
+    entry_ref: compiled.entry ?? null,
     air_digest: await sha256(compiled.airText),
     sources: await Promise.all(sources),
   };
@@ -91,7 +94,7 @@ export function planOf(project: Project, profile: RunProfile, built: Built, exis
   return {
     run_plan_schema_version: PLAN_VERSION,
     profile: profile.name,
-    entry_ref: built.entry,
+    entry_ref: built.entry ?? null,
     air: fromPlan(paths.air),
     manifest: exists(project.manifest) ? fromPlan(project.manifest) : null,
     secrets_profile: exists(profile.secrets) ? fromPlan(profile.secrets) : null,

@@ -15,7 +15,7 @@ export function compileProject(project: Project): Compiled & { warnings: Diagnos
   return { air, airText: serializeAir(air), entry, sources: [project.file, ...files], warnings, startedAt };
 }
 
-function entryOf({ entry, file }: Project, program: Program): string {
+function entryOf({ entry, file }: Project, program: Program): string | undefined {
   // A program that has replaced the starter takes over its entry, unless several strategies leave a choice.
   const isReplaced = entry === STARTER_ENTRY && !program.find(entry) && program.all("strategy").length <= 1;
   const named = isReplaced ? undefined : entry;
@@ -23,6 +23,8 @@ function entryOf({ entry, file }: Project, program: Program): string {
     return selectEntry(program, named).ref;
   } catch (thrown) {
     const { code, message, help } = asToubaError(thrown);
+    // A project of tools alone is there to be served, and its caller names the tool.
+    if (named === undefined && program.all("tool").length > 0) return undefined;
     const fix = named === undefined ? "add one, or name a tool in entry_ref" : `correct entry_ref: ${help}`;
     throw new ToubaError(code, message, { help: fix, place: { file } });
   }

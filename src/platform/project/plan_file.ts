@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { readJson } from "../files/read_json.ts";
 import { filePath } from "../../core/json/file_path.ts";
 import { nonEmptyText, object, oneOf, schemaKey } from "../../core/json/shape.ts";
+import { readJson } from "../files/read_json.ts";
 import { profileName } from "./project_file.ts";
 
 export const PLAN_VERSION = "touba-run-plan-v1";
@@ -12,7 +12,7 @@ export const planSchema = object({
   ...schemaKey,
   run_plan_schema_version: oneOf([PLAN_VERSION]),
   profile: profileName,
-  entry_ref: nonEmptyText,
+  entry_ref: v.nullable(nonEmptyText),
   air: filePath,
   manifest: path,
   secrets_profile: path,

@@ -1,15 +1,15 @@
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { readTextIfPresent } from "../files/read_text.ts";
+import { beside } from "../files/relative_paths.ts";
 import { prettyJson, replaceFile } from "../files/write_file.ts";
 import { buildPaths, builtFiles, freshBuild, planOf } from "./build.ts";
-import { beside } from "../files/relative_paths.ts";
 import { type PlanFile, readPlanFile } from "./plan_file.ts";
 import { type Project, readProject, type RunProfile, selectProfile } from "./project_file.ts";
 
 /** A run plan whose paths are usable from the current folder. */
 export interface ResolvedPlan {
   profile: string;
-  entry: string;
+  entry?: string;
   /** The AIR, or the source itself in a folder where no AIR can be written. */
   program: string;
   manifest?: string;
@@ -63,7 +63,7 @@ function resolvePlan(file: string, plan: PlanFile): ResolvedPlan {
   const optional = (path: string | null): string | undefined => path === null ? undefined : beside(file, path);
   return {
     profile: plan.profile,
-    entry: plan.entry_ref,
+    entry: plan.entry_ref ?? undefined,
     program: beside(file, plan.air),
     manifest: optional(plan.manifest),
     secrets: optional(plan.secrets_profile),

@@ -90,7 +90,7 @@ function prepareManifest(
 
 /** Once the starter is replaced, the project names its new entry, so that no later strategy can take its place. */
 function prepareEntry({ entry, file }: Project, compiled: Compiled): Change[] {
-  if (entry !== STARTER_ENTRY || compiled.entry === entry) return [];
+  if (entry !== STARTER_ENTRY || compiled.entry === undefined || compiled.entry === entry) return [];
   const editor = new JsonEditor(readVerbatim(file));
   editor.replace(["entry_ref"], compiled.entry);
   return [{ action: "update", path: file, text: editor.text, details: [`entry_ref ${compiled.entry}`] }];

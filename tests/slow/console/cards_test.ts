@@ -140,7 +140,7 @@ Deno.test("cards", async (t) => {
     };
     await page.goto(home);
     assert.match(await card(page, "LOST").innerText(), /this shape: "text"/);
-    for (const [text, button] of [["carrier", "Send answer"], ["LOST", "It did not"]]) {
+    for (const [text, button] of [["carrier", "Send answer"], ["LOST", "It did not: call again"]]) {
       const [asked, before] = [card(page, text), (await actions(runs[text])).length];
       await asked.getByRole("button", { name: button }).dblclick();
       assert.match(await said(asked), /tick the box/);
