@@ -57,7 +57,10 @@ export class RunningServer {
   async ask(method: string, path: string, ask?: Ask) {
     const response = await this.fetch(method, path, ask);
     const text = await response.text();
-    const json = text === "" ? undefined : JSON.parse(text);
+    // An answer of /mcp that takes a while comes as the last event of a stream.
+    const isStream = response.headers.get("content-type")?.includes("event-stream");
+    const body = isStream ? text.match(/(?<=^data: ).*/gm)?.at(-1) : text;
+    const json = body ? JSON.parse(body) : undefined;
     return { status: response.status, headers: response.headers, text, json, code: json?.error?.code };
   }
 
