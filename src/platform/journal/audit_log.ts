@@ -57,6 +57,8 @@ type Row = Record<"time" | "kind" | "detail", string> & Record<"id", number>;
 
 /** A call's arguments are kept only for people to read, and larger ones would swell the log. */
 const MAX_ARGUMENTS_LENGTH = 64 * 1024;
+/** SQLite uses the index `audit_of_drift` only for a query that has its condition word for word. */
+const IS_DRIFT = `(detail LIKE '%"code":"McpToolChanged"%' OR detail LIKE '%"code":"McpToolMissing"%')`;
 const IS_LAST_OF_ITS_CALL = `step IS NULL OR NOT EXISTS (
   SELECT 1 FROM audit AS later WHERE later.run = audit.run AND later.step = audit.step AND later.id > audit.id)`;
 
@@ -116,9 +118,10 @@ export class AuditLog {
   /** The last refusal of each tool that its server has changed, unless a later call of that tool was allowed. */
   drifted(service: string | undefined): LoggedEvent[] {
     const [inService, ...values] = matching({ service });
-    const lastOfEachTool = `id IN (SELECT max(id) FROM audit WHERE ${inService} AND (verdict = 'allowed'
-      OR detail LIKE '%"code":"McpToolChanged"%' OR detail LIKE '%"code":"McpToolMissing"%') GROUP BY tool)`;
-    return this.#select([`${lastOfEachTool} AND verdict != 'allowed'`, ...values], "id DESC", -1);
+    const lastOfEachTool = `id IN (SELECT max(id) FROM audit WHERE ${inService} AND ${IS_DRIFT} GROUP BY tool)`;
+    const isAllowedSince = `EXISTS (SELECT 1 FROM audit AS later
+      WHERE later.id >= audit.id AND later.tool = audit.tool AND verdict = 'allowed' AND ${inService})`;
+    return this.#select([`${lastOfEachTool} AND NOT ${isAllowedSince}`, ...values, ...values], "id DESC", -1);
   }
 
   /** For each process and file of policy, the change that it holds back, unless an operator has accepted it since. */

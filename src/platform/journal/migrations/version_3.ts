@@ -56,6 +56,8 @@ export const VERSION_3: Migration = {
   CREATE INDEX audit_by_step ON audit (run, step) WHERE step IS NOT NULL;
   CREATE INDEX audit_of_policies ON audit (id) WHERE kind GLOB 'policy_*';
   CREATE INDEX audit_of_edits ON audit (id) WHERE kind = 'approval_remembered';
+  CREATE INDEX audit_of_drift ON audit (id)
+    WHERE (detail LIKE '%"code":"McpToolChanged"%' OR detail LIKE '%"code":"McpToolMissing"%');
   CREATE TRIGGER audit_is_append_only
     BEFORE UPDATE OF id, time, kind, service, run, step, run_id, caller, tool, verdict, detail ON audit
     BEGIN SELECT raise(ABORT, 'an event of the audit is never changed'); END;
