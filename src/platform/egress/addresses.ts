@@ -1,16 +1,16 @@
-import { BlockList, isIP } from "node:net";
+import { nodeNet } from "../files/slow_builtins.ts";
 
 /** The names of this machine, which a client in the sandbox cannot tell apart by the address that it connects to. */
 export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
 
 /** A connection to an address of zeros stays on this machine too. */
-const LOOPBACK = blockOf(["127.0.0.0/8", "::1/128", "0.0.0.0/32", "::/128"]);
+const LOOPBACK = ["127.0.0.0/8", "::1/128", "0.0.0.0/32", "::/128"];
 
 /** This machine, its links, private and shared networks, and multicast. An IPv4 rule also covers its IPv6 form. */
-const NOT_PUBLIC = blockOf([
+const NOT_PUBLIC = [
   ...["0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24"],
   ...["192.168.0.0/16", "224.0.0.0/3", "::/96", "64:ff9b:1::/48", "fc00::/7", "fe80::/9", "ff00::/8"],
-]);
+];
 
 /** A gateway turns these into the IPv4 address that is their last 32 bits. */
 const NAT64 = /^\[64:ff9b::(?:(\w+):)?(\w+)?\]$/;
@@ -26,7 +26,7 @@ export function asHost(address: string): string {
 }
 
 export function isAddress(host: string): boolean {
-  return isIP(unbracketed(host)) !== 0;
+  return nodeNet().isIP(unbracketed(host)) !== 0;
 }
 
 export function isLoopback(host: string): boolean {
@@ -43,17 +43,13 @@ export function isPublic(address: string): boolean {
 export function isInRange(host: string, range: string): boolean {
   const [, network = "", length] = /^(.+)\/(\d+)$/.exec(range) ?? [];
   const isRange = isAddress(network) && Number(length) <= (network.includes(":") ? 128 : 32);
-  return isRange && isAddress(host) && holds(blockOf([`${unbracketed(network)}/${length}`]), host);
+  return isRange && isAddress(host) && holds([`${unbracketed(network)}/${length}`], host);
 }
 
-function holds(block: BlockList, address: string): boolean {
-  return block.check(unbracketed(address), address.includes(":") ? "ipv6" : "ipv4");
-}
-
-function blockOf(ranges: string[]): BlockList {
-  const block = new BlockList();
+function holds(ranges: string[], address: string): boolean {
+  const block = new (nodeNet().BlockList)();
   for (const [network, length] of ranges.map((range) => range.split("/"))) {
     block.addSubnet(network!, Number(length), network!.includes(":") ? "ipv6" : "ipv4");
   }
-  return block;
+  return block.check(unbracketed(address), address.includes(":") ? "ipv6" : "ipv4");
 }

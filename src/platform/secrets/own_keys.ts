@@ -1,10 +1,10 @@
 /** Each identity's own keys and logins. They are entries of a store, encrypted under a key that the operator supplies. */
 
 import { Buffer } from "node:buffer";
-import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from "node:crypto";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { isObject } from "../../core/json/is_object.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
+import { nodeCrypto } from "../files/slow_builtins.ts";
 
 export const STORE_KEY_VARIABLE = "TOUBA_STORE_KEY";
 const MIN_STORE_KEY_LENGTH = 32;
@@ -20,12 +20,14 @@ export interface Holder {
 
 /** The store's name for an identity's own value. */
 export function ownEntryName({ name, identity }: Holder): string {
-  return `${name}_FOR_${createHash("sha256").update(identity).digest("hex").slice(0, 32).toUpperCase()}`;
+  return `${name}_FOR_${nodeCrypto().createHash("sha256").update(identity).digest("hex").slice(0, 32).toUpperCase()}`;
 }
 
 export function seal({ name, identity }: Holder, value: string): string {
-  const iv = randomBytes(12);
-  const cipher = createCipheriv(CIPHER, storeKey(), iv).setAAD(Buffer.from(JSON.stringify([name, identity])));
+  const iv = nodeCrypto().randomBytes(12);
+  const cipher = nodeCrypto().createCipheriv(CIPHER, storeKey(), iv).setAAD(
+    Buffer.from(JSON.stringify([name, identity])),
+  );
   const data = Buffer.concat([cipher.update(value, "utf8"), cipher.final(), cipher.getAuthTag()]).toString("base64");
   return JSON.stringify({ sealed_version: SEALED_VERSION, name, identity, iv: iv.toString("base64"), data });
 }
@@ -35,7 +37,7 @@ export function unseal({ name, identity }: Holder, sealed: string): string {
   try {
     const { iv, data } = JSON.parse(sealed);
     const bytes = Buffer.from(data, "base64");
-    const decipher = createDecipheriv(CIPHER, key, Buffer.from(iv, "base64"), { authTagLength: TAG_BYTES })
+    const decipher = nodeCrypto().createDecipheriv(CIPHER, key, Buffer.from(iv, "base64"), { authTagLength: TAG_BYTES })
       .setAAD(Buffer.from(JSON.stringify([name, identity]))).setAuthTag(bytes.subarray(-TAG_BYTES));
     return Buffer.concat([decipher.update(bytes.subarray(0, -TAG_BYTES)), decipher.final()]).toString();
   } catch {
@@ -69,7 +71,9 @@ export function ownKeyMissing(
 
 function storeKey(): Buffer {
   const given = Deno.env.get(STORE_KEY_VARIABLE)?.trim() ?? "";
-  if (given.length >= MIN_STORE_KEY_LENGTH) return Buffer.from(hkdfSync("sha256", given, "", SEALED_VERSION, 32));
+  if (given.length >= MIN_STORE_KEY_LENGTH) {
+    return Buffer.from(nodeCrypto().hkdfSync("sha256", given, "", SEALED_VERSION, 32));
+  }
   const message =
     `people's own keys are encrypted, and ${STORE_KEY_VARIABLE} holds no key of ${MIN_STORE_KEY_LENGTH} characters`;
   throw new ToubaError("SecretNotResolved", message, {

@@ -1,7 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { resolve } from "node:path";
 import { findProgram } from "../files/find_program.ts";
 import { isFile } from "../files/paths.ts";
+import { nodeChildProcess } from "../files/slow_builtins.ts";
 import type { ProfileEntry } from "./profile.ts";
 
 /** Why a command gave no value. Nothing that it printed is repeated, since that may hold the value. */
@@ -35,7 +35,7 @@ export class SecretCommand {
   #run(): string | CommandFailure {
     const { command, timeout_ms } = this.entry;
     if (!this.#program || !isFile(this.#program)) return { failure: "its program was not found" };
-    const { error, status, signal, stdout } = spawnSync(this.#program, command.slice(1), {
+    const { error, status, signal, stdout } = nodeChildProcess().spawnSync(this.#program, command.slice(1), {
       cwd: this.folder,
       stdio: ["ignore", "pipe", "ignore"],
       encoding: "utf8",

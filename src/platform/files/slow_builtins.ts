@@ -1,0 +1,7 @@
+/** Each of these modules of Node's takes many milliseconds to load, so code that every run loads asks for them on use. */
+import process from "node:process";
+
+export const nodeCrypto = (): typeof import("node:crypto") => process.getBuiltinModule("node:crypto");
+export const nodeNet = (): typeof import("node:net") => process.getBuiltinModule("node:net");
+export const nodeChildProcess = (): typeof import("node:child_process") =>
+  process.getBuiltinModule("node:child_process");
