@@ -2,9 +2,10 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { CertificateAuthority } from "../../src/platform/egress/certificate_authority.ts";
 import { findProgram } from "../../src/platform/files/find_program.ts";
+import { offline } from "../../tests/support/offline.ts";
 import type { Comparison, Rows, Side } from "./compare.ts";
 import { installPeers } from "./install_peers.ts";
-import { output, timeOf } from "./measure.ts";
+import { type Launch, output, timeOf } from "./measure.ts";
 import { madeUpSecrets, type Workbench } from "./workbench.ts";
 
 const SOURCE = join(import.meta.dirname!, "egress");
@@ -60,8 +61,13 @@ export const EGRESS_ROWS: Rows = {
     );
     const filesystem = { denyRead: [], allowWrite: [], denyWrite: [] };
     write("start.srt.json", JSON.stringify({ network: { allowedDomains: [HOST], deniedDomains: [] }, filesystem }));
-    const touba = bench.isolated(bench.touba().program, "run", "start.tb", "--manifest", "start.json");
-    const srt = peers && bench.isolated(join(peers, "srt"), "--settings", "start.srt.json", "sh", "project/start.sh");
+    // Both make a process namespace, which sandbox-runtime cannot do inside another.
+    const launch = (...command: string[]): Launch => {
+      const [program, ...args] = offline(["env", `HOME=${bench.home}`, ...command]);
+      return { program: program!, args, cwd: bench.folder };
+    };
+    const touba = launch(bench.touba().program, "run", "start.tb", "--manifest", "start.json");
+    const srt = peers && launch(join(peers, "srt"), "--settings", "start.srt.json", "sh", "project/start.sh");
     return [{
       work: "Starting a process with a host list",
       unit: "ms",
@@ -94,7 +100,6 @@ export const EGRESS_ROWS: Rows = {
 async function prepare(bench: Workbench) {
   const cwd = join(bench.folder, "egress");
   cpSync(SOURCE, join(cwd, "handlers"), { recursive: true });
-  Deno.mkdirSync(join(cwd, "home"), { recursive: true });
   const write = (name: string, value: unknown): void =>
     Deno.writeTextFileSync(join(cwd, name), typeof value === "string" ? value : JSON.stringify(value));
   const authority = await CertificateAuthority.create();
@@ -124,7 +129,7 @@ async function prepare(bench: Workbench) {
     const args = [
       ...Deno.uid() === 0 ? [] : ["--unshare-user", "--uid", "0", "--gid", "0"],
       ...["--dev-bind", "/", "/", "--ro-bind", join(cwd, "hosts"), "/etc/hosts", "--cap-add", "ALL"],
-      ...["--unshare-net", "--die-with-parent", "--setenv", "HOME", join(cwd, "home")],
+      ...["--unshare-net", "--die-with-parent", "--setenv", "HOME", bench.home],
       ...["--setenv", "KEY_1", key, "--setenv", "NODE_EXTRA_CA_CERTS", join(cwd, "ca.pem")],
       ...["--setenv", "VARLOCK_TELEMETRY_DISABLED", "1", "node", "handlers/with_mock.mjs", ...command],
     ];

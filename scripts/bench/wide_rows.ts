@@ -35,7 +35,6 @@ export const WIDE_ROWS: Rows = {
   "wide-events": () =>
     tenTimes("events", 100_000, [
       "touba serve",
-      "touba audit",
       "touba audit --refused",
       "touba audit --tool nothing",
       CALL,

@@ -32,6 +32,7 @@ export class Workbench {
 
   static async open(executable: string, folder: string): Promise<Workbench> {
     const bench = new Workbench(executable, folder);
+    Deno.mkdirSync(bench.home, { recursive: true });
     cpSync(join(import.meta.dirname!, "project"), join(folder, "project"), { recursive: true });
     const bindings = Object.keys(ENTRIES).map((tool) => [`tool:bench/${tool}`, {
       handler: { kind: "process", command: "deno", args: ["project/tools.handler.ts", tool], keep_alive: true },
@@ -49,16 +50,19 @@ export class Workbench {
     return bench;
   }
 
+  /** A home with nothing of the user's in it. */
+  get home(): string {
+    return join(this.folder, "home");
+  }
+
   touba(...args: string[]): Launch {
     return { program: this.executable, args, cwd: this.folder };
   }
 
   /** A command with a home, a network and processes of its own, so that it can neither call out nor leave anything. */
   isolated(...command: string[]): Launch {
-    const home = join(this.folder, "home");
-    Deno.mkdirSync(home, { recursive: true });
     const namespaces = ["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc"];
-    const args = [...namespaces, "--die-with-parent", "--setenv", "HOME", home, ...command];
+    const args = [...namespaces, "--die-with-parent", "--setenv", "HOME", this.home, ...command];
     return { program: "bwrap", args, cwd: this.folder };
   }
 
