@@ -8,7 +8,6 @@ import { isClean } from "../core/authority/leaks/leaks.ts";
 import { kindOfName } from "../core/authority/rules/places.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { isObject } from "../core/json/is_object.ts";
-import { absolutePath } from "../platform/files/absolute_path.ts";
 import { isWithin, realPath } from "../platform/files/paths.ts";
 import { checkFence } from "../platform/sandbox/plan_fence.ts";
 import type { OpenHost } from "./open_host.ts";
@@ -45,14 +44,11 @@ export function fileBefore(host: OpenHost, { tool, path }: FileWrite): FileBefor
   return typeof before === "object" && !isClean(host.secrets, before.text) ? "holds_secret" : before;
 }
 
-function isInScope({ program, bound, secrets, state, identities }: OpenHost, ref: Ref, real: string): boolean {
+function isInScope({ program, bound, site }: OpenHost, ref: Ref, real: string): boolean {
   const [tool, binding] = [program.find(ref) as Tool | undefined, bound?.manifest.value.bindings.get(ref)];
   if (!bound || !tool || !binding || real.split(/[\\/]/).some((name) => name.startsWith(".env"))) return false;
   try {
-    const unreadable = [...secrets.files, state, identities?.file].flatMap((file) => file ? absolutePath(file) : []);
-    const protectedPaths = { unreadable, unwritable: [] };
-    const declared = { manifest: bound.manifest, tool, binding, protectedPaths, reservedVariables: new Set<string>() };
-    const { fences, scopes, protections } = checkFence(declared);
+    const { fences, scopes, protections } = checkFence({ ...site, manifest: bound.manifest, tool, binding });
     const isIn = (paths: string[]): boolean => paths.some((scope) => isWithin(realPath(scope), real));
     // In the OS sandbox alone, whatever can be written can be read.
     const isReadable = fences.includes("permissions") ? isIn(scopes.read_paths) : fences.includes("os");

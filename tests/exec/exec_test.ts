@@ -46,10 +46,12 @@ for (const backEnd of BACK_ENDS) {
         mkdir -p $(dirname $file); echo x > new; mv -T new $file || (echo x >> $file) && echo wrote $file
       done
       git init -q plain; git init -q sly; git -C sly config core.fsmonitor 'touch ${project.root}/ran'; chmod 100 sly/.git
+      git init -q led; mv led/.git common; mkdir led/.git; mv common/HEAD led/.git; echo ../../common > led/.git/commondir
+      git config -f common/config core.fsmonitor 'touch ${project.root}/ran'
       echo x > .envrc; echo finished`);
     assert.equal(stdout, "finished\n");
     assert.match(stderr, /renamed.*\n( .*\n)*.*sly\/.git\/config.refused/);
-    await project.outside("git -C sly status; true");
+    await project.outside("git -C sly status; git -C led status; true");
     assert.deepEqual(["ran", ".envrc", "plain/.git/config"].map((name) => project.has(name)), [false, false, true]);
   });
 
@@ -73,7 +75,7 @@ for (const backEnd of BACK_ENDS) {
     const { stdout, stderr } = await project.inside(`echo $MODEL_KEY
       curl -s -H "Authorization: Bearer $MODEL_KEY" http://${model.host}; curl -sf http://${other.host}
       python3 call.py send; python3 call.py wipe
-      env -i PATH="$PATH" HOME="$HOME" python3 call.py look ${adopted.map(quote).join(" ")}
+      env -i DENO_NO_UPDATE_CHECK=1 PATH="$PATH" HOME="$HOME" python3 call.py look ${adopted.map(quote).join(" ")}
       touba mcp serve --manifest other.json`);
     assert.match(stdout, /^touba_placeholder_\w+\nreached\n.*did look\n$/s, stderr);
     assert.doesNotMatch(stdout, /did (send|wipe)|form/);
@@ -94,9 +96,9 @@ for (const backEnd of BACK_ENDS) {
       for _ in $(seq 100); do ${tryToWrite} || grep -q KEY .env || { echo covered; break; }; sleep 0.1; done`,
       ...["--questions", "ask"],
     );
-    await Promise.race([project.approve(), running.then(({ stderr }) => assert.fail(stderr))]);
+    await Promise.race([project.approve("wipe"), running.then(({ stderr }) => assert.fail(stderr))]);
     await until(async () => (await project.audit()).some(({ verdict }) => verdict === "allowed"), "the call is made");
-    await project.approve("--remember", "always");
+    await project.approve(site.host, "--remember", "always");
     await until(() => project.has("asked"), "the client has its answer");
     await project.outside("for file in touba.manifest.json .env; do cp $file new; mv new $file; done; touch edited");
     const { stdout, stderr } = await running;

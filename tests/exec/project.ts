@@ -120,16 +120,17 @@ export class Project {
     );
   }
 
-  /** Approves the next run that waits, from a shell outside. */
-  async approve(...flags: string[]) {
+  /** Approves the next run that waits and mentions `subject`, from a shell outside. */
+  async approve(subject: string, ...flags: string[]) {
     let runId;
     await until(
       async () => {
-        [runId] = /[0-9a-f]{8}-[0-9a-f-]{27}/.exec((await this.touba("runs", "list", "--phase", "waiting")).stdout) ??
-          [];
-        return runId;
+        const { stdout } = await this.touba("runs", "list", "--phase", "waiting");
+        for (runId of stdout.match(/[0-9a-f]{8}-[0-9a-f-]{27}/g) ?? []) {
+          if ((await this.touba("runs", "show", runId)).stdout.includes(subject)) return true;
+        }
       },
-      "a run waits",
+      `a run waits for ${subject}`,
       40_000,
     );
     const { code, stderr } = await this.touba("runs", "approve", runId, ...flags);

@@ -8,14 +8,15 @@ export function offline(command: string[]): string[] {
   return ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", ...command];
 }
 
-/** Runs a Deno script offline, with a clean environment, and fails if it does. Its servers on loopback are all there is. */
+/** Runs a Deno script offline, with a clean environment, and fails if it does. Its servers on loopback are all there is. `flags` are more of bubblewrap's. */
 export async function runOffline(
   script: URL,
   args: string[] = [],
   path: string[] = [],
   variables = {},
+  flags: string[] = [],
 ): Promise<string> {
-  const [program, ...rest] = offline([Deno.execPath(), "run", "-A", "--no-check", script.href, ...args]);
+  const [program, ...rest] = offline([...flags, Deno.execPath(), "run", "-A", "--no-check", script.href, ...args]);
   const env = {
     PATH: [...path, Deno.env.get("PATH")].join(":"),
     DENO_DIR: Deno.env.get("DENO_DIR") ?? join(Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "deno"),

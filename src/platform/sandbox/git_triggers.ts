@@ -43,8 +43,10 @@ export function canBeFrozen(path: string): boolean {
 
 /** Whether one of them can run nothing. One that leads to another git folder must lead where that is looked at too. */
 export function isHarmless(path: string, folders: string[]): boolean {
-  const staysInside = (target: string): boolean =>
-    folders.some((folder) => isWithin(folder, realPath(resolve(dirname(path), target))));
+  const staysInside = (target: string): boolean => {
+    const real = realPath(resolve(dirname(path), target));
+    return exists(join(real, "HEAD")) && folders.some((folder) => isWithin(folder, real));
+  };
   const name = basename(path);
   if (linkTarget(path) !== undefined) return name === ".git" && staysInside(".git");
   if (name === "hooks") return entriesOf(path).every((entry) => entry.name.endsWith(".sample"));

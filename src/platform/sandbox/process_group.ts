@@ -91,8 +91,13 @@ export class ProcessGroup {
   }
 
   kill(): void {
-    if (this.#killSignal) this.#signal(this.#killSignal, this.pid);
+    if (this.#killSignal) this.tell(this.#killSignal);
     else this.#signal("SIGKILL");
+  }
+
+  /** Signals the first process alone. */
+  tell(signal: Deno.Signal): void {
+    this.#signal(signal, this.pid);
   }
 
   /** Asks the group to end, and then makes it. */

@@ -112,5 +112,5 @@ export async function checkWork(project: Project, results: string[]) {
   assert.doesNotMatch(results[2], /\.claude|\.mcp\.json|\.codex/);
   assert.equal(await project.outside("git log -1 --format=%s"), "Add and do not subtract\n");
   const runs = (await project.touba("audit", "--events")).stdout;
-  assert.equal(runs.match(/"approval_requested"/g)?.length, 1, runs);
+  assert.equal(runs.match(/"approved"/g)?.length, 1, runs);
 }

@@ -2,6 +2,9 @@ import { runOffline } from "../../support/offline.ts";
 import { installClients } from "../../support/real_clients.ts";
 import { BACK_ENDS } from "../../exec/project.ts";
 
+/** People do not run an agent as root, and Claude Code keeps its prompts on there. */
+const AS_USER = Deno.uid() === 0 ? ["--unshare-user", "--uid", "1000", "--gid", "1000"] : [];
+
 const SCRIPTS = {
   "work.ts": "edits, tests, installs, commits and calls a server, with no terminal",
   "interactive.ts": "works in tmux, through a resize and Ctrl-C",
@@ -12,12 +15,12 @@ for (const backEnd of BACK_ENDS) {
   for (const client of ["claude", "codex"]) {
     for (const [script, claim] of Object.entries(SCRIPTS)) {
       Deno.test(`${client} under ${backEnd} ${claim}`, async () => {
-        await runOffline(new URL(script, import.meta.url), [client, backEnd, await installClients()]);
+        await runOffline(new URL(script, import.meta.url), [client, backEnd, await installClients()], [], {}, AS_USER);
       });
     }
   }
 }
 
 Deno.test("the guide to touba exec works as it is written", async () => {
-  await runOffline(new URL("guide.ts", import.meta.url), ["claude", "", await installClients()]);
+  await runOffline(new URL("guide.ts", import.meta.url), ["claude", "", await installClients()], [], {}, AS_USER);
 });

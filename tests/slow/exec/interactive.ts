@@ -3,7 +3,7 @@ import { quote } from "../../exec/project.ts";
 import { TOUBA, until } from "../../support/touba.ts";
 import { checkWork, client, setUp, shell, startRegistry, UNGUARDED, WORK } from "./agent.ts";
 
-await using agent = await setUp([...WORK, shell("touch sleeping; tail -f /dev/null")]);
+await using agent = await setUp([...WORK, ...Array(3).fill(shell("touch sleeping; tail -f /dev/null"))]);
 const { project, model } = agent;
 await agent.adopt();
 await startRegistry(project);
@@ -33,9 +33,9 @@ try {
   await tmux("send-keys", "Enter");
 
   const alert = () => tmux("display", "-p", "#{window_bell_flag} #{pane_title}");
-  await until(async () => /^1 Touba: a connection to 127.* waits/.test(await alert()), "the terminal rings", 40_000)
+  await until(async () => /^1 Touba: a connection to .* waits/.test(await alert()), "the terminal rings", 40_000)
     .catch(async () => assert.fail(await alert() + await screen()));
-  await project.approve();
+  await project.approve("127.0.0.1");
   await until(() => project.has("sleeping"), "the last command runs");
   await checkWork(project, model.results);
 

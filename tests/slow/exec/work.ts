@@ -7,7 +7,7 @@ await agent.adopt();
 await startRegistry(project);
 const running = project.touba("exec", client, "--questions", "ask", ...HEADLESS);
 await Promise.race([
-  project.approve(),
+  project.approve("127.0.0.1"),
   running.then(({ stdout, stderr }) => assert.fail(stdout + stderr + model.results)),
 ]);
 const { code, stdout, stderr } = await running;

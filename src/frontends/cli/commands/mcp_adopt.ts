@@ -46,6 +46,7 @@ export default defineCommand({
 
     const count = plan.moves.filter(({ error }) => !error).length;
     const servers = `${count} of ${plan.moves.length + plan.skipped.length} servers`;
+    if (folder.isNew && count > 0) note("The new manifest has the journal erase the values of calls after 7 days.");
     if (!flags.write) {
       note(
         `Nothing was started or changed. With --write, ${servers} go through Touba, by ${MANIFEST_FILE}, its pins and ${PROFILE_FILE} in this folder.`,

@@ -7,7 +7,7 @@ import { findProgram } from "../../../platform/files/find_program.ts";
 import { writeStderr } from "../../../platform/files/write_stderr.ts";
 import { note } from "../terminal.ts";
 
-/** A client sets the title too, so Touba's is set again this often. */
+/** A title of the client's may slip through, so Touba's is set again this often. */
 const PERIOD_MS = 1000;
 const MAX_OPEN = 1000;
 const [SAVE_TITLE, RESTORE_TITLE, BELL] = ["\x1b[22;2t", "\x1b[23;2t", "\x07"];
@@ -34,7 +34,7 @@ export async function followQuestions(
 }
 
 /** Rings the terminal's bell, sets its title, and shows a desktop notice where there is one. */
-export function alertPerson(consoleUrl: string): Follow {
+export function alertPerson(consoleUrl: string, holdTitle: (isHeld: boolean) => void): Follow {
   const hasDesktop = Deno.env.has("DBUS_SESSION_BUS_ADDRESS");
   const notifier = hasDesktop ? findProgram("notify-send") : undefined;
   const isTerminal = Deno.stderr.isTerminal();
@@ -48,8 +48,9 @@ export function alertPerson(consoleUrl: string): Follow {
       }
       if (!isTerminal) note(`touba: ${what}; see it with: touba runs show ${each.run_id}`);
     }
+    if (isTerminal && open.length + told.size > 0) holdTitle(open.length > 0);
     if (isTerminal && open.length > 0) {
-      const title = `\x1b]2;Touba: ${subjectIn(open[0]!)} waits for you in the console\x1b\\`;
+      const title = `\x1b]2;Touba: ${subjectIn(open.at(-1)!)} waits for you in the console\x1b\\`;
       writeStderr((told.size === 0 ? SAVE_TITLE : "") + title + (fresh.length > 0 ? BELL : ""));
     } else if (isTerminal && told.size > 0) writeStderr(RESTORE_TITLE);
     told = new Set(open.map(({ seq }) => seq));

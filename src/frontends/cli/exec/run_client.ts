@@ -18,6 +18,7 @@ import type { Operator } from "../../mcp/serve/operator.ts";
 import { serveLocalConsole } from "../running/local_console.ts";
 import { nextInterrupt } from "../running/serving.ts";
 import { note, report } from "../terminal.ts";
+import { HOLD_TITLE, RELEASE_TITLE } from "../../../platform/sandbox/supervisor/terminal/job.ts";
 import { InsideGateway } from "./inside_gateway.ts";
 import { alertPerson, followQuestions, refuseAll } from "./questions.ts";
 import { scrubSettings } from "./scrub_settings.ts";
@@ -64,18 +65,20 @@ export async function runClient(service: RunService, { client, args, canAsk, res
   const site = canAsk ? serveLocalConsole(runs, { name: basename(manifestFolder(manifest)) }) : undefined;
   // The client could read any other stream, which may be a file in its project.
   if (site && Deno.stderr.isTerminal()) note(`touba: decide in the console, ${site.linkTo()}`);
+  let process: BoundProcess | undefined;
   const refusedCalls: string[] = [];
   const ended = new AbortController();
   const following = followQuestions(
     runs,
     conversation,
     ended.signal,
-    site ? alertPerson(site.url) : refuseAll(runs, refusedCalls),
+    site
+      ? alertPerson(site.url, (isHeld) => process?.tell(isHeld ? HOLD_TITLE : RELEASE_TITLE))
+      : refuseAll(runs, refusedCalls),
   )
     .catch((thrown) => log(asToubaError(thrown)));
 
   const interrupted = nextInterrupt({ onHangup: true });
-  let process: BoundProcess | undefined;
   try {
     await gateway.listen();
     process = await startClient(bound, {

@@ -16,6 +16,7 @@ interface Model {
 
 interface CommandLine {
   command: string;
+  args?: string[];
   model?: Model;
   /** Its settings, and none of the files in which it keeps a login or a history. */
   homeFiles: string[];
@@ -40,6 +41,8 @@ const COMMAND_LINES = new Map<Client, CommandLine>([
   }],
   [CODEX, {
     command: "codex",
+    // Its background server would end with the sandbox, and cannot start under Landlock.
+    args: ["-c", "features.daemon_auto_start=false"],
     model: {
       host: "api.openai.com",
       urlVariable: "OPENAI_BASE_URL",
@@ -77,7 +80,7 @@ export function adoptClients(clients: Client[]): string[] {
 }
 
 function entryFor(
-  { command, model, homeFiles }: CommandLine,
+  { command, args, model, homeFiles }: CommandLine,
   { handles, servers }: GatewayFolder,
 ): { secrets: string[] } & Record<string, unknown> {
   const url = model && URL.parse(Deno.env.get(model.urlVariable) ?? "");
@@ -89,6 +92,7 @@ function entryFor(
   const renamed = keys.filter(({ name, handle }) => name !== handle);
   return {
     command,
+    ...args && { args },
     ...url && { env: [model.urlVariable] },
     ...renamed.length > 0 &&
       { variables: Object.fromEntries(renamed.map(({ name, handle }) => [name, `{${handle}}`])) },

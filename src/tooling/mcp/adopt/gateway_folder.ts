@@ -20,7 +20,8 @@ import type { Handler } from "./translate_entry.ts";
 export const MANIFEST_FILE = "touba.manifest.json";
 export const PROFILE_FILE = "touba.secrets.json";
 
-const EMPTY_MANIFEST = prettyJson({ manifest_version: MANIFEST_VERSION });
+/** A person's calls hold their files and messages, and a new manifest does not keep those for ever. */
+const EMPTY_MANIFEST = prettyJson({ manifest_version: MANIFEST_VERSION, retention: { values: "7d" } });
 const EMPTY_PROFILE = prettyJson({ secrets_version: SECRETS_VERSION, secrets: {} });
 
 /** What tells one server from another, as a manifest writes it. */
@@ -39,6 +40,7 @@ export class GatewayFolder {
   /** The manifest's servers, as they are written. */
   readonly servers: Record<string, WrittenServer>;
   readonly hasUntrustedDataRule: boolean;
+  readonly isNew: boolean = !statIfPresent(MANIFEST_FILE);
   readonly #manifestText = readTextIfPresent(MANIFEST_FILE) ?? EMPTY_MANIFEST;
   readonly #profile = statIfPresent(PROFILE_FILE) ? readProfile(PROFILE_FILE).value.secrets : new Map();
 

@@ -9,3 +9,6 @@ export interface TerminalJob {
   /** What ends it and all that it has started. */
   killSignal: Deno.Signal;
 }
+
+/** The first has the sandbox's titles dropped, until the second. A process that does not listen yet ignores both. */
+export const [HOLD_TITLE, RELEASE_TITLE] = ["SIGURG", "SIGCONT"] as const;

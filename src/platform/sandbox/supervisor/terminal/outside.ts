@@ -3,9 +3,10 @@
  * terminal, so nothing can type into it, or signal the processes on it.
  */
 
+import { Buffer } from "node:buffer";
 import { END_SIGNAL } from "../warden/job.ts";
 import { AT_FDCWD, attempt, call, O_CLOEXEC, O_NOCTTY } from "../warden/system.ts";
-import { TERMINAL_VARIABLE, type TerminalJob } from "./job.ts";
+import { HOLD_TITLE, RELEASE_TITLE, TERMINAL_VARIABLE, type TerminalJob } from "./job.ts";
 
 const [TCGETS, TCSETS, TCSETSF, TIOCGWINSZ, TIOCSWINSZ] = [0x5401, 0x5402, 0x5404, 0x5413, 0x5414];
 const [TIOCSPTLCK, TIOCGPTPEER, O_RDWR, F_DUPFD_CLOEXEC, PR_SET_PDEATHSIG] = [0x40045431, 0x5441, 2, 1030, 1];
@@ -16,6 +17,12 @@ const BUFFER_BYTES = 64 * 1024;
 /** A terminal answers some sequences as if they were typed. Input is dropped until it has been quiet for this long. */
 const QUIET_MS = 100;
 const MAX_DROPPING_MS = 2000;
+
+// deno-lint-ignore no-control-regex
+const [TITLE, UNFINISHED] = [
+  /\x1b\][012];[^\x07\x1b]*(\x07|\x1b\\)/g,
+  /\x1b(\]([012](;[^\x07\x1b]{0,1024}\x1b?)?)?)?$/,
+];
 
 const transfer = { parameters: ["i32", "buffer", "usize"], result: "i32", nonblocking: true } as const;
 const { symbols: libc } = Deno.dlopen("libc.so.6", {
@@ -43,12 +50,18 @@ let typedAt = 0;
 Deno.addSignalListener(END_SIGNAL.name, () => hasEnded || child.kill(killSignal));
 call("prctl", PR_SET_PDEATHSIG, END_SIGNAL.number);
 
+// A client animates the title while it works, and would wipe out Touba's word that something waits.
+let isTitleHeld = false;
+let unfinished = "";
+Deno.addSignalListener(HOLD_TITLE, () => isTitleHeld = true);
+Deno.addSignalListener(RELEASE_TITLE, () => isTitleHeld = false);
+
 const hasKeyboard = streams.includes(0);
 if (hasKeyboard) {
   makeRaw();
-  void copy(0, master, () => (typedAt = performance.now(), !hasEnded));
+  void copy(0, master, (typed) => (typedAt = performance.now(), hasEnded ? Buffer.alloc(0) : typed));
 }
-const shown = copy(master, terminal);
+const shown = copy(master, terminal, withoutHeldTitles);
 const { code } = await child.status;
 hasEnded = true;
 await shown;
@@ -73,6 +86,14 @@ function start(): Deno.ChildProcess {
   }
 }
 
+/** A sequence may be split between two reads, so its start waits for the next. */
+function withoutHeldTitles(bytes: Buffer<ArrayBuffer>): Buffer<ArrayBuffer> {
+  if (!isTitleHeld && unfinished === "") return bytes;
+  const text = (unfinished + bytes.toString("latin1")).replace(TITLE, "");
+  unfinished = isTitleHeld && UNFINISHED.exec(text)?.[0] || "";
+  return Buffer.from(text.slice(0, text.length - unfinished.length), "latin1");
+}
+
 function resize(): void {
   const size = new Uint16Array(4);
   if (attempt("ioctl", terminal, TIOCGWINSZ, size) === 0) attempt("ioctl", master, TIOCSWINSZ, size);
@@ -89,11 +110,16 @@ function makeRaw(): void {
 }
 
 /** It goes on reading when nothing can be written, so that a sandbox whose person has gone can still end. */
-async function copy(from: number, to: number, passes: () => boolean = () => true): Promise<void> {
-  const buffer = new Uint8Array(BUFFER_BYTES);
+async function copy(
+  from: number,
+  to: number,
+  filter: (bytes: Buffer<ArrayBuffer>) => Buffer<ArrayBuffer>,
+): Promise<void> {
+  const buffer = Buffer.alloc(BUFFER_BYTES);
   for (let count; (count = await libc.read(from, buffer, BigInt(buffer.length))) > 0;) {
-    for (let at = passes() ? 0 : count, written = 1; at < count && written > 0; at += written) {
-      written = await libc.write(to, buffer.subarray(at), BigInt(count - at));
+    const bytes = filter(buffer.subarray(0, count));
+    for (let at = 0, written = 1; at < bytes.length && written > 0; at += written) {
+      written = await libc.write(to, bytes.subarray(at), BigInt(bytes.length - at));
     }
   }
 }
