@@ -82,7 +82,7 @@ required = true
   };
 }
 
-/** A registry on loopback that has one package, whose program prints "greetings". */
+/** A registry on loopback that has one package, whose program prints "greetings". It gives its host. */
 export async function startRegistry(project: Project) {
   const manifest = { name: "greet", version: "1.0.0", bin: { greet: "greet.js" } };
   project.folder.write("package/package.json", manifest);
@@ -98,6 +98,7 @@ export async function startRegistry(project: Project) {
     "project/.npmrc",
     `registry=http://127.0.0.1:${server.addr.port}\naudit=false\nfund=false\nupdate-notifier=false\n`,
   );
+  return `127.0.0.1:${server.addr.port}`;
 }
 
 export const WORK = [

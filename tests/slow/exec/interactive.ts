@@ -6,7 +6,7 @@ import { checkWork, client, setUp, shell, startRegistry, UNGUARDED, WORK } from 
 await using agent = await setUp([...WORK, ...Array(3).fill(shell("touch sleeping; tail -f /dev/null"))]);
 const { project, model } = agent;
 await agent.adopt();
-await startRegistry(project);
+const registry = await startRegistry(project);
 
 const tmux = (...args: string[]) =>
   project.outside(["tmux", "-S", project.folder.path("tmux"), ...args].map(quote).join(" "));
@@ -35,7 +35,7 @@ try {
   const alert = () => tmux("display", "-p", "#{window_bell_flag} #{pane_title}");
   await until(async () => /^1 Touba: a connection to .* waits/.test(await alert()), "the terminal rings", 40_000)
     .catch(async () => assert.fail(await alert() + await screen()));
-  await project.approve("127.0.0.1");
+  await project.approve(registry);
   await until(() => project.has("sleeping"), "the last command runs");
   await checkWork(project, model.results);
 

@@ -4,10 +4,10 @@ import { checkWork, client, HEADLESS, setUp, startRegistry, WORK } from "./agent
 await using agent = await setUp(WORK);
 const { project, model } = agent;
 await agent.adopt();
-await startRegistry(project);
+const registry = await startRegistry(project);
 const running = project.touba("exec", client, "--questions", "ask", ...HEADLESS);
 await Promise.race([
-  project.approve("127.0.0.1"),
+  project.approve(registry),
   running.then(({ stdout, stderr }) => assert.fail(stdout + stderr + model.results)),
 ]);
 const { code, stdout, stderr } = await running;
