@@ -42,7 +42,7 @@ export class Identities {
 export function currentCaller(caller: Caller, secrets: Secrets, identities?: Identities): Caller | undefined {
   const { credential, initiator } = caller;
   if (credential === undefined) return caller;
-  if (!identities) return usableValue(secrets.current(), credential) === undefined ? undefined : caller;
+  if (!identities) return tokenStands(secrets.current(), credential) ? caller : undefined;
   const identity = identityOf(credential, secrets, identities.document);
   const isSame = identity !== undefined && identity.subject_ref === initiator;
   return isSame && may(identity, "start") ? { ...caller, roles: identity.roles } : undefined;
@@ -51,7 +51,18 @@ export function currentCaller(caller: Caller, secrets: Secrets, identities?: Ide
 /** Whom a credential stands for now: nobody, once it is withdrawn or the file no longer has it. */
 export function identityOf(credential: string, secrets: Secrets, document: IdentitiesDocument): Identity | undefined {
   if (isSignedOn(credential)) return signedOnIdentity(document.oidc, credential);
-  return usableValue(secrets.current(), credential) === undefined ? undefined : document.value.get(credential);
+  return tokenStands(secrets.current(), credential) ? document.value.get(credential) : undefined;
+}
+
+/** A token in the server's environment is absent from the shell of whoever approves its run, and still stands. */
+function tokenStands(view: SecretsView, handle: string): boolean {
+  try {
+    view.resolve(handle, Date.now());
+    return true;
+  } catch (thrown) {
+    if (thrown instanceof ToubaError) return thrown.facts.source === "env";
+    throw thrown;
+  }
 }
 
 /** A handle's value, unless it is revoked, expired or unset. */

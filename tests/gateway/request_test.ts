@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { currentCaller } from "../../src/host/identities.ts";
+import { openSecrets } from "../../src/platform/secrets/open_secrets.ts";
 import { callOf, codeOf, converse, dataOf, gatewayFolder, openTool, READ, scripted } from "../mcp/gateway.ts";
 import { edit, SECRET } from "../mcp/support.ts";
-import { until } from "../support/touba.ts";
+import { Folder, until } from "../support/touba.ts";
 import { connect, serveTeam, TOKENS } from "./team.ts";
 
 const AT_ONCE = ["--approval-wait-ms", "0"];
@@ -106,6 +108,17 @@ Deno.test("a resource that needs approval is waited for", async () => {
   assert.deepEqual((await folder.audit()).map(({ verdict }) => verdict), ["allowed"]);
 });
 
+Deno.test("a caller whose token is revoked or deleted is withdrawn, and one whose variable this shell lacks is not", () => {
+  const secrets = {
+    REVOKED: { source: "env", name: "PATH", status: "revoked" },
+    DELETED: { source: "touba_store", path: "store.json", name: "DELETED" },
+    ELSEWHERE: { source: "env", name: "SET_ONLY_FOR_THE_SERVER" },
+  };
+  using folder = new Folder({ "secrets.json": { secrets_version: "touba-secrets-v1", secrets } });
+  const stands = (credential) => currentCaller({ credential }, openSecrets(folder.path("secrets.json"))) !== undefined;
+  assert.deepEqual(Object.keys(secrets).map(stands), [false, false, true]);
+});
+
 Deno.test("the gate knows who calls, on every front end", async (t) => {
   const tools = { mail: READ, pay: { approval_policy: {} }, wire: { approval_policy: {}, roles: ["finance"] } };
   const handler = { kind: "mcp", server: "s", tool: "send" };
@@ -125,10 +138,10 @@ Deno.test("the gate knows who calls, on every front end", async (t) => {
     return (await server.get(`/runs/${runId}`)).reason;
   }
 
-  await t.step("a call that is approved after its caller's token was revoked is refused", async () => {
+  await t.step("a call that is approved after its caller lost the right to start is refused", async () => {
     await using bo = await connect(server, TOKENS.BO);
     const waiting = await bo.call("pay", { pay: "a" });
-    edit(folder, "secrets.json", ({ secrets }) => secrets.BO.status = "revoked");
+    edit(folder, "identities.json", ({ identities }) => identities.BO.may = ["read"]);
     assert.equal(await reasonOnceApproved(waiting), "CallerWithdrawn");
   });
 

@@ -49,7 +49,7 @@ for (const [source, { entry, put }] of Object.entries(SOURCES)) {
     for (const [value, reason] of [[undefined, "not_set"], ["", "empty"]]) {
       put(value);
       const { facts, place } = refusal(resolve, "SecretNotResolved");
-      assert.deepEqual(facts, { secret_handle: "API_KEY", reason });
+      assert.deepEqual(facts, { secret_handle: "API_KEY", reason, source });
       assert.equal(place.line, 4);
     }
   });

@@ -53,7 +53,16 @@ export function noProfile(handle: string): never {
 function usableValue(handle: string, found: Found, place: () => Place | undefined): string {
   if (found.value && !found.value.includes("\0")) return found.value;
   const [reason, cause] = whyUnresolved(found);
-  throw refusal("SecretNotResolved", handle, reason, `has no value: ${cause}`, howToSupply(handle, found), place());
+  const error = refusal(
+    "SecretNotResolved",
+    handle,
+    reason,
+    `has no value: ${cause}`,
+    howToSupply(handle, found),
+    place(),
+  );
+  error.facts.source = found.entry.source;
+  throw error;
 }
 
 function whyUnresolved({ entry, file, isFileMissing, failure, value }: Found): [reason: string, cause: string] {
