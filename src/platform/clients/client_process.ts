@@ -81,7 +81,12 @@ export async function startClient(bound: Bound, { link, scrub, ...options }: Cli
 
   return await BoundProcess.start(bound, secrets, {
     homeFor,
-    variables: { ...Object.fromEntries(ambient), PATH: [...pathEntries(link), path].join(":") },
+    // A checkout of Touba is started with Deno, whose look for updates would be a question.
+    variables: {
+      ...Object.fromEntries(ambient),
+      DENO_NO_UPDATE_CHECK: "1",
+      PATH: [...pathEntries(link), path].join(":"),
+    },
     client: {
       ...options,
       cwd: isInScope ? Deno.cwd() : manifestFolder(manifest),

@@ -19,10 +19,9 @@ const QUIET_MS = 100;
 const MAX_DROPPING_MS = 2000;
 
 // deno-lint-ignore no-control-regex
-const [TITLE, UNFINISHED] = [
-  /\x1b\][012];[^\x07\x1b]*(\x07|\x1b\\)/g,
-  /\x1b(\]([012](;[^\x07\x1b]{0,1024}\x1b?)?)?)?$/,
-];
+const TITLE = /\x1b\][012];[^\x07\x1b]*(\x07|\x1b\\)/g;
+// deno-lint-ignore no-control-regex
+const UNFINISHED = /\x1b(\]([012](;[^\x07\x1b]{0,1024}\x1b?)?)?)?$/;
 
 const transfer = { parameters: ["i32", "buffer", "usize"], result: "i32", nonblocking: true } as const;
 const { symbols: libc } = Deno.dlopen("libc.so.6", {
