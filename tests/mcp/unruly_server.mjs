@@ -41,8 +41,11 @@ const METHODS = {
   },
   "tools/list"({ cursor = "0" } = {}) {
     const { tools, endless } = settings();
-    const next = endless ? 0 : Number(cursor) + 2;
-    return { tools: tools.slice(Number(cursor), next), nextCursor: next < tools.length ? String(next) : undefined };
+    const next = Number(cursor) + 2;
+    return {
+      tools: tools.slice(Number(cursor), next),
+      nextCursor: endless || next < tools.length ? String(next) : undefined,
+    };
   },
   "tools/call"({ name, arguments: args }) {
     appendFileSync("calls", `${JSON.stringify([name, args])}\n`);
