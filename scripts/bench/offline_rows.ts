@@ -7,6 +7,7 @@ import type { Line, Rows } from "./compare.ts";
 export const OFFLINE_ROWS: Rows = {
   adopted: () => adopted("start"),
   "adopted-memory": () => adopted("memory"),
+  exec: () => linesOf("measure_exec.ts"),
   team: () => linesOf("measure_team.ts"),
 };
 
@@ -17,5 +18,6 @@ async function adopted(what: string): Promise<Line[]> {
 }
 
 async function linesOf(script: string, ...args: string[]): Promise<Line[]> {
-  return JSON.parse(await runOffline(new URL(script, import.meta.url), args));
+  const settings = Object.entries(Deno.env.toObject()).filter(([name]) => name.startsWith("BENCH_"));
+  return JSON.parse(await runOffline(new URL(script, import.meta.url), args, [], Object.fromEntries(settings)));
 }
