@@ -88,7 +88,7 @@ export class Protections {
     return this.#unwritable ??= resolved([
       ...this.#given.unwritable,
       ...this.#inProject(UNWRITABLE_NAMES),
-      ...[...this.#manifest.value.bindings.values()].flatMap((binding) => this.#codeOf(binding)),
+      ...withOwnCode(this.#manifest).flatMap((binding) => this.#codeOf(binding)),
       ...[absolutePath(this.#manifest.file), SDK_FOLDER, SUPERVISOR_FOLDER, OWN_DENO, cacheFolder()],
     ]);
   }
@@ -162,4 +162,13 @@ function overlap(scope: string, paths: string[], names: string[], masked: string
   return paths.find((path) => isWithin(real, path) || isWithin(path, real)) ??
     names.filter((name) => !masked.includes(name)).map((name) => join(real, name)).find(exists) ??
     lineage(real).find((path) => names.includes(basename(path)));
+}
+
+/** The tools of one server run the same code, and to look that up for each of thousands would take seconds. */
+function withOwnCode({ value: { bindings } }: Manifest): Binding[] {
+  const keyOf = (binding: Binding): string => {
+    const { handler: { kind, command, args, cwd }, sandbox } = binding;
+    return JSON.stringify([kind, command, args, cwd, sandbox.code_paths, fencesOf(binding), remoteUrlOf(binding)]);
+  };
+  return [...new Map(bindings.values().map((binding) => [keyOf(binding), binding])).values()];
 }

@@ -6,16 +6,17 @@ import { clientsTable } from "./clients_table.ts";
 import { formatResource } from "./resources.ts";
 import { serversTable } from "./servers_table.ts";
 import { describeTrigger, holdersOf, namerOf, runFacts, toolGraph, toolsTable, warningsOf } from "./tool_sections.ts";
-import { viewBinding, viewTool } from "./tool_view.ts";
+import { type PlannedFences, viewBinding, viewTool } from "./tool_view.ts";
 import { untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
 
 /** The most that a manifest can give, to whichever program it is run with. */
 export function manifestReport(manifest: PinnedManifest): Report {
   const { bindings, agent_secret_scopes: scopes, triggers, servers, untrusted_data } = manifest.value;
   const served = new Program(withServerTools(NO_PROGRAM, manifest));
+  const planned: PlannedFences = new Map();
   const tools = [...bindings].map(([ref, binding]) => {
     const tool = served.find(ref);
-    return tool?.kind === "tool" ? viewTool(served, tool, manifest) : viewBinding(manifest, ref, binding);
+    return tool?.kind === "tool" ? viewTool(served, tool, manifest, planned) : viewBinding(manifest, ref, binding);
   });
   const name = namerOf([...bindings.keys(), ...scopes.keys(), ...triggers.keys()]);
   return {

@@ -21,6 +21,7 @@ import { isFromPins } from "../../../core/authority/servers/server_refs.ts";
 import { isResultTrusted, vouchesForResult } from "../../../core/authority/trust/untrusted_data.ts";
 import type { Code } from "../../../core/errors/codes.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
+import { launchKey, needsKey } from "../../../platform/handlers/launch_key.ts";
 import { checkFence } from "../../../platform/sandbox/plan_fence.ts";
 import { type Cell, counted, formatDuration, toned } from "../report.ts";
 import { type Resource, resourcesOf } from "./resources.ts";
@@ -45,9 +46,17 @@ export interface ToolView {
   unused: string[];
 }
 
-export function viewTool(program: Program, tool: Tool, manifest: Manifest | undefined): ToolView {
+/** The fences that one report has planned. The tools of a server share theirs, which is then planned only once. */
+export type PlannedFences = Map<string, Fence[]>;
+
+export function viewTool(
+  program: Program,
+  tool: Tool,
+  manifest: Manifest | undefined,
+  planned: PlannedFences,
+): ToolView {
   const binding = manifest?.value.bindings.get(tool.ref);
-  const refusals = manifest ? refusalsOf(program, manifest, tool) : [];
+  const refusals = manifest ? refusalsOf(program, manifest, tool, planned) : [];
   const asked = [...requiredCapabilities(tool), ...tool.secrets];
   return {
     ref: tool.ref,
@@ -95,9 +104,13 @@ export function refusalBy(check: () => unknown): Refusal[] {
   }
 }
 
-function refusalsOf(program: Program, manifest: Manifest, tool: Tool): Refusal[] {
+function refusalsOf(program: Program, manifest: Manifest, tool: Tool, planned: PlannedFences): Refusal[] {
   const requester = { caller: undefined, agent: undefined };
-  const planFences = (tool: Tool, binding: Binding): Fence[] => planPortableFences(manifest, tool, binding);
+  function planFences(tool: Tool, binding: Binding): Fence[] {
+    const key = launchKey(manifest, tool.ref, binding) + needsKey(tool);
+    if (!planned.has(key)) planned.set(key, planPortableFences(manifest, tool, binding));
+    return planned.get(key)!;
+  }
   return preflight({ program, manifest, planFences }, tool, requester).refusals.flatMap((error) => error.diagnostics);
 }
 
