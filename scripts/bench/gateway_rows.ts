@@ -4,7 +4,7 @@ import { privateCacheFolder } from "../../src/platform/sandbox/cache_folder.ts";
 import { runTool } from "../build/tools.ts";
 import type { Comparison, Rows, Side } from "./compare.ts";
 import { installPeers } from "./install_peers.ts";
-import { output } from "./measure.ts";
+import { IS_PROCESSOR_TIME, output } from "./measure.ts";
 import type { Workbench } from "./workbench.ts";
 
 const FASTMCP = "fastmcp==4.2.11";
@@ -68,12 +68,13 @@ export const GATEWAY_ROWS: Rows = {
   async "gateway-crowd"(bench): Promise<Comparison[]> {
     const { http, superGateway, sample } = await prepare(bench);
     const series = { clients: 50, warmUp: 3000, calls: 5000 };
+    const unit = IS_PROCESSOR_TIME ? "calls/CPU s" : "calls/s";
     return [{
       work: "Reads from 50 clients at once, HTTP",
-      unit: "calls/s",
+      unit,
       rounds: 3,
-      touba: sample("calls/s", series, http, URL),
-      beside: [{ label: "supergateway", atLeast: 1.5, sample: sample("calls/s", series, superGateway, URL) }],
+      touba: sample(unit, series, http, URL),
+      beside: [{ label: "supergateway", atLeast: 1.5, sample: sample(unit, series, superGateway, URL) }],
     }];
   },
 
@@ -118,7 +119,12 @@ async function prepare(bench: Workbench) {
   await output(bench.isolated(touba, "mcp", "pin", ...files));
   const installed = (name: string): string[] => ["node", join(peers, "node_modules/.bin", name), "--port", PORT];
 
-  function sample(unit: "µs" | "MB" | "calls/s", series: Series, command: string[], url?: string): Side["sample"] {
+  function sample(
+    unit: "µs" | "MB" | "calls/s" | "calls/CPU s",
+    series: Series,
+    command: string[],
+    url?: string,
+  ): Side["sample"] {
     const client = join(peers, series.clients ? "gateway_crowd.mjs" : "gateway_client.mjs");
     const launch = bench.isolated("node", client, JSON.stringify({ ...series, command, url }));
     return async () => JSON.parse(await output(launch))[unit];

@@ -31,7 +31,8 @@ export async function timeOf(launch: Launch): Promise<number> {
 }
 
 /** On a busy machine, processor time varies far less than the time that passes. It leaves out waits for the disk. */
-const clock = Deno.env.get("BENCH_CLOCK") === "cpu" ? processorClock() : () => performance.now();
+export const IS_PROCESSOR_TIME = Deno.env.get("BENCH_CLOCK") === "cpu";
+const clock = IS_PROCESSOR_TIME ? processorClock() : () => performance.now();
 
 /** Reads the processor time of all the programs that have ended so far, with that of their own children. */
 function processorClock(): () => number {

@@ -1,5 +1,6 @@
 // Calls the echo server from many sessions at once, and prints the calls a second. It speaks the protocol itself, since
 // fifty of the SDK's clients in one process would be slower than either gateway.
+import { readdirSync, readFileSync } from "node:fs";
 import { request } from "node:http";
 import process from "node:process";
 import { text } from "node:stream/consumers";
@@ -39,10 +40,18 @@ async function callsPerSecond(sessions, count) {
   return count * 1000 / (performance.now() - started);
 }
 
-await listening(command, args, url);
+/** Of all the threads of a process. Linux counts it in nanoseconds. */
+function processorSeconds(pid) {
+  const times = readdirSync(`/proc/${pid}/task`).map((task) => readFileSync(`/proc/${pid}/task/${task}/schedstat`));
+  return times.reduce((total, line) => total + parseInt(line), 0) / 1e9;
+}
+
+const pid = await listening(command, args, url);
 const sessions = [];
 while (sessions.length < clients) sessions.push(await openSession());
 await callsPerSecond(sessions, warmUp);
-console.log(JSON.stringify({ "calls/s": await callsPerSecond(sessions, calls) }));
+const before = processorSeconds(pid);
+const rate = await callsPerSecond(sessions, calls);
+console.log(JSON.stringify({ "calls/s": rate, "calls/CPU s": calls / (processorSeconds(pid) - before) }));
 // Its process namespace ends with it, and so does whatever it started.
 process.exit(0);
