@@ -1,4 +1,4 @@
-/** `deno task bench:injection [POLICY…]`: runs AgentDojo with Touba in front of its tools. docs/untrusted-data.md has the method. */
+/** `deno task bench:injection [POLICY…]`: runs AgentDojo with Touba in front of its tools. docs/reference/untrusted-data.md has the method. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";

@@ -42,7 +42,7 @@ for (const { heading, says, rendered, diagnostics, codes } of cases) {
 }
 
 Deno.test("every code of the language has a snapshot, and a row in the manual", () => {
-  const manual = Deno.readTextFileSync(new URL("../../docs/diagnostics.md", import.meta.url));
+  const manual = Deno.readTextFileSync(new URL("../../docs/reference/diagnostics.md", import.meta.url));
   const shown = cases.map(({ rendered }) => rendered).join("");
   assert.deepEqual(Object.keys(LANGUAGE_CODES).filter((code) => !shown.includes(`[${code}]`)), []);
   assert.deepEqual(Object.keys(LANGUAGE_CODES).filter((code) => !manual.includes(`\`${code}\``)), []);

@@ -231,7 +231,7 @@ Deno.test("the manual's backup ends under a writer, and its copy is a journal", 
   const { run_id } = await program.run({ inputs: { cents: 1 } });
   using writer = new DatabaseSync(program.path(JOURNAL));
   writer.exec("BEGIN IMMEDIATE");
-  const manual = Deno.readTextFileSync(new URL("../../docs/resuming.md", import.meta.url));
+  const manual = Deno.readTextFileSync(new URL("../../docs/reference/resuming.md", import.meta.url));
   const [, sql] = manual.match(/\(umask 077; sqlite3 \S+ "(.*)"\)/);
   const backup = `import sqlite3, sys; sqlite3.connect("${JOURNAL}").execute(sys.argv[1])`;
   assert.ok((await program.spawn(["python3", "-c", backup, sql]).output()).success);

@@ -64,7 +64,7 @@ function assertColoured(text: string, modules: Record<string, string> = {}) {
 }
 
 Deno.test("the grammar colours every example of the language's manual as the compiler reads it", () => {
-  const manual = Deno.readTextFileSync(join(REPOSITORY, "docs/language.md"));
+  const manual = Deno.readTextFileSync(join(REPOSITORY, "docs/reference/language.md"));
   const examples = [...manual.matchAll(/^```tb\n([^]*?)^```/gm)].map(([, text]) => text);
   const modules = Object.fromEntries(examples.map((text) => [text.match(/^module (.*)/m)![1], text]));
   assert.ok(examples.length >= 10);

@@ -6,7 +6,7 @@ import { COMMIT, shell } from "./shell.ts";
 Deno.test("the tutorial works as written, and its last steps work in a fresh clone made on Windows", async () => {
   using folder = new Folder();
   Deno.mkdirSync(folder.path("original"));
-  const steps = stepsOf("docs/tutorial.md");
+  const steps = stepsOf("docs/guides/tutorial.md");
   const inCi = steps.findIndex(({ text }) => text.includes("--mode check"));
   assert.ok(inCi > 5 && steps.slice(inCi).some(({ text }) => text.includes("--profile prod")));
 

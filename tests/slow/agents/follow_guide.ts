@@ -34,7 +34,7 @@ using reader = new Reader(cwd, {
   MODEL_KEY: "made-up-model-key",
 });
 
-const [tokens, ...steps] = stepsOf("docs/existing-agent.md");
+const [tokens, ...steps] = stepsOf("docs/guides/existing-agent.md");
 assert.equal(steps.length, 4);
 const [serve, chat] = framework === "ai-sdk" ? steps : steps.slice(2);
 await reader.follow([tokens, serve, chat]);

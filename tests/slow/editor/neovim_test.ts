@@ -5,7 +5,7 @@ import { SHOP } from "../../lsp/shop.ts";
 import { finish, Folder, REPOSITORY, TOUBA } from "../../support/touba.ts";
 
 Deno.test("Neovim, set up as the manual says, gets a diagnostic, a definition, a rename and formatting", async () => {
-  const [, setUp] = Deno.readTextFileSync(join(REPOSITORY, "docs/editor.md")).match(/^```lua\n([^]*?)^```/m)!;
+  const [, setUp] = Deno.readTextFileSync(join(REPOSITORY, "docs/reference/editor.md")).match(/^```lua\n([^]*?)^```/m)!;
   using folder = new Folder({ ...SHOP, "touba.project.json": {}, "init.lua": setUp });
   folder.write("bin/touba", `#!/bin/sh\nexec ${TOUBA.map((word) => `'${word}'`).join(" ")} "$@"\n`);
   Deno.chmodSync(folder.path("bin/touba"), 0o755);

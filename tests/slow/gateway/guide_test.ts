@@ -5,13 +5,13 @@ import { offline } from "../../support/offline.ts";
 import { serve } from "../../mcp/support.ts";
 import { finish, Folder, REPOSITORY, TOUBA, until } from "../../support/touba.ts";
 
-const GUIDE = Deno.readTextFileSync(join(REPOSITORY, "docs/gateway.md"));
+const GUIDE = Deno.readTextFileSync(join(REPOSITORY, "docs/guides/gateway.md"));
 const blocksOf = (language) =>
   [...GUIDE.matchAll(new RegExp(`\`\`\`${language}\\n([^]*?)\`\`\``, "g"))].map(([, text]) => text);
 
 Deno.test("the gateway's guide works as it is written, and the lock, the diff and a dry run know its server", async () => {
   const [, configuration, ...servers] = blocksOf("json");
-  const steps = stepsOf("docs/gateway.md");
+  const steps = stepsOf("docs/guides/gateway.md");
   const approving = steps.findIndex(({ text }) => text.includes("runs approve"));
   using folder = new Folder();
   using reader = new Reader(folder.root);

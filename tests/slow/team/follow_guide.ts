@@ -34,7 +34,7 @@ const onLoopback = (text) =>
   text.replace(/^touba.example.com \{/, OWN_TLS).replaceAll("https://touba.example.com", GATEWAY)
     .replaceAll("https://login.example.com", ISSUER).replaceAll("https://api.githubcopilot.com/mcp/", github.url);
 using reader = new Reader(resolve("gateway"), ENV);
-await reader.follow(stepsOf("docs/team.md").map((step) => ({ ...step, text: onLoopback(step.text) })));
+await reader.follow(stepsOf("docs/guides/team.md").map((step) => ({ ...step, text: onLoopback(step.text) })));
 
 const { chromium } = createRequire(`${Deno.env.get("PACKAGES")}/`)("playwright-core");
 await using cleanUp = new AsyncDisposableStack();
