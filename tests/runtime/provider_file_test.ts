@@ -154,12 +154,20 @@ Deno.test("a provider that crashes or hangs fails its run, and the next run gets
   async function ask(next?: string) {
     if (next) program.write("next", next);
     const { json } = await server.post("/runs?wait=true", { entry: "Main" });
+    // The server would resume a failed run by itself, and that run would take the next misbehaviour.
+    if (json.phase !== "done") await server.post(`/runs/${json.run_id}/cancel`);
     return json.result ?? json.reason;
   }
   assert.equal(await ask("throw while loading"), "AgentDecisionProviderUnavailable");
-  assert.equal(await ask("wait while loading"), "AgentDecisionProviderTimeout");
+  const hung = ask("wait while loading");
+  await until(() => !program.exists("next"), "the module hangs as it loads");
+  await new Promise((wake) => setTimeout(wake, 1000));
+  // This run outlasts the first, and must not keep the hung module there for those that follow.
+  const overlapping = ask();
+  assert.equal(await hung, "AgentDecisionProviderTimeout");
   const [first, ...others] = await Promise.all([ask(), ask(), ask()]);
   assert.deepEqual([isRunning(first), others], [true, [first, first]]);
+  await overlapping;
 
   assert.equal(await ask("cycle"), "AgentDecisionProviderSchemaViolation");
   assert.equal(await ask("wait"), "AgentDecisionProviderTimeout");
@@ -199,7 +207,7 @@ Deno.test("a run with a provider can be retried again and again in touba console
   const watchdog = setTimeout(() => local.child.kill("SIGKILL"), 30_000);
   const operator = await SignedIn.from(new URL(local.link).origin, await fetch(local.link, { redirect: "manual" }));
   for (const asked of ["xx", "xxx", "xxxx"]) {
-    assert.ok((await operator.post(`/runs/${run_id}/retry`)).status < 400);
+    assert.ok((await operator.post(`/runs/${run_id}/retry`, { seen: asked })).status < 400);
     const hasEnded = async () => /Failed|Succeeded/.test((await operator.get(`/runs/${run_id}`)).text);
     await until(async () => program.read("asked") === asked && await hasEnded(), "the retry has ended");
   }

@@ -45,8 +45,9 @@ export class ProviderFile implements ProviderModule {
     try {
       return await unlessAborted(signal, started.provider);
     } catch (thrown) {
-      // A module that failed to load, or that no run waits for any longer, is loaded afresh for the next run.
-      if (!started.isLoaded && (!signal.aborted || started.waitingRuns === 1)) started.process.retire();
+      // A module that failed to load or hangs is loaded afresh for the next run. A run that is cancelled spares the others.
+      const isCancelled = signal.aborted && signal.reason?.name !== "TimeoutError";
+      if (!started.isLoaded && (!isCancelled || started.waitingRuns === 1)) started.process.retire();
       throw thrown;
     } finally {
       started.waitingRuns--;

@@ -78,7 +78,10 @@ async function askProvider(run: Run, name: string, transcript: Transcript, isLas
 async function withDeadline<T>(run: Run, work: (signal: AbortSignal) => T | Promise<T>): Promise<T> {
   const timeoutMs = run.host.providerTimeoutMs ?? DEFAULT_TIMEOUT_MS;
   const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), timeoutMs);
+  const timer = setTimeout(
+    () => deadline.abort(new DOMException("the provider took too long", "TimeoutError")),
+    timeoutMs,
+  );
   const signal = AbortSignal.any([run.clock.signal, deadline.signal]);
   try {
     return await unlessAborted(signal, Promise.resolve(work(signal)));
