@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { TemporaryFolder } from "../../src/platform/sandbox/temporary_folder.ts";
 import { Folder, until } from "../support/touba.ts";
 import { callOf, codeOf, converse, dataOf, gatewayFolder, openTool, scripted } from "./gateway.ts";
-import { SECRET } from "./support.ts";
+import { isRunning, SECRET } from "./support.ts";
 
 const STATELESS = { pin: "2026-07-28" };
 const UI = "io.modelcontextprotocol/ui";
@@ -99,21 +99,21 @@ Deno.test("what a killed gateway leaves is cleared by the next, and a live one's
   using folder = await gatewayOf({}, { tools: { "*": {} } });
   using temporary = new Folder({ "touba-mine/file": "" });
   const env = { TMPDIR: temporary.root };
-  const held = () => [...Deno.readDirSync(temporary.root)].filter(({ name }) => name.startsWith("touba-")).length;
-  const owners = () => folder.files(".touba").filter((name) => name.includes("owner")).length;
+  const owners = () => folder.files(".touba").filter((name) => name.includes("owner"));
   const live = new TemporaryFolder("touba-live-", temporary.root);
-  {
-    await using killed = await folder.serve({ env });
-    await killed.call("act");
-    Deno.kill(killed.client.transport.pid, "SIGKILL");
-  }
-  temporary.write("touba-left.held/file", "");
-  assert.equal(owners(), 1);
-  {
-    await using next = await folder.serve({ env });
-    await next.call("act");
-  }
-  assert.deepEqual([held(), owners(), temporary.exists(live.path)], [2, 0, true]);
+  const killed = await folder.serve({ env });
+  const { pid } = dataOf(await killed.call("act"));
+  const [owner] = owners();
+  const own = [...Deno.readDirSync(temporary.root)].find(({ name }) => name.startsWith("touba-mcp-")).name;
+  Deno.kill(killed.client.transport.pid, "SIGKILL");
+  await until(() => !killed.client.transport && !isRunning(pid), "the gateway and its server are gone");
+  assert.deepEqual([temporary.exists(own), folder.exists(owner)], [true, true]);
+  await using next = await folder.serve({ env });
+  await next.call("act");
+  assert.deepEqual(
+    [temporary.exists(own), folder.exists(owner), temporary.exists(live.path), temporary.exists("touba-mine/file")],
+    [false, false, true, true],
+  );
   live.close();
 });
 
