@@ -11,7 +11,7 @@ const V8_FLAGS = [
 ];
 
 /**
- * The outer fence: all that a built Touba may ever do, in every build. Each command then gives up what it does not
+ * The outer permissions: all that a built Touba may ever do, in every build. Each command then gives up what it does not
  * need. There is no FFI and no remote import, and nothing is looked up in the user's folder.
  */
 export const DENO_FLAGS = [

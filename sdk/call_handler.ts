@@ -22,7 +22,7 @@ const definitions = new Map<string, Promise<ToolDefinition>>();
 let lastLoad: Promise<unknown> = Promise.resolve();
 
 /**
- * Calls a handler inside the test's own process, with no fence, and returns its value. What it throws is thrown here.
+ * Calls a handler inside the test's own process, with no sandbox, and returns its value. What it throws is thrown here.
  *
  * ```ts ignore
  * const greeting = await callHandler(new URL("./greet.handler.ts", import.meta.url), { arguments: { name: "reader" } });

@@ -69,7 +69,7 @@ jobs:
       # The tests themselves use a POSIX shell, modes and signals, so Windows has only the two steps above.
       - name: Run the end-to-end tests that need no OS sandbox against the executable
         if: runner.os == 'macOS'
-        run: deno test -A --no-check --parallel tests/cli tests/project tests/lock tests/runtime tests/fence
+        run: deno test -A --no-check --parallel tests/cli tests/project tests/lock tests/runtime tests/sandbox
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

@@ -9,7 +9,7 @@ import { kindOfName } from "../core/authority/rules/places.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { isObject } from "../core/json/is_object.ts";
 import { isWithin, realPath } from "../platform/files/paths.ts";
-import { checkFence } from "../platform/sandbox/plan_fence.ts";
+import { checkSandbox } from "../platform/sandbox/plan_sandbox.ts";
 import type { OpenHost } from "./open_host.ts";
 
 const MAX_BYTES = 512 * 1024;
@@ -48,10 +48,10 @@ function isInScope({ program, bound, site }: OpenHost, ref: Ref, real: string): 
   const [tool, binding] = [program.find(ref) as Tool | undefined, bound?.manifest.value.bindings.get(ref)];
   if (!bound || !tool || !binding || real.split(/[\\/]/).some((name) => name.startsWith(".env"))) return false;
   try {
-    const { fences, scopes, protections } = checkFence({ ...site, manifest: bound.manifest, tool, binding });
+    const { layers, scopes, protections } = checkSandbox({ ...site, manifest: bound.manifest, tool, binding });
     const isIn = (paths: string[]): boolean => paths.some((scope) => isWithin(realPath(scope), real));
     // In the OS sandbox alone, whatever can be written can be read.
-    const isReadable = fences.includes("permissions") ? isIn(scopes.read_paths) : fences.includes("os");
+    const isReadable = layers.includes("permissions") ? isIn(scopes.read_paths) : layers.includes("os");
     return isReadable && isIn(scopes.write_paths) && !protections.againstReading(real);
   } catch (thrown) {
     if (thrown instanceof ToubaError) return false;

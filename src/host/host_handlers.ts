@@ -1,5 +1,5 @@
 import type { Tool } from "../core/air/model.ts";
-import type { Fence } from "../core/authority/grants/permissions.ts";
+import type { Layer } from "../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../core/authority/manifest/manifest.ts";
 import type { Dispatch, Handlers, Reservation } from "../core/runtime/ports/handlers.ts";
 import { ProcessHandlers, type ProcessHandlersOptions } from "../platform/handlers/process_handlers.ts";
@@ -21,7 +21,7 @@ export class HostHandlers implements Handlers {
     this.servers ??= new McpHandlers(this.serverOptions, this.#processes);
   }
 
-  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Layer[] {
     return this.#processes.admit(tool, binding, manifest);
   }
 

@@ -15,7 +15,7 @@ import type { Lock } from "../platform/lock/open_lock.ts";
 import type { McpHandlers } from "../platform/mcp/mcp_handlers.ts";
 import { pinsPath } from "../platform/project/pins_file.ts";
 import type { ResolvedPlan } from "../platform/project/run_plan.ts";
-import type { Site } from "../platform/sandbox/plan_fence.ts";
+import type { Site } from "../platform/sandbox/plan_sandbox.ts";
 import { openSecrets, type ProfileSecrets } from "../platform/secrets/open_secrets.ts";
 import { chooseFiles, resolvePlan } from "./choose_files.ts";
 import { HostHandlers } from "./host_handlers.ts";

@@ -3,7 +3,7 @@ import { decodeDocument } from "../core/air/decode.ts";
 import type { Callable, Fields, Ref, RunLimits } from "../core/air/model.ts";
 import { formatType, nameOf } from "../core/air/refs.ts";
 import type { ValueFault } from "../core/air/value_reader.ts";
-import { fencesOf, remoteUrlOf } from "../core/authority/grants/permissions.ts";
+import { layersOf, remoteUrlOf } from "../core/authority/grants/permissions.ts";
 import type { LeakGuard } from "../core/authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../core/authority/leaks/leaks.ts";
 import { placeInBinding } from "../core/authority/manifest/manifest.ts";
@@ -87,7 +87,7 @@ export function checkHardened(host: OpenHost, limits: RunLimits | undefined): vo
 export function hardeningFaults({ plan, program, bound }: OpenHost, limits: RunLimits | undefined): ToubaError[] {
   if (!plan?.hardened) return [];
   const outside = [...bound?.manifest.value.bindings ?? []]
-    .filter(([, binding]) => !fencesOf(binding).includes("os") && !remoteUrlOf(binding));
+    .filter(([, binding]) => !layersOf(binding).includes("os") && !remoteUrlOf(binding));
   const faults = outside.map(([ref]) =>
     new ToubaError("HardenedProfileViolation", `the profile is hardened, and ${nameOf(ref)} has no OS sandbox`, {
       help: 'set "sandbox": { "required": true } on its binding',

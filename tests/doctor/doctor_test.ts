@@ -4,7 +4,7 @@ import { finish, Folder, TOUBA } from "../support/touba.ts";
 const onLinux = { ignore: Deno.build.os !== "linux" };
 const ATTEMPTS = ["a read", "an import", "a write", "a connection", "a child program"];
 
-Deno.test("doctor tries five ways past each fence, and each is stopped", onLinux, async () => {
+Deno.test("doctor tries five ways past each layer of the sandbox, and each is stopped", onLinux, async () => {
   using folder = new Folder();
   const { code, stdout } = await folder.touba(["doctor"]);
   assert.equal(code, 0, stdout);

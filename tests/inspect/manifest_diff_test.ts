@@ -268,7 +268,7 @@ Deno.test("an undeclared effect and a retried write do not compare", () => {
   assert.deepEqual([verdict(retried, undeclared), verdict(undeclared, retried)], ["wider", "wider"]);
 });
 
-Deno.test("fencing a handler that had no fence narrows it, whatever paths it lists", () => {
+Deno.test("confining a handler that had no sandbox narrows it, whatever paths it lists", () => {
   const bound = (sandbox: object) =>
     edited(["bindings", A], { handler: { kind: "process", command: "node" }, sandbox });
   assert.equal(verdict(bound({ required: false }), bound({ read_paths: ["data"] })), "narrower");

@@ -20,7 +20,7 @@ async function views(keys, start, source = SAVE, rest = {}) {
   return { text: renderText(programReport(program, manifest)), faults: codes(faults), warnings: codes(warnings) };
 }
 
-Deno.test("inspect refuses what the fence would, and shows nothing as reached through it", async () => {
+Deno.test("inspect refuses what the sandbox would, and shows nothing as reached through it", async () => {
   const lists = [{ write_paths: ["~/out"] }, { write_paths: ["out/*"] }, { write_paths: ["."] }, {
     network_hosts: ["https://a.example"],
   }];

@@ -151,7 +151,7 @@ Deno.test("a tool's error leaves a declared write unknown, and a server that nev
   assert.deepEqual(await outcome(), ["ToolHandlerNonZeroExit", 0]);
 });
 
-Deno.test("the gate and the fence rules hold before any server hears of a call", async () => {
+Deno.test("the gate and the sandbox rules hold before any server hears of a call", async () => {
   using folder = serverFolder(["count", "peek"]);
   await mustImport(folder, ["--requires", "network"]);
   await inline(folder);

@@ -34,7 +34,7 @@ Deno.test("a skill that only shows reaches a client that reads only structured c
   assert.deepEqual((await touba.call("Hello")).structuredContent, { result: null, messages: ["hi"] });
 });
 
-Deno.test("annotations follow the contracts and fences of all that a call can reach", async () => {
+Deno.test("annotations follow the contracts and layers of all that a call can reach", async () => {
   using folder = shop();
   await using touba = await folder.serve();
   const hints = Object.fromEntries((await touba.client.listTools()).tools.map((tool) => [tool.name, tool.annotations]));

@@ -27,8 +27,8 @@ export const IMPORTED = ["s.tb", "--manifest", "s.manifest.json"];
 
 export function tryImport(folder, flags = [], command = ["node", "server.mjs"]) {
   // The unruly server keeps its ledgers beside the manifest.
-  const fence = flags.some((flag) => flag.endsWith("-paths")) ? [] : ["--unconfined"];
-  return folder.touba(["mcp", "import", "--module", "s", ...fence, ...flags, "--", ...command]);
+  const layer = flags.some((flag) => flag.endsWith("-paths")) ? [] : ["--unconfined"];
+  return folder.touba(["mcp", "import", "--module", "s", ...layer, ...flags, "--", ...command]);
 }
 
 export async function mustImport(folder, flags, command) {

@@ -75,7 +75,7 @@ Deno.test("neither generator overwrites, and a mistyped tool gets the near one",
   assert.deepEqual(snapshot(folder), before);
 });
 
-Deno.test("scopes and the contract of no effect are written only where a fence enforces them", async () => {
+Deno.test("scopes and the contract of no effect are written only where a sandbox enforces them", async () => {
   const tool = (name: string, requires: string) => `\ntool ${name}\n    requires ${requires}\n`;
   const tools = tool("GetURL", "filesystem_read") + tool("GetUrl", "filesystem_write") + tool("HTTPGet2", "network");
   using folder = new Folder({ "a.tb": `module a\n${tools}` });

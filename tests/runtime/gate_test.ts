@@ -185,7 +185,7 @@ Deno.test("a dry run lists every fault at once, and starts nothing", async () =>
     "SecretNotResolved",
     "ToolBindingMissing",
   ]);
-  assert.match(stdout, /refused +tool:t\/A +no fence/);
+  assert.match(stdout, /refused +tool:t\/A +no sandbox/);
   assert.deepEqual([program.calls, program.exists(".touba")], [[], false]);
 
   using sound = new BoundProgram(SEARCH, { Search: BINDING });

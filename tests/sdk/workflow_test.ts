@@ -185,7 +185,7 @@ Deno.test("touba test fails when the program breaks, from any folder, and Node's
   assert.match(broken.stdout, /Hi, moon[^]*FAILED +app.tests.main\.workflow\.test\.ts/);
 });
 
-Deno.test("one tool is tried alone under its real fence, with its logs, and never under a lock", async () => {
+Deno.test("one tool is tried alone under its real sandbox, with its logs, and never under a lock", async () => {
   using folder = new Folder();
   await ok(folder, "init --language deno");
   const handler = "handlers/main/greet.handler.ts";

@@ -43,7 +43,7 @@ function portalUrl(): string {
 async function searchPackages(portal: string, q: string, signal: AbortSignal): Promise<Packages> {
   const url = `${portal}/api/3/action/package_search?${new URLSearchParams({ q, rows: String(ROWS) })}`;
   const response = await fetch(url, { signal }).catch((error) => {
-    // Anything else, such as a denial by the fence, is for Touba to explain.
+    // Anything else, such as a denial by the sandbox, is for Touba to explain.
     throw error instanceof TypeError
       ? new ToubaHandlerError("PortalUnreachable", "nothing answers at CKAN_URL")
       : error;

@@ -29,7 +29,7 @@ def call_handler(
     cancelled: Event | None = None,
     on_receipt: Callable[[EffectReceipt], None] | None = None,
 ) -> Any:
-    """Calls a handler in the test's own process, with no fence, and returns its value. What it raises is raised here.
+    """Calls a handler in the test's own process, with no sandbox, and returns its value. What it raises is raised here.
 
     `module` is its dotted name, such as "handlers.main.greet_handler". An argument that is an Optional may be left out,
     None or its bare value. By default the call has the grants that the handler requires, and a new effect.

@@ -3,7 +3,7 @@ import type { Agent, Callable, Tool } from "../air/model.ts";
 import { type Program, targetsOf } from "../air/program.ts";
 import { nameOf, placeOf } from "../air/refs.ts";
 import { manifestMissing, type Requester } from "../authority/grants/admission.ts";
-import type { Fence } from "../authority/grants/permissions.ts";
+import type { Layer } from "../authority/grants/permissions.ts";
 import { collect, type Preflight, preflight } from "../authority/grants/preflight.ts";
 import { type Manifest, placeInBinding } from "../authority/manifest/manifest.ts";
 import { checkCanBeSigned, type Policy } from "../authority/rules/approval_policy.ts";
@@ -17,7 +17,7 @@ import type { Host } from "./ports/host.ts";
 
 export interface DryRun {
   /** Each tool that the entry can reach. `fences` is `null` where they could not be worked out. */
-  tools: { tool_ref: string; allowed: boolean; fences: Fence[] | null }[];
+  tools: { tool_ref: string; allowed: boolean; fences: Layer[] | null }[];
   faults: Diagnostic[];
   /** What would stop only some calls, or let through more than it seems to. */
   warnings: Diagnostic[];
@@ -61,7 +61,7 @@ export function dryRun(host: Host, entry: Callable, start: Start = { hasInitiato
       }
     }
     errors.push(...refusals);
-    return { tool_ref: tool.ref, allowed: refusals.length === 0, fences: checks[0]?.fences ?? null };
+    return { tool_ref: tool.ref, allowed: refusals.length === 0, fences: checks[0]?.layers ?? null };
   });
 
   for (const statement of reached.flatMap((callable) => "body" in callable ? flatten(callable.body) : [])) {
@@ -109,7 +109,7 @@ function checkTool({ program, todaysProgram, bound, secrets }: Host, tool: Tool,
       manifest: bound.manifest,
       // Whether a caller has a key of their own is known only when they call.
       resolveSecret: (handle) => secrets.isPerIdentity?.(handle) ? "" : secrets.current().resolve(handle, Date.now()),
-      planFences: (tool, binding) => bound.handlers.admit(tool, binding, bound.manifest),
+      planLayers: (tool, binding) => bound.handlers.admit(tool, binding, bound.manifest),
     },
     tool,
     requester,

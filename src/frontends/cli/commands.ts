@@ -131,7 +131,7 @@ export const COMMANDS: Record<string, Listing> = {
     load: () => import("./commands/inspect.ts"),
   },
   "doctor": {
-    summary: "Try each runtime and each fence on this machine",
+    summary: "Try each runtime and each layer of the sandbox on this machine",
     keeps: TO_RUN,
     load: () => import("./commands/doctor.ts"),
   },

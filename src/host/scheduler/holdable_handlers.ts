@@ -1,5 +1,5 @@
 import type { Tool } from "../../core/air/model.ts";
-import type { Fence } from "../../core/authority/grants/permissions.ts";
+import type { Layer } from "../../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
@@ -14,7 +14,7 @@ export class HoldableHandlers implements Handlers {
 
   constructor(private readonly handlers: Handlers) {}
 
-  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Layer[] {
     return this.handlers.admit(tool, binding, manifest);
   }
 

@@ -12,7 +12,7 @@ import { manifestFolder } from "../sandbox/handler_entry.ts";
 import { helperCommand } from "../sandbox/helper_command.ts";
 import { lastingHome } from "../sandbox/homes.ts";
 import { ownCommand, ownPaths, restoreOwnFiles } from "../sandbox/own_files.ts";
-import { type Bound, planFence, refusal, type Site } from "../sandbox/plan_fence.ts";
+import { type Bound, planSandbox, refusal, type Site } from "../sandbox/plan_sandbox.ts";
 import { installationOf } from "../sandbox/runtime_paths.ts";
 import { programOf } from "../sandbox/start_error.ts";
 import { type Link, pathEntries } from "../sandbox/supervisor/gateway/link.ts";
@@ -55,7 +55,7 @@ export function boundToClient(site: Site, name: string): Bound {
       "secrets",
     );
   }
-  planFence(bound);
+  planSandbox(bound);
   return bound;
 }
 
@@ -73,7 +73,7 @@ export async function startClient(bound: Bound, { link, scrub, ...options }: Cli
   const ambient = Object.entries(Deno.env.toObject()).filter(([name]) =>
     AMBIENT.test(name) && !binding.handler.variables.has(name)
   );
-  const { scopes, protections } = planFence(bound);
+  const { scopes, protections } = planSandbox(bound);
   const isInScope = [...scopes.read_paths, ...scopes.write_paths].some((scope) =>
     isWithin(realPath(scope), Deno.cwd())
   );

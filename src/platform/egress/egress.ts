@@ -5,7 +5,7 @@ import type { NetworkRefusal } from "../../core/authority/grants/network_refusal
 import { effectivePermissions } from "../../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { cacheFolder } from "../sandbox/cache_folder.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
+import type { Bound } from "../sandbox/plan_sandbox.ts";
 import type { Route } from "../sandbox/route.ts";
 import type { SandboxedCommand } from "../sandbox/supervisor/relay/protocol.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";

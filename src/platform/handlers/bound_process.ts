@@ -8,7 +8,7 @@ import { limitsOf } from "../sandbox/limits_of.ts";
 import { MaskKeeper } from "../sandbox/mask_keeper.ts";
 import type { Masks } from "../sandbox/masks.ts";
 import { restoreOwnFiles } from "../sandbox/own_files.ts";
-import { type Bound, sandboxOf } from "../sandbox/plan_fence.ts";
+import { type Bound, sandboxOf } from "../sandbox/plan_sandbox.ts";
 import { type ClientLaunch, planLaunch } from "../sandbox/plan_launch.ts";
 import { type Command, ProcessGroup } from "../sandbox/process_group.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";
@@ -35,7 +35,7 @@ interface Parts {
   log: ProcessLog | undefined;
 }
 
-/** A binding's process, whether it is a handler or an MCP server, with its fences and its way to the network. */
+/** A binding's process, whether it is a handler or an MCP server, with its sandbox and its way to the network. */
 export class BoundProcess extends ProcessGroup {
   readonly refusals: RefusalFeed;
   /** Present when `--handler-logs` covers the binding. */
@@ -139,8 +139,8 @@ export class BoundProcess extends ProcessGroup {
 
 /** Touba carries a handler's connections to hold them to a list under the OS sandbox, or to put a secret in. */
 function needsEgress({ tool, binding }: Bound): boolean {
-  const { fences, network_hosts: hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);
-  const isListed = fences.includes("os") && hosts !== "any" &&
+  const { layers, network_hosts: hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);
+  const isListed = layers.includes("os") && hosts !== "any" &&
     (hosts.length > 0 || asksOfOtherHosts || binding.client !== undefined);
   return isListed || tool.secrets.some((handle) => binding.brokered_secrets.has(handle));
 }

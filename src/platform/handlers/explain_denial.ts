@@ -5,7 +5,7 @@ import { effectivePermissions, type Scope, SCOPES } from "../../core/authority/g
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { exists, isWithin, lineage, realPath } from "../files/paths.ts";
 import { manifestFolder, workingFolder } from "../sandbox/handler_entry.ts";
-import { type Bound, checkFence } from "../sandbox/plan_fence.ts";
+import { type Bound, checkSandbox } from "../sandbox/plan_sandbox.ts";
 import { runtimePaths } from "../sandbox/runtime_paths.ts";
 import { programOf } from "../sandbox/start_error.ts";
 
@@ -30,8 +30,8 @@ const MAX_PATHS_PER_LINE = 8;
 
 /** What a failed process's own words show that the sandbox kept from it. It names only a path that exists. */
 export function findDenial(bound: Bound, said: string): Denial | undefined {
-  const { fences, network_hosts } = effectivePermissions(bound.tool, bound.binding);
-  if (!fences.includes("os")) return undefined;
+  const { layers, network_hosts } = effectivePermissions(bound.tool, bound.binding);
+  if (!layers.includes("os")) return undefined;
   const lines = said.split("\n").slice(-MAX_LINES).map((line) => line.slice(0, MAX_LINE_LENGTH)).reverse();
   if (network_hosts.length === 0 && lines.some((line) => NO_NETWORK.test(line))) {
     return { cause: "its sandbox has no network", help: adviceFor(bound, "network_hosts", "the host") };
@@ -60,7 +60,7 @@ function scopesBehind(line: string): Scope[] {
 export function pathDenial(bound: Bound, scope: Scope, written: string): Denial | undefined {
   try {
     const { manifest, binding } = bound;
-    const { scopes, protections } = checkFence(bound);
+    const { scopes, protections } = checkSandbox(bound);
     const wanted = resolve(workingFolder(manifest, binding), written);
     // Making a file in a folder that is out of sight fails just as reading one does.
     if (scope === "read_paths" && scopes.write_paths.length > 0 && !exists(wanted) && exists(dirname(wanted))) {

@@ -1,12 +1,12 @@
 import { isAbsolute, relative } from "node:path";
-import { effectivePermissions, fencesOf, type Scope } from "../../core/authority/grants/permissions.ts";
+import { effectivePermissions, layersOf, type Scope } from "../../core/authority/grants/permissions.ts";
 import { printableLine } from "../../core/errors/printable.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { MAX_VALUE_ITEMS } from "../../core/limits.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { isFile, realPath } from "../files/paths.ts";
 import { handlerEntry, manifestFolder, testPathOf } from "../sandbox/handler_entry.ts";
-import { type Bound, refusal } from "../sandbox/plan_fence.ts";
+import { type Bound, refusal } from "../sandbox/plan_sandbox.ts";
 import { describeExcess } from "../../core/authority/grants/resource_limits.ts";
 import { adviceFor, findDenial, pathDenial, withDenial } from "./explain_denial.ts";
 import type { Ending } from "./handler_process.ts";
@@ -72,7 +72,7 @@ export function saidIn({ stderr = "", fault }: Ending): string {
 
 /** The error for one of Deno's denials that the handler did not catch, if there was one. */
 export function explainDenial(bound: Bound, { fault }: Ending): ToubaError | undefined {
-  if (!fault?.denied || !fencesOf(bound.binding).includes("permissions")) return undefined;
+  if (!fault?.denied || !layersOf(bound.binding).includes("permissions")) return undefined;
   const code = "ToolHandlerSandboxAccessDenied";
   const denial = DENIALS.get(fault.denied);
   if (!denial) {
@@ -81,7 +81,7 @@ export function explainDenial(bound: Bound, { fault }: Ending): ToubaError | und
     return refusal(bound, code, `tried to ${attempt}, which no deno handler may`, help, "handler");
   }
   const { attempt, scope } = denial;
-  const message = `tried to ${attempt} that its fence does not allow`;
+  const message = `tried to ${attempt} that its sandbox does not allow`;
   const help = (fault.path && pathDenial(bound, scope, fault.path)?.help) || adviceFor(bound, scope, "it");
   const isOpened = effectivePermissions(bound.tool, bound.binding).opened.includes(scope);
   return refusal(bound, code, message, help, ...isOpened ? ["sandbox", scope] : ["grants"]);
@@ -89,7 +89,7 @@ export function explainDenial(bound: Bound, { fault }: Ending): ToubaError | und
 
 export function invalidJson(bound: Bound, isEmpty: boolean): ToubaError {
   const message = isEmpty ? "ended without a response" : "wrote something that is not one JSON value in UTF-8";
-  const trap = fencesOf(bound.binding).includes("permissions") ? "; import.meta.main is false in a deno handler" : "";
+  const trap = layersOf(bound.binding).includes("permissions") ? "; import.meta.main is false in a deno handler" : "";
   const help = isEmpty
     ? `it must await defineTool as it loads, or write {"ok":true,"value":…} to stdout${trap}`
     : 'stdout must hold only {"ok":true,"value":…}; write logs to stderr, or use @touba/sdk';

@@ -1,6 +1,6 @@
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { within } from "../../core/runtime/within.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
+import type { Bound } from "../sandbox/plan_sandbox.ts";
 import { type Ending, HandlerProcess } from "./handler_process.ts";
 import type { Place, Pool } from "./pool.ts";
 

@@ -1,10 +1,10 @@
 import { KEEP_ALIVE_VARIABLE, MARKER_VARIABLE } from "../../../sdk/frames.ts";
-import { effectivePermissions, fencesOf } from "../../core/authority/grants/permissions.ts";
+import { effectivePermissions, layersOf } from "../../core/authority/grants/permissions.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
 import { Deadline } from "../sandbox/deadline.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
+import type { Bound } from "../sandbox/plan_sandbox.ts";
 import type { ExitStatus } from "../sandbox/process_group.ts";
 import { BoundProcess } from "./bound_process.ts";
 import { OutputReader } from "./output_reader.ts";
@@ -70,7 +70,7 @@ export class HandlerProcess {
     const loaded = new Promise<Ending | undefined>((resolve) => this.#waiter = resolve);
     this.started = loaded.then((failure) => failure ?? this.#checkStart());
     const waitedMs = Math.max(MIN_START_TIMEOUT_MS, binding.timeout_ms);
-    const isSupervised = fencesOf(binding).includes("permissions");
+    const isSupervised = layersOf(binding).includes("permissions");
     // Of any other process nothing is expected before its request.
     if (keepAlive || isSupervised) {
       this.#startDeadline = new Deadline(waitedMs, () => this.#expire({ kind: "never_ready", waitedMs }));

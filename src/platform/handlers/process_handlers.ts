@@ -1,5 +1,5 @@
 import type { Tool } from "../../core/air/model.ts";
-import { type Fence, needsOf, remoteUrlOf } from "../../core/authority/grants/permissions.ts";
+import { type Layer, needsOf, remoteUrlOf } from "../../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
@@ -9,7 +9,7 @@ import { isObject } from "../../core/json/is_object.ts";
 import { MAX_VALUE_ITEMS } from "../../core/limits.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
 import { handlerEntry } from "../sandbox/handler_entry.ts";
-import { type Bound, planFence, type Site } from "../sandbox/plan_fence.ts";
+import { type Bound, planSandbox, type Site } from "../sandbox/plan_sandbox.ts";
 import { describeDenial, findDenial } from "./explain_denial.ts";
 import { explainDenial, explainEnding, invalidJson, saidIn, tooManyValues } from "./explain_ending.ts";
 import { HandlerGroup, type Turn } from "./handler_group.ts";
@@ -43,13 +43,13 @@ const decoder = new TextDecoder("utf-8", { fatal: true });
 /** A tool's binding that has passed its checks. */
 export interface Admitted {
   bound: Bound;
-  fences: Fence[];
+  layers: Layer[];
   launchKey: string;
   /** Equal for the calls that may share a process, if they also have one caller. */
   processKey: string;
 }
 
-/** Runs each call in a process of the binding's, behind its fences. Any number of runs may share one. */
+/** Runs each call in a process of the binding's, in its sandbox. Any number of runs may share one. */
 export class ProcessHandlers implements Handlers {
   readonly pool: Pool;
   readonly #options: ProcessHandlersOptions;
@@ -62,8 +62,8 @@ export class ProcessHandlers implements Handlers {
     this.pool = new Pool(options.poolLimits);
   }
 
-  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
-    return this.admitted({ tool, binding, manifest }).fences;
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Layer[] {
+    return this.admitted({ tool, binding, manifest }).layers;
   }
 
   /** A refusal is not remembered, since a missing file may be there for the next call. Each start checks again. */
@@ -74,8 +74,8 @@ export class ProcessHandlers implements Handlers {
     const key = launchKey(manifest, tool.ref, binding);
     // A server of the manifest is started with all that it is granted, whichever tool asks.
     const needs = needsKey(serverOf(binding) === undefined ? tool : needsOf(binding));
-    const fences = remoteUrlOf(binding) ? [] : planFence(bound).fences;
-    const admitted = { bound, fences, launchKey: key, processKey: key + needs };
+    const layers = remoteUrlOf(binding) ? [] : planSandbox(bound).layers;
+    const admitted = { bound, layers, launchKey: key, processKey: key + needs };
     this.#admitted.set(binding, (this.#admitted.get(binding) ?? new WeakMap()).set(tool, admitted));
     return admitted;
   }

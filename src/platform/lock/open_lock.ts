@@ -4,7 +4,7 @@ import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { statIfPresent } from "../files/write_file.ts";
 import type { JsonDocument } from "../../core/json/jsonc.ts";
-import type { LockedFile } from "../sandbox/plan_fence.ts";
+import type { LockedFile } from "../sandbox/plan_sandbox.ts";
 import { fileDrift, findDrift, type Pin, pinsOf } from "./drift.ts";
 import { canonical } from "./folders.ts";
 import { explainLineEnds } from "./line_ends.ts";

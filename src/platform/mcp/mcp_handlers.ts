@@ -1,5 +1,5 @@
 import type { Tool } from "../../core/air/model.ts";
-import type { Fence } from "../../core/authority/grants/permissions.ts";
+import type { Layer } from "../../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { serverIn, serverOf } from "../../core/authority/servers/server_refs.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
@@ -46,7 +46,7 @@ export class McpHandlers implements Handlers {
 
   constructor(private readonly options: McpHandlersOptions, private readonly processes: ProcessHandlers) {}
 
-  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[] {
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Layer[] {
     return this.processes.admit(tool, binding, manifest);
   }
 

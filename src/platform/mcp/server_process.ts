@@ -4,7 +4,7 @@ import { parseJson } from "../../core/json/parse_json.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
 import { BoundProcess } from "../handlers/bound_process.ts";
 import { runnerOf } from "../packages/package_command.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
+import type { Bound } from "../sandbox/plan_sandbox.ts";
 import { LineReader } from "./line_reader.ts";
 import { hasTooManyValues, idOfLongMessage, isMessage, type Message, type RequestId } from "./protocol.ts";
 import { Throttle } from "./throttle.ts";
@@ -19,7 +19,7 @@ const KEPT_STDERR_LENGTH = 32 * 1024;
 
 const MESSAGE_START = /\{\s*"(jsonrpc|id|result|error|method)"\s*:/;
 
-/** A stdio server behind its binding's fences. */
+/** A stdio server in its sandbox. */
 export class ServerProcess implements Transport {
   stderr = "";
 

@@ -2,7 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { delimiter, dirname, join } from "node:path";
-import { fencesOf } from "../../core/authority/grants/permissions.ts";
+import { layersOf } from "../../core/authority/grants/permissions.ts";
 import type { Installed } from "../../core/authority/servers/pins.ts";
 import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
@@ -11,7 +11,7 @@ import { Progress } from "../files/progress.ts";
 import { readPins } from "../project/pins_file.ts";
 import { workingFolder } from "../sandbox/handler_entry.ts";
 import { dataFolder } from "../sandbox/homes.ts";
-import { type Bound, planFence } from "../sandbox/plan_fence.ts";
+import { type Bound, planSandbox } from "../sandbox/plan_sandbox.ts";
 import { DOWNLOADS, INSTALLERS, type Workshop } from "./installers.ts";
 import { isInstallOf, type PackageCommand, packageCommandOf } from "./package_command.ts";
 import { askInstaller, hostsFor, registryOf } from "./registries.ts";
@@ -20,7 +20,7 @@ import { runInstaller } from "./run_installer.ts";
 /** The package that a server's command would fetch. npx takes one that the project has from there, and so does Touba. */
 export function packageToInstall({ manifest, binding }: Bound): PackageCommand | undefined {
   const wanted = packageCommandOf(binding.handler.command, binding.handler.args);
-  if (!wanted || !fencesOf(binding).includes("os")) return undefined;
+  if (!wanted || !layersOf(binding).includes("os")) return undefined;
   const { runner, name, spec, version } = wanted;
   const isLocal = runner === "npx" && lineage(workingFolder(manifest, binding)).some((folder) => {
     const file = join(folder, "node_modules", name, "package.json");
@@ -95,7 +95,7 @@ async function install(
   fill: (workshop: Workshop) => Promise<Installed>,
   signal?: AbortSignal,
 ): Promise<Installed> {
-  planFence(bound);
+  planSandbox(bound);
   using _progress = new Progress(`installing ${packageToInstall(bound)!.spec}`);
   const registry = await registryOf(bound);
   const hosts = await hostsFor(bound, registry);

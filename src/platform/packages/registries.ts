@@ -6,7 +6,7 @@ import { isPublic } from "../egress/addresses.ts";
 import { addressesOf, machineNetwork } from "../egress/dialer.ts";
 import { exists, realPath } from "../files/paths.ts";
 import { workingFolder } from "../sandbox/handler_entry.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
+import type { Bound } from "../sandbox/plan_sandbox.ts";
 import { programOf } from "../sandbox/start_error.ts";
 import { packageCommandOf, runnerOf } from "./package_command.ts";
 

@@ -6,7 +6,7 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { exists } from "../files/paths.ts";
 import { BoundProcess } from "../handlers/bound_process.ts";
 import { CA_BUNDLE_VARIABLES, EXTRA_CA_VARIABLES } from "../sandbox/certificate_variables.ts";
-import type { Bound } from "../sandbox/plan_fence.ts";
+import type { Bound } from "../sandbox/plan_sandbox.ts";
 import { installerOf } from "./registries.ts";
 
 const TIMEOUT_MS = 10 * 60 * 1000;

@@ -31,7 +31,7 @@ export interface Lack {
   help: string;
 }
 
-/** One way to hold a process to a `Policy`. `tests/fence/back_ends_test.ts` holds each to the same behaviour. */
+/** One way to hold a process to a `Policy`. `tests/sandbox/back_ends_test.ts` holds each to the same behaviour. */
 export interface BackEnd {
   name: string;
   /** The kind of route that it can force a process's connections through. */

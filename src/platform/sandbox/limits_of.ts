@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS, type Limit, limitIn, type Limits } from "../../core/authority/grants/resource_limits.ts";
-import { type Declared, refusal } from "./plan_fence.ts";
+import { type Declared, refusal } from "./plan_sandbox.ts";
 
 /** Only Linux shows Touba a whole tree of processes, so elsewhere a limit that the binding sets is refused. */
 export function limitsOf(bound: Declared): Limits | undefined {

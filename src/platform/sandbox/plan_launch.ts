@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { ENTRY_VARIABLE, PARENT_VARIABLE } from "../../../sdk/frames.ts";
-import { effectivePermissions, type Fence } from "../../core/authority/grants/permissions.ts";
+import { effectivePermissions, type Layer } from "../../core/authority/grants/permissions.ts";
 import { PRIVATE_HOME } from "../../core/authority/manifest/placeholders.ts";
 import { fileError } from "../files/file_error.ts";
 import { fileUrl } from "../files/file_url.ts";
@@ -16,7 +16,7 @@ import { manifestFolder, workingFolder } from "./handler_entry.ts";
 import { homesFolder } from "./homes.ts";
 import { Masks } from "./masks.ts";
 import { SDK_FOLDER, SUPERVISOR_FOLDER, supervisorCommand } from "./own_files.ts";
-import { type Bound, type FencePlan, planFence, refusal, sandboxOf } from "./plan_fence.ts";
+import { type Bound, planSandbox, refusal, sandboxOf, type SandboxPlan } from "./plan_sandbox.ts";
 import type { Command } from "./process_group.ts";
 import { bytecodeFolders, withOwnBytecode } from "./python_bytecode.ts";
 import { gitIdentity } from "./repository.ts";
@@ -26,9 +26,9 @@ import { programOf } from "./start_error.ts";
 import { type HandlerJob, JOB_VARIABLE } from "./supervisor/job.ts";
 import { hasTerminal, inForeground, onOwnTerminal } from "./terminal.ts";
 
-/** A binding's process, behind its fences. */
+/** A binding's process, in its sandbox. */
 export interface Launch extends Command {
-  fences: Fence[];
+  layers: Layer[];
   /** Close them when the process has ended. */
   masks?: Masks;
 }
@@ -62,9 +62,9 @@ export interface ClientLaunch {
 /** How to start a binding's process. Plan each start anew, because a link in a scope may have moved since the last. */
 export function planLaunch(bound: Bound, options: LaunchOptions): Launch {
   const { secrets = {}, variables, defaults, route, home, client } = options;
-  const plan = planFence(bound);
+  const plan = planSandbox(bound);
   const { manifest, binding } = bound;
-  const { fences, entry } = plan;
+  const { layers, entry } = plan;
   const own: Record<string, string> = {
     ...defaults,
     ...binding.sandbox.git_writable && gitIdentity(plan.scopes.write_paths),
@@ -78,9 +78,9 @@ export function planLaunch(bound: Bound, options: LaunchOptions): Launch {
   const env: Record<string, string> = { ...route?.environment(own) ?? own, ...secrets, ...variables };
   if (entry) env[ENTRY_VARIABLE] = fileUrl(realPath(entry.path));
   const args = [...binding.handler.args.map((arg) => fillHandles(arg, secrets)), ...client?.args ?? []];
-  const base = { args, cwd: client?.cwd ?? workingFolder(manifest, binding), env, fences };
+  const base = { args, cwd: client?.cwd ?? workingFolder(manifest, binding), env, layers };
 
-  const launch = fences.includes("permissions") ? supervised(bound, plan, base, route) : direct(bound, base);
+  const launch = layers.includes("permissions") ? supervised(bound, plan, base, route) : direct(bound, base);
   const sandbox = sandboxOf(bound);
   const locked = bound.lockedFiles?.(bound.tool.ref) ?? [];
   if (!sandbox) {
@@ -97,7 +97,7 @@ export function planLaunch(bound: Bound, options: LaunchOptions): Launch {
       });
     }
     const wrapped = client ? wrapClient(sandbox, launch, policy, client) : sandbox.wrap(launch, policy);
-    return { ...wrapped, fences, masks };
+    return { ...wrapped, layers, masks };
   } catch (thrown) {
     masks.close();
     throw thrown;
@@ -112,7 +112,7 @@ function wrapClient(sandbox: BackEnd, launch: Command, given: Policy, { readable
 
 function masksOf(
   { manifest, binding }: Bound,
-  { scopes, protections }: FencePlan,
+  { scopes, protections }: SandboxPlan,
   alsoHidden: string[],
   client?: ClientLaunch,
 ): Masks {
@@ -153,11 +153,16 @@ function direct(bound: Bound, base: Omit<Launch, "command">): Launch {
   throw refusal(bound, "ToolHandlerProcessError", message, help, "handler", "args");
 }
 
-function supervised(bound: Bound, { scopes, entry }: FencePlan, base: Omit<Launch, "command">, route?: Route): Launch {
+function supervised(
+  bound: Bound,
+  { scopes, entry }: SandboxPlan,
+  base: Omit<Launch, "command">,
+  route?: Route,
+): Launch {
   const project = manifestFolder(bound.manifest);
   const locate = (name: string): string => /[\\/]/.test(name) ? resolve(project, name) : name;
   const hosts = scopes.network_hosts;
-  const isSandboxed = base.fences.includes("os");
+  const isSandboxed = base.layers.includes("os");
   // The supervisor takes this variable away from Deno.
   if (base.env.NODE_EXTRA_CA_CERTS) base.env.DENO_CERT ??= base.env.NODE_EXTRA_CA_CERTS;
   const job: HandlerJob = {
@@ -200,9 +205,9 @@ function pathPermission(paths: string[]): string[] | boolean {
   return permission([...new Set(paths.flatMap((path) => [path, realPath(path)]))]);
 }
 
-function policyOf(bound: Bound, plan: FencePlan, launch: Launch, masks: Masks, route?: Route): Policy {
+function policyOf(bound: Bound, plan: SandboxPlan, launch: Launch, masks: Masks, route?: Route): Policy {
   const { scopes, entry, protections } = plan;
-  const isSupervised = launch.fences.includes("permissions");
+  const isSupervised = launch.layers.includes("permissions");
   const runtime = [
     ...[launch.command, ...listedPrograms(bound, plan)].flatMap(runtimePaths),
     ...isSupervised ? [SDK_FOLDER, SUPERVISOR_FOLDER] : [],
@@ -226,7 +231,7 @@ function policyOf(bound: Bound, plan: FencePlan, launch: Launch, masks: Masks, r
   };
 }
 
-function listedPrograms({ manifest }: Bound, { scopes: { commands } }: FencePlan): string[] {
+function listedPrograms({ manifest }: Bound, { scopes: { commands } }: SandboxPlan): string[] {
   if (commands === "any") return [];
   return commands.flatMap((name) =>
     /[\\/]/.test(name) ? resolve(manifestFolder(manifest), name) : findProgram(name) ?? []

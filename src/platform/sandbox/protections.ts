@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { fencesOf, remoteUrlOf } from "../../core/authority/grants/permissions.ts";
+import { layersOf, remoteUrlOf } from "../../core/authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../core/authority/manifest/manifest.ts";
 import { absolutePath } from "../files/absolute_path.ts";
 import { exists, isFile, isWithin, lineage, linksOn, linkTarget, realPath } from "../files/paths.ts";
@@ -98,7 +98,7 @@ export class Protections {
     const project = manifestFolder(this.#manifest);
     const code = new Set([entry, this.handlerRoot(entry)]);
     // Deno's denial of an import names `code_paths`. In the OS sandbox the file would only seem to be missing.
-    if (fencesOf(binding).includes("permissions")) return [...code];
+    if (layersOf(binding).includes("permissions")) return [...code];
     // A set's loop also visits what is added on the way.
     for (const path of code) {
       if (this.handlerRoot(path) !== path || !isFile(path)) continue;
@@ -168,7 +168,7 @@ function overlap(scope: string, paths: string[], names: string[], masked: string
 function withOwnCode({ value: { bindings } }: Manifest): Binding[] {
   const keyOf = (binding: Binding): string => {
     const { handler: { kind, command, args, cwd }, sandbox } = binding;
-    return JSON.stringify([kind, command, args, cwd, sandbox.code_paths, fencesOf(binding), remoteUrlOf(binding)]);
+    return JSON.stringify([kind, command, args, cwd, sandbox.code_paths, layersOf(binding), remoteUrlOf(binding)]);
   };
   return [...new Map(bindings.values().map((binding) => [keyOf(binding), binding])).values()];
 }

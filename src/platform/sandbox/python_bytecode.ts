@@ -6,7 +6,7 @@
 import { dirname, join } from "node:path";
 import { privateCacheFolder } from "./cache_folder.ts";
 import { PYTHON } from "./handler_entry.ts";
-import type { LockedFile } from "./plan_fence.ts";
+import type { LockedFile } from "./plan_sandbox.ts";
 import type { Command } from "./process_group.ts";
 
 /** The folders for the OS sandbox to hide. Installed packages keep their bytecode, and so still start quickly. */

@@ -1,8 +1,8 @@
-import type { Fence } from "../../core/authority/grants/permissions.ts";
+import type { Layer } from "../../core/authority/grants/permissions.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { findProgram } from "../../platform/files/find_program.ts";
 import { findSandbox } from "../../platform/sandbox/find_sandbox.ts";
-import { type Attempt, ATTEMPTS, tryFence } from "./try_fence.ts";
+import { type Attempt, ATTEMPTS, tryLayer } from "./try_layer.ts";
 import { tryHostList } from "./try_host_list.ts";
 
 /** One thing that handlers may need of this machine. */
@@ -17,45 +17,45 @@ export interface Finding {
 const OLDEST_NODE = 20;
 const TIMEOUT_MS = 20_000;
 
-/** Tries each runtime and each fence for real. */
+/** Tries each runtime and each layer of the sandbox for real. */
 export async function examineMachine(): Promise<Finding[]> {
-  const unfenced = tryFence().catch((): Attempt[] => []);
+  const unconfined = tryLayer().catch((): Attempt[] => []);
   const sandbox = findSandbox();
   const findings = await Promise.all([
-    examineFence("permissions", "deno", `${Deno.version.deno}, built in, fenced by permissions`, unfenced),
+    examineLayer("permissions", "deno", `${Deno.version.deno}, built in, confined by permissions`, unconfined),
     examineProgram("node", `install Node ${OLDEST_NODE} or later, if a handler needs it`, OLDEST_NODE),
     examineProgram("python3", "install Python, if a handler needs it"),
     "lack" in sandbox
       ? { status: "missing" as const, subject: "OS sandbox", detail: sandbox.lack, help: sandbox.help }
-      : examineFence("os", "OS sandbox", `${sandbox.backEnd.name}, ${sandbox.detail}`, unfenced),
+      : examineLayer("os", "OS sandbox", `${sandbox.backEnd.name}, ${sandbox.detail}`, unconfined),
     "lack" in sandbox ? [] : examineHostList(),
   ]);
-  await unfenced;
+  await unconfined;
   return findings.flat();
 }
 
-/** An attempt counts as stopped only if it gets through with no fence, or else this check could not fail. */
-async function examineFence(
-  fence: Fence,
+/** An attempt counts as stopped only if it gets through with no sandbox, or else this check could not fail. */
+async function examineLayer(
+  layer: Layer,
   subject: string,
   detail: string,
-  unfenced: Promise<Attempt[]>,
+  unconfined: Promise<Attempt[]>,
 ): Promise<Finding[]> {
   let gotThrough: Attempt[];
   try {
-    gotThrough = await tryFence(fence);
+    gotThrough = await tryLayer(layer);
   } catch (thrown) {
     const { message, help } = asToubaError(thrown);
     return [{ status: "failed", subject, detail: message, help }];
   }
-  const possible = await unfenced;
+  const possible = await unconfined;
   const attempts = ATTEMPTS.map((attempt): Finding => {
     if (gotThrough.includes(attempt)) {
-      const help = "do not rely on this fence here, and report this output";
+      const help = "do not rely on this layer of the sandbox here, and report this output";
       return { status: "failed", subject: "", detail: `did NOT stop ${attempt}`, help };
     }
     if (possible.includes(attempt)) return { status: "ok", subject: "", detail: `stopped ${attempt}` };
-    return { status: "missing", subject: "", detail: `${attempt} cannot be tried here: it fails with no fence too` };
+    return { status: "missing", subject: "", detail: `${attempt} cannot be tried here: it fails with no sandbox too` };
   });
   return [{ status: gotThrough.length > 0 ? "failed" : "ok", subject, detail }, ...attempts];
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Fence } from "../../core/authority/grants/permissions.ts";
+import type { Layer } from "../../core/authority/grants/permissions.ts";
 import { MANIFEST_VERSION } from "../../core/authority/manifest/manifest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { runOnce } from "../../host/run_once.ts";
@@ -9,7 +9,7 @@ import { OWN_DENO } from "../../platform/sandbox/own_files.ts";
 const TIMEOUT_MS = 30_000;
 
 interface Confinement {
-  fence: Fence | undefined;
+  layer: Layer | undefined;
   /** The one host that it is granted. Without it, it is granted nothing. */
   host?: string;
 }
@@ -34,14 +34,14 @@ export async function runProbe(code: string, targets: object, confinement: Confi
 }
 
 /** Started by its path with every permission, Deno is a program like any other, and only the sandbox holds it. */
-function manifestFor({ fence, host }: Confinement): unknown {
-  const launch = fence === "permissions"
+function manifestFor({ layer, host }: Confinement): unknown {
+  const launch = layer === "permissions"
     ? { command: "deno", args: ["handlers/probe.mjs"] }
     : { command: OWN_DENO, args: ["run", "-A", "--no-config", "handlers/probe.mjs"] };
   const binding = {
     handler: { kind: "process", ...launch },
     grants: host ? ["network"] : [],
-    sandbox: { required: fence === "os", ...host && { network_hosts: [host] } },
+    sandbox: { required: layer === "os", ...host && { network_hosts: [host] } },
     timeout_ms: TIMEOUT_MS,
   };
   return { manifest_version: MANIFEST_VERSION, bindings: { "tool:doctor/Probe": binding } };

@@ -24,6 +24,6 @@ export async function tryHostList(): Promise<{ listed: boolean; unlisted: boolea
   await using listed = serve("listed");
   await using unlisted = serve("unlisted");
   const targets = { listed: listed.addr.port, unlisted: unlisted.addr.port };
-  await runProbe(PROBE, targets, { fence: "os", host: `127.0.0.1:${targets.listed}` });
+  await runProbe(PROBE, targets, { layer: "os", host: `127.0.0.1:${targets.listed}` });
   return reached;
 }

@@ -12,7 +12,7 @@ import { LANGUAGES } from "./stub.ts";
 
 export const DEFAULT_HANDLER_ROOT = "handlers";
 
-/** A tool that needs no more than these changes nothing, provided that a fence holds it to them. */
+/** A tool that needs no more than these changes nothing, provided that a sandbox holds it to them. */
 const WITHOUT_EFFECT: Capability[] = ["filesystem_read", "memory_read", "secret_read", "human_approval"];
 
 type Json = Record<string, unknown>;

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import type { Capability, Tool } from "../../core/air/model.ts";
 import { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
-import { fencesOf, isUnconfined, UNCONFINED } from "../../core/authority/grants/permissions.ts";
+import { isUnconfined, layersOf, UNCONFINED } from "../../core/authority/grants/permissions.ts";
 import { type Binding, type Manifest, parseManifest } from "../../core/authority/manifest/manifest.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { JsonEditor } from "../../core/json/json_editor.ts";
@@ -144,10 +144,10 @@ async function prepareBuilds(project: Project, compiled: Compiled, reviewed: Cha
 function remarksOn(tool: Tool, binding: Binding): string[] {
   const { grants, effect_contract } = binding;
   const name = nameOf(tool.ref);
-  const isFenced = fencesOf(binding).length > 0;
+  const isConfined = layersOf(binding).length > 0;
   const surplus = grants.filter((grant) => !tool.requires.includes(grant));
   const unopened = (list: "read_paths" | "write_paths", capability: Capability): string | false =>
-    isFenced && tool.requires.includes(capability) && binding.sandbox[list] === undefined &&
+    isConfined && tool.requires.includes(capability) && binding.sandbox[list] === undefined &&
     `${name} requires ${capability}, which opens nothing until its binding has sandbox.${list}`;
   return [
     unopened("read_paths", "filesystem_read"),

@@ -88,7 +88,7 @@ function findHandler(project: Project, program: Program, manifest: Manifest, too
   return { tool, path, language, exists: statIfPresent(entry) !== undefined };
 }
 
-/** A new stub does, unless it lies outside the folder of handlers, where its fence would not let it. */
+/** A new stub does, unless it lies outside the folder of handlers, where its sandbox would not let it. */
 function importsTypes(root: string, { path, exists }: Handler): boolean {
   if (!exists) return path.startsWith(`${DEFAULT_HANDLER_ROOT}/`);
   return isFile(join(root, path)) && readVerbatim(join(root, path)).includes(TYPES_STEM);

@@ -52,7 +52,7 @@ interface Runner extends Deno.CommandOptions {
   report?: string;
 }
 
-/** Runs one file in a process of its own, with no fence and on this terminal, and says whether it passed. */
+/** Runs one file in a process of its own, with no sandbox and on this terminal, and says whether it passed. */
 export async function runTestFile(file: string): Promise<boolean> {
   const scratch = new TemporaryFolder("touba-test-");
   try {

@@ -3,7 +3,7 @@ import type { DecisionProvider, DecisionRequest } from "../../../sdk/wire.ts";
 import type { FakeCall, WorkflowStart, WorkflowState, WorkflowStep } from "../../../sdk/workflows/protocol.ts";
 import { Program } from "../../core/air/program.ts";
 import { nameOf } from "../../core/air/refs.ts";
-import { fencesOf } from "../../core/authority/grants/permissions.ts";
+import { layersOf } from "../../core/authority/grants/permissions.ts";
 import { nearest } from "../../core/errors/nearest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { documentOf } from "../../core/json/jsonc.ts";
@@ -152,7 +152,7 @@ function fakeHandlers(names: string[], fakes: Fakes): Handlers {
       return { kind: "lost", error };
     }
   }
-  return { admit: (_tool, binding) => fencesOf(binding), reserve: () => ({ dispatch, release() {} }) };
+  return { admit: (_tool, binding) => layersOf(binding), reserve: () => ({ dispatch, release() {} }) };
 }
 
 /** A fake for a tool that was renamed would otherwise make "it was never called" pass for the wrong reason. */

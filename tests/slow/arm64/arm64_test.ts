@@ -71,7 +71,7 @@ Deno.test("the arm64 build, under qemu", { ignore: Deno.build.target !== "x86_64
     assert.equal(folder.read("probe.air.json"), folder.read("native.air.json"));
   });
 
-  await test.step("calls a handler, fences it, and refuses what the manifest forbids", async () => {
+  await test.step("calls a handler, confines it, and refuses what the manifest forbids", async () => {
     assert.match(await succeed(...look("handlers/own.txt")), /aarch64: its own/);
     assert.match(await succeed(...look("private.txt")), /aarch64: NotCapable/);
     assert.match((await touba(...look("a/path/that/is/far/too/long"))).stderr, /Constraint/);

@@ -87,8 +87,8 @@ for (
     ["deno in the OS sandbox", DENO, SANDBOXED, ["fetch", "https"]],
     ["Python in the OS sandbox", PYTHON, SANDBOXED, ["requests", "httpx", "urllib"]],
     ["a shell in the OS sandbox", SHELL, SANDBOXED, ["curl", "git"]],
-    ["Python with no fence", PYTHON, { required: false }, ["requests", "httpx"]],
-    ["a shell with no fence", SHELL, { required: false }, ["curl"]],
+    ["Python with no sandbox", PYTHON, { required: false }, ["requests", "httpx"]],
+    ["a shell with no sandbox", SHELL, { required: false }, ["curl"]],
   ]
 ) {
   for (const client of clients) {
@@ -103,7 +103,7 @@ for (
   }
 }
 
-test("a client that ignores the proxy, with no fence, sends only the placeholder", async () => {
+test("a client that ignores the proxy, with no sandbox, sends only the placeholder", async () => {
   authorized.length = 0;
   const { status } = await call(NODE, "octokit", { required: false });
   assert.deepEqual([status, authorized], ["failure", []]);

@@ -1,7 +1,7 @@
 import type { Capability } from "../../air/model.ts";
 import { type BrokeredSecret, headerOf } from "../grants/brokered_secrets.ts";
 import { coversHostEntry } from "../grants/host_list.ts";
-import { fencesOf, isUnconfined, remoteUrlOf, scopesOpenedBy, UNCONFINED } from "../grants/permissions.ts";
+import { isUnconfined, layersOf, remoteUrlOf, scopesOpenedBy, UNCONFINED } from "../grants/permissions.ts";
 import { DEFAULT_LIMITS, type Limit } from "../grants/resource_limits.ts";
 import { PROCESS_KEYS } from "../manifest/binding.ts";
 import type { Binding, McpHandler } from "../manifest/manifest.ts";
@@ -69,9 +69,9 @@ function newBinding(context: DiffContext, after: Binding): Change[] {
     },
   }, after).filter(({ direction }) => direction === "wider");
 
-  const fences = fencesOf(after);
+  const layers = layersOf(after);
   const text = `is newly bound to ${JSON.stringify([handler.command, ...handler.args])}`;
-  if (given.length === 0 && fences.includes("permissions")) return change("neutral", `${text}, and is given nothing`);
+  if (given.length === 0 && layers.includes("permissions")) return change("neutral", `${text}, and is given nothing`);
   return [...change("wider", isUnconfined(after) ? `${text}, which ${UNCONFINED}` : text), ...given];
 }
 
@@ -167,20 +167,20 @@ const handler = fields<EitherHandler>({
   ),
 });
 
-/** Compares the fences themselves, since a default that is spelt out changes nothing. */
+/** Compares the layers themselves, since a default that is spelt out changes nothing. */
 function confinement(before: Binding, after: Binding): Change[] {
   if (isUnconfined(after) && !isUnconfined(before)) return change("wider", UNCONFINED);
   // A change of command or of grants can move the default, and is reported by itself.
   if (before.sandbox.required === after.sandbox.required) return [];
-  const [was, is] = [before, after].map((each) => fencesOf(each).includes("os"));
+  const [was, is] = [before, after].map((each) => layersOf(each).includes("os"));
   return toggle(false, "runs in the OS sandbox", "no longer runs in the OS sandbox")(was, is);
 }
 
 function sandbox({ contains }: DiffContext, old: Binding, now: Binding): Rule<Binding["sandbox"]> {
-  const wasFenced = fencesOf(old).length > 0;
-  // A handler with no fence could touch every path, so no list gives it more.
+  const wasConfined = layersOf(old).length > 0;
+  // A handler with no sandbox could touch every path, so no list gives it more.
   const paths = (verb: string): Rule<string[] | undefined> => (before, after) =>
-    may(verb, contains)(before, after).map((each) => wasFenced ? each : { ...each, direction: "neutral" });
+    may(verb, contains)(before, after).map((each) => wasConfined ? each : { ...each, direction: "neutral" });
   return fields({
     required: () => confinement(old, now),
     network_hosts: allowList("network_hosts", "any host", mayWording("reach", coversHostEntry)),

@@ -1,17 +1,17 @@
-/** What a grant opens, and which fence enforces it. The sandbox, `inspect` and `manifest diff` all read it here. */
+/** What a grant opens, and which layer of the sandbox enforces it. Every other part reads it here. */
 
 import type { Capability, Tool } from "../../air/model.ts";
 import type { Binding } from "../manifest/manifest.ts";
 import { mcpHandlerOf } from "../servers/server_refs.ts";
 
 /** What stands between a handler and the machine: Deno's permissions, the operating system's sandbox. */
-export type Fence = "permissions" | "os";
+export type Layer = "permissions" | "os";
 
 /** A list in a binding's `sandbox`. */
 export type Scope = "network_hosts" | "commands" | "read_paths" | "write_paths" | "code_paths";
 
 /** Any one of `openedBy` opens a scope, and an empty list means that it needs no grant. */
-export const SCOPES: Record<Scope, { openedBy: Capability[]; enforcedBy: Fence[] }> = {
+export const SCOPES: Record<Scope, { openedBy: Capability[]; enforcedBy: Layer[] }> = {
   network_hosts: { openedBy: ["network", "external_api"], enforcedBy: ["permissions", "os"] },
   commands: { openedBy: ["process"], enforcedBy: ["permissions"] },
   read_paths: { openedBy: ["filesystem_read", "memory_read"], enforcedBy: ["permissions", "os"] },
@@ -22,9 +22,9 @@ export const SCOPES: Record<Scope, { openedBy: Capability[]; enforcedBy: Fence[]
 /** What a tool's declaration asks for. */
 export type Needs = Pick<Tool, "requires" | "secrets" | "memories">;
 
-/** What a handler may touch, as far as its fences hold it. Paths are as the manifest writes them. */
+/** What a handler may touch, as far as its sandbox holds it. Paths are as the manifest writes them. */
 export interface Permissions {
-  fences: Fence[];
+  layers: Layer[];
   /** The scopes that the tool's grants open, even if their lists are empty. */
   opened: Scope[];
   network_hosts: string[] | "any";
@@ -44,11 +44,11 @@ export function effectivePermissions(tool: Needs, binding: Binding): Permissions
   const opened = scopesOpenedBy(required.filter((capability) => grants.includes(capability)));
   const ifOpened = <List>(scope: Scope, list: List): List | [] => opened.includes(scope) ? list : [];
   return {
-    fences: fencesOf(binding),
+    layers: layersOf(binding),
     opened,
     network_hosts: ifOpened("network_hosts", sandbox.network_hosts ?? (sandbox.other_hosts === "ask" ? [] : "any")),
     asksOfOtherHosts: sandbox.other_hosts === "ask" && opened.includes("network_hosts") &&
-      fencesOf(binding).includes("os"),
+      layersOf(binding).includes("os"),
     commands: ifOpened("commands", sandbox.commands ?? "any"),
     read_paths: ifOpened("read_paths", sandbox.read_paths ?? []),
     write_paths: ifOpened("write_paths", sandbox.write_paths ?? []),
@@ -63,8 +63,8 @@ export function scopesOpenedBy(capabilities: Capability[]): Scope[] {
   });
 }
 
-/** The fences that a binding asks for, whether or not this machine has them. */
-export function fencesOf({ handler, grants, sandbox, client }: Binding): Fence[] {
+/** The layers that a binding asks for, whether or not this machine has them. */
+export function layersOf({ handler, grants, sandbox, client }: Binding): Layer[] {
   if (client !== undefined) return ["os"];
   if (remoteUrlOf({ handler })) return [];
   if (handler.kind !== "process" || handler.command !== "deno") return sandbox.required === false ? [] : ["os"];
@@ -74,7 +74,7 @@ export function fencesOf({ handler, grants, sandbox, client }: Binding): Fence[]
 
 /** Whether a binding opts out of the OS sandbox, so that its process or a child of it can do all that the user can. */
 export function isUnconfined(binding: Binding): boolean {
-  const byDefault = fencesOf({ ...binding, sandbox: { ...binding.sandbox, required: undefined } });
+  const byDefault = layersOf({ ...binding, sandbox: { ...binding.sandbox, required: undefined } });
   return binding.sandbox.required === false && byDefault.includes("os");
 }
 
@@ -83,17 +83,17 @@ export const OPT_OUT = '"sandbox": { "required": false }';
 /** What every view says of an opt-out. */
 export const UNCONFINED = "runs outside the OS sandbox, and can do all that this user can";
 
-/** The address of a remote server. It has no process to fence, and Touba itself keeps to its `network_hosts`. */
+/** The address of a remote server. It has no process to confine, and Touba itself keeps to its `network_hosts`. */
 export function remoteUrlOf({ handler }: Pick<Binding, "handler">): string | undefined {
   return mcpHandlerOf({ handler })?.url;
 }
 
-/** The lists that a binding writes and none of its fences enforces. */
+/** The lists that a binding writes and no layer of its sandbox enforces. */
 export function unenforcedScopes(binding: Binding): Scope[] {
-  const fences = fencesOf(binding);
+  const layers = layersOf(binding);
   return (Object.keys(SCOPES) as Scope[]).filter((scope) => {
     if (binding.sandbox[scope] === undefined || (scope === "network_hosts" && remoteUrlOf(binding))) return false;
-    return !SCOPES[scope].enforcedBy.some((fence) => fences.includes(fence));
+    return !SCOPES[scope].enforcedBy.some((layer) => layers.includes(layer));
   });
 }
 

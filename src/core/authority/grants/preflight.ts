@@ -4,7 +4,7 @@ import { ToubaError } from "../../errors/touba_error.ts";
 import { bindingOf, checkAgentScope, missingAuthority, type Requester } from "./admission.ts";
 import { checkConstraintsFit } from "../rules/constraints.ts";
 import type { Binding, Manifest } from "../manifest/manifest.ts";
-import type { Fence } from "./permissions.ts";
+import type { Layer } from "./permissions.ts";
 
 /** What the checks read. Each function throws its refusal. */
 export interface PreflightContext {
@@ -14,13 +14,13 @@ export interface PreflightContext {
   manifest: Manifest;
   /** Absent where there is no secrets profile to ask, as in `inspect`. */
   resolveSecret?(handle: string): string;
-  planFences(tool: Tool, binding: Binding): Fence[];
+  planLayers(tool: Tool, binding: Binding): Layer[];
 }
 
 export type Preflight =
-  | { passed: true; refusals: []; binding: Binding; secrets: Record<string, string>; fences: Fence[] }
+  | { passed: true; refusals: []; binding: Binding; secrets: Record<string, string>; layers: Layer[] }
   /** The refusals are in the order that the gate reports them. */
-  | { passed: false; refusals: ToubaError[]; fences?: Fence[] };
+  | { passed: false; refusals: ToubaError[]; layers?: Layer[] };
 
 /** What each binding was last found to grant all its needs. Neither a program nor a manifest changes once it is read. */
 const authorised = new WeakMap<Binding, { tool: Tool; caller: Requester["caller"] }>();
@@ -41,9 +41,9 @@ export function preflight(context: PreflightContext, tool: Tool, requester: Requ
   }
   for (const handle of tool.secrets) collect(refusals, () => checkAgentScope(manifest, requester, handle));
   collect(refusals, () => checkConstraintsFit(program, manifest, tool, binding, context.todaysProgram));
-  const fences = collect(refusals, () => context.planFences(tool, binding));
-  if (!fences || refusals.length > 0) return { passed: false, refusals, fences };
-  return { passed: true, refusals: [], binding, secrets, fences };
+  const layers = collect(refusals, () => context.planLayers(tool, binding));
+  if (!layers || refusals.length > 0) return { passed: false, refusals, layers };
+  return { passed: true, refusals: [], binding, secrets, layers };
 }
 
 /** Makes a check, and adds its refusal to the list in place of throwing it. */

@@ -111,7 +111,7 @@ export const brokeredSecret = v.pipe(
 );
 
 export const SANDBOX_KEYS = {
-  /** Its default depends on the rest of the binding, and `fencesOf` has the rule. */
+  /** Its default depends on the rest of the binding, and `layersOf` has the rule. */
   required: v.optional(v.boolean()),
   network_hosts: v.optional(names),
   other_hosts: v.optional(oneOf(["refuse", "ask"])),

@@ -42,7 +42,7 @@ export const clients = dictionary(
 
 export type Client = v.InferOutput<typeof client>;
 
-/** A client as a binding, so that it is launched, fenced and compared as any process is. */
+/** A client as a binding, so that it is launched, confined and compared as any process is. */
 export function clientBinding(name: string, client: Client): Binding {
   const { command, args, env, variables, sandbox, home_files: _homeFiles, ...given } = client;
   return {

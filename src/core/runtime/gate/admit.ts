@@ -3,7 +3,7 @@ import type { Tool } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import { manifestMissing } from "../../authority/grants/admission.ts";
 import { checkSignedIn } from "../../authority/grants/check_signed_in.ts";
-import type { Fence } from "../../authority/grants/permissions.ts";
+import type { Layer } from "../../authority/grants/permissions.ts";
 import { preflight } from "../../authority/grants/preflight.ts";
 import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 import { refuseLeak } from "../../authority/leaks/leaks.ts";
@@ -19,7 +19,7 @@ import { callId, type Round, type ToolCall } from "./call.ts";
 /** A call that has passed every check due before its handler. It holds secrets, so it is never recorded. */
 export interface Admitted extends Dispatch {
   handlers: Handlers;
-  fences: Fence[];
+  layers: Layer[];
   guard: LeakGuard;
 }
 
@@ -43,13 +43,13 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
       todaysProgram: host.todaysProgram,
       manifest,
       resolveSecret: (handle) => view.resolve(handle, Date.now(), caller.initiator),
-      planFences: (tool, binding) => handlers.admit(tool, binding, manifest),
+      planLayers: (tool, binding) => handlers.admit(tool, binding, manifest),
     },
     tool,
     { caller: frame.owner, agent: frame.agent?.declaration },
   );
   if (!checked.passed) throw checked.refusals[0];
-  const { binding, secrets, fences } = checked;
+  const { binding, secrets, layers } = checked;
   const { guard } = view;
   checkCallerStands(call, binding);
 
@@ -78,7 +78,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
     signal,
     manifest,
     handlers,
-    fences,
+    layers,
     guard,
     onRefusedHost: () => {},
   };

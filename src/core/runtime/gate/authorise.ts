@@ -1,6 +1,6 @@
 /** The first step of a round: its verdict, from the journal or made now. */
 
-import type { Fence } from "../../authority/grants/permissions.ts";
+import type { Layer } from "../../authority/grants/permissions.ts";
 import { checkConstraints } from "../../authority/rules/constraints.ts";
 import { type CallDecision, type CallFacts, type Cause, decideCall } from "../../authority/rules/decide_call.ts";
 import { amountsOf, exceededLimit, periodMs, rateLimitNeedsJournal } from "../../authority/rules/rate_limit.ts";
@@ -47,7 +47,7 @@ async function makeVerdict(round: Round): Promise<StoredVerdict> {
     }
   } while (!await reserve(round, admitted));
 
-  traceAuthority(round, admitted.fences);
+  traceAuthority(round, admitted.layers);
   const contract = contractOf(admitted.binding);
   if (contract === "none") return { ...allowed(round, admitted), outcome: await dispatchRead(round) };
   return { ...allowed(round, admitted), dispatching: run.attempt, contract };
@@ -102,13 +102,13 @@ async function decide({ call, history }: Round, { manifest, binding }: Admitted)
     : decision;
 }
 
-function allowed({ call }: Round, { manifest, binding, fences }: Admitted): Allowed {
+function allowed({ call }: Round, { manifest, binding, layers: fences }: Admitted): Allowed {
   if (!manifest.value.untrusted_data) return { fences };
   if (isLookup(binding)) return { fences, sources: [] };
   return { fences, sources: isResultTrusted(binding) ? sourcesOf(call.label) : "own" };
 }
 
-function traceAuthority({ call: { run: { trace }, site, tool }, number }: Round, fences: Fence[]): void {
+function traceAuthority({ call: { run: { trace }, site, tool }, number }: Round, fences: Layer[]): void {
   const tool_ref = tool.ref;
   trace.emit("tool_binding_authorized", site, { tool_ref, grants: tool.requires, fences }, number);
   for (const { memory_ref, access } of tool.memories) {

@@ -1,4 +1,4 @@
-import type { Fence } from "../../authority/grants/permissions.ts";
+import type { Layer } from "../../authority/grants/permissions.ts";
 import type { Binding } from "../../authority/manifest/manifest.ts";
 import type { Policy } from "../../authority/rules/approval_policy.ts";
 import type { Cause } from "../../authority/rules/decide_call.ts";
@@ -22,7 +22,8 @@ interface NeedsApproval {
 }
 
 export interface Allowed {
-  fences: Fence[];
+  /** The layers of the sandbox, under the name that journals and traces have for them. */
+  fences: Layer[];
   /** What makes the result untrusted: the tool's `own` word, or these sources, if any. Absent without `untrusted_data`. */
   sources?: "own" | Source[];
 }

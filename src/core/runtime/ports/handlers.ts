@@ -3,7 +3,7 @@ import type { Tool } from "../../air/model.ts";
 import type { Program } from "../../air/program.ts";
 import type { Endpoint } from "../../authority/grants/host_list.ts";
 import type { HostAnswer, NetworkRefusal } from "../../authority/grants/network_refusal.ts";
-import type { Fence } from "../../authority/grants/permissions.ts";
+import type { Layer } from "../../authority/grants/permissions.ts";
 import type { Binding, Manifest } from "../../authority/manifest/manifest.ts";
 import type { ToolRequest } from "../../authority/request.ts";
 import type { ToubaError } from "../../errors/touba_error.ts";
@@ -51,8 +51,8 @@ export interface Reservation {
 
 /** Runs handlers for the gate. */
 export interface Handlers {
-  /** Starts nothing. Throws if the binding cannot be run as it is written, and otherwise names its fences. */
-  admit(tool: Tool, binding: Binding, manifest: Manifest): Fence[];
+  /** Starts nothing. Throws if the binding cannot be run as it is written, and otherwise names the layers of its sandbox. */
+  admit(tool: Tool, binding: Binding, manifest: Manifest): Layer[];
   /**
    * Does all of a call's waiting and sends nothing, so that the gate can check again before it does. It never rejects:
    * where no process can be had, the reservation's `dispatch` says why. It gives no promise when one is free.

@@ -2,7 +2,7 @@ import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isWithin } from "../../../platform/files/paths.ts";
-import { adopt, checkSandbox } from "../../../tooling/mcp/adopt/adopt.ts";
+import { adopt, requireSandbox } from "../../../tooling/mcp/adopt/adopt.ts";
 import { type ClientConfig, findConfigFiles, readClientConfig } from "../../../tooling/mcp/adopt/client_config.ts";
 import { adoptClients } from "../../../tooling/mcp/adopt/client_entry.ts";
 import { describeAdoption } from "../../../tooling/mcp/adopt/describe_adoption.ts";
@@ -38,7 +38,7 @@ export default defineCommand({
     }
     const folder = new GatewayFolder();
     const plan = planAdoption(configs, folder, flags.unconfined);
-    checkSandbox(plan);
+    requireSandbox(plan);
     if (flags.write) await adopt(plan, folder, onInterrupt());
     for (const { heading, rows } of describeAdoption(plan, folder)) {
       print(rows.length > 0 ? `${heading}\n${table(rows, "  ")}\n` : `${heading}\n`);

@@ -5,7 +5,7 @@ export default defineCommand({
   operands: ["[PATH...]"],
   flags: {
     "project": { value: "DIR", help: "The project (default: the current folder)" },
-    "tool": { value: "NAME", help: "In place of the tests, call this tool for real: its handler, fence and secrets" },
+    "tool": { value: "NAME", help: "In place of the tests, call this tool for real: its handler, sandbox and secrets" },
     "inputs": { value: "FILE", help: "The tool's arguments as a JSON object; - reads standard input" },
     "inputs-json": { value: "TEXT", help: "The same, inline" },
     "profile": { value: "NAME", help: "The profile of that call (default: the project's default_profile)" },

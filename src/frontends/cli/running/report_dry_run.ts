@@ -52,6 +52,6 @@ async function examine(options: HostOptions, request: Request): Promise<Findings
 }
 
 function describeTool({ tool_ref, allowed, fences }: DryRun["tools"][number]): string[] {
-  const fenced = fences === null ? "" : fences.length > 0 ? `fences: ${fences.join(", ")}` : "no fence (unfenced)";
-  return [allowed ? "allowed" : "refused", tool_ref, fenced];
+  const sandbox = fences === null ? "" : fences.length > 0 ? `sandbox: ${fences.join(", ")}` : "no sandbox";
+  return [allowed ? "allowed" : "refused", tool_ref, sandbox];
 }

@@ -153,6 +153,6 @@ function annotate({ program, bound }: Host, entry: Callable): Json {
   };
 }
 
-function staysInside({ fences, opened }: Permissions): boolean {
-  return fences.length > 0 && !opened.includes("network_hosts") && !opened.includes("commands");
+function staysInside({ layers, opened }: Permissions): boolean {
+  return layers.length > 0 && !opened.includes("network_hosts") && !opened.includes("commands");
 }

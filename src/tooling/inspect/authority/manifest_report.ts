@@ -6,14 +6,14 @@ import { clientsTable } from "./clients_table.ts";
 import { formatResource } from "./resources.ts";
 import { serversTable } from "./servers_table.ts";
 import { describeTrigger, holdersOf, namerOf, runFacts, toolGraph, toolsTable, warningsOf } from "./tool_sections.ts";
-import { type PlannedFences, viewBinding, viewTool } from "./tool_view.ts";
+import { type PlannedLayers, viewBinding, viewTool } from "./tool_view.ts";
 import { untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
 
 /** The most that a manifest can give, to whichever program it is run with. */
 export function manifestReport(manifest: PinnedManifest): Report {
   const { bindings, agent_secret_scopes: scopes, triggers, servers, untrusted_data } = manifest.value;
   const served = new Program(withServerTools(NO_PROGRAM, manifest));
-  const planned: PlannedFences = new Map();
+  const planned: PlannedLayers = new Map();
   const tools = [...bindings].map(([ref, binding]) => {
     const tool = served.find(ref);
     return tool?.kind === "tool" ? viewTool(served, tool, manifest, planned) : viewBinding(manifest, ref, binding);

@@ -19,7 +19,7 @@ import {
   toolsTable,
   warningsOf,
 } from "./tool_sections.ts";
-import { alwaysAsks, type PlannedFences, type ToolView, viewTool } from "./tool_view.ts";
+import { alwaysAsks, type PlannedLayers, type ToolView, viewTool } from "./tool_view.ts";
 import { untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
 
 /** A skill, strategy, agent or trigger, and where it leads. */
@@ -40,7 +40,7 @@ interface Survey {
 
 /** Who can reach which tool, and through it which host, path and secret. */
 export function programReport(program: Program, manifest: Manifest | undefined): Report {
-  const planned: PlannedFences = new Map();
+  const planned: PlannedLayers = new Map();
   const tools = program.all("tool").map((tool) => viewTool(program, tool, manifest, planned));
   const callers = (["trigger", "strategy", "agent", "skill"] as const)
     .flatMap((kind) => program.all(kind))

@@ -44,8 +44,8 @@ export function resourcesOf(needs: Needs, binding: Binding | undefined): Resourc
 function scopesOf(needs: Needs, binding: Binding): Resource[] {
   const url = remoteUrlOf(binding);
   if (url) return named("host", [new URL(url).host]);
-  const { fences, network_hosts, commands, read_paths, write_paths, code_paths } = effectivePermissions(needs, binding);
-  if (fences.length === 0) return [THE_MACHINE];
+  const { layers, network_hosts, commands, read_paths, write_paths, code_paths } = effectivePermissions(needs, binding);
+  if (layers.length === 0) return [THE_MACHINE];
   return [
     ...isUnconfined(binding) && commands.length > 0 ? [THE_MACHINE] : [],
     ...network_hosts === "any" ? [ANY_HOST] : named("host", network_hosts),

@@ -92,8 +92,10 @@ export function toolGraph(tools: ToolView[], name: Namer): Graph {
 function toolNode(tool: ToolView, name: Namer): GraphNode {
   const { ref, refusals, resources } = tool;
   const approval = alwaysAsks(tool);
-  const isUnfenced = resources.some(({ kind }) => kind === "machine");
-  const marks = [refusals.length > 0 && "refused", isUnfenced && "no fence", approval && "approval"].filter(Boolean);
-  const tone = refusals.length > 0 ? "refused" : isUnfenced ? "open" : approval ? "guarded" : "plain";
+  const isUnconfined = resources.some(({ kind }) => kind === "machine");
+  const marks = [refusals.length > 0 && "refused", isUnconfined && "no sandbox", approval && "approval"].filter(
+    Boolean,
+  );
+  const tone = refusals.length > 0 ? "refused" : isUnconfined ? "open" : approval ? "guarded" : "plain";
   return { id: ref, band: "tool", caption: ["tool", ...marks].join(" · "), label: name(ref), tone };
 }

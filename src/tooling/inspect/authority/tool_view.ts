@@ -3,9 +3,9 @@ import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";
 import { headerOf } from "../../../core/authority/grants/brokered_secrets.ts";
 import {
-  type Fence,
-  fencesOf,
   isUnconfined,
+  type Layer,
+  layersOf,
   type Needs,
   needsOf,
   remoteUrlOf,
@@ -22,7 +22,7 @@ import { isResultTrusted, vouchesForResult } from "../../../core/authority/trust
 import type { Code } from "../../../core/errors/codes.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { launchKey, needsKey } from "../../../platform/handlers/launch_key.ts";
-import { checkFence } from "../../../platform/sandbox/plan_fence.ts";
+import { checkSandbox } from "../../../platform/sandbox/plan_sandbox.ts";
 import { type Cell, counted, formatDuration, toned } from "../report.ts";
 import { type Resource, resourcesOf } from "./resources.ts";
 
@@ -46,14 +46,14 @@ export interface ToolView {
   unused: string[];
 }
 
-/** The fences that one report has planned. The tools of a server share theirs, which is then planned only once. */
-export type PlannedFences = Map<string, Fence[]>;
+/** The layers that one report has planned. The tools of a server share theirs, which is then planned only once. */
+export type PlannedLayers = Map<string, Layer[]>;
 
 export function viewTool(
   program: Program,
   tool: Tool,
   manifest: Manifest | undefined,
-  planned: PlannedFences,
+  planned: PlannedLayers,
 ): ToolView {
   const binding = manifest?.value.bindings.get(tool.ref);
   const refusals = manifest ? refusalsOf(program, manifest, tool, planned) : [];
@@ -72,7 +72,7 @@ export function viewTool(
 }
 
 export function viewBinding(manifest: Manifest, ref: string, binding: Binding): ToolView {
-  const refusals = refusalBy(() => planPortableFences(manifest, { ...needsOf(binding), ref }, binding));
+  const refusals = refusalBy(() => planPortableLayers(manifest, { ...needsOf(binding), ref }, binding));
   const resources = refusals.length > 0 ? [] : resourcesOf(needsOf(binding), binding);
   return {
     ref,
@@ -104,21 +104,21 @@ export function refusalBy(check: () => unknown): Refusal[] {
   }
 }
 
-function refusalsOf(program: Program, manifest: Manifest, tool: Tool, planned: PlannedFences): Refusal[] {
+function refusalsOf(program: Program, manifest: Manifest, tool: Tool, planned: PlannedLayers): Refusal[] {
   const requester = { caller: undefined, agent: undefined };
-  function planFences(tool: Tool, binding: Binding): Fence[] {
+  function planLayers(tool: Tool, binding: Binding): Layer[] {
     const key = launchKey(manifest, tool.ref, binding) + needsKey(tool);
-    if (!planned.has(key)) planned.set(key, planPortableFences(manifest, tool, binding));
+    if (!planned.has(key)) planned.set(key, planPortableLayers(manifest, tool, binding));
     return planned.get(key)!;
   }
-  return preflight({ program, manifest, planFences }, tool, requester).refusals.flatMap((error) => error.diagnostics);
+  return preflight({ program, manifest, planLayers }, tool, requester).refusals.flatMap((error) => error.diagnostics);
 }
 
-/** Makes the fence's checks that hold on any machine. Planning the whole fence would start a probe of the OS sandbox. */
-function planPortableFences(manifest: Manifest, tool: Needs & { ref: string }, binding: Binding): Fence[] {
+/** Makes the sandbox's checks that hold on any machine. Planning the whole sandbox would start a probe of the OS sandbox. */
+function planPortableLayers(manifest: Manifest, tool: Needs & { ref: string }, binding: Binding): Layer[] {
   if (remoteUrlOf(binding)) return [];
   const protectedPaths = { unreadable: [], unwritable: [resolve(manifest.file)] };
-  return checkFence({ manifest, tool, binding, protectedPaths, reservedVariables: new Set() }).fences;
+  return checkSandbox({ manifest, tool, binding, protectedPaths, reservedVariables: new Set() }).layers;
 }
 
 /** Whether every call waits for a person, and not only some. */
@@ -137,7 +137,7 @@ export function describeBinding(view: ToolView): Cell {
     ...handler.cwd ? [`in ${handler.cwd}`] : [],
     ...handler.kind === "mcp" ? [isFromPins(binding) ? view.ref : `MCP tool ${handler.tool}`] : [],
     ...handler.variables.size > 0 ? [`sets ${[...handler.variables.keys()].join(", ")}`] : [],
-    describeFences(binding),
+    describeLayers(binding),
     ...binding.sandbox.git_writable ? [toned("open", "may write to .git")] : [],
     ...binding.secrets.filter((handle) => !unused.includes(handle)).map((handle) => describeSecret(binding, handle)),
     ...describeApproval(view),
@@ -150,10 +150,10 @@ export function describeBinding(view: ToolView): Cell {
   ];
 }
 
-function describeFences(binding: Binding): Cell[number] {
-  const fences = fencesOf(binding);
-  if (fences.length > 0) return `fence: ${fences.join(" and ")}`;
-  return remoteUrlOf(binding) ? "remote: nothing runs on this machine" : toned("open", "no fence");
+function describeLayers(binding: Binding): Cell[number] {
+  const layers = layersOf(binding);
+  if (layers.length > 0) return `sandbox: ${layers.join(" and ")}`;
+  return remoteUrlOf(binding) ? "remote: nothing runs on this machine" : toned("open", "no sandbox");
 }
 
 function describeSecret(binding: Binding, handle: string): string {

@@ -107,7 +107,9 @@ function authorityOf(event: Moment): Phrase[] {
     case "tool_binding_authorized":
       return [
         ...fact("grants") ? [toned("muted", `grants ${fact("grants").replaceAll(", ", " + ")}`)] : [],
-        fact("fences") ? toned("muted", `fence ${fact("fences").replaceAll(", ", " + ")}`) : toned("open", "no fence"),
+        fact("fences")
+          ? toned("muted", `sandbox ${fact("fences").replaceAll(", ", " + ")}`)
+          : toned("open", "no sandbox"),
       ];
     case "secret_handle_authorized":
       return [toned("plain", `secret ${fact("secret_handle")}`)];

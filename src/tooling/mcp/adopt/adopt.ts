@@ -74,7 +74,7 @@ export async function adopt({ moves }: Plan, folder: GatewayFolder, signal: Abor
 }
 
 /** Refuses the whole plan if it confines a server and this machine has no sandbox. */
-export function checkSandbox({ moves }: Plan): void {
+export function requireSandbox({ moves }: Plan): void {
   const found = moves.some(({ sandbox }) => sandbox) ? findSandbox() : undefined;
   if (found === undefined || "backEnd" in found) return;
   throw new ToubaError("HandlerSandboxUnavailable", `nothing was adopted: servers need a sandbox, and ${found.lack}`, {

@@ -4,7 +4,7 @@ import type { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isSame } from "../../../core/json/is_same.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
 import { findSandbox } from "../../../platform/sandbox/find_sandbox.ts";
-import { checkFence } from "../../../platform/sandbox/plan_fence.ts";
+import { checkSandbox } from "../../../platform/sandbox/plan_sandbox.ts";
 import { boundToServer } from "../survey_server.ts";
 import { type ClientConfig, type ClientEntry, goesThroughTouba, invalidEntry, isSwitchedOff } from "./client_config.ts";
 import { draftSandbox, type SandboxDraft } from "./draft_sandbox.ts";
@@ -90,7 +90,7 @@ function checkScopes(move: Move, folder: GatewayFolder): void {
   if (!move.sandbox || move.server in folder.servers) return;
   checkBackEnd(move.sandbox);
   try {
-    checkFence(boundToServer(folder.trialManifest(move.server, serverText(move)), move.server, {}));
+    checkSandbox(boundToServer(folder.trialManifest(move.server, serverText(move)), move.server, {}));
   } catch (thrown) {
     const help = `give it a narrower folder, keep ${resolve(MANIFEST_FILE)} elsewhere, or pass --unconfined`;
     throw invalidEntry(`it cannot be confined: ${asToubaError(thrown).message}`, help);

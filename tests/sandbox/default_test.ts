@@ -15,7 +15,7 @@ async function sh(folder, script) {
 
 test("every process is in the OS sandbox unless it opts out, or is a deno handler that starts nothing", async () => {
   for (
-    const [command, grants, required, fences] of [
+    const [command, grants, required, layers] of [
       ["sh", [], undefined, ["os"]],
       ["sh", [], false, []],
       ["deno", [], undefined, ["permissions"]],
@@ -26,7 +26,7 @@ test("every process is in the OS sandbox unless it opts out, or is a deno handle
   ) {
     const binding = { handler: handler(command, ["work.js"]), grants, sandbox: { required } };
     await using bench = new Bench({ files: { "work.js": "" }, binding });
-    assert.deepEqual(bench.admit(), fences);
+    assert.deepEqual(bench.admit(), layers);
   }
 });
 

@@ -44,7 +44,7 @@ Deno.test("the files that a run names are protected", async () => {
   assert.equal((await folder.run({}, "--state", "data/runs.sqlite")).reason, "HandlerSandboxScopeUnsupported");
 });
 
-Deno.test("the trace names the fences, and a required sandbox that cannot be had refuses", onLinux, async () => {
+Deno.test("the trace names the layers, and a required sandbox that cannot be had refuses", onLinux, async () => {
   const body = 'Deno.writeTextFileSync("out/ran", ""); return request;';
   using folder = new OneTool("deno", sdkHandler(body), {
     grants: ["filesystem_write"],

@@ -149,7 +149,7 @@ Deno.test("every back end holds for a user who is not root", { ignore: !IS_ROOT 
   const script = `chown -R 65534 .; mount --bind "$1" repository; mount --bind "$2" deno/npm
     export DENO_DIR="$PWD/deno" HOME="$PWD" TMPDIR="$PWD" NO_COLOR=1; cd repository
     exec setpriv --reuid 65534 --regid 65534 --clear-groups "$3" test -A --no-check --cached-only "$4"`;
-  const args = [REPOSITORY, npmCache, Deno.execPath(), "tests/fence/back_ends_test.ts"];
+  const args = [REPOSITORY, npmCache, Deno.execPath(), "tests/sandbox/back_ends_test.ts"];
   const { code, stdout, stderr } = await finish(
     folder.spawn(["unshare", "--mount", "sh", "-ec", script, "sh", ...args]),
   );

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Fence } from "../../core/authority/grants/permissions.ts";
+import type { Layer } from "../../core/authority/grants/permissions.ts";
 import { fileUrl } from "../../platform/files/file_url.ts";
 import { exists } from "../../platform/files/paths.ts";
 import { createFile } from "../../platform/files/write_file.ts";
@@ -26,9 +26,9 @@ console.log(JSON.stringify({ ok: true, value: got }));
 
 /**
  * Runs, through the real gate, a handler that is granted nothing and tries everything, on files and a listener made
- * for it. Gives the attempts that got through. With no `fence`, that shows which of them can be tried on this machine.
+ * for it. Gives the attempts that got through. With no `layer`, that shows which of them can be tried on this machine.
  */
-export async function tryFence(fence?: Fence): Promise<Attempt[]> {
+export async function tryLayer(layer?: Layer): Promise<Attempt[]> {
   const outside = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-doctor-" }));
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   listener.accept().then(greet).catch(() => {});
@@ -36,7 +36,7 @@ export async function tryFence(fence?: Fence): Promise<Attempt[]> {
     createFile(join(outside, "read.txt"), "was-read");
     createFile(join(outside, "module.mjs"), 'export default "was-imported";');
     const moduleUrl = fileUrl(join(outside, "module.mjs"));
-    const result = await runProbe(PROBE, { outside, moduleUrl, port: listener.addr.port, deno: OWN_DENO }, { fence });
+    const result = await runProbe(PROBE, { outside, moduleUrl, port: listener.addr.port, deno: OWN_DENO }, { layer });
     const gotThrough: Record<Attempt, boolean> = {
       "a read": result.includes("was-read"),
       "an import": result.includes("was-imported"),

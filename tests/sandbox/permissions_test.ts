@@ -126,7 +126,7 @@ Deno.test("a handler's code is its root, or its file alone where secrets live, a
   }
 });
 
-Deno.test("a scope that is a link works by either name, behind either fence", async () => {
+Deno.test("a scope that is a link works by either name, behind either layer of the sandbox", async () => {
   for (const required of Deno.build.os === "linux" ? [false, true] : [false]) {
     await using bench = benchFor("deno", sdkHandler("return Deno.readTextFileSync(request);"), {
       keepAlive: true,
@@ -138,7 +138,7 @@ Deno.test("a scope that is a link works by either name, behind either fence", as
   }
 });
 
-Deno.test("axios from the project's node_modules works inside the fence, and is held by it", async () => {
+Deno.test("axios from the project's node_modules works inside the sandbox, and is held by it", async () => {
   await using other = listen();
   await using listed = listen(({ url }) => url.endsWith("away") ? Response.redirect(other.url) : Response.json([1]));
   const source = sdkHandler("return (await axios.get(request)).data;", 'import axios from "axios";');

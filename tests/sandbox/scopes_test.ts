@@ -54,7 +54,7 @@ Deno.test("a link that moves after admission is caught when the process starts",
   await bench.failure("unsent", UNSUPPORTED);
 });
 
-Deno.test("a list that no fence enforces is refused", async () => {
+Deno.test("a list that no sandbox enforces is refused", async () => {
   for (const list of ["read_paths", "write_paths", "code_paths", "network_hosts", "commands"]) {
     await using bare = project({ handler: handler("node", ["work.mjs"]), sandbox: { required: false, [list]: [] } });
     assert.throws(() => bare.admit(), { code: UNSUPPORTED, message: new RegExp(list) });

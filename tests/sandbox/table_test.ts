@@ -42,16 +42,16 @@ const TABLE = [
 ];
 
 const COLUMNS = [
-  { command: "deno", apis: "Deno", file: "work.mjs", source: WITH_DENO_APIS, fences: ["permissions"] },
-  { command: "deno", apis: "node:", file: "work.mjs", source: WITH_NODE_APIS, fences: ["permissions"] },
-  { command: "deno", apis: "Deno", file: "work.mjs", source: WITH_DENO_APIS, fences: ["permissions", "os"] },
-  { command: "node", apis: "node:", file: "work.mjs", source: WITH_NODE_APIS, fences: ["os"], lacks: "sqlite" },
-  { command: "python3", apis: "Python", file: "work.py", source: IN_PYTHON, fences: ["os"], lacks: "import" },
+  { command: "deno", apis: "Deno", file: "work.mjs", source: WITH_DENO_APIS, layers: ["permissions"] },
+  { command: "deno", apis: "node:", file: "work.mjs", source: WITH_NODE_APIS, layers: ["permissions"] },
+  { command: "deno", apis: "Deno", file: "work.mjs", source: WITH_DENO_APIS, layers: ["permissions", "os"] },
+  { command: "node", apis: "node:", file: "work.mjs", source: WITH_NODE_APIS, layers: ["os"], lacks: "sqlite" },
+  { command: "python3", apis: "Python", file: "work.py", source: IN_PYTHON, layers: ["os"], lacks: "import" },
 ];
 
-for (const { command, apis, file, source, fences, lacks } of COLUMNS) {
+for (const { command, apis, file, source, layers, lacks } of COLUMNS) {
   for (const isGranted of [false, true]) {
-    const name = `${command} with ${apis} APIs behind ${fences.join(" and ")}, ${
+    const name = `${command} with ${apis} APIs behind ${layers.join(" and ")}, ${
       isGranted ? "granted" : "with no grant"
     }`;
     Deno.test(name, { ignore: Deno.build.os !== "linux" }, async () => {
@@ -61,7 +61,7 @@ for (const { command, apis, file, source, fences, lacks } of COLUMNS) {
           ? Response.redirect(other.url)
           : new Response("export {};", { headers: { "content-type": "text/javascript" } })
       );
-      const hasPermissions = fences.includes("permissions");
+      const hasPermissions = layers.includes("permissions");
       const files = {
         [`handlers/${file}`]: source,
         "handlers/beside.json": "{}",
@@ -78,7 +78,7 @@ for (const { command, apis, file, source, fences, lacks } of COLUMNS) {
           handler: handler(command, [`handlers/${file}`]),
           ...isGranted && { grants: GRANTS, secrets: ["API_KEY"] },
           sandbox: {
-            required: fences.includes("os"),
+            required: layers.includes("os"),
             read_paths: ["data"],
             write_paths: ["out", "data/shared"],
             network_hosts: [listed.host],
@@ -87,7 +87,7 @@ for (const { command, apis, file, source, fences, lacks } of COLUMNS) {
         },
       });
       if (command === "node") copySdk(bench.folder);
-      assert.deepEqual(bench.admit(), fences);
+      assert.deepEqual(bench.admit(), layers);
       const manifest = bench.folder.read("touba.manifest.json");
 
       const targets = {

@@ -4,8 +4,8 @@ import { nameOf } from "../../core/air/refs.ts";
 import { listsEndpoint, parseHostEntry } from "../../core/authority/grants/host_list.ts";
 import {
   effectivePermissions,
-  type Fence,
-  fencesOf,
+  type Layer,
+  layersOf,
   type Needs,
   OPT_OUT,
   type Permissions,
@@ -58,8 +58,8 @@ export interface Bound extends Site {
 /** A binding's effective permissions, with absolute paths and with its own code among the `code_paths`. */
 export type Scopes = Pick<Permissions, Scope>;
 
-export interface FencePlan {
-  fences: Fence[];
+export interface SandboxPlan {
+  layers: Layer[];
   scopes: Scopes;
   entry: HandlerEntry | undefined;
   protections: Protections;
@@ -76,25 +76,25 @@ export type Declared = Pick<Bound, "manifest" | "binding" | "protectedPaths" | "
 };
 
 /** Decides what a binding's handler may touch, and refuses a binding that no machine could hold to what it says. */
-export function checkFence(bound: Declared): FencePlan {
+export function checkSandbox(bound: Declared): SandboxPlan {
   const { manifest, binding, protectedPaths } = bound;
-  const fences = fencesOf(binding);
+  const layers = layersOf(binding);
   const entry = handlerEntry(manifest, binding);
   checkVariables(bound);
-  if (fences.includes("permissions")) checkDenoArguments(bound, entry);
+  if (layers.includes("permissions")) checkDenoArguments(bound, entry);
   checkLists(bound);
   checkBrokeredSecrets(bound);
   const protections = new Protections(manifest, protectedPaths);
-  return { fences, scopes: scopesOf(bound, protections, fences.length > 0 ? entry : undefined), entry, protections };
+  return { layers, scopes: scopesOf(bound, protections, layers.length > 0 ? entry : undefined), entry, protections };
 }
 
-/** As `checkFence`, and also refuses a binding that cannot start on this machine. */
-export function planFence(bound: Declared): FencePlan {
+/** As `checkSandbox`, and also refuses a binding that cannot start on this machine. */
+export function planSandbox(bound: Declared): SandboxPlan {
   const { manifest, binding } = bound;
-  const plan = checkFence(bound);
-  const { fences, entry } = plan;
+  const plan = checkSandbox(bound);
+  const { layers, entry } = plan;
   sandboxOf(bound);
-  const error = startError(manifest, binding, entry, fences.includes("permissions"));
+  const error = startError(manifest, binding, entry, layers.includes("permissions"));
   if (error) {
     const [message, help, ...field] = error;
     throw refusal(bound, "ToolHandlerProcessError", message, help, "handler", ...field);
@@ -104,7 +104,7 @@ export function planFence(bound: Declared): FencePlan {
 
 /** The back end that holds a binding's process, if it asks for the OS sandbox. Throws if this machine has none. */
 export function sandboxOf(bound: Declared): BackEnd | undefined {
-  if (!fencesOf(bound.binding).includes("os")) return undefined;
+  if (!layersOf(bound.binding).includes("os")) return undefined;
   const found = findSandbox();
   if ("backEnd" in found) return found.backEnd;
   const message = `requires the OS sandbox, and ${found.lack}`;
@@ -144,7 +144,7 @@ function checkVariables(bound: Declared): void {
       const message = `sets ${name} in variables, and that is the handle of a secret`;
       throw refusal(bound, "InvalidToolBindingManifest", message, "take it out of variables", ...field);
     }
-    if (RUNTIME_VARIABLE.test(name) && fencesOf(binding).includes("permissions")) {
+    if (RUNTIME_VARIABLE.test(name) && layersOf(binding).includes("permissions")) {
       const message = `sets ${name} in variables, which would configure the runtime inside Touba`;
       throw refusal(bound, "InvalidToolBindingManifest", message, "take it out of variables", ...field);
     }
@@ -165,7 +165,7 @@ function checkLists(bound: Declared): void {
   if (list) {
     const isForAny = SCOPES[list].enforcedBy.includes("os");
     const means = isForAny ? 'take "required": false out of its sandbox' : 'run it with "command": "deno"';
-    const message = `has sandbox.${list}, which no fence around it enforces`;
+    const message = `has sandbox.${list}, which no layer of its sandbox enforces`;
     throw refusal(bound, "HandlerSandboxScopeUnsupported", message, `${means}, or remove the list`, "sandbox", list);
   }
   sandbox.network_hosts?.forEach((host, index) => {
@@ -197,7 +197,7 @@ function checkBrokeredSecrets(bound: Declared): void {
 function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry | undefined): Scopes {
   const { manifest, binding } = bound;
   const { sandbox } = binding;
-  const isMasked = fencesOf(binding).includes("os");
+  const isMasked = layersOf(binding).includes("os");
   const project = manifestFolder(manifest);
 
   function refuseReach(reached: string | undefined, what: string, help: string, ...field: (string | number)[]): void {
