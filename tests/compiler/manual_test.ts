@@ -5,7 +5,7 @@ import { renderDiagnostic } from "../../src/core/errors/render.ts";
 import { airOf, compileText } from "./support.ts";
 
 function blocksOf(page: string, language: string) {
-  const text = Deno.readTextFileSync(new URL(`../../docs/${page}`, import.meta.url));
+  const text = Deno.readTextFileSync(new URL(`../../docs/reference/${page}`, import.meta.url));
   return [...text.matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, block]) => block);
 }
 
