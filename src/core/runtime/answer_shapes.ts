@@ -9,7 +9,7 @@ import type { Resolution } from "./questions.ts";
 const DECISIONS = ["approved", "rejected"] as const;
 const OUTCOMES = ["applied", "not_applied", "failed"] as const;
 
-/** The fields of an answer that comes as JSON. A front end takes those that its callers may give. */
+/** The schemas for the fields of an answer given as JSON. Each front end picks the fields that its callers may set. */
 export const ANSWER_FIELDS = {
   decision: oneOf(DECISIONS),
   remember: v.optional(oneOf(REMEMBER_SCOPES)),
@@ -21,7 +21,7 @@ export const ANSWER_FIELDS = {
   result: v.optional(v.unknown()),
 };
 
-/** `code` is the front end's own for a malformed request. */
+/** `code` is the error code that the front end uses for a malformed request. */
 export function toResolution(given: { outcome: Resolution["outcome"]; result?: unknown }, code: Code): Resolution {
   const { outcome, result } = given;
   if (outcome === "applied") return { outcome, result: (result ?? null) as Value };

@@ -84,7 +84,7 @@ export async function awaitDecision(run: Run, frame: Frame, site: Site, request:
   return answer;
 }
 
-/** As `awaitDecision`, where anything but a yes stops the run. */
+/** Like `awaitDecision`, but a rejection or an expiry stops the run. */
 export async function requireApproval(run: Run, frame: Frame, site: Site, request: ApprovalRequest): Promise<Decided> {
   const answer = await awaitDecision(run, frame, site, request);
   if (answer.decision !== "approved") throw new Halt("stopped", `human_approval_${answer.decision}`);
@@ -92,8 +92,8 @@ export async function requireApproval(run: Run, frame: Frame, site: Site, reques
 }
 
 /**
- * What to record for a decision given now, from whichever front end. A passed deadline beats it. A decision that the policy
- * refuses is not recorded, so the right person can still give theirs.
+ * Checks a decision from any front end and returns what to record. After the deadline it counts as expired. A decision
+ * that the policy refuses throws and is not recorded, so the right person can still give theirs.
  */
 export function validateDecision(
   guard: LeakGuard,

@@ -3,8 +3,9 @@ import { isSpentBudget } from "./budget.ts";
 import type { Frame } from "./frame.ts";
 
 /**
- * Runs `work` in `frame`, and gives its failure as a value if the program may go on from it. It may not once an effect
- * has, or may have, happened during `work`: whatever came next would act on a world that it does not know.
+ * Runs `work` in `frame`, and returns its error as a value if the program may recover from it. If a side effect may
+ * have happened during `work`, the error is thrown instead, because a fallback would not know what state it starts
+ * from.
  */
 export async function attempt<T>(frame: Frame, work: () => Promise<T>): Promise<{ value: T } | { error: ToubaError }> {
   const effectsBefore = frame.effects;

@@ -1,4 +1,4 @@
-/** The audit's events, and which of them a run's trace comes to. */
+/** The kinds of audit events, and how they are derived from a run's trace. */
 
 import type { Ref } from "../air/model.ts";
 import type { RememberScope } from "../authority/rules/remembering.ts";
@@ -7,8 +7,8 @@ import { parseRoundKey, siteKeyOf } from "./journal_keys.ts";
 import type { TraceEvent } from "./trace.ts";
 
 /**
- * What came of a call. One that is `refused` was stopped by a rule or a person, and one that `failed` by its handler.
- * One that is `unfinished` has no outcome yet.
+ * The outcome of a call. `refused` means that a rule or a person stopped it, `failed` that its handler failed, and
+ * `unfinished` that it has no outcome yet.
  */
 export type CallVerdict = "allowed" | "refused" | "failed" | "waiting" | "unfinished";
 
@@ -30,14 +30,14 @@ export interface Actor {
   via?: "cli" | "console" | "api" | "mcp" | "library" | "signal";
 }
 
-/** Names, codes and times. Never a business value or a secret. */
+/** One entry of the audit log. It holds names, codes and times, and never a business value or a secret. */
 export interface AuditEvent extends Actor {
   time: string;
   kind: AuditKind;
-  /** The path of the call or the approval within its run. Events with the same one tell of the same call. */
+  /** The path of the call or the approval within its run. All the events of one call have the same path. */
   step?: string;
   tool?: Ref;
-  /** Where the call stands after this event. Its last event therefore says all that `touba audit` prints. */
+  /** The call's verdict as of this event. `touba audit` therefore needs only the last event of each call. */
   verdict?: CallVerdict;
   code?: string;
   approver?: string;
@@ -47,12 +47,12 @@ export interface AuditEvent extends Actor {
   host?: string;
   /** `approved`, `rejected` or `expired`; or for an effect, `applied`, `not_applied` or `failed`. */
   decision?: string;
-  /** The file that a change of policy is in, or a person's own key or login; and the process that read the file. */
+  /** The file whose policy changed, or the personal key or login concerned. `process` is what read that file. */
   subject?: string;
   process?: string;
   /** A change of policy, as a digest and in words. */
   digest?: string;
-  /** For an answer that is remembered `always`: the digest of the manifest before that was written into it. */
+  /** For an answer that is remembered `always`: the manifest's digest before the answer was written into it. */
   previous_digest?: string;
   scope?: RememberScope;
   changes?: readonly string[];
@@ -65,10 +65,10 @@ export interface EarlierEvents {
   open(): AuditEvent[];
 }
 
-/** These say only that a call is under way, so they are left out when its next event is written with them. */
+/** These events only say that a call is under way, so each is dropped if the call's next event is in the same batch. */
 const PROVISIONAL: AuditKind[] = ["call_started", "call_sent"];
 
-/** The events that a stretch of a run's trace adds to the audit. */
+/** Returns the audit events for a new part of a run's trace. */
 export function auditEventsOf(trace: TraceEvent[], earlier: EarlierEvents): AuditEvent[] {
   const events = new Set<AuditEvent>();
   const latest = new Map<string, AuditEvent>();
@@ -93,7 +93,7 @@ export function auditEventsOf(trace: TraceEvent[], earlier: EarlierEvents): Audi
   return [...events];
 }
 
-/** The keys of an approval name a round of the call. */
+/** Returns the path of a call. An approval's key also has a round number, which is removed. */
 export function stepOf(key: string): string {
   return parseRoundKey(key)?.call ?? key;
 }
@@ -143,7 +143,7 @@ function eventFor(event: TraceEvent, step: string, last: () => AuditEvent | unde
       return ofCall("approval_requested", { verdict: "waiting" }) ?? { time, kind: "approval_requested", step };
     case "human_approval_decided": {
       const asked = last() ?? { step };
-      // A decision from outside was written when it was given, which may be long before the run goes on.
+      // A decision given from outside the run was already logged at that time, which may be long before the resume.
       if ("decision" in asked && asked.decision !== undefined) return undefined;
       return decisionEvent(asked, time, String(payload.decision), { by: payload.subject_ref as string | undefined });
     }
@@ -160,7 +160,7 @@ function eventFor(event: TraceEvent, step: string, last: () => AuditEvent | unde
   }
 }
 
-/** What becomes of a call that is still open when its run ends. One that was sent may yet have acted. */
+/** The closing event for a call that is still open when its run ends. If it was sent, it may have taken effect. */
 function cutShort(call: AuditEvent, { observed_at, payload }: TraceEvent): AuditEvent | undefined {
   if (call.verdict !== "waiting" && call.verdict !== "unfinished") return undefined;
   const code = String(payload.reason);
@@ -171,7 +171,7 @@ function cutShort(call: AuditEvent, { observed_at, payload }: TraceEvent): Audit
   return { ...after(call, observed_at, "call_cancelled"), verdict: mayHaveActed ? "unfinished" : "refused", code };
 }
 
-/** The next event of a call, with what stays true of it. */
+/** Starts a call's next event, copying the fields that do not change from its last one. */
 function after({ step, tool, started_at, approver }: Partial<AuditEvent>, time: string, kind: AuditKind): AuditEvent {
   return { time, kind, step, tool, started_at, approver };
 }

@@ -142,7 +142,7 @@ export class Body implements CallScope {
     if (clause.failure_as !== null) inner.set(clause.failure_as, failureRecord(error), errorLabel(error));
     const exit = await this.#block(clause.body, inner);
     if (exit || into === null) return exit;
-    // A block that goes on has given the result's name a value of its own.
+    // A handler block that falls through must have assigned the result's variable itself.
     const value = inner.get(into);
     if (value === undefined) return illTyped(clause);
     scope.set(into, value, inner.labelOfName(into));
@@ -182,7 +182,7 @@ export class Body implements CallScope {
   }
 
   async #while(loop: Air.While, scope: Scope): Promise<Exit> {
-    // Nothing that its condition reads can change unless it carries a value, so a plain while is held much shorter.
+    // A `while` that carries no value cannot change its own condition, so it gets a much lower limit.
     const limit = this.run.spec.max_loop_iterations ?? (loop.carries ? MAX_FOR_TURNS : MAX_WHILE_TURNS);
     await this.#startCarrying(loop, scope);
     for (let turn = 0; asBoolean(await compute(this.run, loop.condition, scope), loop.condition); turn++) {
@@ -240,8 +240,8 @@ export class Body implements CallScope {
 }
 
 /**
- * Whoever decides how often a loop turns decides what a count or a total comes to. So inside a turn, a carried value is
- * as untrusted as the number of `turns`. One that `next` merely picks comes out with its own label.
+ * Whoever controls the number of iterations also controls any count or total. So inside the loop, a carried value
+ * inherits the label of the iteration count, `turns`. A value that `next` only selects keeps its own label.
  */
 function turnScope({ carries }: Air.For | Air.While, scope: Scope, turns: Label): Scope {
   if (!carries || !turns) return scope;
@@ -250,7 +250,7 @@ function turnScope({ carries }: Air.For | Air.While, scope: Scope, turns: Label)
   return inner;
 }
 
-/** Puts what `next` carries in the scope around the loop. Only a `give` leaves the loop. */
+/** Stores the values that `next` carries in the scope around the loop. Only `give` leaves the loop. */
 function endTurn(exit: Exit, scope: Scope): Exit {
   if (!exit || "given" in exit) return exit;
   for (const [name, { value, label }] of exit.next) scope.set(name, value, label);

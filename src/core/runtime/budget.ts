@@ -17,7 +17,7 @@ const BUDGETS: Record<Limit, { code: Code; unit: string }> = {
 
 const RECOUNTED = ["max_steps", "max_agent_invocations", "max_tokens"] as const;
 
-/** What a run may spend. Steps, agent invocations and tokens carry over a resume because a replay counts them again. */
+/** What a run may spend. Steps, agent invocations and tokens are not stored, because a replay counts them again. */
 export class Budget {
   readonly limits: RunLimits = {};
   readonly #spent = { max_steps: 0, max_tool_calls: 0, max_agent_invocations: 0, max_provider_calls: 0, max_tokens: 0 };
@@ -31,7 +31,9 @@ export class Budget {
     }
   }
 
-  /** Counts recorded calls before any is replayed, or one branch could spend what a slower replay has yet to claim. */
+  /**
+   * Counts all recorded calls before replay starts. Otherwise a fast branch could spend what a slower one already had.
+   */
   carryOver(recordedKeys: readonly string[]): void {
     for (const key of recordedKeys) {
       if (isFirstRoundKey(key)) this.#spent.max_tool_calls++;
@@ -39,18 +41,18 @@ export class Budget {
     }
   }
 
-  /** Counts more, and gives the refusal if that was too much. */
+  /** Adds to a count, and returns an error if the count is now over its limit. */
   charge(limit: Counted, amount = 1): ToubaError | undefined {
     this.#spent[limit] += amount;
     return this.#spent[limit] > (this.limits[limit] ?? Infinity) ? this.refusal(limit) : undefined;
   }
 
-  /** The refusal if nothing is left, for work whose cost is known only afterwards. */
+  /** Returns an error if nothing is left. It is for work whose cost is known only afterwards. */
   exhausted(limit: Counted): ToubaError | undefined {
     return this.#spent[limit] >= (this.limits[limit] ?? Infinity) ? this.refusal(limit) : undefined;
   }
 
-  /** What a replay counts again may turn out, in another branch, to have left nothing for a new call. */
+  /** Returns an error if replaying another branch has pushed a count over its limit, so that no new call starts. */
   overdrawn(): ToubaError | undefined {
     const limit = RECOUNTED.find((each) => this.#spent[each] > (this.limits[each] ?? Infinity));
     return limit && this.refusal(limit);

@@ -32,7 +32,7 @@ export interface CallScope {
   invoke: Invoke;
 }
 
-/** A call whose arguments are the values of the same names. What is missing is left for the check to name. */
+/** Builds a call that takes each argument from the variable of the same name. A later check reports missing ones. */
 export function byName(callee: Callable, scope: Scope, node: Node): Invocation {
   const names = callee.takes.map(({ name }) => name).filter((name) => scope.get(name) !== undefined);
   const args = Object.fromEntries(names.map((name) => [name, scope.get(name)!]));
@@ -80,15 +80,15 @@ export async function runParallel({ run, frame, invoke }: CallScope, node: Paral
     frame.resultLabel = branches.reduce((label, branch) => join(label, branch.resultLabel), outer(itemLabel));
     return capped(outcomes.map((each) => (each as PromiseFulfilledResult<Value>).value), node);
   }
-  // A branch may end without a record of its own, and a replay must still know that it had started.
+  // A branch may end without writing any record, and a replay must still know that it had started.
   await frame.journal.once(branchStartedKey(key, outcomes.length - 1), () => "started");
   if (!ends.every(isCatchable)) frame.forbidFallback();
   throw endOfAll(run, ends);
 }
 
-/** The one end that stands for those of all the branches. Trying it again then tries each of them again. */
+/** Picks one error to stand for all the branches that ended early. Retrying it retries every one of them. */
 function endOfAll({ retryable, failedRounds }: Run, ends: unknown[]): unknown {
-  // Nobody is asked to approve part of a list that has already failed.
+  // A failure takes precedence over a pause, so that nobody is asked to approve part of a list that has already failed.
   const first = ends.find((end) => !(end instanceof Halt && end.isPause)) ?? ends[0];
   if (!(first instanceof ToubaError)) return first;
   const failures = ends.filter((end) => end instanceof ToubaError);

@@ -40,7 +40,7 @@ export class Clock implements Disposable {
     this.#start();
   }
 
-  /** Its reason is what the run ends with. */
+  /** Aborts when the run must end. Its `reason` is the error that the run ends with. */
   get signal(): AbortSignal {
     return this.#abort.signal;
   }
@@ -67,12 +67,12 @@ export class Clock implements Disposable {
     this.check();
   }
 
-  /** After a real wait, in which all else had its turn. It spares the run a yield, which takes a millisecond. */
+  /** Call this after real I/O, when other tasks have had their turn. It saves a yield, which takes a millisecond. */
   beginTurn(): void {
     this.#turnEnds = performance.now() + MAX_TURN_MS;
   }
 
-  /** Waits for a person. Their time is not the run's. */
+  /** Stops the clock during `wait`, because time spent waiting for a person does not count against the run. */
   async whileStopped<T>(wait: () => Promise<T>): Promise<T> {
     if (this.#waits++ === 0) this.#stop();
     try {
@@ -103,7 +103,7 @@ export class Clock implements Disposable {
   }
 }
 
-/** Settles as `work` does, or rejects as soon as `signal` aborts, even if `work` pays it no heed. */
+/** Settles as `work` does, or rejects as soon as `signal` aborts, even if `work` ignores the signal. */
 export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);

@@ -19,11 +19,11 @@ export interface DryRun {
   /** Each tool that the entry can reach. `fences` is `null` where they could not be worked out. */
   tools: { tool_ref: string; allowed: boolean; fences: Layer[] | null }[];
   faults: Diagnostic[];
-  /** What would stop only some calls, or let through more than it seems to. */
+  /** Problems that would stop only some calls, and rules that allow more than they seem to. */
   warnings: Diagnostic[];
 }
 
-/** How the run would be started. A server names the initiator of each run, and has a journal. */
+/** How the run would be started. A server, for example, always has an initiator and a journal. */
 export interface Start {
   hasInitiator: boolean;
   hasJournal: boolean;
@@ -107,7 +107,7 @@ function checkTool({ program, todaysProgram, bound, secrets }: Host, tool: Tool,
       program,
       todaysProgram,
       manifest: bound.manifest,
-      // Whether a caller has a key of their own is known only when they call.
+      // Whether a caller has their own key is known only at the time of the call.
       resolveSecret: (handle) => secrets.isPerIdentity?.(handle) ? "" : secrets.current().resolve(handle, Date.now()),
       planLayers: (tool, binding) => bound.handlers.admit(tool, binding, bound.manifest),
     },

@@ -15,7 +15,10 @@ export function selectEntry(program: Program, wanted?: string): Callable {
   });
 }
 
-/** What a server was told to offer. Naming a tool there is the operator's consent to calling it directly. */
+/**
+ * Finds an entry that a server exposes. Any tool qualifies, since exposing it is the operator's consent to direct
+ * calls.
+ */
 export function selectExposed(program: Program, wanted: string): Callable {
   const all = callables(program);
   const [entry, ...namesakes] = all.filter(({ ref }) => ref === wanted || nameOf(ref) === wanted);

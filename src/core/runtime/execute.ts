@@ -44,7 +44,7 @@ interface Ending extends Pick<RunResult, "status" | "reason" | "result" | "error
   isFinal: boolean;
 }
 
-/** Runs an entry as far as it goes, replaying what the journal holds. Every way to end is a result. */
+/** Runs an entry as far as it can go, replaying what the journal holds. Failures and pauses are returned as results. */
 export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Promise<RunResult> {
   const { program, bound } = host;
   const budget = new Budget(program.air.limits, bound?.manifest.value.run_limits, spec.limits);
@@ -78,7 +78,7 @@ export async function execute(host: Host, spec: RunSpec, attempt: Attempt): Prom
   const { run_id, entry_ref } = spec;
   const entry = program.callable(entry_ref);
   const site = { key: "0", ref: entry_ref, node: entry };
-  // A resume starts and completes again, so these two events are told apart by their position.
+  // Every resume emits `run_started` and `run_completed` again, so their ids include their position in the trace.
   const position = run.trace.events.length;
   run.trace.emit("run_started", site, { entry_ref, resumed: position > 0, ...budget.limits }, position);
 

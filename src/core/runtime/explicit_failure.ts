@@ -10,11 +10,14 @@ export function explicitFailure(routine: Routine, failure_code: string, message:
   });
 }
 
-/** A caught error as the built-in record `Failure`. The code and the words of a `fail` or a handler stand before Touba's. */
+/**
+ * Converts a caught error to the built-in record `Failure`. If a `fail` statement or a handler gave its own code and
+ * message, those are used instead of Touba's.
+ */
 export function failureRecord({ code, message, facts }: ToubaError): Fields {
   const own = facts.failure_code ?? facts.handler_error_code;
   if (own === undefined) return { code, message };
-  // A journal keeps one message, in which their words follow their code.
+  // The journal keeps only the combined message, in which the original text follows the original code.
   const start = message.indexOf(` ${own}: `);
   return { code: String(own), message: start === -1 ? message : message.slice(start + ` ${own}: `.length) };
 }

@@ -19,7 +19,7 @@ export function fromFailure(failure: Failure): ToubaError {
   return new ToubaError(failure.code, failure.message, failure);
 }
 
-/** Turns a refusal into a value, which a journal can record. Anything else that is thrown goes on its way. */
+/** Catches a `ToubaError` and returns it as a value that a journal can record. Any other error is rethrown. */
 export async function orFailure<T>(work: () => T | Promise<T>): Promise<T | { failure: Failure }> {
   try {
     return await work();

@@ -1,8 +1,9 @@
 import type { FanOut, Journal } from "./ports/journal.ts";
 
 /**
- * The fan-out of a journal that is read by key. `startedBefore` branches began in earlier attempts, and all run again
- * even if one of them fails at once on replay: the others may have had effects, or be waiting for someone.
+ * Implements `Journal.fanOut` for a journal whose records are looked up by key. The first `startedBefore` branches
+ * began in earlier attempts. They all run again even if one fails on replay, because the others may have had side
+ * effects or be waiting for someone.
  */
 export async function fanOutByKey<T>(
   journal: Journal,

@@ -7,9 +7,9 @@ import type { Journal } from "./ports/journal.ts";
 export class Frame {
   /** The innermost agent that this frame works for. */
   readonly agent: { declaration: Agent; path: string } | undefined;
-  /** Counts what has, or may have, changed the world from here or below. No failure is caught across a change. */
+  /** Counts the side effects that may have happened in this frame or below. A failure after one cannot be caught. */
   effects = 0;
-  /** The label of the last result: that of a call made from here, and in the end this invocation's own. */
+  /** The label of the latest call's result. When the invocation ends, it is the label of its own result. */
   resultLabel: Label;
   /** The untrusted data seen by the model that this frame works for. */
   steeredBy: Label;

@@ -10,7 +10,7 @@ export type CancelReason = "cancelled" | "timeout";
 
 const PAUSES = { approval: "human_approval_pending", interaction: "user_input_pending", wait: "wait_pending" } as const;
 
-/** Ends a run that has not failed. It is no `ToubaError`, so no `on failure` can catch it. */
+/** Ends a run that has not failed. It is not a `ToubaError`, so that `on failure` cannot catch it. */
 export class Halt extends Error {
   constructor(readonly status: "stopped" | "cancelled", readonly reason: StopReason | CancelReason) {
     super(reason);

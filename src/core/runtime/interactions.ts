@@ -39,7 +39,7 @@ export async function ask(
   throw Halt.pauseFor(question);
 }
 
-/** Lets text reach a person unless it holds a secret, and records which, so that a replay does the same. */
+/** Shows text to a person unless it holds a secret. The verdict is recorded, so that a replay takes the same path. */
 async function present(run: Run, frame: Frame, site: Site, text: string, deliver?: () => void): Promise<void> {
   const verdict = await frame.journal.once<{ shown: true; text: string } | { failure: Failure }>(
     site.key,

@@ -20,7 +20,7 @@ import type { Site } from "./trace.ts";
 export const invoke: Invoke = async (run, caller, invocation) => {
   const { callee, args, node, unchecked } = invocation;
   const site = { key: caller.nextKey(), ref: callee.ref, node };
-  // A function touches nothing, and one in a loop would bury the events that matter.
+  // Inner function calls are not traced: they have no side effects, and one in a loop would flood the trace.
   const isTraced = callee.kind !== "function" || caller.owner === undefined;
   const call = {
     call_id: `${run.spec.run_id}:${site.key}`,
@@ -68,7 +68,7 @@ function enter(run: Run, caller: Frame, site: Site, invocation: Invocation): Pro
 }
 
 async function runRoutine(run: Run, frame: Frame, routine: Routine, { args, label }: Invocation): Promise<Value> {
-  // Going on from a fresh stack keeps deep recursion through nested blocks from overflowing it.
+  // Awaiting continues on a fresh stack, so that deep recursion through nested blocks cannot overflow it.
   await undefined;
   const ending = await attempt(frame, async () => {
     const { value, isGiven } = await new Body(run, frame, routine, invoke).execute(Scope.of(args, label));
@@ -95,7 +95,7 @@ function checkTakenByName({ host }: Run, callee: Callable, args: Fields): void {
   throw new ToubaError("CallArgumentsInvalid", message, { help: "pass each argument explicitly: with NAME as VALUE" });
 }
 
-/** For the results that the compiler could not type: a body's last value, and a fallback's. */
+/** Checks the results that the compiler could not type: a body's last value, and a fallback's result. */
 function checkGives({ host }: Run, routine: Routine, value: Value): Value {
   const fault = routine.gives === null ? undefined : checkValue(host.program, routine.gives, value);
   if (!fault) return value;

@@ -43,7 +43,7 @@ export function roundKey(key: string, round: number): string {
   return `${key}_${round}`;
 }
 
-/** The record that follows an announced dispatch. A journal that stops between the two leaves the effect unknown. */
+/** The key for the outcome of an announced dispatch. If only the announcement is recorded, the outcome is unknown. */
 export function outcomeKey(roundKey: string): string {
   return `${roundKey}!`;
 }
@@ -67,7 +67,7 @@ export function kindOfKey(key: string): string | undefined {
   return /^[a-z]+/.exec(key)?.[0];
 }
 
-/** An event's id starts with the key of the step that it tells of. */
+/** An event's id starts with the key of the step that it is about. */
 export function siteKeyOf({ event_id }: TraceEvent): string {
   return event_id.slice(0, event_id.indexOf(":"));
 }
@@ -99,7 +99,7 @@ export function isInBranch(key: string): boolean {
 export function startedBranches(keys: Iterable<string>): Map<string, number> {
   const started = new Map<string, number>();
   for (const key of keys) {
-    // The key of an answer starts with a word, and always has a sibling that does not.
+    // Keys of answers, which start with a word, can be skipped: each has a sibling key that starts with the path.
     if (!/^\d/.test(key)) continue;
     for (const branch of key.matchAll(/-(\d+)\./g)) {
       const fan = key.slice(0, branch.index);

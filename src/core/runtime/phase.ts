@@ -2,11 +2,11 @@ import type { OpenQuestions } from "./questions.ts";
 import type { RunReport } from "./result.ts";
 
 /**
- * Where a run stands, by what would take it further:
+ * The state of a run, named by what it needs in order to continue:
  *
  * - `running`: nothing, since a process has it.
  * - `waiting`: an answer, or a deadline.
- * - `unresolved`: an operator's word on an effect whose outcome is unknown.
+ * - `unresolved`: an operator's finding on a side effect whose outcome is unknown.
  * - `resumable`: a resume.
  * - `done`: it is over.
  */
@@ -15,7 +15,7 @@ export type Phase = (typeof PHASES)[number];
 
 type Standing = Pick<RunReport, "status"> & Partial<OpenQuestions>;
 
-/** `isFinal` says whether a failure or a cancellation is for good, which only whoever ended the attempt knows. */
+/** `isFinal` says whether a failure or a cancellation is permanent. Only the code that ended the attempt knows that. */
 export function phaseOf(run: Standing, isFinal = true): Phase {
   const { status, pending_approvals = [], pending_interactions = [], unresolved_effects = [], pending_waits = [] } =
     run;
@@ -33,7 +33,7 @@ export function isOver(run: Pick<RunReport, "status" | "phase"> & { is_cancelled
   return run.phase === "done" && run.status !== "failure";
 }
 
-/** Whether a run has an outcome for its caller. An operator may still take an unresolved or resumable one further. */
+/** Whether a run has an outcome to give its caller. An operator may still continue an unresolved or resumable run. */
 export function hasEnded({ status, phase }: Pick<RunReport, "status" | "phase">): boolean {
   return phase !== "running" && phase !== "waiting" && status !== "interrupted";
 }

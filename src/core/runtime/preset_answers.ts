@@ -55,7 +55,7 @@ export class PresetAnswers {
   }
 }
 
-/** Branches of `parallel` ask in no set order, so a list of unlike answers would be dealt out by chance. */
+/** Branches of a `parallel` ask in no fixed order, so different answers in a list would be assigned at random. */
 function checkOrderIsKnown(questionId: string, answers: unknown[], code: Code): void {
   if (!isInBranch(questionId) || answers.every((answer) => isSame(answer, answers[0]))) return;
   throw new ToubaError(code, "a list of different answers cannot be matched to the branches of a parallel", {

@@ -13,13 +13,13 @@ export interface PendingApproval {
   /** What is being approved. For a tool's own policy, the call's arguments. */
   context: Value;
   policy: Policy;
-  /** Whom `policy.distinct_from` speaks of. */
+  /** The people that `policy.distinct_from` refers to. */
   initiator: string | null;
   previous_signer: string | null;
   expires_at: string | null;
-  /** Why it is asked, if not only because a policy always asks. */
+  /** Why approval is needed, if there is a reason besides a policy that always asks. */
   causes?: Cause[];
-  /** What a yes can be remembered as, if it can. */
+  /** How an approval may be remembered. Absent if it may not be. */
   remember?: Rememberable;
 }
 
@@ -37,7 +37,7 @@ export interface UnresolvedEffect {
   tool_ref: Ref;
   effect_id: string;
   arguments: Value;
-  /** Set when the handler said that the call acted, so that only its result is missing. */
+  /** Set when the handler said that the call took effect, so that only its result is missing. */
   acted?: true;
 }
 
@@ -53,7 +53,9 @@ export interface HumanDecision extends Signer {
   comment?: string;
 }
 
-/** A call that did not act is made again after `not_applied`. After `failed`, the program gets a failure to catch. */
+/**
+ * An operator's finding. After `not_applied` the call is sent again. After `failed` the program gets an error to catch.
+ */
 export type Resolution = { outcome: "applied"; result: Value } | { outcome: "not_applied" | "failed" };
 
 interface Answers {
@@ -73,8 +75,9 @@ export interface OpenQuestions {
   /** Absent when there are none. */
   pending_waits?: PendingWait[];
   /**
-   * The calls of a failed run that an operator may resolve, though the run does not wait for that: one that a resume
-   * would send again under its idempotency key, and one that acted and gave no usable result. Absent when there are none.
+   * The calls of a failed run that an operator may resolve, though the run does not wait for that. They are those that
+   * a resume would resend under their idempotency key, and those that took effect without a usable result. Absent when
+   * there are none.
    */
   resolvable_effects?: UnresolvedEffect[];
 }
@@ -88,7 +91,7 @@ export function questionsOf(open: OpenQuestions): Question[] {
   return [...open.pending_approvals, ...open.pending_interactions, ...open.unresolved_effects];
 }
 
-/** The instants at which time alone answers a question, soonest first. */
+/** The deadlines of a run's approvals and waits, soonest first. */
 export function deadlinesOf(open: OpenQuestions): { question: PendingApproval | PendingWait; at: number }[] {
   const questions = [...open.pending_approvals, ...open.pending_waits ?? []];
   return questions.flatMap((question) => {

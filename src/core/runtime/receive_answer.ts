@@ -6,8 +6,8 @@ import type { Answer, Question } from "./questions.ts";
 import type { Run } from "./run.ts";
 
 /**
- * The answer to a question, from the journal or from `ask`. A refused answer is recorded too, in case a fallback catches
- * it; if it ends the run it is forgotten, so that a better one can still be given.
+ * Gets the answer to a question, from the journal or from `ask`. A refused answer is recorded too, in case a fallback
+ * catches the error. If the error ends the run, the record is dropped, so that a valid answer can still be given.
  */
 export async function receiveAnswer<Q extends Question>(
   run: Run,
@@ -23,7 +23,7 @@ export async function receiveAnswer<Q extends Question>(
   throw error;
 }
 
-/** Waits for a person who is at hand, with the run's clock stopped. */
+/** Waits for a person's reply, with the run's clock stopped. */
 export async function waitFor<T>({ clock }: Run, reply: Promise<T> | undefined): Promise<T | undefined> {
   return reply && await clock.whileStopped(() => unlessAborted(clock.signal, reply));
 }

@@ -53,7 +53,7 @@ export function refusedResult(error: ToubaError, run: Partial<Trace["run"]> = {}
   return { ...blank, reason: error.code, errors: error.diagnostics };
 }
 
-/** A failure with nothing in it yet, which fixes the order of the keys. */
+/** An empty failure for callers to fill in. Starting from it gives every result the same order of keys. */
 export function blankResult(run: Trace["run"], events: TraceEvent[]): RunResult {
   return {
     schema_version: RESULT_VERSION,

@@ -26,12 +26,12 @@ export interface RunSpec extends Caller {
   label?: Label;
   /** The untrusted data that the caller, if it is a model, has seen. */
   steered_by?: Label;
-  /** For a question of Touba's own, which is a run of one approval: what a yes can be remembered as. */
+  /** For a question that Touba itself asks, which is a run of a single approval: how the answer may be remembered. */
   remember?: Rememberable;
   limits?: RunLimits;
   max_loop_iterations?: number;
   max_agent_steps?: number;
-  /** Agents go on as they began: the two ways of deciding leave different records. */
+  /** Stored so that a resume decides the same way, since providers and presets leave different records. */
   has_provider: boolean;
   /** What each agent calls when there is no provider, by agent ref. */
   agent_decisions?: Record<Ref, { target_ref: Ref; arguments?: Fields }>;
@@ -43,7 +43,7 @@ export interface Run {
   readonly spec: RunSpec;
   readonly caller: Caller;
   readonly client: McpClient | undefined;
-  /** Tells a dispatch that this attempt recorded from one that a dead attempt left behind. */
+  /** This attempt's id, which distinguishes its dispatches from those that a crashed attempt left behind. */
   readonly attempt: string;
   readonly budget: Budget;
   readonly clock: Clock;
@@ -55,15 +55,15 @@ export interface Run {
   readonly unanswered: (Question | PendingWait)[];
   /** The failed calls that an operator may resolve, though the run does not wait for that. */
   readonly resolvable: UnresolvedEffect[];
-  /** Told of a handler's bug that an agent went on from, and that the run's result therefore does not show. */
+  /** Called when an agent recovers from a handler's bug, which the run's result would otherwise hide. */
   readonly onHandlerBug?: (error: ToubaError) => void;
-  /** Failures that are worth trying again, with their journal keys. The one that ends the run is forgotten. */
+  /** Failures that are worth trying again, with their journal keys. If one ends the run, its records are dropped. */
   readonly retryable: WeakMap<ToubaError, string[]>;
   /** The rounds of tool calls that ended in a failure, and that an operator may retry if it ends the run. */
   readonly failedRounds: WeakMap<ToubaError, string[]>;
   /** The rounds whose dispatch this attempt leaves with an unknown outcome, in any branch. */
   readonly lostRounds: Set<string>;
-  /** If the refusal of an answer ends the run, its question is still open. */
+  /** The question behind each refused answer. It stays open if that refusal ends the run. */
   readonly refusedAnswers: WeakMap<ToubaError, Question>;
   /** The whole of each error that an MCP server reported. */
   readonly reported: WeakMap<ToubaError, ReportedError>;

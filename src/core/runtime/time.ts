@@ -30,7 +30,9 @@ export const REAL_TIME: Time = {
   maxInlineWaitMs: 5000,
 };
 
-/** A day in UTC, or an instant with its zone. One with no zone would mean something else on each machine. */
+/**
+ * Parses a day, taken as UTC, or a time with its zone. A time with no zone is refused, since machines would disagree.
+ */
 export function parseInstant(text: string): Date | undefined {
   const day = /^(\d{4}-\d\d-\d\d)(T.+(Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
   // Date would read 31 February as a day of March.
@@ -40,7 +42,9 @@ export function parseInstant(text: string): Date | undefined {
 
 let second = { start: 0, text: "" };
 
-/** The present, as `toISOString` writes it. That is slow, and every event needs one, so it is asked once a second. */
+/**
+ * The current time in ISO format. Every event needs one and `toISOString` is slow, so each second's prefix is cached.
+ */
 export function timestamp(): string {
   const now = Date.now();
   const ms = now % 1000;

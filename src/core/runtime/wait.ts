@@ -6,7 +6,7 @@ import type { Run } from "./run.ts";
 import { END_OF_TIME } from "./time.ts";
 import type { Site } from "./trace.ts";
 
-/** The statement `wait`. Its end is fixed when it is first reached, so no restart makes it longer. */
+/** Runs the statement `wait`. Its end time is recorded when it is first reached, so a restart does not extend it. */
 export async function wait(run: Run, { journal }: Frame, site: Site, ms: number): Promise<void> {
   const { time, trace } = run;
   const id = answerKey("wait", site.key);
@@ -18,7 +18,7 @@ export async function wait(run: Run, { journal }: Frame, site: Site, ms: number)
     run.unanswered.push(pending);
     throw Halt.pauseFor(pending);
   }
-  // That it ended is recorded, so that a clock which is set back cannot stop a replay here.
+  // The end of the wait is recorded, so that a replay does not wait again if the clock has been set back.
   await journal.once(id, async () => {
     await run.clock.whileStopped(() => sleepUntil(run, end.until));
     return "elapsed";
@@ -26,7 +26,7 @@ export async function wait(run: Run, { journal }: Frame, site: Site, ms: number)
   trace.emit("wait_ended", site, { wait_id: id });
 }
 
-/** Holds the process, and throws whatever ends the run meanwhile. */
+/** Sleeps in this process, without pausing the run. Throws if the run is ended meanwhile. */
 export async function sleepUntil({ time, clock }: Run, instant: number): Promise<void> {
   const ms = instant - time.now();
   if (ms > 0) await time.sleep(ms, clock.signal);

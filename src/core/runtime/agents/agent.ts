@@ -18,7 +18,9 @@ import { type Step, Transcript } from "./transcript.ts";
 
 const DEFAULT_MAX_STEPS = 8;
 
-/** In a family that a model may be told of, and still a matter for the operator alone. */
+/**
+ * A model is never shown these errors, although their family would allow it, because only the operator can fix them.
+ */
 const NEVER_OBSERVED: Code[] = [
   "InternalError",
   "McpLoginFailed",
@@ -47,7 +49,7 @@ export interface AgentCall {
   label?: Label;
 }
 
-/** An agent has no body: something chooses among what it uses, and every choice is checked like any other call. */
+/** Runs an agent. It has no body: a provider or a preset chooses its calls, and each is checked like any other call. */
 export async function runAgent(call: AgentCall, invoke: Invoke): Promise<Value> {
   const { run, site, agent } = call;
   const overBudget = run.budget.charge("max_agent_invocations");
@@ -78,7 +80,9 @@ async function followPreset(call: AgentCall, invoke: Invoke): Promise<Value> {
   return result.value;
 }
 
-/** One invocation of an agent that follows a provider: ask, act on the decision, and observe what came of it. */
+/**
+ * One invocation of an agent with a provider. Each step asks for a decision, carries it out and records the outcome.
+ */
 class AgentLoop {
   readonly #transcript: Transcript;
   /** All the untrusted data that the model has been shown, and so the label of whatever it writes. */
@@ -124,7 +128,7 @@ class AgentLoop {
         throw lastError;
       }
       if (lastError) {
-        // What a model wrote is repeated only if it is one of the program's own refs.
+        // The trace must hold no free text from a model, so the ref is kept only if the program declares it.
         const target_ref = run.host.program.find(step.target_ref)?.ref ?? null;
         const payload = { agent_ref: agent.ref, step_index, target_ref, runtime_error_code: lastError.code };
         run.trace.emit("agent_error_observed", site, payload, step_index);
@@ -134,7 +138,7 @@ class AgentLoop {
     }
   }
 
-  /** Gives as an `error` whatever a model could correct, and throws the rest. */
+  /** Carries out a decision. An error that the model could correct is returned in the step, and any other is thrown. */
   async #act(decision: Decision, stepIndex: number): Promise<Step | { result: Value }> {
     const { run, agent } = this.call;
     if (!("action" in decision)) return await this.#call(decision.target_ref, decision.arguments ?? {}, stepIndex);

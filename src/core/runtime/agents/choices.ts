@@ -1,4 +1,6 @@
-/** The checks on what a provider or a preset chose. Each gives its error, for the agent to observe or to throw. */
+/**
+ * Checks on what a provider or a preset chose. Each returns its error, so the agent can show it to the model or throw.
+ */
 import { decodeArguments, decodeValue } from "../../air/decode.ts";
 import type { Callable, Fields, Value } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
@@ -12,7 +14,7 @@ import type { AgentCall } from "./agent.ts";
 
 type Refusal = { error: ToubaError };
 
-/** Gives the arguments for a callee, as it is without the parameters that `uses … with` fixes. */
+/** Supplies a callee's arguments. `open` is the callee without the parameters that `uses … with` fixes. */
 type Given = (open: Callable) => { args: unknown; label: Label };
 
 interface Choice {
@@ -32,7 +34,7 @@ export async function readChoice(
   const { run, site, agent, inputs } = call;
   const { program } = run.host;
   if (!agent.uses.includes(targetRef)) {
-    // What a model wrote is repeated only if it is one of the program's own refs.
+    // Messages must hold no free text from a model, so the ref is quoted only if the program declares it.
     const declared = program.find(targetRef)?.ref ?? null;
     return notAllowed(call, step_index, declared, `chose ${declared ?? "something undeclared"}, which it does not use`);
   }

@@ -4,7 +4,7 @@ import type { Conversation } from "../ports/provider.ts";
 /** How many of the latest observations each request has its own copy of. Copying them all would be quadratic. */
 const FRESH_COPIES = 16;
 
-/** A conversation with a function. It gets a copy of each request, so it cannot change what the next one is made of. */
+/** Adapts a provider function. It gets a copy of each request, so changing one cannot affect later requests. */
 export function converseWith(provider: DecisionProvider): Conversation {
   let copies: Observation[] = [];
   return {

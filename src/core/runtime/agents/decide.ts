@@ -25,7 +25,7 @@ interface RecordedDecision {
   recovery?: true;
 }
 
-/** Journaled, so that a resume does not ask the model again. A provider that failed is asked again. */
+/** Gets the model's next decision. It is journaled, so a resume asks again only if the provider had failed. */
 export async function nextDecision(
   { run, frame, site, agent }: AgentCall,
   transcript: Transcript,
@@ -55,7 +55,7 @@ export async function nextDecision(
   return { ...recorded, key };
 }
 
-/** What comes back is well formed and holds no secret. Whether the agent may act on it is not yet checked. */
+/** Returns a decision that is well formed and holds no secret. The caller must still check that it is allowed. */
 async function askProvider(run: Run, name: string, transcript: Transcript, isLast: boolean): Promise<RecordedDecision> {
   const source = run.host.provider;
   if (!source) throw providerMissing();
@@ -105,7 +105,7 @@ export function undescribedCapabilities(program: Program, agent: Agent): ToubaEr
   });
 }
 
-/** The reply as a journal would give it back, so that a first attempt and a replay see the same thing. */
+/** Passes the reply through JSON, as the journal will, so that the first attempt and a replay see the same value. */
 function asJson(reply: unknown): unknown {
   try {
     const text = JSON.stringify(reply ?? null);
@@ -173,7 +173,9 @@ export function unusableReply(run: Run, reason: string): ToubaError {
   });
 }
 
-/** Only the SDK's providers word their failures for display. Any other message could quote anything. */
+/**
+ * Only errors from the SDK's providers are safe to display. Any other message could quote anything, so it is dropped.
+ */
 function unavailable(run: Run, thrown: unknown): ToubaError {
   if (thrown instanceof ToubaError) return thrown;
   const { name, message } = thrown instanceof Error ? thrown : { name: typeof thrown, message: "" };

@@ -3,7 +3,7 @@ import type { TraceEvent } from "../trace.ts";
 
 const CHARACTERS_PER_TOKEN = 4;
 
-/** For a provider that counts no tokens, so that `max_tokens` still bounds it. */
+/** Estimates the usage of a provider that reports none, so that `max_tokens` still limits it. */
 export function estimateUsage(request: unknown, decision: unknown): TokenUsage & { estimated: true } {
   const tokensIn = (value: unknown): number => Math.ceil(JSON.stringify(value).length / CHARACTERS_PER_TOKEN);
   return { input_tokens: tokensIn(request), output_tokens: tokensIn(decision), estimated: true };

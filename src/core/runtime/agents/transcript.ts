@@ -18,7 +18,7 @@ import { converseWith } from "./converse_with.ts";
 
 type Provider = DecisionProvider | LoadedProvider;
 
-/** What a model chose, and what came of it. With a `callee` it was called, and its values have that one's types. */
+/** A model's choice and its outcome. `callee` is set if the call was made, and gives the types of the values. */
 export type Step =
   & { target_ref: string; arguments: Record<string, unknown>; callee?: Callable }
   & ({ value: unknown } | { error: ToubaError });
@@ -44,7 +44,7 @@ export class Transcript {
     this.#steps.push({ step, state });
   }
 
-  /** A provider that took the place of one that crashed has seen nothing yet, so it gets a new conversation. */
+  /** Starts a new conversation if the provider was replaced after a crash, since the new one has seen nothing yet. */
   conversationWith(provider: Provider): Conversation {
     if (this.#current?.provider !== provider) {
       this.end();
@@ -64,7 +64,7 @@ export class Transcript {
     const observations = this.#observations;
     while (observations.length < this.length) observations.push(this.#observation(observations.length, provider));
 
-    // A guard is replaced when it has a new secret to watch for.
+    // A new guard means that there is a new secret to look for, so everything is scanned again.
     const unscanned = this.#scanned?.guard === guard
       ? observations.slice(this.#scanned.count)
       : [preamble, observations];
@@ -96,7 +96,9 @@ export class Transcript {
   }
 }
 
-/** The help of a wrong value is for whoever wrote it. The help of a failed call is for the operator. */
+/**
+ * The model gets an error's `help` only for a value that it wrote. The help of a failed call is meant for the operator.
+ */
 function describeError({ code, message, help }: ToubaError, wasCalled: boolean): Observation["error"] {
   return { code, message: wasCalled || code === "AgentDecisionProviderUnavailable" ? message : `${message}; ${help}` };
 }
@@ -137,7 +139,7 @@ function preambleOf({ run, agent, inputs }: AgentCall, { recovery, plainJson }: 
   };
 }
 
-/** A model is not shown a fixed argument, and so not an input that is one. */
+/** Hides the inputs that are passed on as fixed arguments, because a model must not see a fixed argument. */
 function shownInputs({ takes, fixed_arguments = [] }: Agent): Parameter[] {
   const fixed = fixed_arguments.flatMap((use) => use.arguments.map(({ value }) => value));
   return takes.filter(({ name }) => !fixed.some((value) => value.kind === "name" && value.name === name));

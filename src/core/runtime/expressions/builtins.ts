@@ -82,7 +82,7 @@ function parseInt(text: string, node: Node): number {
   });
 }
 
-/** It moves the point in the digits, since a division would round large amounts. */
+/** Inserts the decimal point as text, because dividing by 100 would round large amounts. */
 function formatCents(cents: number): string {
   const digits = String(Math.abs(cents)).padStart(3, "0");
   return `${cents < 0 ? "-" : ""}${digits.slice(0, -2)}.${digits.slice(-2)}`;
@@ -91,7 +91,9 @@ function formatCents(cents: number): string {
 /** Beyond this many places on either side of the point, no Float has a digit. */
 const MAX_DECIMALS = 400;
 
-/** Halves go away from zero, as the number is written: 1.005 rounds to 1.01, though its binary value is a little less. */
+/**
+ * Rounds halves away from zero, going by the decimal text: 1.005 gives 1.01, though its binary value is a little less.
+ */
 function round(value: number, decimals: number): number {
   const places = Math.max(-MAX_DECIMALS, Math.min(MAX_DECIMALS, decimals));
   const scaled = movePoint(Math.abs(value), places);
@@ -124,7 +126,7 @@ function range(from: number, until: number, node: Node): number[] {
   return Array.from({ length: until - from }, (_, index) => from + index);
 }
 
-/** The first of each set of equal items, in their order. */
+/** Removes duplicates, keeping the first of each in order. */
 function unique(items: Value[]): Value[] {
   const seen = new Set<string>();
   return items.filter((item) => {

@@ -4,7 +4,7 @@ import type { Run } from "../run.ts";
 import { evaluate } from "./evaluate.ts";
 import type { Scope } from "./scope.ts";
 
-/** An expression's value in a run, which a cancellation or a spent time budget can cut short. */
+/** Evaluates an expression within a run. A cancellation or a spent time budget can interrupt it. */
 export async function compute({ host, spec, clock }: Run, expression: Expression, scope: Scope): Promise<Value> {
   const maxLoopTurns = spec.max_loop_iterations ?? MAX_FOR_TURNS;
   const work = evaluate(expression, scope, { program: host.program, maxLoopTurns });

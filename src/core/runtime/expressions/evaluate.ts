@@ -116,7 +116,7 @@ class Evaluation {
     return items;
   }
 
-  /** Fields are computed as they are written and kept as they are declared, so that equal records print alike. */
+  /** Fields are evaluated in source order and stored in declaration order, so that equal records print the same. */
   *#record(node: Of<"record" | "copy">, scope: Scope): Work {
     const source = node.kind === "copy" ? yield* this.value(node.source, scope) : null;
     const written = new Map<string, { value: Value; node: Node }>();
@@ -145,7 +145,7 @@ class Evaluation {
     }));
   }
 
-  /** Counts the effort of going through a whole operand. */
+  /** Adds the cost of reading a whole operand to the effort. */
   #read(value: Value, node: Node): Value {
     if (typeof value === "string") this.#effort += value.length >> 4;
     else if (typeof value === "object" && value !== null) this.#effort += weigh(value, node).items;

@@ -3,7 +3,7 @@ import { placeOf } from "../../air/refs.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import { isObject } from "../../json/is_object.ts";
 
-// The compiler has typed every operand, but an AIR can be edited afterwards.
+// Run-time type checks on operands. The compiler has checked them all, but an AIR file can be edited afterwards.
 
 export function asText(value: Value | undefined, node: Node): string {
   return typeof value === "string" ? value : illTyped(node);

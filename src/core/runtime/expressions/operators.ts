@@ -6,7 +6,7 @@ import { isSame } from "../../json/is_same.ts";
 import { asBoolean, asNumber, asText, illTyped } from "./operands.ts";
 import { checkTextLength } from "./weigh.ts";
 
-/** One binary operator on two values. `and` and `or` come here only when the left side has not settled them. */
+/** Applies a binary operator. `and` and `or` get here only when they did not short-circuit. */
 export function applyOperator(step: ChainStep, left: Value, right: Value): Value {
   switch (step.operator) {
     case "and":
@@ -37,7 +37,7 @@ export function append(left: string, right: string, node: Node): string {
   return left + right;
 }
 
-/** A result, if its type can hold it. JSON has no negative zero, so neither does a program. */
+/** Throws if the result overflows its type. Adding 0 turns a negative zero, which JSON lacks, into zero. */
 export function inRange(result: number, node: Node & { type_ref: TypeRef }): number {
   if (node.type_ref === INT ? Number.isSafeInteger(result) : Number.isFinite(result)) return result + 0;
   const range = node.type_ref === INT ? `an Int, which stays within ±${Number.MAX_SAFE_INTEGER}` : "a Float";
@@ -72,7 +72,7 @@ function calculateDays(step: ChainStep, day: string, right: Value): Value {
   });
 }
 
-/** Dates are written so that their order is that of their text. */
+/** Dates are compared as text, since YYYY-MM-DD sorts in calendar order. */
 export function compare(left: Value, right: Value, node: Node): number {
   if (typeof left === "number") return left - asNumber(right, node);
   if (typeof left !== "string" || typeof right !== "string") return illTyped(node);

@@ -5,7 +5,7 @@ import { fieldLabel, type Label, recordLabel } from "../../authority/trust/label
 /** The names of one block, each with its value and its label. A look-up costs the depth of nesting. */
 export class Scope {
   readonly #values = new Map<string, Value>();
-  /** Made for the first label, so that trusted data costs nothing. */
+  /** Created only when the first label is set, so that trusted data costs nothing. */
   #labels: Map<string, Label> | undefined;
 
   private constructor(private readonly parent?: Scope) {}

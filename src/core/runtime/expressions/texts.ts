@@ -23,7 +23,7 @@ export function split(text: string, separator: string, node: Node): string[] {
   return parts;
 }
 
-/** Replaces every occurrence. Neither text is a pattern, and an empty `old` occurs nowhere. */
+/** Replaces every occurrence. Both texts are literal, and an empty `old` matches nothing. */
 export function replace(text: string, old: string, replacement: string, node: Node): string {
   return old === "" ? text : join(split(text, old, node), replacement, node);
 }

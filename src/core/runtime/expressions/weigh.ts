@@ -10,15 +10,15 @@ const weights = new WeakMap<object, Weight>();
 const WORTH_REMEMBERING = 16;
 
 /**
- * What a list or a record holds in all, counting a shared part each time it appears, as JSON would. It grows with the
- * value, so that a refusal comes before the memory is spent.
+ * The total size of a list or a record, counting a shared part each time it appears, as JSON would. It is updated as
+ * the value is built, so that an oversized value is refused before its memory is allocated.
  */
 export class Weight {
   #text = 0;
   #items = 0;
   #depth = 1;
 
-  /** `node` is what builds the value. `level` counts the containers around it, which also ends a cycle. */
+  /** `node` is the expression that builds the value. `level` is its nesting depth, whose limit also stops a cycle. */
   constructor(private readonly node: Node, private readonly level = 0) {
     if (level >= MAX_NESTING) throw tooDeep(node);
   }
@@ -43,7 +43,7 @@ export class Weight {
   }
 }
 
-/** `value`, unless it is past what one value may hold. */
+/** Returns `value`, or throws if it is over the size limits for a value. */
 export function capped(value: Value, node: Node): Value {
   if (typeof value === "string") checkTextLength(value.length, node);
   else if (typeof value === "object" && value !== null) weigh(value, node);

@@ -35,7 +35,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   const view = host.secrets.current();
   const holdsSecret = view.guard.find(meta ? [args, meta] : args) !== undefined;
   const argsJson = JSON.stringify(args);
-  // An entry's arguments are its run's inputs, which the journal has already.
+  // The entry's own arguments are not kept again, because the journal has them as the run's inputs.
   if (number === 1 && frame.owner && !holdsSecret) frame.journal.keepArguments?.(key, argsJson);
   const checked = preflight(
     {
@@ -84,7 +84,10 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   };
 }
 
-/** Makes again the checks that time can change. Throws their refusal, and gives `false` if a secret or the manifest is new. */
+/**
+ * Repeats the checks whose result can change while a call waits, and throws if one now fails. Returns `false` if a
+ * secret or the manifest has changed, in which case the call must be admitted again.
+ */
 export async function isStillAdmitted(call: ToolCall, admitted: Admitted): Promise<boolean> {
   const { run: { host }, tool } = call;
   const drift = host.lock?.check(tool.ref);
@@ -135,7 +138,7 @@ async function describeEffect(call: ToolCall, attempt_index: number): Promise<Ef
 }
 
 function checkSize(manifest: Manifest, tool: Tool, { max_payload_bytes }: Binding, argsJson: string): void {
-  // No character takes more than three bytes a code unit, so short arguments need no measuring.
+  // A UTF-16 code unit takes at most three bytes in UTF-8, so short arguments need no measuring.
   if (argsJson.length * 3 <= max_payload_bytes) return;
   const bytes = new TextEncoder().encode(argsJson).length;
   if (bytes <= max_payload_bytes) return;

@@ -1,4 +1,4 @@
-/** The first step of a round: its verdict, from the journal or made now. */
+/** The first step of a round: reading its verdict from the journal, or deciding it now. */
 
 import type { Layer } from "../../authority/grants/permissions.ts";
 import { checkConstraints } from "../../authority/rules/constraints.ts";
@@ -42,7 +42,8 @@ async function makeVerdict(round: Round): Promise<StoredVerdict> {
       return { approval: decision.policy, causes: decision.causes, remember: decision.remember };
     }
     if (history.mayHaveActed && contractOf(admitted.binding) !== "idempotent_write") {
-      // The contract no longer lets it be sent again. A write that is announced and not sent is put to an operator.
+      // An earlier dispatch may have taken effect, and the contract no longer allows a resend. Announcing the write
+      // without reserving a process makes `dispatchWrite` ask an operator.
       return { ...allowed(round, admitted), dispatching: run.attempt, contract: "write" };
     }
   } while (!await reserve(round, admitted));
@@ -54,8 +55,8 @@ async function makeVerdict(round: Round): Promise<StoredVerdict> {
 }
 
 /**
- * A refusal as the journal keeps it. A fault of the machine says nothing of the call, so it is thrown again: it leaves
- * no record, no fallback takes it, and a resume makes the call.
+ * Converts a refusal to the shape that the journal keeps. A fault of the machine is no verdict on the call, so it is
+ * rethrown: it leaves no record, no fallback catches it, and a resume tries the call again.
  */
 function failureOf({ frame }: ToolCall, thrown: unknown): Failure {
   if (thrown instanceof ToubaError && !isMachineFault(thrown)) return toFailure(thrown);
@@ -94,7 +95,7 @@ async function decide({ call, history }: Round, { manifest, binding }: Admitted)
       return then();
     });
   }
-  // Under two limits the second is read first, so that a call which it stops uses none of the first.
+  // With two limits, the second is checked first without counting, so a call that it stops uses none of the first.
   if (limited[1]) await claim(limited[1], () => ({ kind: "read" }));
   const decision = await claim(limited[0]!, () => decideCall(facts, exceeded));
   return limited[1] && decision.kind === "allow"

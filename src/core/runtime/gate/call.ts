@@ -18,12 +18,12 @@ export interface ToolCall extends ToolRequest {
   label?: Label;
 }
 
-/** What the earlier rounds of a call have come to. A replay works it out again from their records. */
+/** The state left by a call's earlier rounds. A replay rebuilds it from their records. */
 export interface History {
   /** The policy under which a person approved the call. */
   approved: Policy | null;
   dispatches: number;
-  /** Those that the binding's `retry` has made since the call began, or since an operator retried it. */
+  /** How often the binding's `retry` has resent the call since it began, or since an operator last retried it. */
   retries: number;
   /** Set while the outcome of an earlier dispatch is unknown. */
   mayHaveActed: boolean;
@@ -39,13 +39,13 @@ export interface Round {
   key: string;
   /** Whether an earlier attempt at the run recorded that verdict. */
   isReplay: boolean;
-  /** Set once an operator's word has taken the place of this round's own outcome. */
+  /** Set once an operator's resolution has replaced this round's own outcome. */
   isResolved?: true;
-  /** The call and its process, from when they are ready until the call is sent. A replay has none. */
+  /** The admitted call and its reserved process, held until the call is sent. A replayed round has none. */
   ready?: { admitted: Admitted; reservation: Reservation };
 }
 
-/** The same for every round of one call, and for no other call. */
+/** An id that is unique to a call and is the same in all its rounds. */
 export function callId({ run, site }: ToolCall): string {
   return `${run.spec.run_id}:${site.key}`;
 }

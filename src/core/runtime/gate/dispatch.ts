@@ -1,4 +1,4 @@
-/** The step of a round that reaches the handler. Whatever it waits for, every check holds at the moment of sending. */
+/** The step of a round that sends the call to the handler. After any wait, the checks are repeated before sending. */
 
 import { type NetworkRefusal, withRefusals } from "../../authority/grants/network_refusal.ts";
 import { remoteUrlOf } from "../../authority/grants/permissions.ts";
@@ -14,7 +14,7 @@ import { withRetryTime } from "./retry.ts";
 import { hasResolution, resolveByOperator } from "./settle.ts";
 import { type Contract, contractOf } from "./verdict.ts";
 
-/** An announced dispatch that has no outcome. Unless it is known to be `unsent`, it may have acted. */
+/** A dispatch that was announced and has no outcome. Unless it is known to be `unsent`, it may have taken effect. */
 interface Abandoned {
   abandoned: "send_again" | "ask_operator";
   unsent?: true;
@@ -23,8 +23,9 @@ interface Abandoned {
 const UNSENT: Abandoned = { abandoned: "send_again", unsent: true };
 
 /**
- * Gets the round a process, before anything is announced, so that a call which only waited is never unknown. Gives
- * `false` if a secret was rotated meanwhile, since that process holds the old value.
+ * Reserves a process for the round. This happens before the dispatch is announced, so that a crash while queuing never
+ * leaves the outcome unknown. Returns `false` if a secret or the manifest changed meanwhile, since that process is then
+ * out of date.
  */
 export async function reserve(round: Round, admitted: Admitted): Promise<boolean> {
   const reservation = admitted.handlers.reserve(admitted);
@@ -45,7 +46,9 @@ export function release(round: Round): void {
   round.ready = undefined;
 }
 
-/** A read that the run's end cut short throws, so it leaves no record and a resume makes it again. */
+/**
+ * Sends a read. If the run's end interrupts it, this throws, so that no record is left and a resume repeats the read.
+ */
 export async function dispatchRead(round: Round): Promise<Outcome> {
   const { clock } = round.call.run;
   const outcome = await send(round);
@@ -54,7 +57,7 @@ export async function dispatchRead(round: Round): Promise<Outcome> {
   return outcome;
 }
 
-/** What came of an announced dispatch, or `undefined` when the call may go on to another round. */
+/** Sends an announced write and returns its outcome, or `undefined` if the call needs another round. */
 export async function dispatchWrite(round: Round, contract: Contract): Promise<Outcome | undefined> {
   const { call, history } = round;
   const mayResend = contract === "idempotent_write" && contractOf(currentBinding(call)) === "idempotent_write";
@@ -63,7 +66,7 @@ export async function dispatchWrite(round: Round, contract: Contract): Promise<O
   async function sendOrAbandon(): Promise<Outcome | Abandoned> {
     if (!round.ready) return { abandoned: mayResend ? "send_again" : "ask_operator" };
     try {
-      // The announcement went to disk, which can take long.
+      // Writing the announcement to disk can take long, so the checks are repeated.
       return await isStillAdmitted(call, round.ready.admitted) ? await send(round) ?? UNSENT : UNSENT;
     } catch (thrown) {
       if (!(thrown instanceof ToubaError)) throw thrown;
@@ -107,7 +110,8 @@ async function send(round: Round): Promise<Outcome | undefined> {
   if (reply.kind === "unsent" && admitted.signal.aborted) return undefined;
   if (reply.kind === "unsent" && isMachineFault(reply.error)) throw reply.error;
   if (reply.kind === "answered") run.clock.beginTurn();
-  // A remote server's token may have been renewed for this very call. If the profile is now damaged, the old guard serves.
+  // This call may have renewed a remote server's token, so the guard is refreshed. If the secrets profile has become
+  // unreadable, the old guard is kept.
   if (remoteUrlOf(admitted.binding)) collect([], () => admitted.guard = run.host.secrets.current().guard);
   const outcome = validateReply(run.host, admitted, reply);
   if ("value" in outcome) return outcome;

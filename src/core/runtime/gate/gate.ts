@@ -38,7 +38,7 @@ export async function callTool(call: ToolCall): Promise<Value> {
   }
 }
 
-/** Returns once a person has said yes to these exact arguments. Any other answer stops the run. */
+/** Returns once a person has approved these exact arguments. Any other answer stops the run. */
 async function approve(
   round: Round,
   { approval: policy, causes, remember }: Verdict & { kind: "needs_approval" },

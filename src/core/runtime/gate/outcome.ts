@@ -16,7 +16,7 @@ import type { Reply, ReportedError } from "../ports/handlers.ts";
 import type { Host } from "../ports/host.ts";
 import type { Admitted } from "./admit.ts";
 
-/** What came of a dispatch, as the journal keeps it. */
+/** The outcome of a dispatch, as the journal keeps it. */
 export type Outcome = (Receipt & { value: Value }) | Failed;
 
 /** `retry_at` is when the binding's `retry` makes the call again. */
@@ -67,14 +67,15 @@ export function validateReply(host: Host, call: Admitted, reply: Reply): Outcome
 export function checkResult({ program, todaysProgram }: Host, call: ResultRules, result: unknown): Value {
   const { manifest, tool, binding, guard } = call;
   refuseLeak(guard, result, "SecretValueInResult", `the result of ${nameOf(tool.ref)}`);
-  // Today's handler gives the fields that today's program has added, and today's manifest may constrain them.
+  // The handler may return fields that were added after this run's program, and the current manifest may constrain
+  // them.
   const whole = todaysProgram && asTodaysResult(todaysProgram, tool, result);
   const value = decodeResult(program, tool, result, { guard, dropUnknown: whole !== undefined });
   if (manifest && binding) checkConstraints(manifest, tool, binding, "output", whole ?? value);
   return value;
 }
 
-/** A result as today's program reads it, or `undefined` if that program would refuse it too. */
+/** Decodes a result with the current program's types. Returns `undefined` if it does not fit those either. */
 function asTodaysResult(program: Program, { ref }: Tool, result: unknown): Value | undefined {
   const tool = program.find(ref);
   if (tool?.kind !== "tool" || tool.gives === null) return undefined;
@@ -92,7 +93,7 @@ function decodeResult(program: Program, tool: Tool, result: unknown, options: De
   throw new ToubaError("ToolOutputSchemaInvalid", message, { help: `fix the result where it is made: ${fault.help}` });
 }
 
-/** Text from outside, made fit for a diagnostic. It is cut only after masking, or half a secret could stay. */
+/** Makes outside text safe for a diagnostic. It is masked before it is truncated, or half a secret could remain. */
 export function publicText(guard: LeakGuard, text: string): string {
   const masked = guard.redact(text);
   return guard.find(masked) === undefined ? masked.slice(0, MAX_MESSAGE_LENGTH).toWellFormed() : "[redacted-secret]";
@@ -131,7 +132,7 @@ function invalidResponse(tool: Tool, violation: string): ToubaError {
 }
 
 function reportedError({ tool, binding, guard }: Admitted, error: { code: string; message: string }): ToubaError {
-  // The code goes into the trace, so only a plain identifier is taken for one.
+  // The code goes into the trace, so it is accepted only if it is a plain identifier.
   const isPlain = /^[\w.:-]{1,128}$/.test(error.code) && guard.find(error.code) === undefined;
   const code = isPlain ? error.code : "UnnamedHandlerError";
   const test = binding.handler.command === "deno" ? "test (touba handler test)" : "own tests";

@@ -8,7 +8,7 @@ import type { Round } from "./call.ts";
 import type { Failed } from "./outcome.ts";
 import { type Contract, contractOf, type FinalVerdict } from "./verdict.ts";
 
-/** What is retried where a binding lists no `codes`. Any other failure would only come again. */
+/** The errors that are retried when a binding lists no `codes`. Any other would only happen again. */
 const PASSING_FAILURES: Code[] = [
   "ToolHandlerReportedError",
   "ToolHandlerTimeout",
@@ -22,12 +22,14 @@ const PASSING_FAILURES: Code[] = [
 /** The delay doubles up to this, or up to the binding's own `delay_ms` if that is more. */
 const MAX_BACKOFF_MS = 60_000;
 
-/** Whether another dispatch cannot repeat an effect. */
+/** Whether the call can be sent again without the risk of repeating a side effect. */
 export function mayRepeat(contract: Contract, { effect }: Failed): boolean {
   return contract === "none" || effect === "not_applied" || (effect === "unknown" && contract === "idempotent_write");
 }
 
-/** The choice to retry goes into the failure's own record, so a replay makes it again whatever the manifest then says. */
+/**
+ * Adds `retry_at` if the call is to be retried. It is recorded, so a replay retries even if the manifest has changed.
+ */
 export function withRetryTime({ call: { run }, history }: Round, binding: Binding, outcome: Failed): Failed {
   const { retry } = binding;
   if (!retry || history.retries + 1 >= retry.attempts || run.clock.signal.aborted) return outcome;

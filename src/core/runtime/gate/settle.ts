@@ -1,4 +1,6 @@
-/** The last step of a call: its outcome becomes a value or an error, and the run learns what may follow from it. */
+/**
+ * The last step of a call: turning its outcome into a value or an error, and noting what can be retried or resolved.
+ */
 
 import type { Tool, Value } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
@@ -23,13 +25,13 @@ export function settle(round: Round, verdict: FinalVerdict, outcome: Outcome): V
   return outcome.value;
 }
 
-/** Even the error of a lookup may quote the key that it was given. */
+/** Errors are labelled too, because even a lookup's error may quote the untrusted key that it was given. */
 function labelOfFailure(call: ToolCall, verdict: FinalVerdict): Label {
   if (verdict.kind === "refused" || !call.run.host.bound?.manifest.value.untrusted_data) return undefined;
   return labelOfResult(call, verdict) ?? call.label;
 }
 
-/** A result keeps the label that was recorded with it. One from before the manifest asked for labels gets today's. */
+/** A result keeps its recorded label. One recorded before the manifest had `untrusted_data` is labelled now. */
 function labelOfResult(call: ToolCall, { sources }: Pick<Allowed, "sources">): Label {
   if (!call.run.host.bound?.manifest.value.untrusted_data) return undefined;
   if (sources === "own") return ownLabel(call.tool, callId(call));
@@ -37,9 +39,11 @@ function labelOfResult(call: ToolCall, { sources }: Pick<Allowed, "sources">): L
   return resultLabel(call.tool, currentBinding(call), call.label, callId(call));
 }
 
-/** A call with no contract is taken to have acted only when it fails in a way that leaves that open. */
+/**
+ * Whether the call counts as a side effect. One with no declared contract counts only if it failed and may have run.
+ */
 function hasActed(verdict: FinalVerdict, outcome: Outcome): boolean {
-  // A refused round has a value only when an operator found that an earlier one had acted.
+  // A refused round has a value only when an operator found that an earlier round had taken effect.
   if (verdict.kind === "refused") return outcome.effect === "applied";
   if (verdict.kind !== "write" || outcome.effect === "not_applied") return false;
   return "failure" in outcome || verdict.contract !== "undeclared";
@@ -52,7 +56,8 @@ function settleFailure(round: Round, verdict: FinalVerdict, outcome: Failed): To
   if (outcome.reported && !frame.owner) run.reported.set(error, outcome.reported);
   if (round.isReplay) run.replayed.add(error);
   const isUnknown = outcome.effect === "unknown";
-  // A resume alone takes an unknown outcome further. Its empty list lets a `parallel` add its other branches' rounds.
+  // An unknown outcome needs only a resume, so no round is listed for a retry. The empty entry is still set, so that a
+  // `parallel` can add the rounds of its other branches.
   if (mayRepeat(contract, outcome) && !isSpentBudget(error)) run.failedRounds.set(error, isUnknown ? [] : [key]);
   if (isUnknown && contract === "none") run.retryable.set(error, [key]);
   else if (isUnknown) {
@@ -63,7 +68,8 @@ function settleFailure(round: Round, verdict: FinalVerdict, outcome: Failed): To
   } else if (outcome.effect === "applied") {
     if (contract !== "none" && frame.owner) run.resolvable.push({ ...unresolved(round), acted: true });
   } else if (history.mayHaveActed) {
-    // A resume would only replay this refusal, and never learn what the lost dispatch did.
+    // An operator must resolve this. A resume would only replay the refusal, and never learn what the lost dispatch
+    // did.
     run.unanswered.push(unresolved(round));
   }
   return error;
@@ -76,7 +82,7 @@ function errorOf(
 ): ToubaError {
   const facts = { ...failure.facts };
   if (verdict.kind === "write") facts.effect_outcome = effect;
-  // That this round did not act says nothing of the one that was lost.
+  // This round had no effect, but an earlier, lost dispatch still may have had one.
   if (history.mayHaveActed && effect === "not_applied") facts.effect_outcome = "unknown";
   if (receipt_ref !== undefined) facts.receipt_ref = receipt_ref;
   const isOldRefusal = verdict.kind === "refused" && isReplay;
@@ -91,7 +97,7 @@ export function hasResolution({ call, key, isResolved }: Round): boolean {
   return !isResolved && call.frame.journal.isRecorded(answerKey("effect", key));
 }
 
-/** The outcome that an operator found, or `undefined` if the call did not act and may go again. */
+/** Returns the outcome that an operator recorded, or `undefined` if the call had no effect and may be sent again. */
 export async function resolveByOperator(round: Round): Promise<Outcome | undefined> {
   const { run, frame, tool } = round.call;
   const question = unresolved(round);

@@ -22,9 +22,12 @@ interface NeedsApproval {
 }
 
 export interface Allowed {
-  /** The layers of the sandbox, under the name that journals and traces have for them. */
+  /** The sandbox's layers. The key is `fences` because journals and traces store it under that name. */
   fences: Layer[];
-  /** What makes the result untrusted: the tool's `own` word, or these sources, if any. Absent without `untrusted_data`. */
+  /**
+   * Why the result is untrusted: `own` if the tool itself is the source, or else the sources that it inherits, which
+   * may be none. Absent if the manifest has no `untrusted_data`.
+   */
   sources?: "own" | Source[];
 }
 
@@ -33,13 +36,13 @@ interface Read extends Allowed {
   outcome: Outcome;
 }
 
-/** Any other call is only announced. `dispatching` names the attempt at the run that is to send it. */
+/** Any other call is announced before it is sent. `dispatching` names the attempt at the run that will send it. */
 interface Write extends Allowed {
   dispatching: string;
   contract: Contract;
 }
 
-/** What the gate decided in one round, as the journal keeps it. Its keys tell its kind. */
+/** What the gate decided in one round, as the journal keeps it. The kinds are told apart by their keys. */
 export type StoredVerdict = Refused | NeedsApproval | Read | Write;
 
 export type Verdict =

@@ -15,12 +15,12 @@ export interface McpClient {
   readonly capabilities: Params;
   readonly logLevel?: string;
   /**
-   * For an approval that arises during the call. What it gives is asked at each look at that approval's run: it puts
-   * the question to the client's user, and says whether to go on waiting.
+   * Used when an approval arises during the call. The returned function is called each time that approval's run is
+   * polled. It prompts the client's user, and returns whether to keep waiting.
    */
   waitForPeople(): (report: RunReport) => Promise<boolean>;
-  /** Gets what a server says during a call. */
+  /** Returns the listener for what a server sends during a call. */
   listenerFor(server: string | undefined): Listener;
-  /** Gets what a server says outside any call, for as long as it lives. */
+  /** Returns the listener for what a server sends between calls, for as long as the server lives. */
   idleListenerFor(server: string | undefined): Listener;
 }

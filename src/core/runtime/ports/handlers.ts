@@ -23,13 +23,15 @@ export interface Dispatch extends ToolRequest {
   secrets: Record<string, string>;
   /** Aborts when the run is cancelled or out of time. */
   signal: AbortSignal;
-  /** Told of each connection or request that Touba did not carry for the handler during this call. */
+  /** Called for each connection or request of the handler's that Touba refused during this call. */
   onRefusedHost(refusal: NetworkRefusal): void;
-  /** Puts a host that is not listed to a person. Absent where nobody can be asked. It never rejects. */
+  /** Asks a person whether to allow an unlisted host. Absent where nobody can be asked. It never rejects. */
   askAboutHost?(endpoint: Required<Endpoint>): Promise<HostAnswer>;
 }
 
-/** An MCP server's error as it gave it: a result with `isError`, or a JSON-RPC error. A failure has only its start. */
+/**
+ * An MCP server's complete error: a result with `isError`, or a JSON-RPC error. A `Failure` keeps only the start of it.
+ */
 export type ReportedError =
   | { result: Record<string, unknown> }
   | { error: { code: number; message: string; data?: unknown } };
@@ -39,7 +41,7 @@ export type Reply =
   | { kind: "answered"; response: unknown; reported?: ReportedError }
   /** The handler never received the call, so it had no effect. */
   | { kind: "unsent"; error: ToubaError }
-  /** The handler may have acted, and gave no answer. After an abort, the gate ignores `error`. */
+  /** The handler gave no answer, and the call may have taken effect. After an abort, the gate ignores `error`. */
   | { kind: "lost"; error: ToubaError };
 
 /** A process that is ready for one call. The gate calls exactly one of the two methods. */
@@ -51,11 +53,13 @@ export interface Reservation {
 
 /** Runs handlers for the gate. */
 export interface Handlers {
-  /** Starts nothing. Throws if the binding cannot be run as it is written, and otherwise names the layers of its sandbox. */
+  /**
+   * Returns the layers of the binding's sandbox, or throws if the binding cannot be run as written. It starts nothing.
+   */
   admit(tool: Tool, binding: Binding, manifest: Manifest): Layer[];
   /**
-   * Does all of a call's waiting and sends nothing, so that the gate can check again before it does. It never rejects:
-   * where no process can be had, the reservation's `dispatch` says why. It gives no promise when one is free.
+   * Waits for a process and sends nothing, so that the gate can repeat its checks before sending. It never rejects: if
+   * no process can be had, the reservation's `dispatch` reports why. If a process is free, it returns synchronously.
    */
   reserve(call: Dispatch): Reservation | Promise<Reservation>;
 }

@@ -9,13 +9,13 @@ import type { Dispatch, Handlers } from "./handlers.ts";
 import type { ProviderModule } from "./provider.ts";
 import type { Secrets } from "./secrets.ts";
 
-/** The call during which a process reaches for a host. */
+/** The call during which a process tries to connect to a host. */
 export type ReachingCall = Pick<Dispatch, "caller" | "tool" | "args" | "binding" | "request" | "client" | "signal">;
 
 /** What all runs of one program share. */
 export interface Host {
   program: Program;
-  /** Set for a run on an older program: the one that the handlers and the manifest are now written for. */
+  /** Set when the run uses an older program. This is the current one, which the handlers and the manifest now match. */
   todaysProgram?: Program;
   airDigest: string;
   /** Absent when no manifest was given, and then every tool call is refused. */
@@ -23,7 +23,7 @@ export interface Host {
   secrets:
     Secrets; /** A caller that signed in, as the identities stand now. `undefined` once it has been removed or its token withdrawn. */
   currentCaller?(caller: Caller): Caller | undefined;
-  /** Puts to a person a host that a call's process reaches for. Absent where there is no journal to wait in. */
+  /** Asks a person whether a call's process may connect to a host. Absent where there is no journal to wait in. */
   askAboutHost?(call: ReachingCall, endpoint: Required<Endpoint>): Promise<HostAnswer>;
   /** Rejects when a handler's files no longer match the supply-chain lock. */
   lock?: { check(toolRef: Ref): Promise<void> | undefined };

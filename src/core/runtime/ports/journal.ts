@@ -18,23 +18,24 @@ export interface Journal {
   /** What tools have used of their rate limits, across runs. Absent where nothing is shared between runs. */
   readonly usage?: ToolUsage;
 
-  /** What people have let a tool do unasked in this caller's conversation. Absent where nothing is shared between runs. */
+  /** The remembered approvals for a tool in this caller's conversation. Absent where nothing is shared between runs. */
   remembered?(caller: Caller, tool: Ref): Remembered[];
 
-  /** Whether the step at `key` is to be replayed: `once` will give its record, and perform nothing. Ask before it. */
+  /** Whether `once` would replay the step at `key` instead of performing it. Call this before `once`. */
   isRecorded(key: string): boolean;
 
   /**
-   * What is recorded under `key`; or else `perform`s and records. Nothing is recorded if `perform` throws.
+   * Returns what is recorded under `key`. If there is no record, it calls `perform` and records the result. Nothing is
+   * recorded if `perform` throws.
    *
-   * A step that is safe to repeat may be `"batched"`: the run goes on while its record waits a moment for others. It is
-   * still written in order, and before a step of any other kind is performed.
+   * A step that is safe to repeat may be `"batched"`: the run continues while the record waits briefly for others. It
+   * is still written in order, and before a step of any other kind is performed.
    */
   once<T>(key: string, perform: () => T | Promise<T>, durability?: Durability | "batched"): Promise<T>;
 
   /**
-   * The answer recorded for a question; or else what `ask` gets at once, which is then recorded. Failing both, a
-   * journal may wait for one, or give `undefined` and so pause the run.
+   * Returns the recorded answer to a question. If there is none, it calls `ask` and records what that returns. If that
+   * gives no answer either, the journal may wait for one, or return `undefined`, which pauses the run.
    */
   answered<Q extends Question>(question: Q, ask: () => Promise<ReceivedAnswer<Q>>): Promise<ReceivedAnswer<Q>>;
 
@@ -44,7 +45,7 @@ export interface Journal {
    */
   fanOut<T>(fan: FanOut<T>): Promise<PromiseSettledResult<T>[]>;
 
-  /** Drops a record, so that a resume meets that step as if Touba had died in it. */
+  /** Drops a record, so that a resume treats the step as if Touba had crashed during it. */
   forget(key: string): void;
 
   /** Keeps a call's arguments beside the record that is about to be made under `key`, for people to read. */
@@ -54,7 +55,7 @@ export interface Journal {
 /** An answer, the refusal of one that was given at once, or nothing yet. */
 export type ReceivedAnswer<Q extends Question> = Answer<Q> | { failure: Failure } | undefined;
 
-/** What a record must outlive before the run goes on: the death of this process, or of the machine. */
+/** What a record must survive before the run continues: a crash of this process, or of the machine. */
 export type Durability = "process" | "machine";
 
 export interface FanOut<T> {

@@ -1,6 +1,6 @@
 import type { HumanDecision, PendingApproval, PendingInteraction } from "../questions.ts";
 
-/** Whoever is at hand while a run goes on. Where nobody is, or they give `undefined`, the run pauses. */
+/** Talks to a person who is present during a run. If a method is absent or returns `undefined`, the run pauses. */
 export interface Prompter {
   /** Called once for each message: a resume does not show again what was shown. */
   show?(text: string): void;

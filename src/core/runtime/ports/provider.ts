@@ -10,7 +10,7 @@ export interface LoadedProvider extends Pick<DecisionProvider, "recovery" | "pla
   startConversation(): Conversation;
 }
 
-/** One invocation of an agent, as its provider follows it. */
+/** The exchange with a provider during one invocation of an agent. */
 export interface Conversation {
   /** Each request repeats the observations of the one before it. The reply is not yet checked. */
   decide(request: DecisionRequest, context: DecisionContext): unknown;

@@ -4,7 +4,7 @@ import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 export interface Secrets {
   /** Looks at the profile's sources once, for one pass through the gate. Throws if one of them is damaged. */
   current(): SecretsView;
-  /** Whether each identity has a value of its own for a handle, so that no process may hold it for two. */
+  /** Whether each identity has its own value for a handle. Two identities must then never share a process. */
   isPerIdentity?(handle: string): boolean;
 }
 
@@ -15,7 +15,9 @@ export interface SecretsView {
    * `identity`, and throws `OwnKeyMissing` where that has none.
    */
   resolve(handle: string, now: number, identity?: string): string;
-  /** Whether a handle keeps its value for as long as `current` gives this very view. One from a command does not. */
+  /**
+   * Whether a handle's value stays the same for as long as `current` returns this view. A command's output does not.
+   */
   isFixed?(handle: string): boolean;
   /** Watches every value that the profile resolves, or has resolved since it was opened. */
   guard: LeakGuard;

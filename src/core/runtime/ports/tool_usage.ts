@@ -13,8 +13,8 @@ export interface Claim {
 /** The calls of rate-limited tools, across all the runs of one journal. */
 export interface ToolUsage {
   /**
-   * Shows `decide` what other calls have used in the period, or nothing if this call is counted already, and counts it
-   * if that allows it. No other claim comes in between. `decide` may be asked more than once.
+   * Calls `decide` with what other calls have used in the period, or with nothing if this call is already counted, and
+   * counts the call if `decide` allows it. The two steps are atomic. `decide` may be called more than once.
    */
   claim<Decision extends { kind: string }>(claim: Claim, decide: (used?: Usage) => Decision): Promise<Decision>;
 }
