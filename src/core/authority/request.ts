@@ -7,13 +7,13 @@ export interface Caller {
   /** Set for a caller that signed in to a server. Whoever can start Touba itself is not limited by roles. */
   roles?: string[];
   /**
-   * The handle of the token that the caller signed in with, or what a provider of single sign-on said of it. The gate
-   * refuses its calls once that is withdrawn.
+   * The handle of the token that the caller signed in with, or the claims from single sign-on. Once that is withdrawn,
+   * the gate refuses the caller's calls.
    */
   credential?: string;
   /**
-   * The exchange with a model that the call is part of. No model can choose it: it is `exec:ID` for one `touba exec`,
-   * `header:NAME` for what an application named, and otherwise `session:ID` for the life of a client's session.
+   * The conversation with a model that the call belongs to, which the model cannot choose. It is `exec:ID` for one
+   * `touba exec`, `header:NAME` if an application named it, and otherwise `session:ID` for a client's session.
    */
   conversation?: `${"exec" | "header" | "session"}:${string}`;
 }

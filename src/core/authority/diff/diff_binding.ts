@@ -22,7 +22,7 @@ import {
   toggle,
 } from "./rules.ts";
 
-/** What a comparison must ask of the host. */
+/** What a comparison needs from the file system, which the core cannot read itself. */
 export interface DiffContext {
   /** Whether the path `inner` stays within `outer`. Both are as a manifest writes them. */
   contains(outer: string, inner: string): boolean;
@@ -42,7 +42,7 @@ function withProcessOf(after: Binding, before: Binding): Binding {
   return { ...before, ...process, roles: after.roles, handler: { ...now!, tool: old!.tool, wire: old!.wire } };
 }
 
-/** Compared with itself stripped of all that it is given. */
+/** A new binding is compared with a copy of itself that is granted nothing, so that each grant is listed. */
 function newBinding(context: DiffContext, after: Binding): Change[] {
   const { handler, sandbox } = after;
   if (after.served !== undefined) {
@@ -152,7 +152,7 @@ const handler = fields<EitherHandler>({
   headers: entries((name) => anyChange(`the header ${name}`, "wider")),
   keep_alive: toggle(true, "keeps its process, and what that remembers, between calls", "starts anew for each call"),
   tool: anyChange("the server's tool", "wider"),
-  // Pins are compared apart, by `diffPins`.
+  // Pins are compared separately, by `diffPins`.
   pinned: () => [],
   tool_digest: fields({
     kind: anyChange("the kind of digest", "wider"),
@@ -167,10 +167,10 @@ const handler = fields<EitherHandler>({
   ),
 });
 
-/** Compares the layers themselves, since a default that is spelt out changes nothing. */
+/** Compares the effective layers, because writing out a default changes nothing. */
 function confinement(before: Binding, after: Binding): Change[] {
   if (isUnconfined(after) && !isUnconfined(before)) return change("wider", UNCONFINED);
-  // A change of command or of grants can move the default, and is reported by itself.
+  // A new command or new grants can change the default, but those changes are reported separately.
   if (before.sandbox.required === after.sandbox.required) return [];
   const [was, is] = [before, after].map((each) => layersOf(each).includes("os"));
   return toggle(false, "runs in the OS sandbox", "no longer runs in the OS sandbox")(was, is);
@@ -178,7 +178,7 @@ function confinement(before: Binding, after: Binding): Change[] {
 
 function sandbox({ contains }: DiffContext, old: Binding, now: Binding): Rule<Binding["sandbox"]> {
   const wasConfined = layersOf(old).length > 0;
-  // A handler with no sandbox could touch every path, so no list gives it more.
+  // A handler with no sandbox could already touch every path, so adding one to a list gives it nothing.
   const paths = (verb: string): Rule<string[] | undefined> => (before, after) =>
     may(verb, contains)(before, after).map((each) => wasConfined ? each : { ...each, direction: "neutral" });
   return fields({

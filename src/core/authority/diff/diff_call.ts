@@ -51,12 +51,12 @@ function constraints(side: string): Rule<Condition> {
 
 /** Whether `outer` holds for all the arguments that `inner` holds for. */
 function coversCondition(outer: Condition, inner: Condition): boolean {
-  // Even an empty rule asks that its path be there, so a dropped path widens.
+  // Even an empty rule requires its path to exist, so dropping a path widens the condition.
   const asksNoMore = outer.keys().every((path) => inner.has(path));
   return asksNoMore && constraints("input")(outer, inner).every(({ direction }) => direction !== "wider");
 }
 
-/** Conditions of which any one lifts a check. */
+/** Compares lists of conditions in which any one match exempts a call from a check. */
 function exemptions(lifts: string): Rule<Condition[] | undefined> {
   return allowances({
     added: (condition) => `${lifts} when ${formatCondition(condition)}`,
@@ -90,7 +90,10 @@ const approval: Rule<Policy | undefined> = (before, after) => {
   return policy(before, after);
 };
 
-/** `none` lets Touba repeat a call freely, and a write that is never retried lets it do least. The rest do not compare. */
+/**
+ * `none` is the widest contract, since it lets Touba repeat a call freely, and a write that is never retried is the
+ * narrowest. The others have no order, so any change among them counts as wider.
+ */
 const effectContract: Rule<Binding["effect_contract"]> = (before, after) => {
   const isStrictest = (contract: typeof before): boolean =>
     contract?.kind === "external_write" && contract.retry_mode !== "idempotency_key";
@@ -123,14 +126,14 @@ const rateLimit: Rule<Binding["rate_limit"]> = (before, after) => {
       return anyChange("the rate limit's period", periodMs(now) < periodMs(old) ? "wider" : "narrower")(old, now);
     },
     sum: entries((path) => bound("upper", `the sum of ${path} in a period`)),
-    // A tool that leaves its server's count has more room, and so has the server. One that joins it has less.
+    // Leaving the server's shared count gives both the tool and the server more room. Joining it gives them less.
     shared_as: (old, now) =>
       toggle(false, "shares its rate limit with the server's other tools", "has a rate limit of its own")(!!old, !!now),
   })(before, after);
 };
 
 const targets: Rule<string[] | undefined> = (before, after) => {
-  // With no list every argument of a write is a target, and no argument of a read.
+  // With no list, all of a write's arguments are targets and none of a read's, so adding or dropping it may widen.
   if (!before !== !after) return anyChange("the targets", "wider")(before, after);
   return demands<string>({
     added: (path) => `keeps untrusted data from choosing ${path}`,

@@ -5,7 +5,7 @@ import { canonicalListing, type Listed } from "../servers/pins.ts";
 import { FEATURE_TOOLS } from "../servers/server_refs.ts";
 import { anyChange, type Change, change, entries, type Rule, under } from "./rules.ts";
 
-/** How the pins of two manifests differ, in what the later one offers. A tool that is new or changed is wider. */
+/** Compares the pins of the tools and prompts that the later manifest offers. A new or changed one is wider. */
 export function diffPins(before: PinnedManifest, after: PinnedManifest): Change[] {
   return [...after.value.servers].flatMap(([name, server]) => {
     const [old, now] = [before.pins?.get(name), after.pins?.get(name)];

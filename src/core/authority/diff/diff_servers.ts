@@ -6,7 +6,9 @@ import { FEATURE_TOOLS, featureOf, isFeatureTool } from "../servers/server_refs.
 import { diffBinding, type DiffContext, roles } from "./diff_binding.ts";
 import { allowances, anyChange, type Change, change, toggle, under } from "./rules.ts";
 
-/** Compares what two manifests write of one server. It needs no pins, so it holds for tools that are yet to come. */
+/**
+ * Compares one server's entries in two manifests. It reads no pins, so it also covers tools that are not pinned yet.
+ */
 export function diffServer(context: DiffContext, name: string, before?: Server, after?: Server): Change[] {
   if (!after) return change("narrower", "is no longer a server, so none of its tools is offered");
   const process = (server: Server): Binding => serverBinding(name, withoutCallKeys(server), "", { roles: undefined });
@@ -42,15 +44,16 @@ function diffTool(context: DiffContext, name: string, tool: string, before: Serv
   if (!now) return old ? change("narrower", "is no longer offered") : [];
   const asks = (now.approval_policy ?? after.approval_policy) !== undefined;
   if (!old) return change("wider", `is newly offered, ${asks ? "with" : "without"} an approval`);
-  // The process is compared once for the server, so both sides get today's here.
+  // The process is compared once for the whole server, so here both sides are given the new one.
   const ownCallKeys = Object.fromEntries(Object.entries(before).filter(([key]) => key in CALL_KEYS));
   const earlier = serverBinding(name, { ...withoutCallKeys(after), ...ownCallKeys, roles: before.roles }, tool, old);
   return diffBinding(context, earlier, serverBinding(name, after, tool, now));
 }
 
 /**
- * A name for each pair of entries that one tool could fall under, before and after. Besides the keys themselves, these
- * are the names that start as one pattern does and end as another, such as `get_*_log` for `get_*` and `*_log`.
+ * Returns one sample tool name for each pair of entries, old and new, that a tool could fall under. The samples are the
+ * keys themselves, plus names that start like one pattern and end like another, such as `get_*_log` for `get_*` and
+ * `*_log`.
  */
 function casesOf(before: Server, after: Server): string[] {
   const keys = [...new Set([...after.tools.keys(), ...before.tools.keys()])];

@@ -12,7 +12,7 @@ import { anyChange, bound, type Change, change, entries, fields, type Rule, type
 type Contents = Manifest["value"];
 type Trigger = NonNullable<ReturnType<Contents["triggers"]["get"]>>;
 
-/** Every change in what two manifests allow. Order, comments and spelt-out defaults are no change. */
+/** Lists every change in what a manifest allows. Reordering, comments and written-out defaults do not count. */
 export function manifestDiff(before: Manifest, after: Manifest, context: DiffContext): Change[] {
   const changes = fields<Contents>({
     $schema: () => [],
@@ -35,12 +35,12 @@ export function manifestDiff(before: Manifest, after: Manifest, context: DiffCon
   );
 }
 
-/** A binding that pins added is compared through its server. */
+/** Leaves out a binding that was generated from pins, because it is compared through its server. */
 function written(binding: Binding | undefined): Binding | undefined {
   return binding && !isFromPins(binding) ? binding : undefined;
 }
 
-/** To delete sooner cannot be undone, so a running process waits for an operator to accept it. */
+/** A shorter retention deletes data for good, so it counts as wider and an operator must accept it. */
 function keptFor(what: string): Rule<string | undefined> {
   const msOf = (period: string | undefined): number => period === undefined ? Infinity : periodMs(period);
   return (before, after) => {
@@ -64,7 +64,7 @@ const trigger: Rule<Trigger | undefined> = (before, after) => {
     }),
     payload: fields({ max_bytes: bound("upper", "max_bytes") }),
   })(before, after);
-  // The settings of a trigger matter while it is on, and turning it on is reported by itself.
+  // A trigger's settings matter only while it is enabled, and enabling it is reported separately.
   if (before?.enabled && after?.enabled) return changes;
   return changes.map((each) => each.path[0] === "enabled" ? each : { ...each, direction: "neutral" });
 };

@@ -1,4 +1,7 @@
-/** Ways to compare one field of a manifest against its earlier self. What cannot be shown to be harmless is `wider`. */
+/**
+ * Rules that compare one field of a manifest with its old value. A change counts as `wider` unless it is known to be
+ * harmless.
+ */
 
 import { asText } from "../../json/as_text.ts";
 import { isLess, type LongInteger } from "../../json/long_integer.ts";
@@ -10,7 +13,7 @@ export interface Change {
   direction: Direction;
   /** The field, from the manifest's root. */
   path: JsonPath;
-  /** Holds the manifests' own text, which is not yet safe to print. */
+  /** A description that quotes the manifests, so it must be escaped before it is printed. */
   text: string;
 }
 
@@ -27,7 +30,7 @@ export function under(key: string, changes: Change[]): Change[] {
   return changes.map((each) => ({ ...each, path: [key, ...each.path] }));
 }
 
-/** An object, where an absent one has no field set. */
+/** Compares two objects field by field. An absent object counts as an empty one. */
 export function fields<T extends object>(rules: NoInfer<Rules<T>>): Rule<T | undefined> {
   const known = new Map(Object.entries(rules as Record<string, Rule<unknown>>));
   return (...sides) => {
@@ -45,7 +48,7 @@ export function entries<T>(ruleFor: (key: string) => Rule<T | undefined>): Rule<
     );
 }
 
-/** For values with no order among them. */
+/** Reports any change in the given direction. It is for values that cannot be ordered. */
 export function anyChange(noun: string, direction: Direction): Rule<unknown> {
   return (...sides) => {
     const [before, after] = sides.map(format);
@@ -53,13 +56,13 @@ export function anyChange(noun: string, direction: Direction): Rule<unknown> {
   };
 }
 
-/** A switch that allows more when it is `wide`. */
+/** Compares a switch. `wide` is the position in which it allows more. */
 export function toggle(wide: boolean, whenOn: string, whenOff: string): Rule<boolean | undefined> {
   return (before = false, after = false) =>
     before === after ? [] : change(after === wide ? "wider" : "narrower", after ? whenOn : whenOff);
 }
 
-/** An upper or a lower bound, where an absent one bounds nothing. */
+/** Compares an upper or a lower bound. An absent bound means no limit. */
 export function bound(side: "upper" | "lower", noun: string): Rule<number | LongInteger | undefined> {
   return (before, after) => {
     const [was, is] = [format(before), format(after)];
@@ -75,11 +78,11 @@ export function bound(side: "upper" | "lower", noun: string): Rule<number | Long
 export interface ListWording<T> {
   added(item: T): string;
   removed(item: T): string;
-  /** Whether one item allows all that another does. By default only itself does. */
+  /** Whether `outer` allows everything that `inner` does. By default an item covers only itself. */
   covers?(outer: T, inner: T): boolean;
 }
 
-/** A list of what is allowed, where an absent one allows nothing. */
+/** Compares lists of what is allowed. An absent list allows nothing. */
 export function allowances<T>({ added, removed, covers }: ListWording<T>): Rule<T[] | undefined> {
   const beyond = (items: T[], others: T[]): T[] =>
     [...new Set(items).difference(new Set(others))].filter((item) =>
@@ -91,7 +94,7 @@ export function allowances<T>({ added, removed, covers }: ListWording<T>): Rule<
   ];
 }
 
-/** A list of what is allowed, where an absent one allows `anything`. */
+/** Compares lists of what is allowed. An absent list allows everything, which `anything` puts into words. */
 export function allowList<T>(list: string, anything: string, wording: ListWording<T>): Rule<T[] | undefined> {
   return (before, after) => {
     if (before && !after) return change("wider", `drops ${list}, which leaves ${anything}`);
@@ -100,7 +103,7 @@ export function allowList<T>(list: string, anything: string, wording: ListWordin
   };
 }
 
-/** A list of what is demanded, so that losing an item allows more. */
+/** Compares lists of requirements, where removing an item allows more. */
 export function demands<T>({ added, removed }: ListWording<T>): Rule<T[] | undefined> {
   return (before, after) => allowances({ added: removed, removed: added })(after, before);
 }

@@ -28,7 +28,9 @@ export function bindingOf(manifest: Manifest, tool: Tool): Binding {
   });
 }
 
-/** All that a tool needs and its binding or its caller does not have, in the order that the gate reports it. */
+/**
+ * One error for each thing that a tool needs and its binding or its caller lacks, in the order the gate reports them.
+ */
 export function missingAuthority(
   manifest: Manifest,
   tool: Tool,
@@ -74,7 +76,7 @@ export function missingAuthority(
   return faults;
 }
 
-/** Under an agent, a handle must also be in that agent's scope. No entry means no handle. */
+/** When an agent makes the call, the handle must also be in that agent's scope. An agent with no entry has none. */
 export function checkAgentScope(manifest: Manifest, { agent }: Requester, handle: string): void {
   if (!agent || manifest.value.agent_secret_scopes.get(agent.ref)?.includes(handle)) return;
   throw new ToubaError("SecretNotGrantedToAgent", `${handle} is not in the secret scope of ${nameOf(agent.ref)}`, {

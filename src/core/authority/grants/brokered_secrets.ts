@@ -1,11 +1,11 @@
-/** Where Touba may put a secret that its handler never holds. */
+/** The rules for a brokered secret, which Touba adds to a handler's requests so that the handler never holds it. */
 import type * as v from "valibot";
 import type { brokeredSecret } from "../manifest/binding.ts";
 import { matchesPattern } from "../manifest/servers.ts";
 
 export type BrokeredSecret = v.InferOutput<typeof brokeredSecret>;
 
-/** The header that gets the secret, in lower case, or nothing when a query key does. */
+/** The header that gets the secret, in lower case, or `undefined` if the secret goes in a query parameter. */
 export function headerOf({ header = "authorization", query }: BrokeredSecret): string | undefined {
   return query === undefined ? header.toLowerCase() : undefined;
 }

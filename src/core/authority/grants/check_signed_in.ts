@@ -3,12 +3,12 @@ import { nameOf } from "../../air/refs.ts";
 import { ToubaError } from "../../errors/touba_error.ts";
 import type { Caller } from "../request.ts";
 
-/** Whether a caller has one of the roles that something is kept for. Roles limit only those who signed in. */
+/** Whether a caller has one of the `wanted` roles. Roles restrict only callers who signed in. */
 export function hasAnyRole({ roles }: Pick<Caller, "roles">, wanted: string[] | undefined): boolean {
   return roles === undefined || wanted === undefined || wanted.some((role) => roles.includes(role));
 }
 
-/** `caller` is as the identities stand now, which may be days after its run started. */
+/** `caller` must reflect the current identities, which may have changed in the days since the run started. */
 export function checkSignedIn(caller: Caller | undefined, tool: Tool, roles: string[] | undefined): void {
   const notCalled = `${nameOf(tool.ref)} was not called`;
   if (!caller) {

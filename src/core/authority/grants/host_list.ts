@@ -9,7 +9,7 @@ export interface Endpoint {
 const ENTRY = /^(\*\.)?(\[[\da-f:.]+\]|[\w-]+(?:\.[\w-]+)*\.?)(?::(\d{1,5}))?$/i;
 const MAX_PORT = 65535;
 
-/** Reads an entry of a list. An address may be written in several ways, and comes back in one. */
+/** Parses an entry of a host list. The different spellings of one address are normalised to one. */
 export function parseHostEntry(text: string): Endpoint | undefined {
   const [, wildcard = "", name, port] = ENTRY.exec(text) ?? [];
   const host = name && URL.parse(`http://${wildcard}${name}`)?.hostname.replace(/\.$/, "");

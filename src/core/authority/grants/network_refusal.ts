@@ -1,6 +1,6 @@
 import { ToubaError } from "../../errors/touba_error.ts";
 
-/** Each cause follows the host's name. */
+/** Each `cause` completes a sentence that begins with the host's name. */
 const REASONS = {
   no_grant: {
     cause: "is out of reach, since the tool has no network",
@@ -61,7 +61,7 @@ const REASONS = {
   },
 } as const;
 
-/** A connection or a request that Touba did not carry for a handler. */
+/** A handler's connection or request that Touba refused. */
 export interface NetworkRefusal {
   /** `host` or `host:port`. It is withheld when the handler may have written a secret into it. */
   host: string | undefined;
@@ -70,7 +70,7 @@ export interface NetworkRefusal {
   pending?: { run_id: string; approval_id: string };
 }
 
-/** What came of asking about a host. A yes for `once` lasts until the call ends. */
+/** The answer to a question about an unlisted host. An approval for `once` lasts until the call ends. */
 export type HostAnswer = "once" | "remembered" | Omit<NetworkRefusal, "host">;
 
 const MAX_NAMED = 3;
@@ -79,7 +79,7 @@ export function describeRefusal({ host = "a host whose name is withheld", reason
   return `${host} ${REASONS[reason].cause}`;
 }
 
-/** Libraries turn a denial into their own errors, or retry until the time is up, so the failure must tell of it. */
+/** Adds the network refusals to a failure's message, since libraries hide them behind their own errors or a timeout. */
 export function withRefusals(error: ToubaError, refusals: NetworkRefusal[]): ToubaError {
   const [first] = refusals;
   if (!first) return error;

@@ -1,10 +1,10 @@
-/** What a grant opens, and which layer of the sandbox enforces it. Every other part reads it here. */
+/** The one definition of what each grant opens, and of which layer of the sandbox enforces it. */
 
 import type { Capability, Tool } from "../../air/model.ts";
 import type { Binding } from "../manifest/manifest.ts";
 import { mcpHandlerOf } from "../servers/server_refs.ts";
 
-/** What stands between a handler and the machine: Deno's permissions, the operating system's sandbox. */
+/** A layer of the sandbox: Deno's permissions, or the operating system's sandbox. */
 export type Layer = "permissions" | "os";
 
 /** A list in a binding's `sandbox`. */
@@ -22,13 +22,13 @@ export const SCOPES: Record<Scope, { openedBy: Capability[]; enforcedBy: Layer[]
 /** What a tool's declaration asks for. */
 export type Needs = Pick<Tool, "requires" | "secrets" | "memories">;
 
-/** What a handler may touch, as far as its sandbox holds it. Paths are as the manifest writes them. */
+/** What a handler may touch, to the extent that its sandbox enforces it. Paths are as the manifest writes them. */
 export interface Permissions {
   layers: Layer[];
   /** The scopes that the tool's grants open, even if their lists are empty. */
   opened: Scope[];
   network_hosts: string[] | "any";
-  /** Whether a host that is not listed is put to a person, and not simply refused. */
+  /** Whether a person is asked about an unlisted host. Otherwise it is refused. */
   asksOfOtherHosts: boolean;
   commands: string[] | "any";
   read_paths: string[];
@@ -68,7 +68,7 @@ export function layersOf({ handler, grants, sandbox, client }: Binding): Layer[]
   if (client !== undefined) return ["os"];
   if (remoteUrlOf({ handler })) return [];
   if (handler.kind !== "process" || handler.command !== "deno") return sandbox.required === false ? [] : ["os"];
-  // Deno's permissions hold the handler itself, and not the programs that it starts.
+  // Deno's permissions confine the handler itself, but not the programs that it starts.
   return sandbox.required ?? grants.includes("process") ? ["permissions", "os"] : ["permissions"];
 }
 
@@ -80,10 +80,13 @@ export function isUnconfined(binding: Binding): boolean {
 
 export const OPT_OUT = '"sandbox": { "required": false }';
 
-/** What every view says of an opt-out. */
+/** The wording that every report uses for a binding that opts out of the sandbox. */
 export const UNCONFINED = "runs outside the OS sandbox, and can do all that this user can";
 
-/** The address of a remote server. It has no process to confine, and Touba itself keeps to its `network_hosts`. */
+/**
+ * The URL of a remote server, if the binding has one. It has no process to confine, so Touba's own client enforces
+ * `network_hosts`.
+ */
 export function remoteUrlOf({ handler }: Pick<Binding, "handler">): string | undefined {
   return mcpHandlerOf({ handler })?.url;
 }

@@ -6,7 +6,7 @@ import { checkConstraintsFit } from "../rules/constraints.ts";
 import type { Binding, Manifest } from "../manifest/manifest.ts";
 import type { Layer } from "./permissions.ts";
 
-/** What the checks read. Each function throws its refusal. */
+/** What the checks need. Each function throws a `ToubaError` to refuse. */
 export interface PreflightContext {
   program: Program;
   /** Set for a run on an older program. */
@@ -22,10 +22,10 @@ export type Preflight =
   /** The refusals are in the order that the gate reports them. */
   | { passed: false; refusals: ToubaError[]; layers?: Layer[] };
 
-/** What each binding was last found to grant all its needs. Neither a program nor a manifest changes once it is read. */
+/** Caches the last tool and caller for which each binding passed. Programs and manifests are immutable once read. */
 const authorised = new WeakMap<Binding, { tool: Tool; caller: Requester["caller"] }>();
 
-/** Every check of a call that needs no input. The gate, `--dry-run` and `inspect` all make this one list. */
+/** Runs every check of a call that needs no input. The gate, `--dry-run` and `inspect` all share this function. */
 export function preflight(context: PreflightContext, tool: Tool, requester: Requester): Preflight {
   const { program, manifest, resolveSecret } = context;
   const refusals: ToubaError[] = [];
@@ -46,7 +46,7 @@ export function preflight(context: PreflightContext, tool: Tool, requester: Requ
   return { passed: true, refusals: [], binding, secrets, layers };
 }
 
-/** Makes a check, and adds its refusal to the list in place of throwing it. */
+/** Runs a check. If it refuses, the error is added to `refusals` instead of being thrown. */
 export function collect<T>(refusals: ToubaError[], check: () => T): T | undefined {
   try {
     return check();

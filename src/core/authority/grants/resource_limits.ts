@@ -8,7 +8,9 @@ export function limitIn(sandbox: Partial<Limits> | undefined, limit: Limit): num
   return sandbox?.[limit] ?? DEFAULT_LIMITS[limit];
 }
 
-/** `message` follows the name of the handler or the server. */
+/**
+ * Describes a limit that was exceeded. `message` completes a sentence that begins with the handler's or server's name.
+ */
 export function describeExcess(sandbox: Partial<Limits>, limit: Limit): { message: string; help: string } {
   const amount = `${limitIn(sandbox, limit)} ${limit === "max_memory_mb" ? "MB of memory" : "processes"}`;
   return {

@@ -1,4 +1,6 @@
-/** Whether a value is unlikely to turn up in an honest result, as `postgres`, `200000` and `SHOP` would. */
+/**
+ * Whether a value is unlikely to appear in a result by chance. `postgres`, `200000` and `SHOP`, for example, are not.
+ */
 export function isDistinctive(value: string): boolean {
   const text = value.trim();
   if (text.length >= 20) return true;

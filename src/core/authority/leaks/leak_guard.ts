@@ -2,12 +2,14 @@ import { NeedleIndex, type Sighting } from "./scan/needle_index.ts";
 import { type Needle, needlesOf } from "./scan/needles.ts";
 import { OuterLayer } from "./scan/outer_layer.ts";
 
-/** A shorter value is watched only as it is written: its encodings would turn up in innocent data. */
+/** A shorter secret is searched for only literally, because its encodings would appear in innocent data by chance. */
 export const WELL_WATCHED_BYTES = 8;
 
 const REDACTED = "[redacted-secret]";
 
-/** Shorter strings are scanned together, since each scan has a fixed cost. No secret holds the NUL between them. */
+/**
+ * Shorter strings are joined and scanned together, since each scan has a fixed cost. No secret holds the joining NUL.
+ */
 const MAX_BATCHED_LENGTH = 1024;
 
 /** Recognises the values of secrets, plain or encoded, wherever they are in other data. */
@@ -81,7 +83,7 @@ export class LeakGuard {
   }
 }
 
-/** Every string, key and number of at least `leastLength` characters. No depth or cycle can stop the walk. */
+/** Collects every string, key and number of at least `leastLength` characters. Deep nesting and cycles are safe. */
 function textsOf(root: unknown, leastLength: number): string[] {
   const texts: string[] = [];
   const containers = new Set<object>();

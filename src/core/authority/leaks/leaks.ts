@@ -8,7 +8,9 @@ const EXITS = {
   SecretValueInAgentRequest: "keep the secret out of the run's inputs; a model needs none",
 } as const;
 
-/** Refuses a value that holds a secret. It is never masked: a business value is right or it is refused. */
+/**
+ * Throws if a value holds a secret. Business values are never masked, because an altered value would be a wrong one.
+ */
 export function refuseLeak(guard: LeakGuard, value: unknown, code: keyof typeof EXITS, what: string): void {
   const handle = guard.find(value);
   if (handle === undefined) return;
@@ -18,7 +20,7 @@ export function refuseLeak(guard: LeakGuard, value: unknown, code: keyof typeof 
   });
 }
 
-/** Whether a value holds no secret. If the secrets cannot be read, nobody can say so. */
+/** Whether a value is known to hold no secret. It is `false` if the secrets cannot be read. */
 export function isClean(secrets: { current(): { guard: LeakGuard } }, value: unknown): boolean {
   try {
     return secrets.current().guard.find(value) === undefined;

@@ -8,7 +8,7 @@ import { parseHostEntry } from "../grants/host_list.ts";
 import type { Listed } from "../servers/pins.ts";
 import { condition } from "./rule_schema.ts";
 
-/** The schema of a binding. Its keys come in three groups, which a manifest's `servers` share out differently. */
+/** The schema of a binding. Its keys come in three groups (launch, process and call), which `servers` reuses. */
 import * as v from "valibot";
 
 export const DEFAULT_TIMEOUT_MS = 5000;
@@ -19,7 +19,7 @@ export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 const MAX_RETRY_ATTEMPTS = 100;
 
-/** Other arguments keep their backslashes, since one may be a pattern. */
+/** Matches a path to code written with backslashes. Other arguments may have backslashes, since one may be a regex. */
 const WINDOWS_PATH_TO_CODE = /^[\w.:@/ -]*(\\[\w.@/ -]+)+\.([cm]?[jt]sx?|py|rb|sh|jar|json)$/;
 
 export function ref(kind: string): v.GenericSchema<string> {
@@ -56,7 +56,7 @@ const MCP_TOOL_KEYS = {
   kind: oneOf(["mcp"]),
   /** The tool's name on its server. */
   tool: nonEmptyText,
-  /** What the language cannot say of a field or an enum's member, under `Type.name`. */
+  /** Details of a field or an enum member that the language cannot express, keyed by `Type.name`. */
   wire: v.optional(
     dictionary(
       v.pipe(v.string(), v.regex(/^\w+\.\w+$/, 'a field or a member, such as "ReadFileRequest.path"')),
@@ -79,7 +79,7 @@ const inlineMcpHandler = object({
 
 const REQUEST = /^([A-Z]+|\*) \/[!-~]*$/;
 
-/** Touba writes these itself, or they are not for the host to read. */
+/** A secret may not go in these headers: Touba writes them itself, or they are meant for a proxy. */
 const CONNECTION_HEADERS = /^(host|connection|content-length|transfer-encoding|accept-encoding|proxy-.*)$/i;
 
 const host = v.pipe(
@@ -169,7 +169,7 @@ const rateLimit = v.pipe(
   v.check(({ calls, sum }) => calls !== undefined || sum.size > 0, "given calls or a sum to bound"),
 );
 
-/** What governs one call. None has a default here, so that a server's tool can tell which it overrides. */
+/** The keys that govern one call. None has a default here, so that it is clear which ones a server's tool overrides. */
 export const CALL_KEYS = {
   timeout_ms: v.optional(wholeNumber(1, MAX_TIMEOUT_MS)),
   max_payload_bytes: v.optional(wholeNumber(1, MAX_DOCUMENT_BYTES)),
@@ -213,7 +213,7 @@ export const binding = either(
 export type WrittenBinding = v.InferOutput<typeof toProcess> | BindingToServer;
 export type BindingToServer = v.InferOutput<typeof toServer>;
 
-/** A tool of an MCP server, with the way to reach that server, wherever the manifest wrote it. */
+/** A tool of an MCP server, with how to reach that server, whether it was written inline or under `servers`. */
 export type McpHandler = Omit<v.InferOutput<typeof inlineMcpHandler>, "tool_digest"> & {
   /** The server's key in `servers`. A server that is written inline has no name, and serves only its bindings. */
   server?: string;
@@ -233,8 +233,10 @@ export type Binding = Omit<v.InferOutput<typeof toProcess>, "handler" | "rate_li
    * besides this binding's own, or `false` if the server hides the tool.
    */
   served?: Binding | false;
-  /** Who may call a tool of a server, of the callers that signed in: the roles of its entry, or else of the server. */
+  /**
+   * The roles that may call a server's tool, from its entry or else from the server. They bind only signed-in callers.
+   */
   roles?: string[];
-  /** Set when this stands for one of the manifest's `clients`, to its name. */
+  /** The client's name, if this binding stands for one of the manifest's `clients`. */
   client?: string;
 };

@@ -14,7 +14,7 @@ import {
 
 const { cwd: _cwd, ...launchKeys } = LAUNCH_KEYS;
 const { grants, secrets, brokered_secrets } = PROCESS_KEYS;
-// A client cannot leave the sandbox, and that has no list of programs.
+// A client has no `required`, since it cannot opt out, and no `commands`, which the OS sandbox does not enforce.
 const { required: _required, commands: _commands, ...sandboxKeys } = SANDBOX_KEYS;
 
 const homeFile = v.pipe(
@@ -31,7 +31,7 @@ const client = object({
   secrets,
   brokered_secrets,
   sandbox: v.optional(object({ ...sandboxKeys, other_hosts: v.optional(oneOf(["refuse", "ask"]), "ask") }), {}),
-  /** What its private home is first filled with, from the user's own. */
+  /** The files that are copied from the user's home folder to seed the client's private one. */
   home_files: v.optional(v.array(homeFile), () => []),
 });
 

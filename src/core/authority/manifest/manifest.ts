@@ -62,7 +62,10 @@ type Contents = Omit<WrittenManifest["value"], "bindings"> & { bindings: Map<Ref
 
 /** What a person reviewed and granted, with defaults filled in. Paths in it are relative to `file`. */
 export interface Manifest extends JsonDocument<Contents> {
-  /** The matcher of each `pattern` in its rules. It is set apart from parsing, since the engine is slow to load. */
+  /**
+   * The compiled matcher of each `pattern` in its rules. They are added after parsing, since the engine is slow to
+   * load.
+   */
   patterns?: ReadonlyMap<string, (text: string) => boolean>;
 }
 

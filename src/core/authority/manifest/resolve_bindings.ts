@@ -11,8 +11,9 @@ import type { Manifest, WrittenManifest } from "./manifest.ts";
 import { entryFor } from "./servers.ts";
 
 /**
- * Gives every binding one shape, so that nothing else asks how it was written. An `mcp` handler that names a server
- * takes that server's process and rules. One that is written inline already is a tool of a server, which has no name.
+ * Normalises every binding to one shape, so that no other code needs to know how it was written. An `mcp` handler that
+ * names a server takes on that server's process and rules. An inline one already has that shape, with an unnamed
+ * server.
  */
 export function resolveBindings(written: WrittenManifest): Manifest {
   const bindings = new Map<Ref, Binding>();
@@ -20,7 +21,7 @@ export function resolveBindings(written: WrittenManifest): Manifest {
     bindings.set(ref, namesServer(binding) ? throughServer(written, ref, binding) : binding);
   }
 
-  /** What a binding takes from its server is written on the server. */
+  /** Points an error about an inherited key at the server, where that key is written. */
   function writtenAt(path: JsonPath): JsonPath {
     const [top, ref, field = "", key = ""] = path;
     const binding = top === "bindings" ? bindings.get(ref as Ref) : undefined;
@@ -40,7 +41,7 @@ function namesServer(binding: WrittenBinding): binding is BindingToServer {
   return "server" in binding.handler;
 }
 
-/** A binding can add to what its server says of a tool, and can take nothing away. */
+/** Merges a binding with its server's rules for the tool. The binding can add restrictions, but cannot remove any. */
 function throughServer({ value: { servers }, placeOf }: WrittenManifest, ref: Ref, own: BindingToServer): Binding {
   const invalid = (message: string, help: string, ...path: string[]): ToubaError =>
     new ToubaError("InvalidToolBindingManifest", `the binding of ${nameOf(ref)} ${message}`, {
@@ -72,7 +73,7 @@ function throughServer({ value: { servers }, placeOf }: WrittenManifest, ref: Re
     max_payload_bytes: least("max_payload_bytes"),
     effect_contract,
     retry: own.retry ?? served.retry,
-    // These are written with the names of the program's types. The server's, in `served`, have the server's names.
+    // These rules use the program's field names. The server's rules, kept in `served`, use the server's names.
     payload_constraints: own.payload_constraints,
     approval_policy: own.approval_policy,
     rate_limit: own.rate_limit,

@@ -30,7 +30,7 @@ const payloadRule = object({
   pattern: v.optional(v.string()),
   hosts: v.optional(v.array(host)),
   under: v.optional(v.array(filePath)),
-  /** In a condition that lifts a check, lets the value be absent. */
+  /** Lets the value be absent, in a condition that exempts a call from a check. */
   optional: v.optional(v.boolean()),
 });
 

@@ -3,7 +3,7 @@ import { dictionary, either, nonEmptyText, object, oneOf, wholeNumber } from "..
 import { featureOf, isFeatureTool } from "../servers/server_refs.ts";
 import { CALL_KEYS, handle, LAUNCH_KEYS, MAX_TIMEOUT_MS, PROCESS_KEYS } from "./binding.ts";
 
-/** The manifest's `servers`: each is a binding for many tools. */
+/** The schema of the manifest's `servers`. Each server is a binding for many tools. */
 import * as v from "valibot";
 
 const SERVER_NAME = /^\w[\w.-]*$/;
@@ -58,7 +58,7 @@ const server = object({
   forward: v.optional(v.array(oneOf(FORWARDABLE)), () => []),
   /** Whether each identity has a login of its own to a remote server. */
   per_identity: v.optional(v.boolean(), false),
-  /** The client that those logins use, where the server registers none by itself. */
+  /** The OAuth client for those logins, if the server does not support dynamic client registration. */
   login_client: v.optional(object({ id: nonEmptyText, secret: v.optional(handle) })),
   /** Whether MCP clients are offered its tools. A program's bindings can call them either way. */
   offered: v.optional(v.boolean(), true),
@@ -78,8 +78,8 @@ export type Server = v.InferOutput<typeof server>;
 export type ToolEntry = v.InferOutput<typeof offered>;
 
 /**
- * The keys of `tools` that apply to a name, which is one unless patterns of one length tie. A name beats a pattern, a
- * longer pattern a shorter one, and among equals `false` beats the rest.
+ * The keys of `tools` that apply to a tool's name. There is at most one, unless patterns of equal length tie. An exact
+ * name beats a pattern, a longer pattern beats a shorter one, and in a tie `false` wins.
  */
 export function keysFor({ tools }: Server, name: string): string[] {
   if (tools.has(name)) return [name];
@@ -101,7 +101,7 @@ export function entryFor(server: Server, name: string): ToolEntry | undefined {
   return key === undefined ? undefined : server.tools.get(key) || undefined;
 }
 
-/** `*` stands for any text. A server or a handler chooses the name, so no regular expression gets to backtrack over it. */
+/** `*` stands for any text. This avoids regular expressions, because an untrusted name could make one backtrack. */
 export function matchesPattern(pattern: string, name: string): boolean {
   const [first = "", ...middle] = pattern.split("*");
   const last = middle.pop();

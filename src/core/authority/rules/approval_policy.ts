@@ -11,7 +11,7 @@ export interface Signer {
   roles?: string[];
 }
 
-/** The policies of the source, the binding and `untrusted_data` at once. None can weaken another. */
+/** Combines the policies of the source, the binding and `untrusted_data`, so that none can weaken another. */
 export function combinePolicies(...policies: (Policy | null | undefined)[]): Policy | null {
   const all = policies.filter((policy) => policy !== null && policy !== undefined);
   if (all.length < 2) return all[0] ?? null;
@@ -35,7 +35,7 @@ export function needsNamedSigner({ exclude_signers = [], distinct_from }: Policy
   return exclude_signers.length > 0 || distinct_from !== undefined;
 }
 
-/** Stands for whoever signed without giving a name. Nobody can be shown to differ from them. */
+/** The signer of an approval that was given without a name. No later signer can be proved to be someone else. */
 export const UNNAMED_SIGNER = "";
 
 interface Request {
@@ -80,7 +80,7 @@ export function checkSigner({ policy, initiator, previous_signer }: Request, { s
   }
 }
 
-/** Case and stray spaces do not make someone else. */
+/** Normalises a name, so that a change of case or spacing does not pass for another person. */
 function folded(name: string): string {
   return name.normalize("NFKC").trim().toLowerCase();
 }

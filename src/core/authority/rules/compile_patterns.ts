@@ -3,7 +3,7 @@ import { ToubaError } from "../../errors/touba_error.ts";
 import type { JsonPath } from "../../json/path.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 
-/** A match takes time in proportion to the text and to the size of this program. */
+/** Matching takes time in proportion to the text's length and to the size of the compiled pattern. */
 const MAX_PROGRAM_SIZE = 10_000;
 
 /** The matchers for these patterns, each with its place in the manifest. They take time linear in the text. */

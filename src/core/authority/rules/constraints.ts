@@ -45,7 +45,9 @@ export function conditionsOf({ payload_constraints, approval_policy, trust }: Bi
   ];
 }
 
-/** The targets and the summed paths of a binding, as conditions that only say what each must lead to. */
+/**
+ * A binding's `trust.targets` and `rate_limit.sum` as conditions, so that their paths can be checked like any other.
+ */
 export function namedPathsOf({ trust, rate_limit }: Binding): [JsonPath, Condition][] {
   const each = (paths: Iterable<string>, rule: PayloadRule): Condition =>
     new Map(Array.from(paths, (path) => [path, rule]));
@@ -55,12 +57,12 @@ export function namedPathsOf({ trust, rate_limit }: Binding): [JsonPath, Conditi
   ];
 }
 
-/** The tool that each binding was last found to fit. */
+/** Caches the last tool that each binding's paths were checked against. */
 const fitted = new WeakMap<Binding, Tool>();
 
 /**
- * Finds a misspelt path from the types or the pins alone. In an output rule it would otherwise show only after the effect, and a
- * misspelt target would guard nothing.
+ * Finds misspelt paths before a call, using only the types or the pins. Otherwise a misspelt output rule would fail
+ * only after the side effect, and a misspelt target would guard nothing.
  */
 export function checkConstraintsFit(
   program: Program,
@@ -91,7 +93,7 @@ function checkTypedPaths(
     const side = where[1] === "output" ? "output" : "input";
     const fault = checkRulePaths(program, rules, side === "input" ? tool.takes : tool.gives);
     if (!fault) continue;
-    // A result is constrained before the fields that an older program lacks are dropped.
+    // Output rules are checked before the fields that an older program lacks are dropped, so they may name those.
     if (side === "output" && todays?.kind === "tool" && !checkRulePaths(todaysProgram!, rules, todays.gives)) continue;
     const details = { help: fault.help, place: placeInBinding(manifest, tool.ref, ...where, fault.path) };
     if (where[0] !== "payload_constraints") {

@@ -17,17 +17,17 @@ import type { RuledCall } from "./ruled_calls.ts";
 export interface CallFacts {
   manifest: Manifest;
   tool: Tool;
-  /** Every one of them must allow the call. */
+  /** The call as each applicable binding sees it. All of them must allow it. */
   readings: RuledCall[];
   steeredBy: Label;
   /** The policy under which a person has approved this very call. */
   approved: Policy | null;
   setting: Setting;
-  /** What has been remembered of this tool for the caller's conversation. It is asked only if a person would be. */
+  /** The remembered approvals for this tool in the caller's conversation. It is called only if approval is needed. */
   remembered(): Remembered[];
 }
 
-/** Why a call waits, when it is not only that its policy always asks. */
+/** Why a call needs approval, apart from a policy that always asks. */
 export type Cause = ({ kind: "untrusted_data" } & Exposure) | { kind: "rate_limit"; limit: string };
 
 export type CallDecision =
@@ -37,7 +37,7 @@ export type CallDecision =
 
 const ALLOW: CallDecision = { kind: "allow" };
 
-/** `exceeded` has, for each reading whose rate limit this call would pass, that part of the limit. */
+/** `exceeded` describes, for each reading, the part of its rate limit that this call would exceed, if any. */
 export function decideCall(call: CallFacts, exceeded?: ReadonlyMap<RuledCall, string | undefined>): CallDecision {
   const { manifest, tool, readings } = call;
   const { untrusted_data } = manifest.value;
@@ -77,14 +77,14 @@ export function decideCall(call: CallFacts, exceeded?: ReadonlyMap<RuledCall, st
   return { kind: "ask", policy, causes, remember: offerFor(manifest, own, policy, call.setting) };
 }
 
-/** No condition of a binding lifts an approval in the source, one past a rate limit, or one that its server demands. */
+/** Whether an approval can be remembered. It cannot if the source, a rate limit or the tool's server demands it. */
 function isLiftable({ tool, readings: [, served] }: CallFacts, causes: Cause[]): boolean {
   const { approval_policy, trust } = served?.binding ?? {};
   const serverAsks = approval_policy ?? trust?.targets ?? trust?.allow;
   return tool.approval === null && !serverAsks && causes.every(({ kind }) => kind !== "rate_limit");
 }
 
-/** Those whose bindings say which arguments are targets. If none does, every argument is one. */
+/** The readings whose bindings say which arguments are targets. If none says, every argument is a target. */
 function judgesOfTrust(readings: RuledCall[]): RuledCall[] {
   const written = readings.filter(({ binding: { trust } }) => trust?.targets ?? trust?.allow);
   return written.length > 0 ? written : readings.slice(0, 1);

@@ -5,7 +5,7 @@ import { hostOf, placesIn } from "./places.ts";
 
 const MAX_PLACE_LENGTH = 60;
 
-/** What a call does, in a line: its tool, where it acts, and how much it sends. */
+/** A one-line summary of a call: its tool, the paths or hosts that it names, and how much it sends. */
 export function headlineOf(tool: string, args: unknown): string {
   const places = isObject(args) ? placesIn(args as Fields, true).flatMap(({ values }) => values.map(String)) : [];
   const [first, second] = [...new Set(places)].map(shortened);
@@ -19,7 +19,7 @@ export function formatSize(bytes: number): string {
   return bytes < 1_000_000 ? `${(bytes / 1000).toFixed(1)} kB` : `${(bytes / 1_000_000).toFixed(1)} MB`;
 }
 
-/** A URL's host is at its start, and a file's name at its end. Nothing in it can start a new line or hide. */
+/** Escapes and shortens a place, keeping the part that matters: a URL's host, or the end of a path. */
 function shortened(place: string): string {
   const shown = reviewableJson(place).slice(1, -1);
   if (shown.length <= MAX_PLACE_LENGTH) return shown;

@@ -19,8 +19,8 @@ export interface Reading {
 }
 
 /**
- * The first rule that a payload breaks. What is absent breaks none. A path that leads nowhere, or to a value that its
- * rule does not apply to, is a violation. The message never holds the value.
+ * Returns the first rule that a payload breaks. An absent value breaks none. A path that leads nowhere, or to a value
+ * of the wrong kind for its rule, is a violation. The message never holds the value.
  */
 export function checkPayload(
   rules: Condition,
@@ -36,7 +36,7 @@ export function checkPayload(
   return undefined;
 }
 
-/** Whether any of the conditions that lift a check holds. There, what is absent holds only for an `optional` rule. */
+/** Whether any of the exempting conditions holds. Here an absent value satisfies only a rule marked `optional`. */
 export function anyHolds(
   conditions: Condition[] | undefined,
   payload: unknown,
@@ -53,7 +53,9 @@ export function anyHolds(
   return conditions !== undefined && conditions.some(holds);
 }
 
-/** The first rule that no payload of type `root` could meet as its author meant. A `null` root may be any value. */
+/**
+ * Returns the first rule that does not fit the type `root`, such as a misspelt path. A `null` root may be any value.
+ */
 export function checkRulePaths(
   program: Program,
   rules: Condition,

@@ -9,12 +9,12 @@ import type { Type, TypedField } from "../../air/types.ts";
 import { nearest } from "../../errors/nearest.ts";
 import { isObject } from "../../json/is_object.ts";
 
-/** Where a path meets an absent Optional or an empty list, or in plain JSON a `null` or no key. */
+/** The value of a path that meets an absent Optional or an empty list, or in plain JSON a `null` or a missing key. */
 export const ABSENT = Symbol("absent");
-/** Where a path goes on, and the payload has nothing of that name. */
+/** The value of a path that names something which the payload does not have. */
 export const NOWHERE = Symbol("nowhere");
 
-/** Paths come only from manifests, so there are few. No caller changes the steps. */
+/** A cache that stays small, because paths come only from manifests. Callers must not change the arrays. */
 const parsed = new Map<string, string[]>();
 
 export function stepsOf(path: string): string[] {
@@ -23,7 +23,7 @@ export function stepsOf(path: string): string[] {
   return steps;
 }
 
-/** All that a path leads to, which is at least one thing. A server's payloads are plain JSON, with no Optionals. */
+/** Returns every value that a path leads to, at least one. A server's payloads are plain JSON, with no Optionals. */
 export function valuesAt(payload: unknown, path: string, isPlainJson: boolean): unknown[] {
   const found: unknown[] = [];
   function visit(value: unknown, steps: string[]): void {
@@ -50,7 +50,7 @@ export function valuesAt(payload: unknown, path: string, isPlainJson: boolean): 
 }
 
 export interface PathError {
-  /** Follows the path in a sentence. */
+  /** Completes a sentence that begins with the path. */
   problem: string;
   help: string;
 }

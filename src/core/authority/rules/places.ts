@@ -1,4 +1,4 @@
-/** Finds the arguments of a call that say where it acts: a path, a URL, a mail address or an account. */
+/** Finds the arguments that say where a call takes effect: a path, a URL, a mail address or an account. */
 
 import type { Fields } from "../../air/model.ts";
 import { isOptional } from "../../air/value_reader.ts";
@@ -11,7 +11,7 @@ export interface PlaceArgument {
   values: (string | number)[];
 }
 
-/** What the name of an argument says of it. The first that matches counts. */
+/** Guesses an argument's kind from its name. The first match counts. */
 const NAMES: [RegExp, PlaceArgument["kind"] | "content"][] = [
   [/(^|_)(dir|directory|folder|cwd|root|repo_path)s?$/, "folder"],
   [/(^|_)(path|file|filename|filepath|source|destination|dest)s?$/, "path"],
@@ -24,7 +24,7 @@ const NAMES: [RegExp, PlaceArgument["kind"] | "content"][] = [
   [/(^|_)(content|text|body|message|string|query|sql|code|script|pattern|description|title|subject)s?$/, "content"],
 ];
 
-/** A call may have any number of arguments, and nobody reads a condition on more than a few. */
+/** Deeper arguments are ignored, because nobody would read a condition that listed them all. */
 const MAX_DEPTH = 4;
 
 export function placesIn(args: Fields, isPlainJson: boolean): PlaceArgument[] {

@@ -23,7 +23,7 @@ export function periodMs(period: string): number {
   return Number.parseInt(period) * UNIT_MS[period.at(-1) as keyof typeof UNIT_MS];
 }
 
-/** An amount counts by its size, so a negative one makes no room. One that is not a number is past any limit. */
+/** Amounts count by absolute value, so a negative one frees no room. One that is not a number exceeds any limit. */
 export function amountsOf({ sum }: RateLimit, args: unknown, isPlainJson: boolean): Amounts {
   const sizeOf = (value: unknown): number => {
     if (value === ABSENT) return 0;
@@ -33,7 +33,7 @@ export function amountsOf({ sum }: RateLimit, args: unknown, isPlainJson: boolea
   return new Map(sum.keys().map((path) => [path, totalAt(path)]));
 }
 
-/** The part of a limit that one more call would pass, in words. */
+/** Describes the part of a limit that one more call would exceed, if any. */
 export function exceededLimit({ calls, per, sum }: RateLimit, used: Usage, amounts: Amounts): string | undefined {
   if (calls !== undefined && used.calls >= calls) return `${calls} ${calls === 1 ? "call" : "calls"} per ${per}`;
   for (const [path, most] of sum) {

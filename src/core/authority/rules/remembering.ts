@@ -1,4 +1,4 @@
-/** What a person's yes can be remembered as: a condition in the manifest's own language, which they see beforehand. */
+/** How an approval is remembered: as a condition in the manifest's own language, which the approver sees beforehand. */
 
 import type { Tool } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
@@ -31,7 +31,7 @@ const PUBLIC_MAILBOX = new RegExp(
 );
 
 export interface Rememberable {
-  /** The tool, or for a host the key in the manifest of whatever reached for it, such as `servers.fetch`. */
+  /** The tool's ref. For a host, it is the manifest key of whatever tried to connect, such as `servers.fetch`. */
   subject: string;
   condition: WrittenCondition;
   /** The lists of the manifest that `always` adds it to. */
@@ -40,25 +40,28 @@ export interface Rememberable {
   scopes: RememberScope[];
 }
 
-/** A yes that was remembered for a conversation, with the policy under which it was given. */
+/** An approval that was remembered for a conversation, with the policy under which it was given. */
 export interface Remembered extends Rememberable {
   policy: Policy;
 }
 
 export interface Setting {
   caller: Caller;
-  /** A lock pins the manifest, so nothing may be added to it. */
+  /** A lock covers the manifest, so nothing may be added to it. */
   isLocked: boolean;
 }
 
-/** Whoever edits the manifest lifts a policy for everyone, which is more than one of its named signers may do. */
+/**
+ * `always` is not offered for a policy that names signers. It would lift the policy for everyone, which is more than
+ * one signer may do.
+ */
 export function scopesFor({ caller, isLocked }: Setting, policy: Policy): RememberScope[] {
   return REMEMBER_SCOPES.filter((scope) =>
     scope === "conversation" ? caller.conversation !== undefined : !isLocked && !namesSigners(policy)
   );
 }
 
-/** The narrowest condition that is of use: this tool, at the places that this call names. */
+/** Builds the narrowest useful condition to remember: this tool, at the places that this call names. */
 export function offerFor(
   manifest: Manifest,
   call: RuledCall,
@@ -67,7 +70,7 @@ export function offerFor(
 ): Rememberable | undefined {
   const { tool, binding, args } = call;
   const { untrusted_data } = manifest.value;
-  // A policy of signers for untrusted data is lifted only by one of them.
+  // If `untrusted_data` names its own signers, only an approval that met that policy can exempt later calls from it.
   const liftsTrust = untrusted_data?.action === "ask" && acts(binding) &&
     isSame(combinePolicies(policy, untrusted_data.approval_policy), combinePolicies(policy, {}));
   const lists = [...binding.approval_policy ? ["unless" as const] : [], ...liftsTrust ? ["allow" as const] : []];
@@ -79,7 +82,7 @@ export function offerFor(
   return holds && lists.length > 0 && scopes.length > 0 ? { subject: tool.ref, condition, lists, scopes } : undefined;
 }
 
-/** Whether a remembered yes answers a call that would be put to a person under `policy`. */
+/** Whether a remembered approval covers a call that would otherwise need one under `policy`. */
 export function covers(
   manifest: Manifest,
   remembered: Remembered,
@@ -109,11 +112,11 @@ function conditionFor({ tool, args }: RuledCall, reading: Reading): WrittenCondi
   const places = placesIn(args, reading.isPlainJson ?? false);
   const condition = new Map(places.map((place) => {
     const rule = ruleFor(place);
-    // An address that two programs could read differently has no host, so only that very text is remembered.
+    // An ambiguous address matches no `hosts` rule, so its exact text is remembered instead.
     const holds = anyHolds([new Map([[place.path, rule]])], args, reading);
     return [place.path, holds ? rule : { allowed_values: [...new Set(place.values)] }];
   }));
-  // A place that this call leaves out, such as `cc`, must not be free in the next.
+  // A place that this call leaves out, such as `cc`, must not be unrestricted in later calls.
   for (const [name, isList] of parametersOf(tool)) {
     const kind = kindOfName(name);
     const path = isList ? `${name}.*` : name;
@@ -134,7 +137,10 @@ function ruleFor({ kind, values }: PlaceArgument): PayloadRule {
   return { under: each((path) => kind === "folder" ? path : folderOf(path)) };
 }
 
-/** A file at the root, or straight in a home, stands for itself: all that is beside it is too much to offer. */
+/**
+ * The folder to remember for a file. A file directly in the root or a home folder stands for itself, since those
+ * folders are too much to offer.
+ */
 function folderOf(path: string): string {
   const folder = path.replace(/\/?[^/]*\/?$/, "");
   if (folder === "") return path.startsWith("/") ? path : ".";

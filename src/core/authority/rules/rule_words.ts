@@ -1,12 +1,14 @@
-/** The rules that read a text as an address or a path. What two programs could read differently never holds. */
+/**
+ * The rules that read a text as an address or a path. A text that two programs could read differently never matches.
+ */
 import { listsEndpoint, parseHostEntry } from "../grants/host_list.ts";
 import type { Condition } from "../manifest/rule_schema.ts";
 
-/** The part before `@` has none of the marks that route mail onwards, or that make the text a URL without its scheme. */
+/** The local part excludes characters that would route the mail onwards, or make the text a URL without a scheme. */
 const MAIL_ADDRESS = /^(?:mailto:)?[\p{L}\p{N}_.+'=-]+@([\p{L}\p{N}_.-]+)$/u;
 const URL_WITH_HOST = /^[a-z][a-z\d+.-]*:\/\/(?:[^/?#@,;]*@)?[^/?#@,;%]+([/?#].*)?$/i;
 const AMBIGUOUS_IN_URL = /[\s\p{C}\\<>"]/u;
-/** A mailer that is given a URL finds an address in this. `/@name` and `@1.2.3` are not one. */
+/** Matches what a mailer would take for an address if it were given the URL. `/@name` and `@1.2.3` do not match. */
 const ADDRESS_IN_URL = /@(?:[[(]|[^/?#&@,;]*\.\p{L}[^/?#&@,;]*)/gu;
 /** These read or run something local, whatever host they name. */
 const LOCAL_SCHEMES = ["file:", "javascript:", "data:"];
@@ -39,7 +41,7 @@ export function isUnder(folder: string, path: string): boolean {
     inner.segments[outer.segments.length] !== "..";
 }
 
-/** A home, a drive and a scheme are roots too, since a handler may well expand them. */
+/** `~`, a drive letter and a scheme count as roots too, since a handler may expand them. */
 function normalise(path: string): { root: string; segments: string[] } {
   const root = /^(\/|~[^/]*|[a-z][a-z\d+.-]*:\/*)?/i.exec(path)![0];
   const segments: string[] = [];

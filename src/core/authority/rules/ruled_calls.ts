@@ -7,7 +7,7 @@ import { isFeatureTool, mcpHandlerOf } from "../servers/server_refs.ts";
 import { signatureOf } from "../servers/wire_signature.ts";
 import type { Label } from "../trust/labels.ts";
 
-/** A call as the rules of one binding read it. */
+/** A call as one binding's rules see it. */
 export interface RuledCall {
   tool: Tool;
   binding: Binding;
@@ -16,8 +16,8 @@ export interface RuledCall {
 }
 
 /**
- * Each reading of a call that approvals, rate limits and `trust` must pass. A program's call to a server's tool has a
- * second one, for the server's rules, with the arguments as the server gets them. A list of resources has none.
+ * The views of a call that approvals, rate limits and `trust` must each allow. A program's call to a server's tool has
+ * a second view, for the server's rules, with the arguments as the server gets them. Listing resources has none.
  */
 export function ruledCalls(program: Program, call: RuledCall): RuledCall[] {
   const { tool, binding, args, label } = call;

@@ -7,8 +7,8 @@ import { uncalled } from "../grants/callers.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 
 /**
- * The tools that require `human_approval` and that the gate would call with none, since that capability asks nobody by
- * itself. With no `entry`, each tool that nothing calls is taken for one.
+ * Finds the tools that require `human_approval` but could be called without one, since that capability does not ask
+ * anybody by itself. With no `entry`, every tool that nothing calls counts as an entry.
  */
 export function unaskedCalls(
   program: Program,

@@ -10,7 +10,7 @@ import { type Feature, FEATURE_TOOLS, isFeatureTool, mcpHandlerOf, serverToolRef
 /** A manifest whose `bindings` also hold one for each tool that its servers offer. */
 export type PinnedManifest = Manifest & { pins?: Pins };
 
-/** Makes each pinned tool that an entry offers an ordinary binding, so that nothing else need know of servers. */
+/** Turns each pinned and offered tool into an ordinary binding, so that other code need not know about servers. */
 export function bindServers(manifest: Manifest, pins: Pins): PinnedManifest {
   const bindings = new Map(manifest.value.bindings);
   const origins = new Map<Ref, { name: string; key?: string; entry?: ToolEntry }>();
@@ -46,7 +46,7 @@ export function bindServers(manifest: Manifest, pins: Pins): PinnedManifest {
     bindings.set(ref, { ...binding, handler: { ...handler, pinned } });
   }
 
-  /** Leads a place in a binding that was made here to the line that it came from. */
+  /** Maps a path in a generated binding to the place in `servers` that it came from. */
   function writtenAt(path: JsonPath): JsonPath {
     const [top, ref, field, ...rest] = path;
     const origin = top === "bindings" ? origins.get(ref as Ref) : undefined;
@@ -78,7 +78,7 @@ function canBeOffered(tool: Listed): boolean {
   return !runsOnlyAsTask(tool) && !isFeatureTool(tool.name);
 }
 
-/** To pick one of two entries that tie could drop an approval unseen. */
+/** Throws if two different entries tie for a tool, because picking one could silently drop an approval. */
 function soleKey(manifest: Manifest, name: string, server: Server, tool: string): string | undefined {
   const [key, ...tied] = keysFor(server, tool);
   const textOf = (each: string): string =>

@@ -2,7 +2,7 @@ import type { Condition } from "../manifest/rule_schema.ts";
 import type { Server, ToolEntry } from "../manifest/servers.ts";
 import { stepsOf } from "../rules/payload_paths.ts";
 
-/** These show what there is to read, or end a subscription. They read no resource and no prompt. */
+/** These methods list what there is to read, or end a subscription. They read no resource and no prompt. */
 const BROWSING = ["resources/list", "resources/templates/list", "resources/unsubscribe", "completion/complete"];
 
 export function onlyBrowses(method: unknown): boolean {
@@ -10,8 +10,8 @@ export function onlyBrowses(method: unknown): boolean {
 }
 
 /**
- * A server's own rules, as they hold for its resources and prompts, whose arguments are `{ method, params }`. A path
- * that names an argument of the server's tools says nothing of these, even if that argument is called `method`.
+ * Adapts a server's rules to its resources and prompts, whose arguments are `{ method, params }`. A rule on an argument
+ * of the server's tools does not apply to them, even if that argument is called `method`.
  */
 export function featureRules({ payload_constraints, approval_policy, trust }: Server): ToolEntry {
   return {
@@ -44,7 +44,7 @@ function ownPart(condition: Condition): Condition {
   return new Map(own.map(([path, rule]) => [ownPath(path)!, rule]));
 }
 
-/** A condition that lifts a check must hold whole, so one that names a tool's argument lifts nothing here. */
+/** An exemption must hold in full, so one that names a tool's argument is dropped here. */
 function ownConditions(conditions: Condition[] | undefined): Condition[] | undefined {
   return conditions?.filter((each) => each.keys().every(ownPath)).map(ownPart);
 }

@@ -32,7 +32,7 @@ export function checkPinnedPaths(manifest: Manifest, tool: ServerTool, siblings:
     for (const path of rules.keys()) {
       const lack = lackIn(schemaOf(tool), stepsOf(path));
       if (!lack) continue;
-      // What a feature takes from its server may name what only tools have, and is checked with them.
+      // A rule that a feature inherits from its server may name a tool's argument. It is checked with the tools.
       if (isFeatureTool(tool.pinned.name) && !isInOwnEntry(manifest, tool, where[0]!)) continue;
       const fits = (each: ServerTool): boolean =>
         isFeatureTool(each.pinned.name) ? isFeaturePath(path) : !lackIn(schemaOf(each), stepsOf(path));
@@ -55,7 +55,7 @@ function isInOwnEntry({ value }: Manifest, { server, pinned }: ServerTool, key: 
   return key in (value.servers.get(server)!.tools.get(pinned.name) || {});
 }
 
-/** The first step that the schema surely lacks, with the names that it has there. */
+/** The first step of a path that the schema certainly lacks, with the names that it does have there. */
 function lackIn(schema: unknown, steps: string[]): { step: string; known: string[] } | undefined {
   const [step, ...rest] = steps;
   if (step === undefined || !isObject(schema)) return undefined;

@@ -9,7 +9,7 @@ import { formatPath } from "../../json/path.ts";
 import { withDoubles } from "../../json/with_doubles.ts";
 import { MAX_NESTING } from "../../limits.ts";
 
-/** References that each lead to two more can take for ever. No honest schema is followed this often for one call. */
+/** References that each lead to two more take exponential time. No ordinary schema needs this many for one call. */
 const MAX_REFERENCES = 500_000;
 const PATTERN = "pattern ";
 
@@ -19,7 +19,7 @@ const PATTERN = "pattern ";
  */
 export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFault | undefined {
   let check: ((args: unknown) => OutputUnit[]) | undefined;
-  // A run's start and the gate both ask, and a value never changes.
+  // Arguments are checked when a run starts and again at the gate. Values are immutable, so the result is cached.
   const valid = new WeakSet<object>();
   return (args) => {
     if (!isObject(args)) return { path: [], message: "the arguments must be an object", help: "send them by name" };
@@ -32,7 +32,7 @@ export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFa
       };
     }
     try {
-      // The validator knows no long integer, and a schema's own numbers are doubles too.
+      // The validator cannot handle long integers, and the schema's own numbers are doubles anyway.
       const errors = (check ??= compile(pinned))(withDoubles(args));
       if (errors.length > 0) return describe(errors);
       valid.add(args);
@@ -79,7 +79,7 @@ function relax(schema: Record<string, unknown>): void {
     const hasDefault = (key: string): boolean => isObject(properties[key]) && "default" in properties[key];
     schema.required = required.filter((key) => !hasDefault(key));
   }
-  // A format is an annotation, on which validators disagree. Its place goes to the pattern, matched in linear time.
+  // `format` is dropped, since validators disagree on it. Its slot is reused to match `pattern` in linear time.
   schema.format = typeof pattern === "string" ? formatFor(pattern) : undefined;
   delete schema.pattern;
   if ("patternProperties" in schema) {
@@ -96,11 +96,11 @@ function relax(schema: Record<string, unknown>): void {
   if (schema.nullable === true && schema.type !== undefined) schema.type = [schema.type, "null"].flat();
 }
 
-/** Nothing for a pattern that only a backtracking engine reads, such as a lookahead. */
+/** Registers a pattern as a format. Returns `undefined` for one that needs backtracking, such as a lookahead. */
 function formatFor(pattern: string): string | undefined {
   try {
     const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
-    // Engines disagree on which other letters, digits and spaces a class holds.
+    // Regex engines disagree on which non-ASCII letters, digits and spaces a class such as `\w` holds.
     const isDisputed = (text: string): boolean => /\\[wdsb]/i.test(pattern) && /\P{ASCII}/u.test(text);
     format[PATTERN + pattern] = (text) => isDisputed(text) || compiled.matcher(text).find();
     return PATTERN + pattern;
@@ -109,7 +109,7 @@ function formatFor(pattern: string): string | undefined {
   }
 }
 
-/** The validator lists each schema on the way to a fault. The deepest place says most. */
+/** The validator reports every schema on the way to a fault. The deepest one is the most specific. */
 function describe(errors: OutputUnit[]): ValueFault {
   const depthOf = ({ instanceLocation }: OutputUnit): number => instanceLocation.split("/").length;
   const isLeaf = ({ keywordLocation }: OutputUnit, index: number): boolean =>

@@ -46,7 +46,7 @@ export type Pins = Map<string, ServerPins>;
 /** The keywords of JSON Schema whose lists have no order. */
 const SETS = ["required", "enum", "type", "anyOf", "oneOf", "allOf"];
 
-/** Equal for two listings that differ only in the order of keys and of sets. */
+/** A canonical text for a listing, which ignores the order of object keys and of the items of `enum` or `required`. */
 export function canonicalListing(listing: Listed): string {
   return canonicalJson(withSortedSets(listing));
 }

@@ -33,7 +33,7 @@ export function checkServedTool(manifest: Manifest, tool: Tool, binding: Binding
       facts: { capability: "network" },
     });
   }
-  // The gate resolves only the handles that a tool declares, and holds only those to an agent's scope.
+  // The gate resolves only the handles that a tool declares, and checks only those against an agent's scope.
   const undeclared = binding.secrets.find((handle) => !tool.secrets.includes(handle));
   if (undeclared === undefined) return;
   throw new ToubaError("InvalidToolBindingManifest", `${calls}, which holds ${undeclared}, and does not declare it`, {

@@ -3,7 +3,7 @@ import type { Server, ToolEntry } from "../manifest/servers.ts";
 import { featureRules } from "./feature_rules.ts";
 import { isFeatureTool, serverToolRef } from "./server_refs.ts";
 
-/** Servers are written for clients that wait about this long, and a screenshot is a result like any other. */
+/** Servers get larger defaults than handlers: clients wait about a minute, and a result may be a screenshot. */
 export const SERVER_TIMEOUT_MS = 60_000;
 export const SERVER_MAX_PAYLOAD_BYTES = 16 * 1024 * 1024;
 
@@ -18,7 +18,7 @@ export function serverBinding(name: string, server: Server, tool: string, entry:
     ...server.rate_limit && { rate_limit: { ...server.rate_limit, shared_as: serverToolRef(name, "*") } },
     ...entry,
   };
-  // Whatever shows or compares a handler's command then does the same for a remote server's address.
+  // The URL stands in as the command, so that code which shows or compares commands also covers remote servers.
   const launch = "url" in handler
     ? { command: handler.url, args: [], env: [], variables: new Map(), ...handler }
     : handler;

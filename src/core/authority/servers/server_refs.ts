@@ -1,4 +1,4 @@
-/** How the tools of the manifest's `servers` are named and told from a program's own. */
+/** How the tools of the manifest's `servers` are named, and how they are distinguished from a program's own. */
 
 import { checkArguments, type ValueFault } from "../../air/check_value.ts";
 import type { Callable, Ref, Tool } from "../../air/model.ts";
@@ -7,7 +7,7 @@ import type { Binding, Manifest, McpHandler } from "../manifest/manifest.ts";
 import type { Server } from "../manifest/servers.ts";
 import type { Listed } from "./pins.ts";
 
-/** A tool that a server's pins declare, in place of a module. Its result is the server's whole result. */
+/** A tool that is declared by a server's pins instead of by a module. Its result is the server's whole result. */
 export interface ServerTool extends Tool {
   server: string;
   /** The tool as its server listed it. */
@@ -47,7 +47,7 @@ export function serverOf(binding: Binding): string | undefined {
   return mcpHandlerOf(binding)?.server;
 }
 
-/** Whether pins gave this binding. Its arguments and its result are then the server's own JSON, with no types. */
+/** Whether this binding was generated from pins. If so, its arguments and result are the server's own untyped JSON. */
 export function isFromPins(binding: Binding): boolean {
   return serverOf(binding) !== undefined && binding.served === undefined;
 }
@@ -62,7 +62,10 @@ export function isServerTool(callable: Callable): callable is ServerTool {
   return "pinned" in callable;
 }
 
-/** The first way in which `args` do not fit a callable: by its pinned schema, or else by its signature. */
+/**
+ * Returns the first fault in `args`, checking against the callable's pinned schema if it has one, or else its
+ * signature.
+ */
 export function checkInputOf(program: Program, callable: Callable, args: unknown): ValueFault | undefined {
   return isServerTool(callable) ? callable.checkInput(args) : checkArguments(program, callable.takes, args);
 }

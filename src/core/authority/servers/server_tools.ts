@@ -11,7 +11,7 @@ import { isFromPins, mcpHandlerOf, type ServerTool } from "./server_refs.ts";
 /** The program of a manifest that is served alone. */
 export const NO_PROGRAM: Air = { air_version: AIR_VERSION, module_ref: "module:mcp", limits: {}, declarations: [] };
 
-/** A program with a tool for each binding that the manifest's servers gave. It is never stored. */
+/** Adds a tool to the program for each binding that was generated from pins. The result is never stored. */
 export function withServerTools(air: Air, manifest: PinnedManifest): Air {
   const declared = new Set(air.declarations.map(({ ref }) => ref));
   const tools: ServerTool[] = [];

@@ -12,10 +12,14 @@ import { type Shape, WireTypes } from "./wire_types.ts";
 /** The one parameter of an imported tool. It is a record, because only a field can have bounds and a default. */
 export const REQUEST = "request";
 
-/** One side of a call, which MCP wants as an object. `record` is set when that object is a record of the program. */
+/**
+ * The input or the output of a call, which MCP needs as an object. `record` is set if that is a record of the program.
+ */
 interface Side extends Shape {
   record?: TypeRef;
-  /** Set when that object is one `Json` value, as it is for an imported tool whose whole schema the language cannot say. */
+  /**
+   * Set when that object is a single `Json` value, as for an imported tool whose schema the language cannot express.
+   */
   isOpaque?: boolean;
   parameters: Parameter[];
 }
@@ -53,7 +57,7 @@ export class WireSignature {
     return this.#types.encode(this.#input, this.#input.record ? args[REQUEST] as Fields : args);
   }
 
-  /** The label of the encoded arguments. Below an argument it tells no parts apart. */
+  /** The label of the encoded arguments. Each argument is labelled as a whole, with no labels for its parts. */
   encodeLabel(label: Label): Label {
     const { isOpaque, record, fields } = this.#input;
     if (isOpaque) return whole(label);

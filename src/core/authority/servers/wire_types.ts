@@ -12,7 +12,7 @@ export interface Shape {
   fields: TypedField[];
 }
 
-/** What to do with a key that is no field: keep it for the type check to refuse, or leave it out. */
+/** What to do with a key that is not a field: keep it for the type check to refuse, or leave it out. */
 export type UnknownKeys = "keep" | "drop";
 
 /**
@@ -51,7 +51,7 @@ export class WireTypes {
       const isAbsent = part === undefined || (part === null && type.value.kind !== "json");
       return [[name, isAbsent ? { present: false } : { present: true, value }]];
     });
-    // Unknown keys come last, so that one that bears a field's own name is validated and not lost.
+    // Unknown keys come last, so that one with a renamed field's internal name is validated and not lost.
     return Object.fromEntries([...values, ...unknownKeys === "keep" ? given : []]);
   }
 
@@ -81,7 +81,7 @@ export class WireTypes {
     let type: Type | undefined = { kind: "record", ref: "", ...shape };
     let isField = false;
     for (const step of path) {
-      // A field that is an Optional is its value, with no level between.
+      // On the wire, an Optional field is just its value, so the `value` step is left out.
       if (!(isField && type?.kind === "optional")) {
         steps.push(type?.kind === "record" ? this.#wireName(type.name, String(step)) : step);
       }

@@ -4,7 +4,7 @@ import { fieldLabel, join, type Label, outer, recordLabel, whole } from "./label
 
 type LabelOfName = (name: string) => Label;
 
-/** These hand on the items that they are given, so a record among them keeps the labels of its fields. */
+/** These builtins pass their items through unchanged, so a record among them keeps the labels of its fields. */
 const KEEP_ITEMS: Builtin[] = ["some", "concat", "first", "unique"];
 
 /** The label of what an expression computes. It needs no values, so a run and `inspect` share it. */
@@ -31,7 +31,7 @@ export function labelOf(node: Expression, labelOfName: LabelOfName): Label {
     case "list":
       return ofAll(node.items);
     case "comprehension": {
-      // The filter is a branch: it picks among items, and adds nothing to them.
+      // Like the condition of an `if`, the filter only selects items, so its label is not added to them.
       const collection = of(node.collection);
       const item = labelOf(node.item, (name) => name === node.variable ? collection : labelOfName(name));
       return join(outer(collection), item);

@@ -1,6 +1,6 @@
 /**
- * Labels say which untrusted data a value was computed from. A label travels beside its value and never inside it, and
- * is plain JSON. `undefined` is trusted, and every function here keeps that case free.
+ * Labels say which untrusted data a value was computed from. A label is plain JSON, and travels beside its value, never
+ * inside it. `undefined` means trusted, and every function here returns at once in that case.
  */
 
 /** Where untrusted data came in. */
@@ -40,7 +40,10 @@ export function whole(label: Label): Label {
   return label === undefined || label.fields.length === 0 ? label : untrusted(...sourcesOf(label));
 }
 
-/** What holds for all of a value, leaving out what holds only for some field. For a list, it bears on the length. */
+/**
+ * The part of a label that applies to the whole value, without the labels of its fields. A list's length has this
+ * label.
+ */
 export function outer(label: Label): Label {
   return label === undefined || label.fields.length === 0 ? label : untrusted(...label.sources);
 }

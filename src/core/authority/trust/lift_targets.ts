@@ -7,8 +7,8 @@ import { fieldLabel, type Label } from "./labels.ts";
 import type { Exposure } from "./untrusted_data.ts";
 
 /**
- * What is left of an exposure once `allow` has been read. A condition that holds lifts only the targets that it names:
- * one on `to` leaves `cc` as it was, and one on `mail.to` leaves the other fields of the target `mail`.
+ * Removes from an exposure the targets that `trust.allow` exempts. A matching condition exempts only the paths that it
+ * names: one on `to` does not exempt `cc`, and one on `mail.to` does not exempt the other fields of `mail`.
  */
 export function liftTargets(
   exposure: Exposure,
@@ -43,7 +43,7 @@ export function liftTargets(
   }
 
   const named = holding.flatMap((condition) => [...condition.keys()]).map(stepsOf);
-  // A target may be an argument's own name, which must not be remembered as the paths of a manifest are.
+  // A target may be an argument's name, chosen by the caller, so it must stay out of the cache in `stepsOf`.
   const stepsTo = (target: string): string[] =>
     Object.hasOwn(args as object, target) ? target.split(".") : stepsOf(target);
   const targets = exposure.targets.filter((target) => !isLifted(args, label, stepsTo(target), named));

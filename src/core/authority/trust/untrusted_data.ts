@@ -1,4 +1,4 @@
-/** What is untrusted, and where it may not go. A run and `inspect` both ask here. */
+/** What is untrusted, and where it may not go. Runs and `inspect` share these rules. */
 
 import type { Callable, Tool } from "../../air/model.ts";
 import { isCallable, type Program } from "../../air/program.ts";
@@ -11,9 +11,9 @@ import { stepsOf } from "../rules/payload_paths.ts";
 import { FEATURE_TOOLS, isServerTool, mcpHandlerOf } from "../servers/server_refs.ts";
 import { fieldLabel, join, type Label, recordLabel, type Source, sourcesOf, untrusted, whole } from "./labels.ts";
 
-/** Untrusted data that could have chosen where a call acts. */
+/** Untrusted data that could have chosen the target of a call's side effect. */
 export interface Exposure {
-  /** The arguments that it reached. There is none when it chose a call that has none. */
+  /** The arguments that it reached. It is empty for a call that has no arguments. */
   targets: string[];
   sources: Source[];
 }
@@ -58,7 +58,9 @@ export function vouchesForResult(trust: Binding["trust"]): boolean {
   return trust?.result === "trusted" || trust?.result === "lookup";
 }
 
-/** A server's own word counts only against it: that a tool deals with the open world. */
+/**
+ * A server's annotations can only lower trust: a tool marked `openWorldHint` is untrusted whatever the binding says.
+ */
 export function isResultTrusted(binding: Binding): boolean {
   const annotations = mcpHandlerOf(binding)?.pinned?.annotations;
   return vouchesForResult(binding.trust) && !(isObject(annotations) && annotations.openWorldHint === true);
@@ -70,7 +72,10 @@ export function inputsLabel(manifest: Manifest, names: string[]): Label {
   return recordLabel(distrusted.map((name) => [name, untrusted({ kind: "input", ref: name })]));
 }
 
-/** A misspelt input would leave the real one trusted. */
+/**
+ * Refuses a name in `untrusted_data.inputs` that no entry takes, since a misspelling would leave the real input
+ * trusted.
+ */
 export function checkInputsExist(program: Program, manifest: Manifest): void {
   if (!manifest.value.untrusted_data?.inputs.length) return;
   const names = program.air.declarations.filter(isCallable).filter(({ kind }) => kind !== "agent").flatMap(

@@ -45,7 +45,7 @@ function skip(text: string, at: number, code: number): number {
   return escape?.code === code ? escape.end : at;
 }
 
-/** `decodeURIComponent` throws on each stray `%`, and a text can be full of them. */
+/** Decodes by hand, because `decodeURIComponent` throws on each stray `%`, and a text can be full of them. */
 function percentEscape(text: string, at: number): Escape | undefined {
   const lead = hexAt(text, at + 1, 2);
   if (lead < 0x80) return lead < 0 ? undefined : { code: lead, end: at + 3 };

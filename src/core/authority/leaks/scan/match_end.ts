@@ -18,7 +18,7 @@ function matchFrom(needle: Needle, index: number, text: string, at: number, fork
         at = escape.end;
         continue;
       }
-      // `%25` and `\\` read two ways. No fork is tried twice, or a run of them would take exponential time.
+      // `%25` and `\\` can be read literally or as escapes. Each fork is tried only once, to avoid exponential time.
       const fork = at * needle.form.length + index;
       if (forks?.has(fork)) return undefined;
       const end = matchFrom(needle, index + 1, text, escape.end, (forks ??= new Set()).add(fork));

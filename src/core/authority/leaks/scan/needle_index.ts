@@ -9,7 +9,7 @@ export interface Sighting {
   end: number;
 }
 
-/** A place in a needle that a clue in the text may correspond to. */
+/** An offset in a needle that a clue in the text may match. A clue is a sampled trigram or an escape. */
 interface Anchor {
   needle: Needle;
   offset: number;
@@ -30,11 +30,11 @@ const LINE_BREAKS = "\r\n";
 const ANY = -1;
 
 /**
- * Finds many needles at once without reading most of the text, which is what keeps up with `JSON.parse`.
+ * Searches for many needles at once while skipping most of the text, so that it keeps up with `JSON.parse`.
  *
- * Every needle is indexed by its first characters, its head. If the head is written literally, then sampling three
- * characters at a stride a little under its length must land inside it. If not, it holds an escape or a line break,
- * and those are found natively. Either clue only says where to try `matchEnd`, which decides.
+ * Every needle is indexed by its first characters, called its head. If the head appears literally, then sampling three
+ * characters at a stride a little under its length must land inside it. Otherwise it contains an escape or a line
+ * break, and those are found with `indexOf`. Either clue only says where to try `matchEnd`, which decides.
  */
 export class NeedleIndex {
   readonly #stride: number;

@@ -1,4 +1,4 @@
-/** One form of a secret to look for. Any of its characters may also be percent-encoded or JSON-escaped. */
+/** One encoding of a secret to look for. Any of its characters may also be percent-encoded or JSON-escaped. */
 export interface Needle {
   handle: string;
   kind: "plain" | "base64" | "hex";

@@ -17,7 +17,7 @@ interface Alphabet {
 const tableOf = (pattern: RegExp): Uint8Array =>
   Uint8Array.from({ length: 256 }, (_, code) => Number(pattern.test(String.fromCharCode(code))));
 
-/** Each alphabet lies within the one before it, so its runs are looked for only in that one's. */
+/** Each alphabet is a subset of the one before it, so its runs are searched for only within that one's runs. */
 const ALPHABETS: Alphabet[] = [{
   has: tableOf(/[\w+/\r\n-]/),
   group: 4,
@@ -32,7 +32,7 @@ const ALPHABETS: Alphabet[] = [{
   decode: (text) => Uint8Array.fromHex(text),
 }];
 
-/** An escape of what begins an escape, or of a line's indentation. Without one, a second layer hides nothing. */
+/** These match an escaped escape character, or escaped indentation. Without one, a second layer can hide nothing. */
 const DOUBLE_ESCAPES = [
   ["%", /%(?:2[5b]|5c|0a(?:\+| *%(?:20|09)))/i],
   ["\\", /\\(?:\\|u00(?:2[5b]|5c)|(?:n|u000a) *\\(?:t|u00(?:20|09)))/i],
@@ -41,7 +41,7 @@ const DOUBLE_ESCAPES = [
 const utf8 = new TextDecoder();
 
 export class OuterLayer {
-  /** The bytes that a secret's forms can hold. Decoded noise, such as an image, has no long run of them. */
+  /** The bytes that can occur in a secret's encodings. Decoded noise, such as an image, has no long run of them. */
   readonly #isText = tableOf(/[ -~\t\r\n]/);
   readonly #leastLength: number;
 
@@ -59,7 +59,7 @@ export class OuterLayer {
     for (const alphabet of ALPHABETS) {
       const least = Math.floor(this.#leastLength * alphabet.charactersPerByte);
       runs = runs.flatMap((within) => longRuns(unindented, within, alphabet.has, least));
-      // One decoding of them all costs far less than one of each, and nearly always finds nothing.
+      // Decoding all the runs together is much cheaper than decoding each, and nearly always finds nothing.
       if (runs.length === 0 || this.#findEncoded(unindented, runs, alphabet) === undefined) continue;
       for (const [start, end] of runs) {
         const handle = this.#findEncoded(unindented, [[start, end]], alphabet);
@@ -68,7 +68,7 @@ export class OuterLayer {
     }
     for (const [lead, doubled] of DOUBLE_ESCAPES) {
       if (!text.includes(lead) || !(doubled.test(text) || unindented.includes(`\n${lead}`))) continue;
-      // A form writes the spaces of an indentation as plus signs.
+      // URL-encoded form data writes the spaces of an indentation as plus signs.
       const spaced = text.replace(/(?<=%0a)\++/gi, (signs) => " ".repeat(signs.length));
       const { plain, offsetOf } = unescape(spaced, lead);
       for (const { handle, start, end } of this.index.search(plain, enough)) {
@@ -93,7 +93,10 @@ export class OuterLayer {
   }
 }
 
-/** The runs of at least `least` codes that are all in `table`. It looks backwards from afar, and so skips most others. */
+/**
+ * Finds the runs of at least `least` codes that are all in `table`. It tests each window from its far end, and so skips
+ * most other text.
+ */
 function longRuns(codes: string | Uint8Array, [from, to]: Range, table: Uint8Array, least: number): Range[] {
   const runs: Range[] = [];
   for (let start = from; start + least <= to;) {
@@ -114,7 +117,7 @@ function isIn(table: Uint8Array, codes: string | Uint8Array, at: number): boolea
   return code < table.length && table[code] === 1;
 }
 
-/** Reads the escapes that begin with `lead`, once. `offsetOf` leads from the result back into `text`. */
+/** Decodes one level of the escapes that begin with `lead`. `offsetOf` maps an offset in the result back to `text`. */
 function unescape(text: string, lead: string): { plain: string; offsetOf(offset: number): number } {
   let plain = "";
   let from = 0;

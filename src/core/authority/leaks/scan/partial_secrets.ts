@@ -1,7 +1,9 @@
 import { NeedleIndex } from "./needle_index.ts";
 import { type Needle, needlesOf } from "./needles.ts";
 
-/** With fewer, innocent text would often be held up. So only about three characters of a secret can get out. */
+/**
+ * A shorter head would often hold up innocent text. The cost is that about three characters of a secret can get out.
+ */
 const HEAD_LENGTH = 4;
 
 /** How many characters an escape, or two stacked, can make of one. */
@@ -9,10 +11,10 @@ const MAX_EXPANSION = 12;
 
 /** Finds where a stream's text may end in the middle of a secret, so that its reader can hold that part back. */
 export class PartialSecrets {
-  /** How far back from its end a text can matter to what follows it. */
+  /** How many characters at the end of a text could belong to an unfinished secret. */
   readonly reach: number;
   readonly #heads: NeedleIndex;
-  /** What no form of any of the secrets can go on past. */
+  /** Matches what cannot occur inside any encoding of any of the secrets. */
   readonly #stop: RegExp;
 
   constructor(values: string[]) {
@@ -28,8 +30,9 @@ export class PartialSecrets {
   }
 
   /**
-   * The length of the part of `text` in which no secret can begin and be still unfinished. Only heads are compared:
-   * a verdict on the rest would let whoever writes the text guess a secret one character at a time.
+   * The length of the prefix of `text` that is safe to release, because no unfinished secret begins in it. Only the
+   * first characters of each secret are compared. Comparing more would let the text's author guess a secret one
+   * character at a time, by watching what is held back.
    */
   settledLength(text: string): number {
     const from = Math.max(0, text.length - this.reach);
