@@ -23,11 +23,11 @@ import type { Time } from "../core/runtime/time.ts";
 /** An answer from outside the run. `id` may be left out when only one question of its kind is open. */
 export type GivenAnswer =
   & { id?: string }
-  /** Who gives it, for the record. A decision's own `subject_ref` will do for `by`. */
+  /** Who gave the answer, for the audit. For a decision, `by` defaults to its `subject_ref`. */
   & Actor
   & ({ decision: HumanDecision; remember?: RememberScope } | { text: string } | { resolution: Resolution });
 
-/** Finds the question that an answer is for, and holds the answer to its rules. A refusal leaves it open. */
+/** Finds the question that an answer is for, and validates the answer. If it is refused, the question stays open. */
 export function validateAnswer(
   host: Host & { time: Time },
   open: OpenQuestions | null,
@@ -56,8 +56,8 @@ export function validateAnswer(
 }
 
 /**
- * For an answer from a page or a request, which may be stale. Only the id of one occurrence will do, so that one sent
- * twice cannot answer the next question too.
+ * Checks an answer from a page or a request, which may be stale. It must give the id of one occurrence, so that an
+ * answer sent twice cannot also answer the next question.
  */
 export function checkWaitsFor(open: OpenQuestions | null, id: string): void {
   const question = open && [...questionsOf(open), ...open.resolvable_effects ?? []].find((each) => each.id === id);

@@ -17,19 +17,19 @@ import { recordCancelled } from "./cancel_run.ts";
 import type { OpenHost } from "./open_host.ts";
 import { outageBackoffMs } from "./outage_backoff.ts";
 
-/** Who is at hand during one attempt at a run, and what may interrupt it. */
+/** Who is present during one attempt at a run, and what may interrupt it. */
 export interface Session
   extends Pick<Attempt, "client" | "prompter" | "presets" | "signal" | "timeoutMs" | "onHandlerBug"> {
   /**
-   * Set by a server, for which neither an abort of `signal` nor a fault of the machine ends a run. It then stays this
-   * process's, to try again or to leave to the next, and its result's phase is `running`.
+   * Set by a server, where neither an abort of `signal` nor a fault of the machine ends a run. The result's phase is
+   * then `running`, and this process keeps the run, to try it again or to leave it for its successor.
    */
   persists?: boolean;
-  /** Set by the process that serves the caller of a run that `isServed`. No other may execute such a run. */
+  /** Set by the process that serves the caller of a run with `isServed`. No other process may execute such a run. */
   serves?: boolean;
 }
 
-/** A run that this process owns, and has yet to take through `RunService.proceed`. */
+/** A run that this process has claimed and not yet passed to `RunService.proceed`. */
 export interface OwnedRun {
   spec: RunSpec;
   stored: StoredRun;
@@ -117,7 +117,7 @@ export class RunAttempt {
     }
   }
 
-  /** A fault here ends no call that is under way. If it lasts, the run's next step meets it. */
+  /** An error here must not end a call that is under way. If it persists, the run's next step reports it. */
   async #reportProgress(): Promise<void> {
     if (this.#isSavingProgress) return;
     this.#isSavingProgress = true;
@@ -139,7 +139,7 @@ export class RunAttempt {
   }
 }
 
-/** A run with an open question is left out, since people are told of that question. */
+/** Whether to log `run_failed`. A run with an open question is left out, since people are notified of the question. */
 function hasFailed(result: RunResult): boolean {
   return (result.status === "failure" || result.reason === "timeout") && questionsOf(result).length === 0;
 }

@@ -26,7 +26,7 @@ export type AuditFilter = Omit<EventFilter, "service" | "after" | "limit">;
 
 const PAGE = 500;
 
-/** The calls, from the one that changed last. Each `id` is the `before` that goes on from there. */
+/** Yields the calls, most recently changed first. Pass an `id` as `before` to continue from that row. */
 export function* audit({ store, scope }: RunRecords, filter: AuditFilter): Generator<{ id: number; row: AuditRow }> {
   const pageBefore = (before?: number): LoggedEvent[] =>
     store.audit.calls({ ...filter, service: scope?.service, before, limit: PAGE });
@@ -46,7 +46,7 @@ function rowOf(event: LoggedEvent): AuditRow {
   return { time: event.started_at ?? event.time, run_id, caller, tool, verdict, code, approver, duration_ms, host };
 }
 
-/** A run holds the arguments of its calls until it is pruned. `runs` has those that were read already. */
+/** Reads a call's arguments from its run, which holds them until it is pruned. `runs` caches the runs already read. */
 function storedArguments(
   store: RunStore,
   { run_id = "", step, kind }: LoggedEvent,

@@ -12,15 +12,15 @@ import { allUnfinished } from "../platform/journal/unfinished_runs.ts";
 import type { RunService } from "./run_service.ts";
 import { serverScope } from "./server_scope.ts";
 
-/** Unfinished runs that have one program and one entry, and what stands in their way. */
+/** Unfinished runs of one program and one entry, with the faults that would stop them. */
 export interface BrokenRuns {
   runIds: string[];
   faults: Diagnostic[];
 }
 
 /**
- * The unfinished runs that a server of these entries, on today's files, could not take to their end. Nothing is
- * replayed, so a fault counts if a run's entry can reach it, even where that run is already past the call.
+ * The unfinished runs that a server with these entries and the current files could not finish. Nothing is replayed, so
+ * a fault counts if the run's entry can reach it, even if the run is already past that call.
  */
 export function brokenRuns(service: RunService, entries: Ref[]): BrokenRuns[] {
   const scope = serverScope(service.host, entries);
@@ -49,7 +49,9 @@ function notOffered(entry: Ref): ToubaError {
   });
 }
 
-/** Throws if today's handler of a tool would refuse what an older program sends, or give what that program refuses. */
+/**
+ * Throws if a tool's current handler would refuse an older program's arguments, or return what that program refuses.
+ */
 function checkSignature({ program, todaysProgram }: Host, tool: Tool): void {
   const todays = todaysProgram?.find(tool.ref);
   if (!todaysProgram || todays?.kind !== "tool" || isServerTool(tool)) return;

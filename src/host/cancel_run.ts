@@ -15,7 +15,7 @@ const OWNER_TIMEOUT_MS = 10_000;
  */
 export async function cancelRun(store: RunStore, runId: string, actor: Actor = {}): Promise<void> {
   if (await requestCancellation(store, runId, actor)) return;
-  // An owner that dies writes nothing, so it is also looked for between changes.
+  // An owner that crashes writes nothing to the journal, so it is also polled for.
   for await (const _ of store.database.changes.each(AbortSignal.timeout(OWNER_TIMEOUT_MS), OWNER_CHECK_MS)) {
     const run = store.summary(runId);
     if (run.status !== "running" && (hasEnded(run) || await requestCancellation(store, runId, actor))) return;
@@ -24,8 +24,8 @@ export async function cancelRun(store: RunStore, runId: string, actor: Actor = {
 }
 
 /**
- * Records a cancellation, so that no crash can bring the run back, and ends the run unless `isExecuting`. Gives whether
- * the run has ended.
+ * Records a cancellation, so that no crash can bring the run back, and ends the run unless `isExecuting`. Returns
+ * whether the run has ended.
  */
 export async function requestCancellation(
   store: RunStore,
@@ -44,7 +44,7 @@ export async function requestCancellation(
   });
 }
 
-/** For a transaction: ends a run that nothing is executing. */
+/** Ends a run that nothing is executing. Call it inside a transaction. */
 export function recordCancelled(store: RunStore, run: StoredRun): RunResult {
   const report = store.report(run);
   const position = report.trace.events.length;

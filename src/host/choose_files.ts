@@ -19,7 +19,7 @@ export async function resolvePlan({ project, profile, runPlan }: HostOptions): P
   return await (await import("../platform/project/run_plan.ts")).resolveRunPlan({ project, profile, runPlan });
 }
 
-/** A plan names the reviewed files, so options may add to it and may not swap them. */
+/** A plan names the reviewed files, so options may add files but may not replace its program or manifest. */
 export function chooseFiles(options: HostOptions, plan: ResolvedPlan | undefined): Files {
   if (plan && (options.program !== undefined || options.manifest !== undefined)) {
     throw wrongOptions("a run plan already names the program and the manifest", "give either, and not both");

@@ -9,10 +9,10 @@ import type { RefusalFeed } from "../platform/handlers/refusal_feed.ts";
 import type { RunService } from "./run_service.ts";
 import { entryOf } from "./scheduler/host_questions.ts";
 
-/** A client that tries names without end must not fill the journal. */
+/** Caps the hosts that are logged, so that a client which tries endless names cannot fill the journal. */
 const MAX_HOSTS = 1000;
 
-/** The hosts that a client reaches for during one `touba exec`: asks about each that is new, and puts all in the audit. */
+/** Tracks the hosts that a client connects to during one `touba exec`. It asks about new ones, and audits them all. */
 export class ClientHosts {
   readonly refused: NetworkRefusal[] = [];
   readonly #reached = new Set<string>();
@@ -56,7 +56,7 @@ export class ClientHosts {
     await Promise.all(this.#writes);
   }
 
-  /** The whole `exec` stands for one call, so a plain yes lasts until it ends. */
+  /** The whole `exec` counts as one call, so an approval for `once` lasts until it ends. */
   async #ask(endpoint: Required<Endpoint>): Promise<HostAnswer> {
     const { id, client, canAsk } = this.exec;
     if (!canAsk) return { reason: "nobody_to_ask" };

@@ -18,8 +18,8 @@ export interface KeptProgram {
 }
 
 /**
- * Today's manifest, secrets and lock, over whichever program a run started with. A program is read once, however many
- * runs are on it.
+ * Combines the current manifest, secrets and lock with whichever program a run started with. Each program is read once,
+ * however many runs use it.
  */
 export class Deployment {
   /** A program includes the tools of the servers, so it is read again under each manifest. */
@@ -27,7 +27,7 @@ export class Deployment {
 
   constructor(private readonly host: OpenHost) {}
 
-  /** Throws if the run may not go on here. `find` is asked only for a program other than today's. */
+  /** Throws if the run may not continue here. `find` is called only for a program other than the current one. */
   hostFor(run: StartedOn, find: () => KeptProgram | undefined): OpenHost {
     const { host } = this;
     if (run.air_digest === host.airDigest) return host;

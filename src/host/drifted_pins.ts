@@ -7,7 +7,9 @@ import { changesInForce } from "../platform/journal/policy_changes.ts";
 import { pinsPath } from "../platform/project/pins_file.ts";
 import type { LoggedEvent, RunRecords } from "./run_records.ts";
 
-/** Whether the tool that was refused has been pinned again since, and no process still holds that change back. */
+/**
+ * Whether a tool that was refused for drift has been pinned again, and no process is still holding that change back.
+ */
 export function isPinnedAgain(records: RunRecords, manifest: Manifest, { id, tool = "", time }: LoggedEvent): boolean {
   const { bindings, servers } = manifest.value;
   const binding = bindings.get(tool);

@@ -23,8 +23,8 @@ export interface FileWrite {
 export type FileBefore = { text: string } | "absent" | "too_large" | "not_text" | "holds_secret";
 
 /**
- * A call that replaces a file whole. Any third argument, such as a mode, could make it do something else, and each server
- * has its own idea of where a relative path starts.
+ * Recognises a call that replaces a whole file. It must have exactly two arguments, since a third, such as a mode,
+ * could change its meaning. The path must be absolute, since each server resolves relative paths in its own way.
  */
 export function fileWriteOf(tool: Ref, args: unknown): FileWrite | undefined {
   if (!/^(write|overwrite|create|save|put)/i.test(nameOf(tool)) || !isObject(args)) return undefined;
@@ -36,7 +36,7 @@ export function fileWriteOf(tool: Ref, args: unknown): FileWrite | undefined {
     : undefined;
 }
 
-/** Gives nothing unless the tool's own process could both read and write the file. */
+/** Returns `undefined` unless the tool's own process could both read and write the file. */
 export function fileBefore(host: OpenHost, { tool, path }: FileWrite): FileBefore | undefined {
   const real = realPath(path);
   if (!isInScope(host, tool, real)) return undefined;
@@ -59,7 +59,7 @@ function isInScope({ program, bound, site }: OpenHost, ref: Ref, real: string): 
   }
 }
 
-/** The server may be changing its folder meanwhile, so what was opened is checked, and a pipe is never waited for. */
+/** The server may be changing its folder meanwhile, so this checks the file it opened, and never blocks on a pipe. */
 function read(real: string): FileBefore | undefined {
   let file: number;
   try {

@@ -14,11 +14,11 @@ import { optionsOf } from "./stored_setup.ts";
 
 export interface CheckpointResume {
   options: HostOptions;
-  /** Spends the checkpoint, and takes its run over. */
+  /** Marks the checkpoint as used, and claims its run. */
   claim(service: RunService): Promise<OwnedRun>;
 }
 
-/** Prepares to go on from a checkpoint. The command may name files anew, since a second CI job has its own folder. */
+/** Prepares to resume from a checkpoint. The command may give new paths, since a second CI job has its own folder. */
 export async function fromCheckpoint(file: string, given: HostOptions, start: Start): Promise<CheckpointResume> {
   const checkpoint = await readCheckpoint(file);
   const state = given.state ?? join(given.project ?? ".", DEFAULT_STATE);
@@ -41,7 +41,7 @@ async function optionsOfRun(checkpoint: Checkpoint, state: string): Promise<Host
   const store = new RunStore(state);
   try {
     const run = store.get(checkpoint.runId);
-    // Checked here as well, so that the loser of a race is told that the checkpoint has served.
+    // Checked here too, so that the loser of a race is told that the checkpoint was already used.
     checkUnspent(store, run, checkpoint);
     return optionsOf({ store }, run);
   } catch (thrown) {
@@ -51,7 +51,7 @@ async function optionsOfRun(checkpoint: Checkpoint, state: string): Promise<Host
   }
 }
 
-/** What the command leaves out is as the run started, so that forgetting a flag drops no lock. */
+/** Options that the command leaves out are taken from the run's start, so that forgetting a flag cannot drop a lock. */
 function inherit(given: HostOptions, started: HostOptions): HostOptions {
   const requireSupplyChainLock = given.requireSupplyChainLock || started.requireSupplyChainLock;
   const source = (["program", "project", "runPlan"] as const).find((key) => given[key] !== undefined);
@@ -60,7 +60,7 @@ function inherit(given: HostOptions, started: HostOptions): HostOptions {
   return { ...started, ...Object.fromEntries(named), requireSupplyChainLock };
 }
 
-/** The first command may be repeated whole. A start that differs would be silently ignored, so it is refused. */
+/** A resume may repeat the first command's flags. Different values would be silently ignored, so they are refused. */
 function checkSameStart(service: RunService, run: StoredRun, start: Start): void {
   const { spec } = run;
   const host = service.programFor(run);

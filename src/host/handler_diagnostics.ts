@@ -7,13 +7,13 @@ import type { ResolvedPlan } from "../platform/project/run_plan.ts";
 const MAX_EVENTS = 128;
 const MAX_BYTES = 64 * 1024;
 
-/** Whatever else a diagnostic may come to hold, only these are written. */
+/** Only these fields are written, even if diagnostics gain others later. */
 const FIELDS = ["run_id", "call_id", "tool_ref", "reason", "error_class", "handler_arg_index", "line", "column"];
 
 export interface HandlerDiagnostics {
   /** Never throws: a run does not fail because its diagnostics do. */
   record(diagnostic: HandlerDiagnostic): void;
-  /** Gives a warning if anything was left out. */
+  /** Returns a warning if any diagnostic was left out. */
   close(): Diagnostic[];
 }
 

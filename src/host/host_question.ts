@@ -1,4 +1,4 @@
-/** The question about a host is a run of one approval, so it is stored, shown and decided like any other. */
+/** A question about an unlisted host is a run of one approval, so it is stored, shown and decided like any other. */
 
 import { AIR_VERSION, type Fields, type Routine, type Value } from "../core/air/model.ts";
 import { Program } from "../core/air/program.ts";
@@ -7,7 +7,7 @@ export const HOST_APPROVAL = "approval:host";
 
 /** What the person is shown. */
 export interface HostRequest extends Fields {
-  /** The server, the handler's tool or the client that reaches for the host. */
+  /** The server, the handler's tool or the client that wants to connect. */
   process: string;
   host: string;
   /** The tool that was called, and with what. */
@@ -15,7 +15,7 @@ export interface HostRequest extends Fields {
   arguments: Value;
 }
 
-/** Whatever waited for the answer has long given up by then. */
+/** After this long, the connection that waited for the answer has certainly given up. */
 const EXPIRY_MS = 3_600_000;
 const at = "touba:1:1";
 

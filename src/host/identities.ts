@@ -38,7 +38,7 @@ export class Identities {
   }
 }
 
-/** A caller as the identities stand now, or `undefined` if it may start nothing any more. */
+/** The caller with its current roles, or `undefined` if it may no longer start runs. */
 export function currentCaller(caller: Caller, secrets: Secrets, identities?: Identities): Caller | undefined {
   const { credential, initiator } = caller;
   if (credential === undefined) return caller;
@@ -48,13 +48,15 @@ export function currentCaller(caller: Caller, secrets: Secrets, identities?: Ide
   return isSame && may(identity, "start") ? { ...caller, roles: identity.roles } : undefined;
 }
 
-/** Whom a credential stands for now: nobody, once it is withdrawn or the file no longer has it. */
+/** The identity that a credential stands for now, or `undefined` if it was withdrawn or removed from the file. */
 export function identityOf(credential: string, secrets: Secrets, document: IdentitiesDocument): Identity | undefined {
   if (isSignedOn(credential)) return signedOnIdentity(document.oidc, credential);
   return tokenStands(secrets.current(), credential) ? document.value.get(credential) : undefined;
 }
 
-/** A token in the server's environment is absent from the shell of whoever approves its run, and still stands. */
+/**
+ * An unset variable does not count as a withdrawal: an approver's shell lacks the tokens in the server's environment.
+ */
 function tokenStands(view: SecretsView, handle: string): boolean {
   try {
     view.resolve(handle, Date.now());

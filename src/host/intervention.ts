@@ -11,13 +11,13 @@ import { type GivenAnswer, validateAnswer } from "./answer.ts";
 import type { OpenHost } from "./open_host.ts";
 import { remember } from "./remember.ts";
 
-/** What someone gives a run from outside, which it finds when its replay gets there. With neither, it only resumes. */
+/** An answer or a retry given from outside a run, which its replay will find. With neither, the run only resumes. */
 export interface Intervention {
   answer?: GivenAnswer;
   retry?: Actor;
 }
 
-/** For a transaction. With `leavesWaiting`, the run is marked as due, for whichever process is to execute it. */
+/** Call this inside a transaction. With `leavesWaiting`, the run is marked as due, for another process to execute. */
 export function recordIntervention(
   host: OpenHost,
   store: RunStore,
@@ -35,7 +35,7 @@ export function recordIntervention(
   else store.release(run.id, { ...left, phase: "waiting" }, host.time.now());
 }
 
-/** Gives the run's result without the question that was answered. */
+/** Records the answer, and returns the run's result without the question that it answered. */
 function recordAnswer(host: OpenHost, store: RunStore, run: StoredRun, given: GivenAnswer): RunResult {
   const { id, answer } = validateAnswer(host, run.ending, given);
   store.addRecord(run.id, id, JSON.stringify(answer));
@@ -61,10 +61,10 @@ function recordAnswer(host: OpenHost, store: RunStore, run: StoredRun, given: Gi
   };
 }
 
-/** A run that is resumable needs no record to go on, so for it a retry is a resume. */
+/** A resumable run needs no record in order to continue, so retrying it is the same as resuming it. */
 function recordRetry(store: RunStore, run: StoredRun, actor: Actor): RunResult | null {
   const calls = run.ending?.retryable_calls ?? [];
-  // Under an idempotency key, a call that may have acted is safe to make again, and so is listed as retryable too.
+  // A call with an idempotency key is safe to repeat even if it took effect, so it is also listed as retryable.
   const isRetryable = ({ id }: Question): boolean => calls.includes(keyOfAnswer(id));
   if (run.phase === "unresolved" && !run.ending!.unresolved_effects.every(isRetryable)) {
     throw new ToubaError("EffectOutcomeUnknown", "a call of this run may have acted, so it is not made again", {

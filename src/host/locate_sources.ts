@@ -4,7 +4,7 @@ import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import type { RunResult } from "../core/runtime/result.ts";
 import type { OpenHost } from "./open_host.ts";
 
-/** An AIR names a file from its module's name. Where the real source is known, a fault points at that instead. */
+/** An AIR derives file names from module names. This points errors at the real source files, where they are known. */
 export function locateSources({ program, sources, airDigest }: OpenHost, result: RunResult): Diagnostic[] {
   // The lines of an older program are not those of today's files.
   if (result.trace.run.air_digest !== airDigest) return result.errors;

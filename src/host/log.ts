@@ -1,4 +1,4 @@
 import type { ToubaError } from "../core/errors/touba_error.ts";
 
-/** Tells the operator of a fault, in full. `subject` says which run, trigger or route met it. */
+/** Reports a fault to the operator, in full. `subject` names the run, trigger or route where it happened. */
 export type Log = (error: ToubaError, subject: string) => void;

@@ -7,7 +7,7 @@ import { resolveRunPlan } from "../platform/project/run_plan.ts";
 import type { RunRecords } from "./run_records.ts";
 import { restoreSetup, type Setup } from "./setup.ts";
 
-/** Tells which of a journal's runs are on a program that their files no longer hold. Each program is read once. */
+/** Tells which of a journal's runs use a program that has since changed on disk. Each program is read once. */
 export class OlderPrograms {
   readonly #digests = new Map<string, Promise<string | undefined>>();
 
@@ -28,7 +28,7 @@ export class OlderPrograms {
 
 /** `undefined` for a program that was never a file. */
 async function digestOf(setup: Setup): Promise<string | undefined> {
-  // A project's plan is left alone, since to resolve it would rebuild its files.
+  // A project's plan is not resolved, because that would rebuild its files.
   const planned = setup.runPlan === undefined ? undefined : (await resolveRunPlan(setup)).program;
   const file = setup.project === undefined ? planned ?? setup.program : readProject(setup.project).source;
   return file === undefined ? undefined : await sha256(serializeAir((await loadProgram(file)).air));

@@ -35,9 +35,9 @@ export interface HostOptions extends Omit<Setup, "program" | "provider"> {
   handlerLogs?: boolean;
   /** How long an MCP server that sets no `idle_ms` lives without a call. By default, until the host closes. */
   serverIdleMs?: number;
-  /** The program of a stored run. It stands in for today's where there is none, or no longer one that can be read. */
+  /** The program of a stored run. It is used if there is no current program, or that one can no longer be read. */
   keptProgram?: Air;
-  /** For a test of a workflow: what stands behind the gate, and what the run takes for secrets and for the time. */
+  /** For workflow tests, as are the next two options: replaces the handlers behind the gate. */
   wrapHandlers?(real: Handlers): Handlers;
   secretsOverride?: ProfileSecrets;
   time?: Time;
@@ -45,7 +45,7 @@ export interface HostOptions extends Omit<Setup, "program" | "provider"> {
   privateFiles?: string[];
   /** Receives the profile that a project runs with, before anything else happens. */
   onProfile?(profile: string): void;
-  /** Takes a lock's refusal in place of throwing it, for a dry run that lists every fault. */
+  /** Receives a lock's refusal instead of it being thrown, so that a dry run can list every fault. */
   onLockFault?(error: ToubaError): void;
 }
 
@@ -75,11 +75,11 @@ export interface OpenHost extends Host {
   programOf(air: Air): Program;
   /** The journal's file, unless there is none. */
   state: string | undefined;
-  /** The manifest, its pins and the lock, which a running process follows. */
+  /** The manifest, its pins and the lock, which a running process watches for changes. */
   policyFiles: FileWatch | undefined;
-  /** Reads those again, and changes nothing until `adopt` is called. `next` is this host as it would then be. */
+  /** Reads those files again. Nothing changes until `adopt` is called, and `next` is this host as it would then be. */
   reread(): Promise<{ next: OpenHost; text: string; textInForce: string; adopt(): void }>;
-  /** Ends every handler, and gives what there is to warn of. */
+  /** Ends every handler, and returns any warnings. */
   close(): Promise<Diagnostic[]>;
 }
 

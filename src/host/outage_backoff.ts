@@ -2,7 +2,9 @@ import type { TraceEvent } from "../core/runtime/trace.ts";
 
 const FIRST_DELAY_MS = 2000;
 const MAX_DELAY_MS = 60 * 60_000;
-/** These take about four hours. A provider that still fails then more likely has a wrong key than an outage. */
+/**
+ * This many resumes take about four hours. A provider that still fails then probably has a wrong key, not an outage.
+ */
 const MAX_RESUMES = 14;
 
 /**
@@ -14,6 +16,6 @@ export function outageBackoffMs(events: TraceEvent[]): number | undefined {
   const failures = sinceProgress.filter(({ kind }) => kind === "run_completed").length;
   if (failures > MAX_RESUMES) return undefined;
   const delay = Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), MAX_DELAY_MS);
-  // Runs that failed together do not all come back in the same instant.
+  // Jitter keeps runs that failed together from all retrying at the same instant.
   return Math.round(delay * (1 + Math.random() / 4));
 }

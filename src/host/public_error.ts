@@ -3,7 +3,9 @@ import { FILE_CODES } from "../core/errors/codes/files.ts";
 import { SERVER_CODES } from "../core/errors/codes/server.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 
-/** Faults of the program or of the request whose words may still name a file of the server's. */
+/**
+ * Errors of the program or the request that are still hidden from callers, since they may name a file on the server.
+ */
 const WITHHELD = new Set<string>([
   ...Object.keys(FILE_CODES).filter((code) => code !== "NestingTooDeep"),
   "JournalUnavailable",
@@ -11,7 +13,9 @@ const WITHHELD = new Set<string>([
   "AgentDecisionProviderUnavailable",
 ]);
 
-/** Faults of authority or of a handler that a caller can act on. The rest describe how the server is set up. */
+/**
+ * Errors of authority or of a handler that a caller can do something about. The rest would reveal the server's setup.
+ */
 const TOLD = new Set<string>([
   ...Object.keys(SERVER_CODES),
   "AnswerNotRememberable",
@@ -38,7 +42,7 @@ const TOLD = new Set<string>([
   "AgentStepLimitExceeded",
 ]);
 
-/** Next steps by code, in a front end's own terms, in place of advice about the command line. */
+/** Help texts by error code, which a front end uses in place of advice about the command line. */
 export type Advice = Partial<Record<Code, string>>;
 
 /** A fault as a remote caller may see it: always its code, never a path, a line of source or a handler's insides. */
@@ -48,7 +52,9 @@ export function publicError({ severity, code, message, help }: Diagnostic, advic
   return { severity, code, message: "the cause is on the server", help: "its operator finds the details in its log" };
 }
 
-/** The next step that a model may see. It can fix its arguments; other advice says how to widen a manifest. */
+/**
+ * The help that a model may see. It can fix its own arguments, but other help would tell it how to widen a manifest.
+ */
 export function callerAdvice({ code, help }: Diagnostic): string | undefined {
   return code === "EntryInputSchemaInvalid" ? help : undefined;
 }

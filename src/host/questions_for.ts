@@ -51,7 +51,7 @@ export function headlineOfQuestion(open: OpenQuestion): string {
   return `Let ${process} reach ${host}?`;
 }
 
-/** As much of the rule as the journal's own query can apply. */
+/** Narrows the filter by the caller's rights, as far as the journal's query can. The rest is checked row by row. */
 function narrowed(caller: Identity, { kinds = KINDS }: QuestionFilter): QuestionFilter {
   const isOwnOnly = kinds.every((kind) => answerableBy(caller, kind) !== "all");
   return {

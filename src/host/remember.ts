@@ -1,4 +1,4 @@
-/** Remembers a person's yes, for a conversation or always, and takes one back. */
+/** Remembers an approval, for a conversation or always, and forgets it again. */
 
 import { collect } from "../core/authority/grants/preflight.ts";
 import { describeRememberable, type RememberScope } from "../core/authority/rules/remembering.ts";
@@ -19,7 +19,7 @@ import type { RunRecords } from "./run_records.ts";
 
 export type { RememberedAnswer };
 
-/** For a transaction. It throws, and so records nothing, if the approval cannot be remembered for that long. */
+/** Call this inside a transaction. It throws, so that nothing is recorded, if the approval does not allow `scope`. */
 export function remember(
   host: OpenHost,
   store: RunStore,
@@ -59,7 +59,7 @@ export function rememberedAnswers({ store, scope }: RunRecords): RememberedAnswe
   });
 }
 
-/** To take back one that is gone already is harmless. */
+/** Forgetting an answer that is already gone does nothing. */
 export async function forgetAnswer({ store, scope }: RunRecords, id: number, actor: Actor): Promise<void> {
   await store.database.transaction("machine", () => {
     const found = store.remembered.list(scope?.service).find((each) => each.id === id);

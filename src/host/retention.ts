@@ -5,7 +5,7 @@ import { prune, pruneEvents, type Pruning } from "../platform/journal/prune.ts";
 import type { Log } from "./log.ts";
 import type { RunService } from "./run_service.ts";
 
-/** How often the manifest is looked at. A process that lives a shorter time deletes nothing. */
+/** How often the manifest's `retention` is read. A process that exits sooner than this deletes nothing. */
 const LOOK_MS = 2000;
 const MAX_INTERVAL_MS = 3_600_000;
 
@@ -25,7 +25,7 @@ export async function keepRetention(service: RunService, log: Log, signal: Abort
       if (values) await prune(store, { ...olderThan(values), unfinished: false });
       if (events) await pruneEvents(store, olderThan(events));
     } catch (thrown) {
-      // The journal closes as the process ends, and the next process goes on from there.
+      // The journal closes when the process ends, and the next process finishes the pruning.
       if (!signal.aborted) log(asToubaError(thrown), "retention");
     }
   }

@@ -22,7 +22,7 @@ export interface Identity extends Signer {
 /** The holder of a server's own token, who has no name and no role. */
 export const SERVER_OWNER: Identity = { roles: [], may: RIGHTS.filter((right) => right !== "read_values") };
 
-/** Whether an identity signed in to a server. Any other is of someone who can start Touba themselves. */
+/** Whether an identity signed in to a server. Any other belongs to someone who can start Touba themselves. */
 export function isRemote({ roles }: Identity): boolean {
   return roles !== undefined;
 }
@@ -40,7 +40,7 @@ type ListFilter = Pick<RunFilter, "initiator" | "input" | "containing">;
 
 export const RIGHTS_TO_DECIDE: Right[] = ["decide", "decide_own"];
 
-/** Which questions of one kind a caller may answer, as far as rights go. An approval's policy has the last word. */
+/** Which questions of one kind a caller's rights let it answer. An approval's policy may still refuse the signer. */
 export function answerableBy(caller: Identity, kind: Question["kind"]): "all" | "own" | undefined {
   if (may(caller, kind === "effect" ? "operate" : "decide")) return "all";
   return kind !== "effect" && may(caller, "decide_own") ? "own" : undefined;
@@ -67,7 +67,7 @@ export function mayRead(caller: Identity, run: Initiated): boolean {
   return may(caller, "read_all") || (may(caller, "read") && isOwn(caller, run));
 }
 
-/** Narrows a list's filter to the runs that the caller may read. To find a run by an input is to read that input. */
+/** Narrows a list's filter to the runs that the caller may read. Searching by an input counts as reading that input. */
 export function readableBy<Filter extends ListFilter>(caller: Identity, filter: Filter): Filter {
   checkMay(caller, "read", "read_all");
   if ((filter.input ?? filter.containing?.input) !== undefined) checkMay(caller, "read_values");
@@ -76,7 +76,7 @@ export function readableBy<Filter extends ListFilter>(caller: Identity, filter: 
   return { ...filter, initiator: caller.subject_ref };
 }
 
-/** Whether a caller that is told of a run also gets its result, its messages and what it asks. */
+/** Whether a caller that can see a run may also see its result, its messages and its questions. */
 export function maySeeOutcome(caller: Identity, run: Initiated): boolean {
   return caller === SERVER_OWNER || may(caller, "read_values") || isOwn(caller, run);
 }
@@ -102,7 +102,9 @@ export function refusalToAnswer(caller: Identity, run: Initiated, question: Ques
   }
 }
 
-/** For how long this person may have their yes remembered. `always` edits the manifest, which is an operator's to do. */
+/**
+ * The scopes in which this person may have an approval remembered. `always` edits the manifest, so it needs `operate`.
+ */
 export function rememberScopesOf(caller: Identity, { remember }: PendingApproval): RememberScope[] {
   return remember?.scopes.filter((scope) => scope !== "always" || may(caller, "operate")) ?? [];
 }
@@ -111,19 +113,22 @@ export function checkMayRemember(caller: Identity, scope: RememberScope | undefi
   if (scope === "always") checkMay(caller, "operate");
 }
 
-/** Besides an operator, a conversation's answer is for whoever gave it, and for the caller whose calls it covers. */
+/**
+ * An operator may forget any answer. One for a conversation may also be forgotten by whoever gave it or is covered by
+ * it.
+ */
 export function mayForget(caller: Identity, answer: RememberedAnswer): boolean {
   if (may(caller, "operate")) return true;
   return answer.scope === "conversation" && mayAnswer(caller, answer, "approval") &&
     (isOwn(caller, answer) || answer.by === caller.subject_ref);
 }
 
-/** A caller could otherwise read any file in a server's scope, by asking to write it and looking at the question. */
+/** Hidden from the run's own caller, who could otherwise read any file in a server's scope by asking to write it. */
 export function maySeeFileBefore(caller: Identity, run: Initiated): boolean {
   return may(caller, "read_values") || !isOwn(caller, run);
 }
 
-/** A caller sees what it is asked, and what the runs whose values it may read ask of others. */
+/** A caller sees the questions that it may answer, and those of any run whose values it may read. */
 export function maySeeQuestion(caller: Identity, run: Initiated, question: Question): boolean {
   return (mayRead(caller, run) && maySeeOutcome(caller, run)) || refusalToAnswer(caller, run, question) === undefined;
 }

@@ -23,7 +23,7 @@ interface NewStart extends Start {
 
 interface Continuation extends Intervention {
   resume: string;
-  /** Where the run stands, and still will if this is refused. */
+  /** The run's current phase, which is reported unchanged if the attempt is refused. */
   phase: Phase;
 }
 
@@ -42,7 +42,7 @@ export interface Finished {
   warnings: Diagnostic[];
   /** The journal's file, if there is one. */
   state?: string;
-  /** Set when the run is for another process to execute: whether that process is there. */
+  /** Set if another process must execute the run. It says whether that process is alive. */
   isServedNow?: boolean;
 }
 

@@ -25,11 +25,13 @@ export type { Action, CallValues } from "../platform/journal/run_values.ts";
 
 type QuestionPage = Omit<Parameters<typeof openQuestions>[1], "scope">;
 
-/** A journal as front ends read it. A server's has only the runs in its scope, and any other has them all. */
+/**
+ * Front ends read the journal through this. On a server it shows only the runs in `scope`, and elsewhere all of them.
+ */
 export class RunRecords {
   readonly marks: Marks;
 
-  /** `store` is for the host alone. */
+  /** Only code in `host` should use `store`. */
   constructor(readonly store: RunStore, public scope?: RunScope) {
     this.marks = new Marks(store.database);
   }
@@ -78,7 +80,7 @@ export class RunRecords {
     return effectsOf(this.store, run);
   }
 
-  /** Some of a run's trace from the index `from` on, and none only if there is no more. */
+  /** A page of a run's trace, starting at the index `from`. It is empty only at the end. */
   traceFrom(run: RunSummary, from: number): TraceEvent[] {
     return this.store.eventsFrom(run, from);
   }
@@ -92,7 +94,7 @@ export class RunRecords {
     return served_by === null ? undefined : this.store.isAlive(served_by);
   }
 
-  /** The waiting runs that no server moves, and whose time has come. */
+  /** The waiting runs that are due and belong to no server. */
   dueOutsideServers(): string[] {
     return dueRuns(this.store.database, undefined, Number.MAX_SAFE_INTEGER);
   }
@@ -102,7 +104,7 @@ export class RunRecords {
     return openQuestions(this.store.database, { ...page, scope: this.scope });
   }
 
-  /** How far the receiver of notices at this address has been told. */
+  /** The position up to which the receiver at this address has been sent notices. */
   noticeCursor(address: string): NoticeCursor {
     return new NoticeCursor(this.store.database, digestOf(this.scope?.service, address), this.scope);
   }
@@ -121,7 +123,7 @@ export class RunRecords {
     );
   }
 
-  /** The events from above the `id` in `after`, counted, and the last `id` among them. With none, it counts nothing. */
+  /** Counts the events whose id is above `after`, and returns the last id. With no `after`, it counts nothing. */
   tally(after: number | undefined, bucketsMs: number[]): { tallies: Tally[]; last: number } {
     const { audit } = this.store;
     const last = audit.lastId;
@@ -134,7 +136,7 @@ export class RunRecords {
     return this.store.audit.drifted(this.scope?.service);
   }
 
-  /** The changes of policy that running processes hold back because they widen it, each once. */
+  /** The widening policy changes that running processes are holding back, without duplicates. */
   heldChanges(): LoggedEvent[] {
     const held = this.store.audit.heldChanges().filter(({ process }) => this.store.isAlive(process!));
     return [...new Map(held.map((event) => [event.digest, event])).values()];
@@ -153,7 +155,7 @@ export class RunRecords {
     });
   }
 
-  /** Whether the journal has the run. A quick read leaves none, and others are pruned. */
+  /** Whether the journal has the run. A quick read stores none, and old runs are pruned. */
   has(runId: string): boolean {
     return this.store.has(runId);
   }

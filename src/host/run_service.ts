@@ -37,15 +37,16 @@ export interface Claim extends Intervention, Pick<Session, "serves"> {
 }
 
 /**
- * The life of a run, for every front end: a program with its manifest, secrets, warm handlers and journal.
+ * Manages runs for every front end. It holds a program with its manifest, secrets, warm handlers and journal.
  *
- * `start`, `resume`, `answer`, `resolve` and `retry` take a run as far as it goes. Each throws only to refuse, and then
- * nothing has changed. A front end that queues its runs takes the two steps apart: `accept` or `claim`, then `proceed`.
+ * `start`, `resume`, `answer`, `resolve` and `retry` take a run as far as it can go. They throw only to refuse, and
+ * then nothing has changed. A front end that queues its runs calls the two steps separately: `accept` or `claim`, then
+ * `proceed`.
  */
 export class RunService {
   /** The name of the server's `RunScope`, in a server. Every run that starts here is then in it. */
   scope: string | undefined;
-  /** Takes up any change to the files of policy, in a process that follows them. It gives nothing when there is none. */
+  /** Applies any changes to the policy files, in a process that watches them. Returns `undefined` if there are none. */
   refresh: () => Promise<void> | undefined = () => undefined;
   readonly hostQuestions = new HostQuestions(this);
   readonly #deployment: Deployment;
@@ -61,7 +62,7 @@ export class RunService {
     this.#deployment = new Deployment(host);
   }
 
-  /** `store` is a journal that is open already, and stays so when this closes. */
+  /** `store` is a journal that is already open. Closing the service leaves it open. */
   static async open(options: HostOptions, store?: RunStore): Promise<RunService> {
     return new RunService(await openHost(options), store);
   }
@@ -89,7 +90,10 @@ export class RunService {
     return await this.proceed({ spec, stored }, session);
   }
 
-  /** Calls a tool that has no effect and cannot pause. Nothing could resume that, so it leaves only its audit event. */
+  /**
+   * Calls a tool that has no side effects and cannot pause. There is nothing to resume, so only an audit event is
+   * stored.
+   */
   async read(request: RunRequest, session: Session): Promise<RunResult> {
     const { host, store } = this;
     const spec = this.specOf(request);
@@ -113,12 +117,12 @@ export class RunService {
     return this.#continue(runId, { answer }, session);
   }
 
-  /** Says what became of an effect whose outcome was unknown. */
+  /** Records what happened to a side effect whose outcome was unknown. */
   resolve(runId: string, answer: GivenAnswer & { resolution: Resolution }, session?: Session): Promise<RunResult> {
     return this.#continue(runId, { answer }, session);
   }
 
-  /** Makes again the call that a run failed in, and goes on from there. */
+  /** Repeats the call that a run failed in, and continues from there. */
   retry(runId: string, actor: Actor = {}, session?: Session): Promise<RunResult> {
     return this.#continue(runId, { retry: actor }, session);
   }
@@ -157,14 +161,14 @@ export class RunService {
     await database.transaction("process", () => audit.add({ time: timestamp(), ...refusal }, run, args));
   }
 
-  /** For a transaction: checks a request and stores it as a run, without starting it. */
+  /** Checks a request and stores it as a run, without starting it. Call this inside a transaction. */
   accept(request: RunRequest, spec: RunSpec = this.specOf(request)): StoredRun {
     return this.#create(this.#describe(spec, request));
   }
 
   /**
-   * Records an answer or a retry, if one is given, and takes the run over. Gives `undefined`, having only recorded, if
-   * the run is not this process's to execute.
+   * Records an answer or a retry, if one is given, and takes the run over. If another process must execute the run, it
+   * only records, and returns `undefined`.
    */
   claim(runId: string, { check, serves, ...intervention }: Claim = {}): Promise<OwnedRun | undefined> {
     const { store } = this;
@@ -202,7 +206,7 @@ export class RunService {
     }
   }
 
-  /** The host over the program that a run started with. Throws if that program may not go on in this process. */
+  /** The host for the program that a run started with. Throws if that program may not continue in this process. */
   programFor(run: StartedOn & { entry_ref?: Ref }): OpenHost {
     if (run.entry_ref === REACH_HOST.ref) {
       return { ...this.host, program: hostQuestionProgram(), bound: undefined, plan: undefined };
@@ -227,7 +231,7 @@ export class RunService {
     return host;
   }
 
-  /** Ends every handler and closes the journal. Gives what there is to warn of. */
+  /** Ends every handler and closes the journal. Returns any warnings. */
   async close(): Promise<Diagnostic[]> {
     await this.hostQuestions.close();
     for (const attempt of this.#attempts.values()) attempt.cancel();
@@ -285,7 +289,9 @@ export class RunService {
   }
 }
 
-/** Version 1 of the journal kept no programs. Whoever migrates it has the one that its runs most likely started with. */
+/**
+ * Version 1 of the journal kept no programs. On migration the current one is stored, as its runs most likely used it.
+ */
 function openStore(path: string, host: OpenHost): RunStore {
   const store = new RunStore(path);
   const { database } = store;

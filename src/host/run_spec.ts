@@ -51,12 +51,15 @@ export function chooseEntry({ program, plan, requiresLock }: OpenHost, wanted: s
   });
 }
 
-/** Checks a request against the program, before anything is stored or started. `seen` is the caller's mark. */
+/**
+ * Checks a request against the program, before anything is stored or started. `seen` is the untrusted source that the
+ * caller is marked as having read.
+ */
 export function buildSpec(host: OpenHost, request: RunRequest, seen?: Source): RunSpec {
   checkHardened(host, request.limits);
   const { initiator, roles, credential, conversation, entry } = request;
   const steered_by = seen && untrusted(seen);
-  // Each look at the secrets reads the disk, and the arguments of a server's tool are the gate's to scan.
+  // Getting the guard reads the disk, so it is skipped for a server's tool, whose arguments the gate scans anyway.
   const guard = initiator === undefined && isServerTool(entry) ? undefined : host.secrets.current().guard;
   if (guard) refuseLeak(guard, initiator, "SecretValueInUserInteraction", "the initiator's name");
   return {
@@ -104,7 +107,10 @@ export function hardeningFaults({ plan, program, bound }: OpenHost, limits: RunL
   ];
 }
 
-/** The inputs as the program holds them. A server's tool takes them as they came. With `guard`, a fault may name a key. */
+/**
+ * Decodes the inputs to the program's types. A server's tool takes them unchanged. With `guard`, an error may quote a
+ * key.
+ */
 export function readInputs(
   host: OpenHost,
   { entry, inputs }: Pick<RunRequest, "entry" | "inputs">,

@@ -1,11 +1,11 @@
-/** People whom a provider of single sign-on vouches for. They have no entry of their own: their groups say what they get. */
+/** People who sign in through single sign-on. They have no entry of their own, so their groups decide their rights. */
 
 import type { Oidc } from "./identities_file.ts";
 import type { Identity } from "./rights.ts";
 
 const PREFIX = "oidc:";
 
-/** What the provider said of someone. A run keeps it, so that the gate can judge it by the file as it stands later. */
+/** Encodes the provider's claims as a credential. A run stores it, so the gate can check it against later edits. */
 export function credentialOf({ issuer, groups: listed }: Oidc, name: string, groups: string[]): string {
   return PREFIX + JSON.stringify([issuer, name, ...new Set(groups.filter((group) => listed.has(group)).sort())]);
 }
@@ -14,7 +14,7 @@ export function isSignedOn(credential: string): boolean {
   return credential.startsWith(PREFIX);
 }
 
-/** Nobody, if they have been removed or none of their groups is listed. */
+/** Returns `undefined` if the person has been removed or none of their groups is listed. */
 export function signedOnIdentity(oidc: Oidc | undefined, credential: string): Identity | undefined {
   const [issuer, name, ...groups] = JSON.parse(credential.slice(PREFIX.length)) as [string, string, ...string[]];
   if (oidc?.issuer !== issuer || oidc.removed.includes(name.toLowerCase())) {

@@ -4,7 +4,7 @@ import type { HostOptions } from "./open_host.ts";
 import type { RunRecords } from "./run_records.ts";
 import { restoreSetup } from "./setup.ts";
 
-/** What opens the files that a run started with, as they are today. */
+/** The options that open the files that a run started with, in their current state. */
 export function optionsOf({ store: { database } }: Pick<RunRecords, "store">, run: StoredRun): HostOptions {
   const state = database.path;
   return { ...restoreSetup(run.setup, state), state, keptProgram: findProgram(database, run.air_digest)?.air };
@@ -14,7 +14,7 @@ export function optionsOf({ store: { database } }: Pick<RunRecords, "store">, ru
 const RECENT_RUNS = 10_000;
 const MAX_SETUPS = 8;
 
-/** The ids of recent runs that each started with other files, the latest first. */
+/** The id of one recent run for each distinct set of files, latest first. */
 export function oneRunOfEachSetup({ store }: RunRecords): string[] {
   return store.oneOfEachSetup(RECENT_RUNS, MAX_SETUPS);
 }

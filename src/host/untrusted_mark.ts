@@ -9,8 +9,8 @@ import type { OpenHost } from "./open_host.ts";
 import type { RunService } from "./run_service.ts";
 
 /**
- * Whose mark covers a caller's calls: its conversation, if an application or `touba exec` named one, and otherwise its
- * identity. Someone at a shell who gives no name has none.
+ * The key under which a caller is marked as having read untrusted data. It is the conversation, if an application or
+ * `touba exec` named one, and otherwise the identity. An unnamed caller at a shell has none.
  */
 export function markHolderOf({ initiator, roles, conversation }: Caller): string | undefined {
   if (conversation && !conversation.startsWith("session:")) return `${initiator ?? ""}#${conversation}`;
@@ -18,8 +18,9 @@ export function markHolderOf({ initiator, roles, conversation }: Caller): string
 }
 
 /**
- * Marks an MCP client whose model is about to read untrusted data, since it may then choose any argument. Each `before…`
- * gives what to await, if anything, before the words that it names reach the client.
+ * Marks an MCP client whose model is about to read untrusted data, since that data may then choose any argument. Await
+ * each `before…` method before sending the client what it names. It returns `undefined` if there is nothing to wait
+ * for.
  */
 export class UntrustedMark {
   /** With `startsSet`, the holders that this process has marked. Once a person clears one, it stays clear. */

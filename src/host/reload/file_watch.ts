@@ -2,10 +2,10 @@ import { absolutePath } from "../../platform/files/absolute_path.ts";
 import { WatchedFile } from "../../platform/files/watched_file.ts";
 import { statIfPresent } from "../../platform/files/write_file.ts";
 
-/** A file of policy, with those that it is read together with. Make it before they are read, so that no edit is missed. */
+/** Watches a policy file and the files that are read with it. Create it before reading them, so no edit is missed. */
 export class FileWatch {
   readonly path: string;
-  /** A pipe, as in `--manifest <(…)`, can be read only once, so it is not followed. */
+  /** False for a pipe, as in `--manifest <(…)`, which can be read only once. */
   readonly canBeReread: boolean;
   readonly #files: WatchedFile<object>[];
   #seen: unknown[];
@@ -30,7 +30,7 @@ export class FileWatch {
   }
 }
 
-/** Whoever reads a file that cannot be reached says why. */
+/** Errors are ignored here, because the code that goes on to read the file reports them. */
 function unlessItFails<T>(look: () => T): T | undefined {
   try {
     return look();

@@ -51,7 +51,7 @@ function diffOidc(before: Oidc | undefined, after: Oidc | undefined): Change[] {
   ];
 }
 
-/** The provider as it was, for the groups that both have and the people whom neither removes. */
+/** Keeps the old settings, with only the groups that both versions have, and everyone whom either version removes. */
 function oidcOfBoth(before: Oidc | undefined, after: Oidc | undefined): Oidc | undefined {
   if (!before || !after) return undefined;
   const groups = [...after.groups].flatMap(([group, now]) => {

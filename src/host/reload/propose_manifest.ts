@@ -14,7 +14,7 @@ export async function proposeManifest(host: OpenHost, prepare: Prepare<OpenHost>
   const hadPins = statIfPresent(pins);
   const { next, text, textInForce, adopt } = await host.reread();
   const [before, after]: PinnedManifest[] = [host.bound!.manifest, next.bound!.manifest];
-  // Some editors remove a file before they write it. To take that for "nothing is pinned" would withdraw every tool.
+  // Some editors delete a file before they write it. Reading that as "nothing is pinned" would withdraw every tool.
   if (before!.pins?.size && after!.pins && !(hadPins && statIfPresent(pins))) {
     throw new ToubaError("InvalidMcpPins", `${pins} is gone`, {
       help: "put it back, or write it with touba mcp pin; to withdraw a tool, hide it in the manifest",

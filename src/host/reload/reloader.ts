@@ -14,12 +14,12 @@ import type { Prepare, Proposal } from "./proposal.ts";
 import { proposeIdentities } from "./propose_identities.ts";
 import { proposeManifest } from "./propose_manifest.ts";
 
-/** How soon a change reaches a run that is under way, and a client that is idle. A request looks for itself. */
+/** How often the files are polled, for runs under way and idle clients. Each new request also checks them. */
 const PERIOD_MS = 250;
 const MAX_CHANGES_TOLD = 100;
 
 export interface ReloadOptions {
-  /** Where a change is noted, and where an operator accepts one. */
+  /** The journal in which changes are logged, and in which an operator accepts them. */
   store?: RunStore;
   /** Whether SIGHUP calls `accept`. */
   takesSignal?: boolean;
@@ -32,17 +32,17 @@ export interface ReloadOptions {
 interface Followed {
   files: FileWatch;
   propose(): Proposal | Promise<Proposal>;
-  /** What was last said of it, so that nothing is said twice unless an operator asks. */
+  /** The last report about this file, so that it is not repeated unless an operator asks. */
   told?: string;
   /** A change that waits for an operator. */
   held?: Pick<Proposal, "digest" | "edit">;
-  /** An operator's word counts only if it came after this instant. */
+  /** When the file was last applied. An operator's acceptance counts only if it came later. */
   appliedAt: string;
 }
 
 /**
- * Makes a changed manifest, pins file or identities file take effect in a running process. A change that only narrows
- * applies at once. One that widens waits for an operator, since whoever can edit a file need not be one.
+ * Applies changes to the manifest, the pins or the identities in a running process. A change that only narrows applies
+ * at once. One that widens waits for an operator, since someone who can edit a file is not necessarily an operator.
  */
 export class Reloader {
   readonly #followed: Followed[] = [];
@@ -55,7 +55,7 @@ export class Reloader {
     if (identities) this.#follow(identities.watch, () => proposeIdentities(identities, onIdentities));
   }
 
-  /** Takes up any change. It gives nothing to wait for when there is none, and never rejects. */
+  /** Applies any changes. Returns `undefined` if there are none, and never rejects. */
   refresh(): Promise<void> | undefined {
     if (this.#reloading) return this.#reloading.then(() => this.refresh());
     const changed = this.#followed.filter((each) => each.files.hasChanged() || this.#isAccepted(each, each.held));
@@ -68,7 +68,7 @@ export class Reloader {
     await this.#reload(this.#followed, actor);
   }
 
-  /** Looks for changes until it is disposed of. */
+  /** Polls for changes until it is disposed of. */
   watch(): Disposable {
     const timer = setInterval(() => this.refresh(), PERIOD_MS);
     return { [Symbol.dispose]: () => clearInterval(timer) };
@@ -132,7 +132,7 @@ export class Reloader {
       return audit.isAccepted(digest, appliedAt) ||
         (edit !== undefined && audit.isRememberedEdit(files.path, edit, appliedAt));
     } catch {
-      // A journal that cannot be read accepts nothing, and whatever uses it next says why.
+      // An unreadable journal accepts nothing. The next code to use it will report the error.
       return false;
     }
   }

@@ -34,51 +34,54 @@ export interface ClientCall {
   unheard: AbortSignal;
   /** Resolves once the call is over, to what became of its answer. */
   delivery: Promise<Delivered>;
-  /** Asked at each look while the run waits. It gives whether the call should stay open. */
+  /** Called each time a waiting run is polled. Returns whether the call should stay open. */
   staysOpen(report: RunReport): boolean | Promise<boolean>;
 }
 
 export interface Delivered {
   /** Whether the answer was written to a connection that was still open. */
   isWritten: boolean;
-  /** Whether the client still has a connection, by which it is known to be there. */
+  /** Whether the client is still connected, which is how Touba knows that it is there. */
   isConnected: boolean;
 }
 
 /** Where a call's run stands. */
 export interface Standing {
   report: RunReport;
-  /** Set when an earlier call made the run, and this one only collects what came of it: when that was. */
+  /** Set if an earlier call made the run and this one only collects its outcome. It is the time when the run ended. */
   replayOf?: string;
-  /** Set when an earlier call may have acted, so that this one was not sent. */
+  /** Set if this call was not sent because an earlier one may have taken effect. */
   isUnknown?: boolean;
   /** What the person who rejected it said. */
   comment?: string;
 }
 
-/** The calls of this process that are open for one run. */
+/** The calls in this process that are waiting for one run. */
 interface Attendance {
   open: Set<ClientCall>;
   /** When the latest of them came. */
   since: number;
-  /** Set once one of them has been given the run's outcome. Any other is then given a replay. */
+  /** Set once one of them has been given the run's outcome. The others are then told that theirs is a replay. */
   isTold: boolean;
 }
 
-/** Identical calls of one session that are this close together were both meant. A later one repeats a slow call. */
+/**
+ * Identical calls from one session that arrive this close together are separate calls. A later one counts as a retry.
+ */
 const PARALLEL_MS = 500;
-/** How often a waiting call looks at the clock. A change in the journal wakes it sooner. */
+/** How often a waiting call checks its deadlines. A change in the journal wakes it sooner. */
 const LOOK_MS = 100;
 
 /**
- * Gives each call of an MCP client its run: a new one, or that of the same call made earlier, whose result is still
- * owed. A run that needs a person pauses in the journal, so it outlives the call, the client and this process.
+ * Finds the run for each call of an MCP client. It is a new run, unless the call repeats an earlier one whose result
+ * was never delivered. A run that needs a person pauses in the journal, so it outlives the call, the client and this
+ * process.
  */
 export class ClientCalls {
   readonly #attendances = new Map<string, Attendance>();
-  /** By the digest of their call: the answers that are being written, and then noted in the journal. */
+  /** The answers that are being written to a client and then noted in the journal, each with its call's digest. */
   readonly #deliveries = new Map<Promise<void>, string>();
-  /** The sessions that the journal has as holding a call. */
+  /** The sessions that hold a call, according to the journal. */
   readonly #holding = new Set<string>();
 
   /** `runs` is absent where there is no journal. */
@@ -121,7 +124,8 @@ export class ClientCalls {
 
   async #attend(runs: Scheduler, call: ClientCall): Promise<Standing> {
     const spec = this.service.specOf(call.request);
-    // The inputs as they came outlast a change of the entry's defaults, and as they are held, a change of their spelling.
+    // A repeat is matched by two digests. The raw inputs still match after the entry's defaults change, and the decoded
+    // inputs still match if the client spells them differently.
     const digests = [...new Set([call.request.inputs?.value, spec.inputs])].map((inputs) =>
       callDigest(repeaterOf(spec), spec.entry_ref, inputs)
     );
@@ -139,7 +143,8 @@ export class ClientCalls {
       if (isNew) runs.add(run);
       report = await follow(runs, call, runId, { isNew, attendant });
       const isCollected = !isNew && countSent(report) === sentBefore && (sentBefore > 0 || run.phase === "done");
-      // A client that was taken for gone may still hear. The outcome is then that of the call which took over.
+      // A client that was thought to be gone may still be listening. The outcome then belongs to the call that took
+      // over.
       const isHeld = digests.flatMap((digest) => this.service.store.requests.find(digest))
         .some(({ run_id, session }) => run_id === runId && session === call.session);
       const isReplay = hasEnded(report) && (isCollected || attendance.isTold || !isHeld);
@@ -153,7 +158,7 @@ export class ClientCalls {
       };
     } finally {
       this.#leave(runId, call);
-      // A read that is approved while no call is open is made at the repeat, so that its result is never old.
+      // A read that is approved while no call is open runs only when it is repeated, so that its result is never stale.
       if (attendance.open.size === 0 && call.isRead && isServerTool(call.request.entry)) runs.attendants.delete(runId);
       const noted = this.#noteDelivery(call, runId, report).finally(() => this.#deliveries.delete(noted));
       if (report && hasEnded(report)) this.#deliveries.set(noted, digests[0]!);
@@ -218,7 +223,7 @@ export class ClientCalls {
     const onResult = (result: RunResult): void => {
       this.operator.onResult(result);
       if (isRead || countSent(result) === 0) return;
-      // What an earlier call did may have been overwritten by this one, so to repeat it is a new call.
+      // This call may have overwritten what an earlier one did, so repeating that earlier one must count as a new call.
       const target = targetDigest(repeaterOf(request), run.entry_ref);
       void this.#write(() => this.service.store.requests.forgetFinished(target, run.created_at));
     };
@@ -229,7 +234,8 @@ export class ClientCalls {
   async #noteDelivery(call: ClientCall, runId: string, report: RunReport | undefined): Promise<void> {
     const { store } = this.service;
     const { isWritten, isConnected } = await call.delivery;
-    // A write that may have acted is never started afresh, and neither is one that a resume would finish.
+    // The request stays on record for a write that may have taken effect or that a resume would finish, so that a
+    // repeat never starts it afresh.
     const isOver = report !== undefined && hasEnded(report) && (call.isRead || report.phase === "done");
     if (isOver && isWritten) {
       await this.#write(() => {
@@ -239,14 +245,16 @@ export class ClientCalls {
     } else if (!isConnected) await this.#write(() => store.requests.release(call.session, runId));
   }
 
-  /** Nobody waits for these. If one is lost, a repeat is told of a replay or starts anew, as after a crash. */
+  /**
+   * Nobody waits for these writes. If one is lost, a repeat gets a replay or starts afresh, as it would after a crash.
+   */
   #write(work: () => void): Promise<void> {
     return this.service.store.database.transaction("process", work, { isOwed: true })
       .catch((thrown) => this.operator.onFault(asToubaError(thrown)));
   }
 }
 
-/** Where a run stands once it has ended, or its call stays open no longer. */
+/** Waits until the run has ended or its call can stay open no longer, and returns the run's report. */
 async function follow(
   runs: Scheduler,
   call: ClientCall,
@@ -261,7 +269,7 @@ async function follow(
     let run = runs.summary(runId);
     const isDue = run.wake_at !== null && Date.parse(run.wake_at) <= Date.now();
     if (!call.unheard.aborted && (isDue || run.status === "interrupted" || (mayResume && run.phase === "resumable"))) {
-      // An attempt that was under way when this call came took the run's attendant with it as it ended.
+      // An attempt that was under way when this call arrived removed the run's attendant as it ended.
       if (!runs.attendants.has(runId)) runs.attendants.set(runId, attendant);
       await runs.resume(runId).catch(unlessLostRace);
       await settled();
@@ -276,7 +284,7 @@ async function follow(
   return runs.get(runId);
 }
 
-/** An application's conversations are different people's, so a call in one never repeats a call in another. */
+/** An application's conversations belong to different people, so a call in one never repeats a call in another. */
 function repeaterOf({ initiator, conversation }: Caller): string | undefined {
   return conversation?.startsWith("header:") ? JSON.stringify([initiator, conversation]) : initiator;
 }
@@ -296,7 +304,7 @@ function countSent({ trace }: RunReport): number {
   return trace.events.filter(({ kind }) => kind === "tool_binding_authorized").length;
 }
 
-/** Whether an entry is one tool that has no effect, and that nothing could make wait. */
+/** Whether an entry is a single tool that has no side effects and can never pause. */
 function isQuickRead({ bound }: Host, entry: Callable): boolean {
   const { bindings, untrusted_data } = bound?.manifest.value ?? {};
   const binding = bindings?.get(entry.ref);

@@ -7,7 +7,7 @@ import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/
 /** What a call that was held gets, once its run has been stopped. */
 const HELD: Reservation = { dispatch: () => Promise.resolve({ kind: "unsent", error: draining() }), release() {} };
 
-/** Lets a server stop its runs between two calls. To stop one inside a call would leave its effect unknown. */
+/** Lets a server stop its runs between calls. Stopping one during a call would leave that call's outcome unknown. */
 export class HoldableHandlers implements Handlers {
   readonly #inFlight = new Set<Promise<Reply>>();
   #isHolding = false;

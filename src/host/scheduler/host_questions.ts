@@ -15,19 +15,19 @@ import type { Session } from "../attempt_run.ts";
 import { type HostRequest, REACH_HOST } from "../host_question.ts";
 import type { RunRequest } from "../run_spec.ts";
 
-/** A process's reach for a host that its list does not have. */
+/** A process's attempt to connect to a host that is not in its list. */
 export interface Reach extends Pick<ReachingCall, "caller" | "client" | "signal"> {
-  /** The key in the manifest of whatever reaches, such as `servers.fetch`. */
+  /** The manifest key of whatever is connecting, such as `servers.fetch`. */
   subject: string;
   request: HostRequest;
   /** The hosts that a manifest lists for it. */
   listed(manifest: Manifest): string[];
-  /** Tells one call from the next. An answer for `once` serves a single one. */
+  /** Identifies the call. An answer for `once` covers only one call. */
   callId: string;
 }
 
 interface Asked {
-  /** Whose questions it counts among. */
+  /** The identity and process whose limits this question counts against. */
   asker: string;
   at: number;
   runId: Promise<string>;
@@ -38,24 +38,24 @@ interface Asked {
   usedBy?: string;
 }
 
-/** For each process and identity, so that a page with a hundred trackers cannot flood a person. */
+/** These limits apply to each process and identity, so that a page with a hundred trackers cannot flood a person. */
 const MAX_OPEN = 3;
 const MAX_PER_PERIOD = 20;
 const PERIOD_MS = 10 * 60_000;
-/** How long a connection waits where no client says. */
+/** How long a connection waits for an answer, unless an MCP client sets its own time. */
 const WAIT_MS = 45_000;
 const LOOK_MS = 250;
 
-/** Puts to a person each host that a process reaches for under `"other_hosts": "ask"`. */
+/** Asks a person about each unlisted host that a process tries to connect to, under `"other_hosts": "ask"`. */
 export class HostQuestions {
-  /** By who asks, the host and the call. A question outlives its call, so that the call's repeat finds the answer. */
+  /** Keyed by asker, host and call. A question outlives its call, so that a repeat of the call finds the answer. */
   readonly #asked = new Map<string, Asked>();
   readonly #recent = new Set<Asked>();
   readonly #closing = new AbortController();
 
   constructor(private readonly service: QuestionRuns) {}
 
-  /** Never rejects. Whatever keeps a person from being asked is a refusal. */
+  /** Never rejects. If a person cannot be asked for any reason, the host is refused. */
   async ask(reach: Reach): Promise<HostAnswer> {
     try {
       return await this.#ask(reach);
@@ -176,7 +176,7 @@ interface QuestionRuns {
   refresh(): Promise<void> | undefined;
 }
 
-/** The reach of a tool's process during one call. */
+/** Describes a connection that a tool's process attempts during one call. */
 export function reachOf(
   { caller, client, signal, tool, binding, args, request }: ReachingCall,
   endpoint: Required<Endpoint>,
@@ -193,7 +193,7 @@ export function reachOf(
   return { caller, client, signal, subject, request: shown, listed, callId: request.call_id };
 }
 
-/** A site on the web is one question, since its plain port often redirects to its secure one. */
+/** Ports 80 and 443 of a named host share one question, since the first often redirects to the second. */
 export function entryOf({ host, port }: Required<Endpoint>): string {
   return [80, 443].includes(port) && host !== "localhost" && !isAddress(host) ? host : formatEndpoint({ host, port });
 }

@@ -23,7 +23,7 @@ export interface Delivery {
   eventId: string;
   /** How long the event's id is remembered from now, which may be `Infinity`. */
   keepMs?: number;
-  /** Asked only for an event that is new, with the day's count of runs so far, this one included. It may refuse. */
+  /** Called only for a new event, with the number of runs today including this one. It may throw to refuse. */
   requestFor(runsToday: number): RunRequest;
 }
 
@@ -33,7 +33,7 @@ const EVENT_MEMORY_MS = 24 * 60 * 60 * 1000;
 /** How a server's runs begin: each is checked, recognised if it has come before, stored, and given to the scheduler. */
 export class Intake {
   readonly runs: Scheduler;
-  /** The starts that wait for their commit, each of which may take a place in the queue. */
+  /** How many starts are waiting for their commit. Each may yet take a place in the queue. */
   #starting = 0;
 
   /** `entries` are all that a run can start at on this server. */
@@ -46,13 +46,13 @@ export class Intake {
     this.offer(entries);
   }
 
-  /** Leaves out of the server's sight the runs that start anywhere else. */
+  /** Sets the server's entries. Runs that start at any other entry are hidden from it. */
   offer(entries: Ref[]): void {
     const scope = this.runs.records.scope = serverScope(this.service.host, entries);
     this.service.scope = scope.service;
   }
 
-  /** From now on, also moves the runs that no request will, and holds what a run has done for as long as it takes. */
+  /** Starts the sweeper. From now on, a run's records also wait for as long as it takes to write them. */
   sweep(): void {
     this.service.store.database.commits.timeouts.owedMs = Infinity;
     void new Sweeper(this.runs, this.service, this.settings.log).run();
@@ -72,11 +72,11 @@ export class Intake {
     return this.#start(find, () => request, (run_id) => requests.remember({ digest, run_id, content_digest }));
   }
 
-  /** Starts a trigger's run, unless this event has already. An event that is refused is not spent, nor counted. */
+  /** Starts a trigger's run, unless this event already did. A refused event is neither remembered nor counted. */
   deliver({ trigger, eventId, keepMs = EVENT_MEMORY_MS, requestFor }: Delivery): Promise<Started> {
     const { scope, store: { requests } } = this.service;
     const digest = digestOf(scope, trigger.ref, eventId);
-    // Each delivery carries a signature that could be replayed, so each extends the memory.
+    // Each delivery carries a fresh signature that could be replayed, so each extends how long the event is remembered.
     const keep_until = new Date(Math.min(Date.now() + keepMs, END_OF_TIME)).toISOString();
     return this.#start(
       () => requests.find(digest)[0]?.run_id,
@@ -111,7 +111,7 @@ export class Intake {
     if (!hasRoom) throw new ToubaError("ServerBusy", "the queue of runs is full", { help: "try again in a moment" });
     const stored = this.service.accept({ ...request, ...this.settings.budgets });
     if (stored.spec !== null) return stored;
-    // No journal keeps such inputs, so the run could not outlive a crash.
+    // The journal never keeps inputs that hold a secret, so such a run could not survive a crash.
     throw new ToubaError("SecretValueInRequest", "the inputs hold one of this server's secrets", {
       help: "leave it out; a tool receives its secrets by handle",
     });

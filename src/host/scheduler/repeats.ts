@@ -9,7 +9,9 @@ import { actionsOf } from "../../platform/journal/run_values.ts";
 /** How long a result that its client never got is kept for that client's repeat. */
 const OWED_MS = 10 * 60_000;
 
-/** The files that make one setup another. Profiles share a journal, and a call under one is not a call under the other. */
+/**
+ * The files that distinguish setups. Profiles share a journal, and a call under one never repeats a call under another.
+ */
 const FILES = ["program", "manifest", "secrets", "project", "profile", "runPlan"];
 
 export interface Repeat {
@@ -23,20 +25,20 @@ export interface Repeat {
 
 export interface Earlier {
   run: StoredRun;
-  /** Set when the run is another setup's, so that this call can only be told that a write may have acted. */
+  /** Set if the run belongs to another setup. This call can then only be told that a write may have taken effect. */
   isForeign: boolean;
 }
 
-/** For a transaction: the runs that a call may take over. Those that have ended come first, and then the oldest. */
+/** The runs that a call may take over: ended ones first, then the oldest. Call this inside a transaction. */
 export function earlierRuns(store: RunStore, call: Repeat): Earlier[] {
   const requests = call.digests.flatMap((digest) => store.requests.find(digest));
   const earlier = [...new Map(requests.map((request) => [request.run_id, request])).values()].flatMap((request) => {
     const run = store.get(request.run_id);
     const isUnknown = !call.isRead && isOutcomeUnknown(store, run);
     const isForeign = FILES.some((file) => run.setup[file] !== call.setup[file]);
-    // A write of unknown outcome stays so, whoever repeats it and whatever has been edited.
+    // A write whose outcome is unknown always matches, whoever repeats it and whatever has been edited since.
     if (isUnknown) return [{ run, isForeign }];
-    // Two live clients are two calls.
+    // The same call from two live clients is two separate calls.
     const isAnothers = request.session !== call.session && request.holder && store.isAlive(request.holder);
     return isForeign || isAnothers || !isOwed(store, run, call.isRead) ? [] : [{ run, isForeign }];
   });
@@ -51,7 +53,7 @@ function isOutcomeUnknown(store: RunStore, run: StoredRun): boolean {
 function isOwed(store: RunStore, run: StoredRun, isRead: boolean): boolean {
   if (run.phase === "waiting") return true;
   if (run.spec === null) return false;
-  // A read is made again, unless that would put a question to a person again.
+  // A read is simply made again, unless that would ask a person the same question twice.
   if (isRead && actionsOf(store, run).length === 0) return false;
   if (run.phase === "running" || Date.now() - Date.parse(run.updated_at) < OWED_MS) return true;
   // To start afresh would repeat what a run that was cut short has already done.

@@ -16,7 +16,7 @@ export interface QueueLimits {
 const FIRST_DELAY_MS = 200;
 const MAX_DELAY_MS = 30_000;
 
-/** Gives runs their turn, in order and so many at a time. It holds only their ids: the rest waits in the journal. */
+/** Runs queued runs in order, a limited number at a time. It holds only their ids, since the rest is in the journal. */
 export class RunQueue {
   readonly #waiting = new Map<string, Place>();
   readonly #running = new Map<string, Place>();
@@ -24,13 +24,13 @@ export class RunQueue {
   #skipping = 0;
   #isClosed = false;
 
-  /** `attempt` never rejects. When it gives `"again"`, the run gets another turn after a delay that grows. */
+  /** `attempt` never rejects. If it returns `"again"`, the run gets another turn after a growing delay. */
   constructor(
     private readonly limits: QueueLimits,
     private readonly attempt: (runId: string, signal: AbortSignal) => Promise<"again" | undefined>,
   ) {}
 
-  /** How many more runs it takes. */
+  /** How many more runs the queue can accept. */
   get room(): number {
     const size = this.#running.size - this.#skipping + this.#waiting.size + this.#delayed.size;
     return Math.max(0, this.limits.concurrency + this.limits.queue - size);

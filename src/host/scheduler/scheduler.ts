@@ -22,10 +22,10 @@ import { type QueueLimits, RunQueue } from "./run_queue.ts";
 
 /** How long the end of a drain waits for a journal that cannot be written. */
 const LAST_COMMIT_MS = 10_000;
-/** A run with two open questions is running for a moment after the first answer, and the second waits that out. */
+/** After one of its questions is answered, a run is briefly running. An answer to another waits this long for it. */
 const ANSWER_TIMEOUT_MS = 2000;
 
-/** An MCP client of this process, for whose call a run is made. Its runs do not wait in the queue. */
+/** An MCP client of this process that is waiting on a run. Such runs skip the queue. */
 export interface Attendant {
   client: McpClient;
   /** Cancels the attempt that the call itself began. A later one follows an approval, and is left to finish. */
@@ -41,9 +41,9 @@ export interface SchedulerSettings extends Partial<QueueLimits> {
 }
 
 /**
- * Takes runs further, for every front end that stays up: the HTTP API, the MCP gateway and the console. A run is on disk
- * before anyone is told of it, and then waits for its turn. So each verb resolves once what it was given is on disk,
- * and `settled` waits for the rest.
+ * Drives runs for every long-lived front end: the HTTP API, the MCP gateway and the console. A run is on disk before
+ * anyone is told of it, and then waits for its turn. So each method resolves once its input is on disk, and `settled`
+ * waits for the run itself.
  */
 export class Scheduler {
   readonly queue: RunQueue;
@@ -52,7 +52,7 @@ export class Scheduler {
   readonly #draining = new AbortController();
   /** The services that were opened for one run each. */
   readonly #borrowed = new Map<string, RunService>();
-  /** Runs that are looked at together share one opening of their files. */
+  /** Hosts that are being opened, so that concurrent look-ups of runs with the same files share one. */
   readonly #opening = new Map<string, Promise<OpenHost>>();
   /** The run that is being added to the queue. If its turn comes at once, it need not be read back. */
   #accepted: StoredRun | undefined;
@@ -88,7 +88,7 @@ export class Scheduler {
     this.#accepted = undefined;
   }
 
-  /** Continues a run that is not done. One that waits goes as far as its deadlines allow. */
+  /** Continues a run that is not done. A waiting run advances only if one of its deadlines has passed. */
   async resume(runId: string): Promise<void> {
     await this.#continue(runId, {
       check(run): void {
@@ -108,7 +108,7 @@ export class Scheduler {
       try {
         return await this.#continue(runId, { answer, check: (run) => checkWaitsFor(run.ending, answer.id) });
       } catch (thrown) {
-        // Another answer shared its commit, and came first.
+        // Another answer in the same commit claimed the run first, so wait and try again.
         if (isLast || asToubaError(thrown).code !== "RunInProgress" || !this.queue.stateOf(runId)) throw thrown;
       }
     }
@@ -140,7 +140,7 @@ export class Scheduler {
     return this.records.list(filter).map((run) => this.#live(run));
   }
 
-  /** The files that a run would go on under, only to be looked at. Gives nothing if they can no longer be opened. */
+  /** The host that a run would continue under, for reading only. Returns `undefined` if its files cannot be opened. */
   async hostOf(runId: string): Promise<OpenHost | undefined> {
     try {
       const run = this.records.get(runId);
@@ -181,7 +181,7 @@ export class Scheduler {
     await idle;
   }
 
-  /** The journal says `running` of a run that only waits for its turn. */
+  /** Reports `queued` for a run that is waiting for its turn, which the journal records as `running`. */
   #live<Run extends Pick<RunReport, "run_id" | "status">>(run: Run): Run {
     const isQueued = run.status === "running" && this.queue.stateOf(run.run_id) === "queued";
     return isQueued ? { ...run, status: "queued" } : run;

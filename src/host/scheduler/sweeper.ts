@@ -15,7 +15,7 @@ import { keepRetention } from "../retention.ts";
 import type { RunService } from "../run_service.ts";
 import type { Scheduler } from "./scheduler.ts";
 
-/** How soon after its time a waiting run is woken. Finding that none is due takes one look at an index. */
+/** How soon after its deadline a waiting run is woken. A poll that finds nothing due costs one index look-up. */
 const PERIOD_MS = 250;
 /** How often a server looks for the runs of a process that has died. */
 const ADOPTION_PERIOD_MS = 5000;
@@ -25,11 +25,11 @@ const MAX_WAKES_PER_TICK = 250;
 const LOST_RACES = ["RunInProgress", "RunAlreadyFinished", "RunNotFound"];
 
 /**
- * Moves the runs that no request will: those whose owner died, those whose wait or approval has reached its time, and
- * those of this process's clients that another process has recorded an answer for.
+ * Continues the runs that no request will: those whose owner crashed, those whose wait or approval has timed out, and
+ * those of this process's clients for which another process has recorded an answer.
  */
 export class Sweeper {
-  /** The runs of a newer deployment, which are for its servers to move. */
+  /** The runs of a newer deployment, which are left to its servers. */
   readonly #newer = new Set<string>();
   readonly #logged = new Set<string>();
   #adoptedAt: number | undefined;
@@ -73,7 +73,9 @@ export class Sweeper {
     );
   }
 
-  /** The operator learns at the deploy which runs it has stranded, and not when someone comes to approve one. */
+  /**
+   * Tells the operator at start-up which runs the new deployment has stranded, rather than when someone approves one.
+   */
   async #reviewOlderPrograms(scope: RunScope): Promise<void> {
     const { service } = this;
     const { database } = service.store;
@@ -111,7 +113,9 @@ export class Sweeper {
     );
   }
 
-  /** The replay finds for itself that the time has come. No more are woken than the queue has room for. */
+  /**
+   * Resuming is enough, since the replay notices that the time has come. Only as many as fit in the queue are woken.
+   */
   async #wakeDue(scope: RunScope): Promise<void> {
     const { runs } = this;
     const limit = Math.min(runs.queue.room, MAX_WAKES_PER_TICK) + this.#newer.size;
