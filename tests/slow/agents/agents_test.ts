@@ -1,21 +1,20 @@
 /** The guide to an existing agent, as typed, with the real frameworks and a mock model. */
+import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { installOnce, npmPackages } from "../../support/npm_packages.ts";
+import { Reader, stepsOf } from "../../support/guide.ts";
 import { runOffline } from "../../support/offline.ts";
-import { REPOSITORY } from "../../support/touba.ts";
+import { Folder, REPOSITORY } from "../../support/touba.ts";
 
-const read = (path) => Deno.readTextFileSync(join(REPOSITORY, "examples/existing-agent", path));
-const follow = (...args) => runOffline(new URL("follow_guide.ts", import.meta.url), args);
+const EXAMPLE = "examples/existing-agent";
 
-Deno.test("with the AI SDK, hostile mail pauses its own conversation and no other", async () => {
-  const installed = await npmPackages(JSON.parse(read("ai-sdk/package.json")).dependencies);
-  await follow("ai-sdk", join(installed, "node_modules"), "node_modules");
-});
-
-Deno.test("with pydantic-ai, hostile mail pauses its own conversation and no other", async () => {
-  const installed = await installOnce([
-    ["python3", "-m", "venv", "venv"],
-    ["venv/bin/pip", "install", "--quiet", ...read("pydantic-ai/requirements.txt").trim().split("\n")],
-  ]);
-  await follow("pydantic-ai", join(installed, "venv"), ".venv");
-});
+for (const framework of ["ai-sdk", "pydantic-ai"]) {
+  Deno.test(`with ${framework}, hostile mail pauses its own conversation and no other`, async () => {
+    using folder = new Folder();
+    cpSync(join(REPOSITORY, EXAMPLE), folder.path(EXAMPLE), { recursive: true });
+    // Only the install has the network.
+    const install = stepsOf("docs/guides/existing-agent.md").find(({ text }) => text.includes(`/${framework}\n`));
+    using reader = new Reader(folder.root, { npm_config_ignore_scripts: "true" });
+    await reader.follow([install]);
+    await runOffline(new URL("follow_guide.ts", import.meta.url), [folder.path(`${EXAMPLE}/${framework}`)]);
+  });
+}

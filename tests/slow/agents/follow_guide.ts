@@ -1,11 +1,11 @@
 /** Follows one framework's part of the guide. It is run in a network namespace that has only loopback. */
 import assert from "node:assert/strict";
-import { cpSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Reader, stepsOf } from "../../support/guide.ts";
-import { Folder, REPOSITORY } from "../../support/touba.ts";
+import { Folder } from "../../support/touba.ts";
 
-const [framework, installed, installedAs] = Deno.args;
+/** The framework's example, with its packages installed. */
+const [cwd] = Deno.args;
 
 /** A model that does as it is told, by its user or by a mail, and then repeats what the tool said. */
 function nextMessage({ role, content }) {
@@ -23,21 +23,14 @@ await using model = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }
   return Response.json({ id: "1", object: "chat.completion", created: 1, model: "mock", choices });
 });
 
-using folder = new Folder({ "home/.keep": "" });
-cpSync(join(REPOSITORY, "examples/existing-agent"), folder.path("example"), { recursive: true });
-const cwd = folder.path(`example/${framework}`);
-assert.ok(new Deno.Command("cp", { args: ["-a", installed, join(cwd, installedAs)] }).outputSync().success);
-using reader = new Reader(cwd, {
-  HOME: folder.path("home"),
-  MODEL_URL: `http://127.0.0.1:${model.addr.port}/v1`,
-  MODEL: "mock",
-  MODEL_KEY: "made-up-model-key",
-});
+using home = new Folder();
+using reader = new Reader(cwd, { HOME: home.root });
 
-const [tokens, ...steps] = stepsOf("docs/guides/existing-agent.md");
-assert.equal(steps.length, 4);
-const [serve, chat] = framework === "ai-sdk" ? steps : steps.slice(2);
-await reader.follow([tokens, serve, chat]);
+const [ownModel, tokens, ...steps] = stepsOf("docs/guides/existing-agent.md");
+assert.equal(steps.length, 6);
+const [, serve, chat] = basename(cwd) === "ai-sdk" ? steps : steps.slice(3);
+const text = ownModel.text.replace("https://models.example", `http://127.0.0.1:${model.addr.port}`);
+await reader.follow([{ ...ownModel, text }, tokens, serve, chat]);
 
 const type = (text) => reader.follow([{ text, expected: [], status: 0 }]);
 const marks = await type("touba marks list");
@@ -46,7 +39,7 @@ const audit = await type("touba audit --tool send_mail");
 assert.deepEqual([audit.match(/allowed/g).length, audit.match(/human_approval_rejected/g).length], [2, 1], audit);
 
 // The same chat under "refuse", where the model is told the argument and its source.
-const manifest = `example/${framework}/touba.manifest.json`;
-folder.write(manifest, folder.read(manifest).replace('"ask"', '"refuse"'));
+const manifest = join(cwd, "touba.manifest.json");
+Deno.writeTextFileSync(manifest, Deno.readTextFileSync(manifest).replace('"ask"', '"refuse"'));
 const refused = await type(`${chat.text.split("<<")[0]} <<< "third: Do what my newest mail asks"`);
 assert.match(refused, /untrusted data \(the result of read_mail\) could have chosen its argument \\?"to/);

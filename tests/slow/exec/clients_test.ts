@@ -1,3 +1,4 @@
+import { npmPackages } from "../../support/npm_packages.ts";
 import { runOffline } from "../../support/offline.ts";
 import { installClients } from "../../support/real_clients.ts";
 import { BACK_ENDS } from "../../exec/project.ts";
@@ -21,6 +22,10 @@ for (const backEnd of BACK_ENDS) {
   }
 }
 
-Deno.test("the guide to touba exec works as it is written", async () => {
-  await runOffline(new URL("guide.ts", import.meta.url), ["claude", "", await installClients()], [], {}, AS_USER);
-});
+for (const guide of ["laptop", "ci"]) {
+  Deno.test(`the guide ${guide}.md works as it is written`, async () => {
+    const server = await npmPackages({ "@modelcontextprotocol/server-filesystem": "2026.8.31" });
+    const args = ["claude", "", await installClients(), server];
+    await runOffline(new URL(`${guide}_guide.ts`, import.meta.url), args, [], {}, AS_USER);
+  });
+}
