@@ -36,7 +36,7 @@ export interface OpenOptions {
   provider?: string | DecisionProvider;
 }
 
-/** The options of each call that takes a run further. */
+/** The options of each call that starts or continues a run. */
 export interface AttemptOptions {
   /** Decisions and answers given ahead, by ref. */
   humanDecisions?: Record<string, unknown>;
@@ -74,19 +74,19 @@ export interface Runs extends AsyncDisposable {
     answer: { id?: string } & (HumanDecision | { text: string }),
     options?: AttemptOptions,
   ): Promise<RunResult>;
-  /** Says what became of an effect whose outcome was unknown. */
+  /** Records what happened to a side effect whose outcome was unknown. */
   resolve(runId: string, resolution: { id?: string } & Resolution, options?: AttemptOptions): Promise<RunResult>;
-  /** Makes again the call that a run failed in, and goes on from there. */
+  /** Repeats the call that a run failed in, and continues from there. */
   retry(runId: string, options?: AttemptOptions & { by?: string }): Promise<RunResult>;
   cancel(runId: string, options?: { by?: string }): Promise<RunReport>;
   get(runId: string): RunReport;
-  /** Newest first, 100 by default, from below the `id` in `before`. */
+  /** Lists runs, newest first and 100 by default. For the next page, pass the last `id` as `before`. */
   list(filter?: Partial<Omit<RunFilter, "scope">>): RunSummary[];
-  /** Cuts short the runs under way, which can be resumed; ends the handlers, and closes the journal. */
+  /** Interrupts the runs under way, which can be resumed later, then ends the handlers and closes the journal. */
   close(): Promise<void>;
 }
 
-/** A misspelt or unreadable bound must not pass for no bound. */
+/** Limits are validated, so that a misspelt or malformed one is not silently treated as no limit. */
 const count = v.optional(wholeNumber(0));
 const BOUNDS = object({ limits: runLimits, maxLoopIterations: count, maxAgentSteps: count, timeoutMs: count });
 

@@ -13,7 +13,7 @@ export interface Credential {
 
 const GENERATE = "give it a long random value, such as the output of: openssl rand -hex 32";
 
-/** Reads the variable that `flag` names. The name is never repeated, since it may be the value typed in its place. */
+/** Reads the variable that `flag` names. Errors never quote the name, in case the user passed the value by mistake. */
 export function credentialFromEnvironment(flag: string, variable: string): Credential {
   const value = /^[A-Za-z_]\w*$/.test(variable) ? Deno.env.get(variable)?.trim() : undefined;
   const subject = `the variable that ${flag} names`;
@@ -24,7 +24,7 @@ export function credentialFromEnvironment(flag: string, variable: string): Crede
   return { name: variable, value };
 }
 
-/** Says who holds a bearer token. The server's own token has no name and no role. */
+/** Identifies the holder of a bearer token. The server's own token has no name and no role. */
 export class Tokens {
   /** Every token as it was when the identities were read. */
   readonly credentials: Credential[];
@@ -65,11 +65,11 @@ export class Tokens {
     const [match, ...others] = known.filter(([token]) =>
       token !== undefined && isWellWatched(token) && timingSafeEqual(this.#hashOf(token), offered)
     );
-    // Two identities that come to share a token are both refused, since neither can be told from the other.
+    // If two identities come to share a token, both are refused, since they cannot be told apart.
     return others.length === 0 ? match?.[1] : undefined;
   }
 
-  /** A webhook's key is shared with whoever sends or receives it, and a token would let them read and approve runs. */
+  /** A webhook's key is shared with a third party. If it were also a token, they could read and approve runs. */
   checkDifferFrom(keys: Credential[]): void {
     const twin = keys.find((key) => this.credentials.some(({ value }) => value === key.value));
     if (twin) throw invalidCredential(`the webhook key in ${twin.name} is also a token`, "give it a value of its own");
@@ -84,7 +84,7 @@ export class Tokens {
     try {
       value = this.secrets.current().resolve(handle, Date.now()).trim();
     } catch (thrown) {
-      // Someone who has left is no reason to keep everyone else out.
+      // A revoked or expired token must not stop the server for everyone else.
       if (isWithdrawn(thrown)) return;
       throw thrown;
     }
@@ -123,7 +123,7 @@ function checkFitsHeader({ name, value }: Credential): void {
   if (!/^[!-~]+$/.test(value)) throw invalidCredential(`${name} holds a space or a character outside ASCII`, GENERATE);
 }
 
-/** Equal lengths, so that comparing two tokens tells nothing of either. */
+/** Tokens are compared by hash, so that the time taken reveals neither their length nor their content. */
 function hash(token: string): Uint8Array {
   return createHash("sha256").update(token).digest();
 }

@@ -15,7 +15,7 @@ export function guardCredentials({ bound, secrets }: OpenHost, credentials: Cred
   for (const { name, value } of credentials) secrets.watch(name, value);
 }
 
-/** By value, since another variable or handle may hold the same one. */
+/** Compares values, not names, since another variable or handle may hold the same credential. */
 function refuseExposure(manifest: Manifest, view: SecretsView, credentials: Credential[]): void {
   function check(path: JsonPath, names: string[], valueOf: (name: string) => string | undefined): void {
     names.forEach((name, index) => {

@@ -2,10 +2,10 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { within } from "../../core/runtime/within.ts";
 import { type Connection, serveConnection } from "./serve_connection.ts";
 
-/** Half of the smallest limit on descriptors in common use, so that the rest is there for handlers and the journal. */
+/** Half of the smallest common limit on file descriptors, which leaves the rest for handlers and the journal. */
 const MAX_IDLE_CONNECTIONS = 512;
 const MIN_IDLE_CONNECTIONS = 8;
-/** Longer than the minute for which load balancers keep theirs, so that they close first. */
+/** Longer than the minute for which load balancers keep idle connections, so that they close theirs first. */
 const IDLE_TIMEOUT_MS = 75_000;
 const ACCEPT_RETRY_MS = 50;
 /** How long the last answers have to reach their clients. One that has stopped reading cannot hold up the exit. */
@@ -14,12 +14,12 @@ const GRACE_PERIOD_MS = 2000;
 /** `completed` resolves once the response is written, and rejects if the connection closes first. */
 export type FetchHandler = (request: Request, completed: Promise<void>) => Promise<Response>;
 
-/** An HTTP server that connections which send nothing can neither fill nor end. */
+/** An HTTP server that cannot be filled up or crashed by connections that send nothing. */
 export class HttpListener {
   readonly url: string;
   readonly #listener: Deno.TcpListener;
   readonly #open = new Set<Connection>();
-  /** Those with no request under way, and since when. Oldest first. */
+  /** The connections with no request under way, and when each became idle. The oldest is first. */
   readonly #idle = new Map<Connection, number>();
   readonly #timer = setInterval(() => this.#sweep(), IDLE_TIMEOUT_MS / 10);
   #maxIdle = MAX_IDLE_CONNECTIONS;
@@ -40,7 +40,7 @@ export class HttpListener {
         this.#serveSocket(await this.#listener.accept(), handle);
       } catch {
         if (this.#isClosed) return;
-        // Descriptors have run out, so keep fewer until the next sweep.
+        // File descriptors have run out, so keep fewer idle connections until the next sweep.
         this.#maxIdle = Math.max(MIN_IDLE_CONNECTIONS, this.#idle.size / 2);
         this.#makeRoom();
         await new Promise((wake) => setTimeout(wake, ACCEPT_RETRY_MS));

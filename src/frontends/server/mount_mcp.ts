@@ -16,9 +16,9 @@ export interface McpSettings extends Omit<EndpointOptions, "readBody"> {
   maxBodyBytes: number;
 }
 
-/** The MCP endpoints, behind the server's identities: one of all that is offered, and one of each server alone. */
+/** The MCP endpoints, behind the server's authentication: `/mcp` for everything, and `/mcp/NAME` for each server. */
 export class McpMount {
-  /** Those that are open, by the name of their server, which is empty for the whole. */
+  /** The open endpoints, by server name. The combined endpoint has the empty name. */
   readonly endpoints = new Map<string, McpEndpoint>();
   readonly #opening = new Map<string, Promise<McpEndpoint>>();
 
@@ -28,7 +28,7 @@ export class McpMount {
     private readonly settings: McpSettings,
   ) {}
 
-  /** Throws if the gateway cannot offer what it was told to. Its code is loaded when it is first needed. */
+  /** Opens an endpoint, loading the gateway's code on first use. Throws if it cannot offer what the settings name. */
   open(server = ""): Promise<McpEndpoint> {
     const { service, runs, settings } = this;
     const readText = async (request: Request): Promise<string> =>
@@ -37,7 +37,7 @@ export class McpMount {
     const opening = this.#opening.get(server) ?? import("../mcp/http/endpoint.ts")
       .then(({ McpEndpoint }) => this.endpoints.set(server, new McpEndpoint(service, runs, options)).get(server)!)
       .catch((thrown) => {
-        // The manifest may be mended while the server runs.
+        // The failure is not cached, since the manifest may be fixed while the server runs.
         this.#opening.delete(server);
         throw thrown;
       });

@@ -40,8 +40,9 @@ export function checkNoticeTarget(target: NoticeTarget): NoticeTarget {
 }
 
 /**
- * Posts a notice of each question that a run starts to wait for, and of each run that fails or is stuck, in order and at least once. It follows the journal,
- * and keeps its place there, so neither a restart nor the receiver's absence loses one that still matters.
+ * Posts a notice for each question that a run starts to wait for, and for each run that fails or is stuck. Notices go
+ * in order and at least once. The position is kept in the journal, so neither a restart nor a receiver's outage loses
+ * one that still matters.
  */
 export async function sendNotices(
   target: NoticeTarget,
@@ -69,7 +70,9 @@ export async function sendNotices(
   void follow();
 }
 
-/** Signed as Standard Webhooks has it. The body has the one key that every chat tool reads, since some refuse more. */
+/**
+ * Signs as Standard Webhooks specifies. The body has only `text`, which every chat tool reads. Some refuse other keys.
+ */
 async function send(target: NoticeTarget, open: Notice, serverUrl: string, stop: AbortSignal): Promise<void> {
   const body = JSON.stringify({ text: `${describe(open)}: ${serverUrl}/console/runs/${open.run_id}` });
   const id = `msg_${
@@ -108,7 +111,9 @@ function describe(notice: Notice): string {
   return `${subject} waits for approval${roles.length > 0 ? ` by ${roles.join(" and ")}` : ""}`;
 }
 
-/** A name that no chat tool takes for a mention, a link or markup. A server chose some of them. */
+/**
+ * Strips whatever a chat tool could take for a mention, a link or markup, since an MCP server chose some of the names.
+ */
 function plain(name: string): string {
   return name.replace(/[^\p{L}\p{N}_-]+/gu, " ").trim().slice(0, 80);
 }

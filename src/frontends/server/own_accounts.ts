@@ -56,7 +56,7 @@ export class OwnAccounts implements Accounts {
       const key = this.#keyNamed(name);
       updateStore(key.file, (store) => store.delete(ownEntryName({ name: key.name, identity })));
     }
-    // A process keeps the key that it was started with.
+    // A process keeps the key that it was started with, so the identity's processes are ended.
     await Promise.all([this.host.handlers?.endFor(identity), this.#log("key_removed", identity, name)]);
   }
 

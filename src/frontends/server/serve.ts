@@ -48,7 +48,7 @@ export interface ServerSettings extends QueueLimits {
   maxBodyBytes: number;
   budgets: Budgets;
   log: Log;
-  /** Where a change of the manifest or the identities is told. */
+  /** Where changes to the manifest or the identities are reported. */
   operator: Pick<ReloadOptions, "note" | "report">;
 }
 
@@ -56,9 +56,9 @@ export interface Server {
   url: string;
   /** All that a run can start at: what is exposed, and the targets of enabled triggers. */
   entries: Callable[];
-  /** Applies the files of policy as they are now, whatever they widen. */
+  /** Applies the policy files as they are now, even if they widen the policy. */
   reload(): Promise<void>;
-  /** As `Scheduler.drain`, and then closes every connection. */
+  /** Like `Scheduler.drain`, and then closes every connection. */
   drain(graceMs: number, hurry: Promise<unknown>): Promise<void>;
 }
 
@@ -118,7 +118,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     for (const [trigger, schedule] of planned.schedules) schedules.use(keepSchedule(intake, trigger, schedule, log));
   }
 
-  // A clash of names stops the start. A server of a program alone loads nothing until an MCP client comes.
+  // Opening the gateway now makes a name clash stop the start. Without servers, it is opened by the first MCP client.
   if (hasServers || settings.mcp.servers?.length) await mcp.open();
   const reloader = new Reloader(host, {
     ...settings.operator,
@@ -131,7 +131,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
       const changes = [...mcp.endpoints.values()].map(({ gateway }) => gateway.prepareFor(next));
       return () => {
         planned = nextPlan;
-        // The runs of a trigger that is now disabled stay in sight.
+        // Entries are only added, so that the runs of a trigger that is now disabled stay visible.
         entries.push(...entriesOf(next, exposed).filter((entry) => !entries.includes(entry)));
         intake.offer(entries.map(({ ref }) => ref));
         for (const offerNext of changes) offerNext();

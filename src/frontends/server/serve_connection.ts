@@ -15,7 +15,7 @@ type ServeHttpOnConnection = (
   onListen: () => void,
 ) => Deno.HttpServer;
 
-/** Not public API. Every build carries the one Deno that it was tested with, so look this over when that changes. */
+/** This is a private API. Every build bundles the Deno that it was tested with, so check this when upgrading Deno. */
 const serveHttpOnConnection: ServeHttpOnConnection =
   Reflect.get(Deno, Reflect.get(Deno, "internal")).serveHttpOnConnection;
 

@@ -39,7 +39,7 @@ export interface Visit {
   request: Request;
   identity: Identity;
   conversation: Caller["conversation"];
-  /** Throws once the identity's token no longer holds. A stream asks it before each message. */
+  /** Throws once the identity's token is no longer valid. A stream calls it before each message. */
   checkAccess(): unknown;
   /** Resolves once the response has been written, and rejects if the connection closed meanwhile. */
   completed: Promise<void>;
@@ -50,9 +50,9 @@ interface Client {
   stream?: EventStream;
 }
 
-/** An answer that takes longer comes as a stream, whose keep-alives find a connection that has died in silence. */
+/** A slower answer is sent as a stream, whose keep-alives detect a connection that has silently died. */
 const STREAM_AFTER_MS = 250;
-/** Clients seldom end their sessions, so an identity's least recently used idle one makes room. */
+/** The limit for each identity. Clients seldom end their sessions, so the least recently used idle one is evicted. */
 const MAX_SESSIONS = 1000;
 const SESSION_HEADER = "mcp-session-id";
 const JSON_TYPE = { "content-type": "application/json" };
@@ -60,10 +60,13 @@ const JSON_TYPE = { "content-type": "application/json" };
 /** MCP over Streamable HTTP, for callers that the server has already authenticated. */
 export class McpEndpoint {
   readonly gateway: Gateway;
-  /** By the handle of the token that opened them, which no other may use, and then by session id. Requests that name no session share the one whose id is empty. */
+  /**
+   * Keyed by the credential that opened the session, so that no other can use it, and then by session id. Requests that
+   * name no session share the one with the empty id.
+   */
   readonly #clients = new Map<string, Map<string, Client>>();
 
-  /** Throws if it cannot offer what it was told to. */
+  /** Throws if it cannot offer the entries and servers in `options`. */
   constructor(service: RunService, runs: Scheduler, private readonly options: EndpointOptions) {
     const { log } = options;
     const operator: Operator = {
@@ -108,14 +111,14 @@ export class McpEndpoint {
     if (isMessage(body) && disagrees(request.headers, body, this.gateway.inputSchemaOf(body.params?.name, identity))) {
       return refuse(400, HEADER_MISMATCH, "The headers and the body disagree");
     }
-    // Clients with no session number their requests alike, so one could cancel another's. They cancel by leaving.
+    // Clients without a session reuse request ids, so one could cancel another's request. They cancel by disconnecting.
     const taken = (messages as Message[]).filter(({ method }) => id !== "" || method !== "notifications/cancelled");
     const response = await post(client.session, taken, Array.isArray(body), visit);
     if (opens) response.headers.set(SESSION_HEADER, id);
     return response;
   }
 
-  /** Lets the calls under way end for so long, and then cancels them. */
+  /** Gives the calls under way `graceMs` to end, and then cancels them. */
   async close(graceMs = 0): Promise<void> {
     this.gateway.stopWaiting();
     const clients = [...this.#clients.values()].flatMap((own) => [...own.values()]);
@@ -126,7 +129,7 @@ export class McpEndpoint {
     await this.gateway.close();
   }
 
-  /** Gives each session the identity that its token has now, and ends those that may start nothing any more. */
+  /** Refreshes each session's identity, and ends the sessions whose identity may no longer start runs. */
   reidentify(identityOf: (credential: string) => Identity | undefined): void {
     for (const [credential, own] of this.#clients) {
       if (credential === "") continue;
@@ -211,20 +214,20 @@ function post(
   return promise;
 }
 
-/** Deno completes a response even if its client left before it began. Only the request's signal tells of that. */
+/** Deno completes a response even if its client had already disconnected. Only the request's signal reveals that. */
 function wasWritten({ request: { signal }, completed }: Visit): Promise<boolean> {
   if (signal.aborted) return Promise.resolve(false);
   const left = new Promise((_, reject) => signal.addEventListener("abort", reject));
   return Promise.race([completed, left]).then(() => true, () => false);
 }
 
-/** Under the stateless revision, to close the connection is to cancel. */
+/** Under the stateless revision, closing the connection cancels the request. */
 function leave(exchange: Exchange): void {
   if (exchange.isStateless) exchange.cancel();
   else exchange.drop();
 }
 
-/** A session has one stream for what belongs to no request, and a new one takes its place. */
+/** A session has one stream for messages that belong to no request. Opening another replaces it. */
 function openStream(client: Client, { checkAccess }: Visit): Response {
   client.stream?.close();
   const stream: EventStream = client.stream = new EventStream({
@@ -237,13 +240,13 @@ function openStream(client: Client, { checkAccess }: Visit): Response {
   return stream.response;
 }
 
-/** A client that has stopped reading misses notifications. It never misses an answer. */
+/** Notifications are dropped for a client that has stopped reading. Answers never are. */
 function sendOn(stream: EventStream, message: Message): Promise<boolean> {
   if (message.id === undefined && stream.isBehind) return Promise.resolve(false);
   return stream.send({ event: "message", data: message });
 }
 
-/** Under the stateless revision a proxy may route by these headers, so they must say what the body does. */
+/** Under the stateless revision a proxy may route by these headers, so they must agree with the body. */
 function disagrees(headers: Headers, { id, method, params }: Message, inputSchema: unknown): boolean {
   const revision = objectOf(params?._meta)[META.revision];
   if (id === undefined || revision === undefined) return false;

@@ -13,7 +13,7 @@ export class Catalogue {
   /** What the operator should know of the manifest's servers. */
   readonly warnings: Diagnostic[];
 
-  /** Throws if it cannot offer what it was told to. */
+  /** Throws if it cannot offer these entries and servers. */
   constructor(host: Host, entries: Callable[], serverNames: string[] | "none" | undefined) {
     const { servers = [], warnings = [] } = host.bound && serverNames !== "none"
       ? chooseServers(host.bound.manifest, serverNames)
@@ -36,7 +36,7 @@ export class Catalogue {
     return greetingOf(seen, offering.has(undefined));
   }
 
-  /** Each list as an identity sees it, in a form that differs when the list does. */
+  /** Each list as an identity sees it, serialised so that two versions can be compared. */
   listsFor(identity: Identity): Record<"tools" | "prompts" | "resources", string> {
     const having = (feature: Feature): OfferedServer[] =>
       this.servers.filter((server) => server.features.includes(feature) && isVisible(server, identity));
@@ -47,7 +47,7 @@ export class Catalogue {
     };
   }
 
-  /** The ref that a name which is not offered would have had. */
+  /** The ref under which to audit a call to a tool that is not offered. */
   refOf(name: string): Ref {
     const { servers } = this;
     const ownName = ({ prefix }: OfferedServer): string | undefined =>

@@ -19,10 +19,10 @@ export type Send = (message: Message) => Promise<boolean>;
 
 /** What an exchange needs of its session. */
 export interface Peer {
-  /** Absent where one session stands for all the clients that name none. */
+  /** Absent for the shared session that stands for all the clients without one. */
   readonly id: string | undefined;
   readonly identity: Identity;
-  /** That of the requests that name none. */
+  /** The conversation of the requests that do not name their own. */
   readonly conversation: Caller["conversation"];
   readonly capabilities: Json;
   readonly logLevel: string | undefined;
@@ -41,7 +41,7 @@ export interface Received {
   method: string;
   params: Json;
   send: Send;
-  /** What an application named the conversation, over HTTP. */
+  /** The conversation that an application named in an HTTP header. */
   conversation?: Caller["conversation"];
 }
 
@@ -52,18 +52,22 @@ interface Input {
 
 export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
-/** The requests that name what they are for. Under the stateless revision only they may end in `input_required`. */
+/**
+ * The requests that name a tool, a prompt or a resource. Under the stateless revision only these may end in
+ * `input_required`.
+ */
 export const NAMED_METHODS = ["tools/call", "prompts/get", "resources/read"];
 
 const CACHEABLE = /\/(list|read|discover)$/;
-/** Touba's own progress must rise, and yet leave the server all the numbers that it may still send. */
+/** Progress must always increase. Touba's heartbeats use a tiny step, to stay below the server's next real value. */
 const PROGRESS_STEP = 1e-6;
 
 /**
  * One request of a client, from its arrival to its answer.
  *
- * Under the stateless revision a question to the client ends the request with `input_required`, and the client comes
- * back with a ticket. The exchange lives through that, so whoever serves it just awaits `ask` in either revision.
+ * Under the stateless revision, a question to the client ends the request with `input_required`, and the client sends a
+ * new request with a ticket. The exchange spans both, so the code that serves it can simply await `ask` in either
+ * revision.
  */
 export class Exchange {
   readonly method: string;
@@ -130,7 +134,7 @@ export class Exchange {
     return this.meta.progressToken !== undefined;
   }
 
-  /** The client gets no answer. */
+  /** Cancels the request. The client gets no answer. */
   cancel(): void {
     this.#delivery.resolve({ isWritten: false, isConnected: this.session.isConnected });
     this.#unheard.abort();
@@ -139,7 +143,7 @@ export class Exchange {
     this.#abort.abort();
   }
 
-  /** The connection that was to carry the answer has closed. What the request began goes on. */
+  /** Call this when the connection that was to carry the answer has closed. The request's work continues. */
   drop(): void {
     this.#delivery.resolve({ isWritten: false, isConnected: false });
     this.#unheard.abort();
@@ -149,7 +153,7 @@ export class Exchange {
     this.#request?.send({ jsonrpc: "2.0", method, params });
   }
 
-  /** Without a number, it says only that the call is alive. */
+  /** Sends a progress notification. Without a number, it only shows that the call is alive. */
   progress(params: Json): void {
     const progressToken = objectOf(this.#request?.params._meta).progressToken;
     if (progressToken === undefined) return;
@@ -176,7 +180,7 @@ export class Exchange {
     });
   }
 
-  /** Whether a request that brings this exchange's ticket is the same request. Any other has answered nothing. */
+  /** Whether a request that carries this exchange's ticket repeats the same call. If not, its answers are ignored. */
   isContinuedBy({ method, params }: Received): boolean {
     const subjectOf = (each: Json): string => canonicalJson([each.name, each.uri, each.arguments ?? {}]);
     return method === this.method && subjectOf(params) === subjectOf(this.params);
@@ -195,7 +199,7 @@ export class Exchange {
 
   finish(outcome: Outcome): void {
     this.#outcome = outcome;
-    // The client is away with a question, and may never come back.
+    // The client is away answering a question, and may never come back.
     if (!this.#request) this.#delivery.resolve({ isWritten: false, isConnected: this.session.isConnected });
     this.#flush();
   }

@@ -28,9 +28,9 @@ const MAX_PAGES = 100;
 /** How many addresses are remembered for each server. */
 const MAX_KNOWN_URIS = 10_000;
 
-/** The resources, prompts and completions of the servers that forward them, as those of one server. */
+/** Merges the resources, prompts and completions of the servers that forward them, so the client sees one server. */
 export class Features {
-  /** The addresses and templates that each server has named, which say whose a resource is. */
+  /** The URIs and templates that each server has named, which tell which server owns a resource. */
   readonly #known = new Map<OfferedServer, Set<string>>();
 
   constructor(private readonly servers: OfferedServer[], private readonly forward: Forward) {}
@@ -101,7 +101,7 @@ export class Features {
     return await this.forward(exchange, server, named ? "prompts" : "resources", "completion/complete", own);
   }
 
-  /** Several servers' lists come as one page. One that fails or hangs is left out. */
+  /** Merges several servers' lists into one page. A server that fails or hangs is left out. */
   async #list(exchange: Exchange, method: keyof typeof LISTS, params: Json): Promise<Json> {
     const servers = this.#having(exchange, "resources");
     if (servers.length === 1) return await this.forward(exchange, servers[0]!, "resources", method, params);
@@ -132,7 +132,7 @@ export class Features {
     return [...items.values()];
   }
 
-  /** An address is sent only to the server that has named it, since it may itself be private. */
+  /** A URI is sent only to the server that has named it, since the URI itself may be private. */
   async #ownerOf(exchange: Exchange, uri: unknown): Promise<OfferedServer> {
     const servers = this.#having(exchange, "resources");
     if (servers.length === 1) return servers[0]!;
@@ -158,7 +158,7 @@ export class Features {
   }
 }
 
-/** How much of `uri` the best of these names: all of it, or what a template has before its first variable. */
+/** Scores the best match for `uri`: infinite if it is exact, or else the length of a template's fixed prefix. */
 function bestFit(known: Iterable<string>, uri: string): number {
   let best = 0;
   for (const each of known) {

@@ -12,14 +12,17 @@ import type { Exchange } from "./exchange.ts";
 
 export type Askable = PendingApproval | PendingInteraction;
 
-/** What the client's user can settle. Nobody knows who fills in a form, so some approvals are not theirs. */
+/**
+ * The question that the client's user may answer, if any. Touba cannot tell who answers an elicitation, so approvals
+ * that name their signers are left out.
+ */
 export function askableOf(
   { pending_approvals, pending_interactions }: RunReport,
   exchange: Exchange,
 ): Askable | undefined {
   const { elicitation } = exchange.capabilities;
   const { form, url } = objectOf(elicitation);
-  // A client that names no mode has forms, which came first.
+  // A client that names no mode supports the `form` mode, which is the older one.
   if (!elicitation || (url && !form)) return undefined;
   // A client is told only of its own identity's runs.
   if (!answerableBy(exchange.session.identity, "approval")) return undefined;
@@ -27,7 +30,10 @@ export function askableOf(
     pending_interactions[0];
 }
 
-/** `link` gives the address of the question in the console. It is asked for only if the form cannot show enough. */
+/**
+ * Builds the elicitation for a question. `link` gives its address in the console, and is called only if the arguments
+ * do not fit in the message.
+ */
 export async function formFor(
   question: Askable,
   toolName: string,
@@ -42,7 +48,7 @@ export async function formFor(
       requestedSchema: { type: "object", properties, required: ["answer"] },
     };
   }
-  // Some clients accept a form that has no field without showing it, so a yes must be said in one.
+  // Some clients accept an elicitation with no fields without showing it, so approving takes an explicit field.
   const properties = { approve: { type: "boolean", title: "Approve" }, ...rememberField(question, identity) };
   return {
     mode: "form",
@@ -99,7 +105,7 @@ export function causesOf({ causes = [] }: PendingApproval): string {
   return causes.length === 0 ? "" : `, since ${causes.map(describeCause).join(", and ")}`;
 }
 
-/** The answer in a returned form. Some clients decline forms unseen, so only a no that is said in one rejects. */
+/** Reads the client's response. Some clients decline without showing the prompt, so only `approve: false` rejects. */
 export function answerIn(
   form: unknown,
   question: Askable,

@@ -23,7 +23,7 @@ import type { Session, SessionHost } from "./session.ts";
 import { explain } from "./tool_result.ts";
 
 const HEARTBEAT_MS = 2000;
-/** A server that sends progress of its own is left to it for this long. */
+/** After a server sends its own progress, Touba sends no heartbeat for this long. */
 const SILENCE_MS = 10_000;
 /** How long a list of tools waits for a running server to say which it still has. */
 const LIST_TIMEOUT_MS = 1000;
@@ -35,10 +35,10 @@ export class Gateway implements SessionHost {
   readonly #answers: RunAnswers;
   #catalogue!: Catalogue;
   #features!: Features;
-  /** By the roles of whom they greet. */
+  /** Cached by the caller's roles. */
   readonly #greetings = new Map<string, Greeting>();
 
-  /** Throws if it cannot offer what it was told to. `runs` is absent where there is no journal. */
+  /** Throws if it cannot offer the entries and servers in `options`. `runs` is absent where there is no journal. */
   constructor(
     private readonly service: RunService,
     runs: Scheduler | undefined,
@@ -58,11 +58,13 @@ export class Gateway implements SessionHost {
     return [...this.#catalogue.offers.keys()];
   }
 
-  /** Throws if the gateway could not go on under a new manifest. Otherwise it gives what makes the change. */
+  /**
+   * Throws if the gateway could not work under a new manifest. Otherwise it returns a function that commits the change.
+   */
   prepareFor(host: OpenHost): () => void {
     const { servers: wanted = [] } = this.options;
     const left = wanted.filter((name) => host.bound?.manifest.value.servers.has(name));
-    // A server that was named and is now removed is no longer offered, and no other takes its place.
+    // If every server that the operator named has been removed, offer none. An empty list would mean all of them.
     const isGone = wanted.length > 0 && left.length === 0;
     const catalogue = this.#catalogueOf(host, isGone ? "none" : left);
     return () => {
@@ -156,7 +158,7 @@ export class Gateway implements SessionHost {
     return new RpcError({ code: INTERNAL_ERROR, message: explain(diagnostics[0]!, identity) });
   }
 
-  /** From now on a call that needs a person says so at once. */
+  /** From now on, a call that needs a person returns as pending at once. */
   stopWaiting(): void {
     this.#answers.people.stopWaiting();
   }
@@ -206,7 +208,7 @@ export class Gateway implements SessionHost {
     return exchange.isStateless ? result : withObjectContent(offer.listing, result);
   }
 
-  /** Pins were scanned when they were written, and the profile may have gained a secret since. */
+  /** Pins were scanned for secrets when they were written, but the secrets profile may have gained one since. */
   #scanned<T>(value: T): T {
     refuseLeak(this.service.host.secrets.current().guard, value, "SecretValueInResult", "what is offered");
     return value;

@@ -9,14 +9,16 @@ interface Held {
   settle(answer: Promise<unknown>): void;
 }
 
-/** A request that is still open after so long is taken to be waiting for the roots, which it cannot have. */
+/** If the request is still open after this long, its server is assumed to be blocked on the roots, and is refused. */
 const BLOCKED_AFTER_MS = 5000;
 
-/** Servers' requests for the roots of a stateless client, which can be asked only in answer to one of its calls. */
+/** Holds servers' requests for the roots of a stateless client, which can be asked only while it has a call open. */
 export class HeldRoots {
   readonly #held = new Set<Held>();
 
-  /** Settles once the identity's next call has asked. `during` is the request in whose course the server asked. */
+  /**
+   * Settles once the identity's next call has asked for the roots. `during` is the request that the server was serving.
+   */
   hold(during: Exchange, params: Json, signal?: AbortSignal): Promise<unknown> {
     const { promise, resolve, reject } = Promise.withResolvers();
     const held: Held = { identity: during.session.identity.subject_ref, params, settle: resolve };
@@ -27,7 +29,9 @@ export class HeldRoots {
     return promise.finally(() => clearTimeout(blocked));
   }
 
-  /** Asks for what is held for this call's identity, so that the servers have it before the call reaches them. */
+  /**
+   * Asks the client for the roots that its servers are waiting for, so that they have them before this call arrives.
+   */
   askThrough(call: Exchange): Promise<void> | undefined {
     if (this.#held.size === 0 || !call.mayAsk || !call.capabilities.roots) return undefined;
     const own = [...this.#held].filter(({ identity }) => identity === call.session.identity.subject_ref);

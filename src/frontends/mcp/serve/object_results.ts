@@ -1,4 +1,7 @@
-/** Before 2026 a tool's structured result had to be an object, and a client that meets any other drops the whole list. */
+/**
+ * Before the 2026 revision, a tool's structured result had to be an object. An older client that sees any other output
+ * schema drops the whole tool list, so such results are wrapped.
+ */
 
 import type { Listed } from "../../../core/authority/servers/pins.ts";
 import { isObject } from "../../../core/json/is_object.ts";

@@ -30,7 +30,7 @@ export interface Greeting {
   instructions?: string;
 }
 
-/** Those of the chosen servers that are pinned, and what the operator should know of them all. */
+/** Returns the chosen servers that are pinned, with warnings for the operator about all of them. */
 export function chooseServers(
   manifest: PinnedManifest,
   names?: string[],
@@ -59,7 +59,9 @@ export function nameClash(manifest: Manifest, what: string, rival: string, serve
   });
 }
 
-/** Entries that name no tool, which is how a misspelt approval would go unseen, and tools that cannot be offered. */
+/**
+ * Warns of entries that name no pinned tool, where a typo could drop an approval, and of tools that cannot be offered.
+ */
 export function warningsOf(manifest: Manifest, name: string, { tools }: ServerPins): Diagnostic[] {
   const server = manifest.value.servers.get(name)!;
   const names = tools.map((tool) => tool.name);
@@ -107,7 +109,7 @@ export function isVisible({ roles }: { roles?: string[] }, identity: Identity): 
   return hasAnyRole(identity, roles);
 }
 
-/** A server that is served alone greets the client as itself. */
+/** A server that is served alone keeps its own name, version and instructions in the greeting. */
 export function greetingOf(servers: OfferedServer[], hasOwnTools: boolean): Greeting {
   const sole = servers.length === 1 && !hasOwnTools ? servers[0] : undefined;
   const having = (feature: Feature): OfferedServer[] => servers.filter(({ features }) => features.includes(feature));

@@ -25,10 +25,10 @@ import { nameClash, type OfferedServer } from "./offered_servers.ts";
 export interface Offer {
   entry: Callable;
   listing: Listed;
-  /** A server's tool has its server, and any other its signature. */
+  /** Set for a server's tool. A program's callable has `signature` instead. */
   server?: OfferedServer;
   signature?: WireSignature;
-  /** Who sees it, of the identities that come over HTTP. */
+  /** The roles that may see it. They restrict only identities that come over HTTP. */
   roles?: string[];
   /** Whether it can call an MCP server. */
   reachesServer: boolean;
@@ -40,12 +40,12 @@ export interface Offer {
 
 const OFFERED_KINDS: Callable["kind"][] = ["tool", "skill", "strategy"];
 
-/** What the operator named of the program, and nothing else. */
+/** The program's callables that the operator named, directly or by module. Nothing else is offered. */
 export function chooseEntries(host: Host, names: string[], modules: string[]): Callable[] {
   return [...names.flatMap((name) => named(host, name)), ...modules.flatMap((each) => ofModule(host, each))];
 }
 
-/** By the name that clients call. */
+/** The offers, keyed by the name that clients call. */
 export function makeOffers(host: Host, entries: Callable[], servers: OfferedServer[]): Map<string, Offer> {
   const own = [...new Set(entries)].filter((entry) => !isServerTool(entry)).map((entry) => ownOffer(host, entry));
   const offers = new Map<string, Offer>();
@@ -67,7 +67,7 @@ export function makeOffers(host: Host, entries: Callable[], servers: OfferedServ
   return offers;
 }
 
-/** An imported tool also answers to its server's name. */
+/** An imported tool can also be chosen by the name that its server gives it. */
 function named(host: Host, name: string): Callable[] {
   const imported = host.program.all("tool").filter((tool) => importedBy(host, tool)?.tool === name);
   const isOwnName = callables(host).some(({ ref }) => nameOf(ref) === name);
@@ -98,7 +98,7 @@ function ownOffer(host: Host, entry: Callable): Offer {
   const signature = new WireSignature(host.program, entry, handler);
   const annotations = annotate(host, entry);
   const { bindings, servers } = host.bound?.manifest.value ?? {};
-  // A server that clients are offered keeps its tools' names for itself.
+  // If the server is offered too, its tool keeps that name, and the program's tool uses its own.
   const isNameTaken = handler?.server !== undefined && servers!.get(handler.server)!.offered;
   const name = handler && !isNameTaken ? handler.tool : nameOf(entry.ref);
   const { inputSchema, outputSchema } = signature;
@@ -130,14 +130,15 @@ function offersOf(host: Host, server: OfferedServer): Offer[] {
       server,
       roles,
       reachesServer: true,
-      // The server's reviewed word lifts no check. It only spares a cancelled read the wait for an operator.
+      // The server's pinned hint exempts no call from a check. It only spares a cancelled read the wait for an
+      // operator.
       isRead: contract ? contract.kind === "none" : objectOf(pinned.annotations).readOnlyHint === true,
       readArguments: (args) => args,
     };
   });
 }
 
-/** Clients skip their own confirmation on these hints, so each errs on the side of danger. */
+/** Clients skip their own confirmation because of these hints, so each one assumes the worst when in doubt. */
 function annotate({ program, bound }: Host, entry: Callable): Json {
   const reached = program.reachableFrom(entry);
   const tools = reached.filter((each) => each.kind === "tool")

@@ -14,7 +14,7 @@ export interface Operator {
 export interface GatewayOptions {
   /** The program's own callables that are offered. */
   entries: Callable[];
-  /** Which of the manifest's servers are. With none named, all are. */
+  /** Which of the manifest's servers are offered. If none is named, all are. */
   servers?: string[];
   budgets: Budgets;
   approvalWaitMs?: number;

@@ -8,23 +8,23 @@ import type { GatewayOptions } from "./operator.ts";
 interface Form {
   questionId: string;
   sessionId: string;
-  /** Resolves when the form has come back, and its answer is recorded. */
+  /** Resolves when the client has responded and its answer is recorded. */
   settled: Promise<void>;
   withdraw: AbortController;
 }
 
-/** Under the minute that clients wait by default. */
+/** A little under the minute that clients wait by default. */
 const DEFAULT_APPROVAL_WAIT_MS = 45_000;
 
-/** Keeps a call open while its run waits for a person, and asks the client's own user where it may. */
+/** Keeps a call open while its run waits for a person, and prompts the client's own user where that is allowed. */
 export class People {
-  /** By the id of their run. */
+  /** The open elicitations, by run id. */
   readonly #forms = new Map<string, Form>();
   #mayWait = true;
 
   constructor(private readonly runs: Scheduler | undefined, private readonly options: GatewayOptions) {}
 
-  /** From now on a call that needs a person says so at once. */
+  /** From now on, a call that needs a person returns as pending at once. */
   stopWaiting(): void {
     this.#mayWait = false;
   }
@@ -40,7 +40,7 @@ export class People {
       if (question && !shown.has(question.id)) {
         shown.add(question.id);
         const form = this.#show(exchange, name, report.run_id, question);
-        // Under the stateless revision no request is open while a form is.
+        // Under the stateless revision no request is open during an elicitation, so there is no timeout to stay under.
         if (exchange.isStateless) return await form.settled.then(() => true);
       }
       return performance.now() < deadline;
@@ -52,7 +52,7 @@ export class People {
     this.#forms.get(runId)?.withdraw.abort();
   }
 
-  /** A form outlives the wait of the call that showed it, so a repeat in the same session shows no second one. */
+  /** An elicitation outlives the call that showed it, so a repeat in the same session does not show a second one. */
   #show(exchange: Exchange, name: string, runId: string, question: Askable): Form {
     const standing = this.#forms.get(runId);
     if (standing?.questionId === question.id && standing.sessionId === exchange.sessionId && !exchange.isStateless) {

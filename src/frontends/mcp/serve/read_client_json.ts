@@ -3,7 +3,7 @@ import { mayHoldLongInteger, parseExact } from "../../../core/json/long_integer.
 import { parseJson } from "../../../core/json/parse_json.ts";
 import { objectOf } from "../../../platform/mcp/protocol.ts";
 
-/** The JSON that a client sent, or nothing if it is none. A long integer in its `params` keeps its digits. */
+/** Parses a client's JSON, or returns `undefined` if it is invalid. Long integers in `params` keep all their digits. */
 export function readClientJson(text: string): unknown {
   const parsed = parseJson(text);
   if (parsed === undefined || !mayHoldLongInteger(text)) return parsed;

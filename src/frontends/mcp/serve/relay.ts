@@ -13,7 +13,7 @@ import { HeldRoots } from "./held_roots.ts";
 import type { Operator } from "./operator.ts";
 import type { Session } from "./session.ts";
 
-/** What a server may send unasked, and what `forward` must name for it to pass. */
+/** The messages that a server may send on its own, each with the `forward` entry that lets it through. */
 const FORWARDED = new Map<string, Forwardable | "always">([
   ["notifications/progress", "always"],
   ["notifications/tools/list_changed", "always"],
@@ -27,9 +27,11 @@ const FORWARDED = new Map<string, Forwardable | "always">([
   ["roots/list", "roots"],
 ]);
 
-/** Carries what a server says besides its results to the client, under the same size limit and leak scan. */
+/**
+ * Forwards a server's notifications and requests to the client, with the same size limit and secret scan as results.
+ */
 export class Relay {
-  /** The servers whose withheld messages the operator has been told of. A flood is told once. */
+  /** The servers whose withheld messages have been reported to the operator, so that a flood is reported only once. */
   readonly #reported = new Set<string | undefined>();
   readonly heldRoots = new HeldRoots();
 
@@ -43,7 +45,7 @@ export class Relay {
   clientFor(exchange: Exchange, entry: Callable): Omit<McpClient, "waitForPeople"> {
     const { extensions, ...known } = exchange.capabilities;
     return {
-      // The settings of an extension are the client's own words, so they are checked like any others.
+      // An extension's settings are free text from the client, so they get the same checks as any message.
       capabilities: !extensions || this.#passes(undefined, entry, extensions) ? exchange.capabilities : known,
       logLevel: exchange.logLevel,
       listenerFor: (server) => this.#listener(server, entry, exchange),
@@ -51,7 +53,7 @@ export class Relay {
     };
   }
 
-  /** With no `entry`, the listener outlives its exchange, which is only the one that started the server. */
+  /** With no `entry`, this is an idle listener. It outlives `exchange`, which merely started the server. */
   #listener(server: string | undefined, entry: Callable | undefined, exchange: Exchange): Listener {
     const { caller, session: { identity } } = exchange;
     const ownSessions = (): Session[] =>
@@ -128,7 +130,7 @@ function withElicitationId(form: Json, { isStateless }: Exchange): Json {
   return form.mode === "url" && !isStateless ? { elicitationId: crypto.randomUUID(), ...form } : form;
 }
 
-/** A server's own form, which must not pass for an approval. */
+/** Labels a server's own elicitation, so that it cannot pass for one of Touba's approvals. */
 export function fromServer(server: string, form: Json): Json {
   return {
     ...form,

@@ -33,7 +33,7 @@ import { fromServer, Relay } from "./relay.ts";
 import type { Session } from "./session.ts";
 import { asReplay, explain, mayHaveActed, pendingMeta, refusal, stillWaiting, toolResult } from "./tool_result.ts";
 
-/** Answers the requests that pass the gate: turns each into a call, and where its run stands into what the client gets. */
+/** Answers the requests that go through the gate. It turns each into a call, and that call's run into an MCP result. */
 export class RunAnswers {
   readonly calls: ClientCalls;
   readonly people: People;
@@ -98,7 +98,7 @@ export class RunAnswers {
     const entry = this.service.host.program.callable(serverToolRef(server.name, FEATURE_TOOLS[feature]));
     const target = { entry, reachesServer: true, isRead: true };
     const { report } = await this.#call(exchange, target, `${method} of ${server.name}`, { method, params });
-    // Clients list resources as they connect, with no model reading the list, so that alone sets no mark.
+    // Clients list resources when they connect, and no model reads that list, so listing sets no mark.
     if (method === "resources/read" || method === "prompts/get") await this.mark.beforeResult(exchange.caller, report);
     if (report.status === "success") return report.result as Json;
     reportedBy(server, report);
@@ -142,7 +142,7 @@ export class RunAnswers {
       .catch((thrown) => this.options.operator.report(asToubaError(thrown).diagnostics));
   }
 
-  /** A fault of the arguments names a key that the client chose. */
+  /** An error about the arguments may quote a key that the client chose, and that key could be a secret. */
   #masked(error: ToubaError): ToubaError {
     if (isClean(this.service.host.secrets, error.message)) return error;
     return new ToubaError(error.code, "the reason is withheld, since it may hold a secret", { help: error.help });
@@ -160,12 +160,12 @@ function metaFor(entry: Callable, { meta }: Exchange): Fields | undefined {
   return passed.length > 0 ? Object.fromEntries(passed) as Fields : undefined;
 }
 
-/** The server's own error, whole: given if it is a result, and thrown otherwise. */
+/** The server's own complete error. It is returned if it is a tool result, and thrown if it is a JSON-RPC error. */
 function reportedBy(server: OfferedServer, { reported }: RunReport): Json | undefined {
   if (!reported) return undefined;
   if ("result" in reported) return reported.result;
   if (reported.error.code !== URL_ELICITATION_REQUIRED) throw new RpcError(reported.error);
-  // This error has the client show forms, so it passes as they do.
+  // This error makes the client show elicitations, so it is forwarded under the same rules as they are.
   if (!server.forward.includes("elicitation")) return undefined;
   const data = objectOf(reported.error.data);
   const elicitations = [data.elicitations ?? []].flat().map((form) => fromServer(server.name, objectOf(form)));

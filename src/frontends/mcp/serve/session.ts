@@ -27,7 +27,7 @@ export interface SessionHost {
   greeting(identity: Identity): Greeting;
   /** Rejects with what `asRpcError` takes. */
   answer(exchange: Exchange): Promise<Json>;
-  /** Grants what it can of a stateless client's wish to be told of changes. */
+  /** Subscribes a stateless client to the changes that it asks for, and returns the part that was granted. */
   subscribe(exchange: Exchange, wanted: Json): Promise<Json>;
   onRootsChanged(identity: Identity): void;
   asRpcError(thrown: unknown, identity: Identity): RpcError;
@@ -44,7 +44,9 @@ export class Session implements Peer {
   send: Send | undefined;
 
   readonly #requests = new Map<unknown, Exchange>();
-  /** By ticket. A ticket cannot be guessed and serves once, so a call cannot bring an answer that nobody asked for. */
+  /**
+   * Keyed by ticket. A ticket is unguessable and single-use, so a call cannot supply an answer that nobody asked for.
+   */
   readonly #parked = new Map<unknown, Exchange>();
   readonly #listens = new Map<Exchange, { id: RequestId; filter: Json }>();
   readonly #asked = new Map<unknown, (answer: Pick<Message, "result" | "error">) => void>();
@@ -74,7 +76,7 @@ export class Session implements Peer {
     return this.#underWay.size > 0;
   }
 
-  /** The way to reach the client outside its requests has closed. */
+  /** Call this when the channel for messages outside any request has closed. */
   disconnect(): void {
     this.send = undefined;
     this.gateway.onDisconnected(this);
@@ -150,12 +152,12 @@ export class Session implements Peer {
     this.gateway.onEnded(this);
   }
 
-  /** Cancels what is under way, but for the exchanges that `isSpared`. */
+  /** Cancels the exchanges under way, except those for which `isSpared` returns true. */
   cancelAll(isSpared?: (exchange: Exchange) => boolean): void {
     for (const exchange of this.#underWay.keys()) if (!isSpared?.(exchange)) exchange.cancel();
   }
 
-  /** No answer can reach the client any more. What its requests began goes on. */
+  /** Call this when no answer can reach the client any more. The work of its requests continues. */
   dropAll(): void {
     for (const exchange of this.#underWay.keys()) exchange.drop();
   }

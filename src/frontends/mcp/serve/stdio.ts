@@ -20,7 +20,7 @@ import { Session } from "./session.ts";
 
 /** Once input has ended, how long a call to the program's own handlers may go on. A server's call has its own limit. */
 const GRACE_PERIOD_MS = 10_000;
-/** Past this much that the client has not read, it misses notifications. It never misses an answer. */
+/** Notifications are dropped once the client has this much unread output. Answers never are. */
 const MAX_UNREAD_LENGTH = 1024 * 1024;
 const READ_BYTES = 64 * 1024;
 
@@ -37,7 +37,7 @@ export interface Streams {
   onEnd?(): void;
 }
 
-/** As `serveStdio`, on any pair of streams. */
+/** Like `serveStdio`, on any pair of streams. */
 export async function serveStreams(
   gateway: Gateway,
   session: Session,
@@ -88,10 +88,10 @@ export async function serveStreams(
 }
 
 /**
- * The event loop itself polls a pipe, into one buffer, where Deno's own stream would pass each message from another
- * thread in a new one. A file or a terminal is no socket.
+ * Reads stdin as a socket, which the event loop polls into one reused buffer. Deno's own stream would pass each message
+ * from another thread in a new buffer. A file or a terminal is not a socket, and gets a read stream.
  *
- * The descriptor stays open at the end of input. A server's pipe would otherwise take its number, and be closed in the
+ * The descriptor stays open at the end of input. Otherwise a server's pipe could reuse number 0, and be closed in the
  * server as it starts.
  */
 function openInput(take: (chunk: Uint8Array) => unknown): Readable {
@@ -107,7 +107,7 @@ function openInput(take: (chunk: Uint8Array) => unknown): Readable {
   }
 }
 
-/** It never blocks, so a client that is slow to read stops nothing. */
+/** Writes to stdout without blocking, so that a client that reads slowly stalls nothing. */
 function openOutput(): Writable {
   try {
     return new Socket({ fd: 1, readable: false });

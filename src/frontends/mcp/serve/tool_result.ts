@@ -7,7 +7,7 @@ import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 import { causesOf } from "./forms.ts";
 import type { Offer } from "./offers.ts";
 
-/** Where a run stands, for the model that called. Only a success has structured content, which clients validate. */
+/** A run's state as a tool result. Only a success has structured content, because clients validate it. */
 export function toolResult(report: RunReport, { signature }: Offer, identity: Identity, comment?: string): Json {
   const { run_id, status, reason, errors: [error], messages } = report;
   const _meta = { "touba/run_id": run_id };
@@ -20,7 +20,7 @@ export function toolResult(report: RunReport, { signature }: Offer, identity: Id
   }
   if (!signature) return report.result as Json;
   const data = signature.encodeResult(report.result);
-  // Some clients read nothing but the structured content. Where no schema closes it, the messages are in there too.
+  // Some clients read only the structured content, so the messages go there too, unless an output schema forbids it.
   const hasRoom = messages.length > 0 && signature.outputSchema === undefined;
   const structuredContent = hasRoom ? { ...data, messages: messages.map((message) => message.text) } : data;
   return { content: [text(JSON.stringify(structuredContent)), ...shown], structuredContent, _meta };
@@ -36,7 +36,7 @@ export function stillWaiting({ run_id, status, reason, pending_approvals }: RunR
   return `${reason ?? status}: run ${run_id} has not ended${causes}. Repeat this call later to get its result.`;
 }
 
-/** A result that an earlier call came to at the instant `at`, saying so to both the model and the application. */
+/** Marks a result as that of an earlier call that ended at `at`, for both the model and the application. */
 export function asReplay(result: Json, at: string): Json {
   const note = `Touba: this is the result of an identical call that ended at ${at}. The call was not made again.`;
   return {

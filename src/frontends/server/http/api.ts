@@ -41,7 +41,9 @@ export function fetchHandler(api: Api, bindings: Omit<Env["Bindings"], "url" | "
   };
 }
 
-/** A path with the characters that Hono reads as a pattern escaped, so that a trigger at `/hooks/*` is only there. */
+/**
+ * Escapes the characters that Hono reads as a pattern, so that a trigger at `/hooks/*` matches only that exact path.
+ */
 export function literalPath({ pathname }: URL): string {
   return pathname.replaceAll("*", "%2A").replaceAll("/:", "/%3A");
 }
@@ -64,7 +66,7 @@ function errorResponse({ code, facts, diagnostics }: ToubaError): Response {
   if (status === 429 || status === 503 || code === "RunInProgress") {
     headers.set("retry-after", String(facts.retry_after_s ?? 1));
   }
-  // A 422 speaks of a value that the caller sent, so there is nothing in it to withhold.
+  // A 422 is about a value that the caller sent, so there is nothing in it to withhold.
   const { message, help } = status === 422 ? diagnostics[0]! : publicError(diagnostics[0]!, ADVICE);
   return Response.json({ error: { code, message, help } }, { status, headers });
 }

@@ -2,8 +2,8 @@ import { isIP } from "node:net";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 
 /**
- * Refuses a request that a page of another site made a browser send. Such a page can point a name of its own at this
- * machine, so `Host` must be an address or one of `names`.
+ * Refuses a request that a page on another site made a browser send. With DNS rebinding such a page can point its own
+ * name at this machine, so `Host` must be an IP address or one of `names`.
  */
 export function checkOrigin({ hostname, host }: URL, origin: string | null, names: string[], publicUrls: URL[]): void {
   const isKnown = isIP(hostname.replace(/^\[|\]$/g, "")) !== 0 || names.includes(hostname) ||

@@ -7,7 +7,7 @@ import { fields, TEXT } from "./schemas.ts";
 const PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
 const ID = { type: "integer", minimum: 0 };
 
-/** Adds the routes for a monitor and for a collector of logs. Neither gives a business value. */
+/** Adds the routes for monitoring and for log collectors. Neither exposes a business value. */
 export function addMonitoringRoutes(api: Api, records: RunRecords, metrics: () => string): void {
   api.get(
     "/metrics",

@@ -44,13 +44,13 @@ export interface Operation {
   responses: Record<number, { description: string; schema?: object; mediaType?: string }>;
 }
 
-/** Marks the answer to a request that had already started its run. */
+/** Marks the response to a repeated request, whose run had already been started. */
 export const REPLAYED = { "idempotent-replayed": "true" };
 
 /** What each middleware enforces. `openapi.json` is made from this, so it cannot differ from what is served. */
 const descriptions = new WeakMap<object, Partial<Operation>>();
 
-/** The first middleware of every route of the API. It admits a request as `description` says. */
+/** The first middleware of every API route. It checks the request against `description`. */
 export function operation(description: Operation): MiddlewareHandler<Env> {
   const { access, rights, parameters = [] } = description;
   return described<Env>(description, async (c, next) => {
@@ -78,7 +78,7 @@ export function jsonBody<Body>(
   });
 }
 
-/** Throws unless the request's token works now. What it gives asks again, as a stream must, and throws likewise. */
+/** Throws unless the request's token is valid. It returns a function that repeats the check, for long-lived streams. */
 export async function authenticate({ env, req }: Context<Env>, via: Actor["via"]): Promise<() => Identity> {
   const holder = await env.signIns.withToken(req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1], via);
   return () => {
@@ -101,7 +101,7 @@ function described<E extends Env>(description: Partial<Operation>, step: Middlew
   return step;
 }
 
-/** A mistyped `wait` would otherwise pass unnoticed. */
+/** Refuses unknown query parameters, because a mistyped `wait` would otherwise go unnoticed. */
 function checkQuery(parameters: Parameter[], url: URL): void {
   const known = parameters.filter((parameter) => parameter.in === "query").map(({ name }) => name);
   const unknown = url.searchParams.keys().find((name) => !known.includes(name));

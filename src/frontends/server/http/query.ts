@@ -34,7 +34,7 @@ export const PAGING = [
   inQuery("cursor", "The next_cursor of the page before"),
 ];
 
-/** A cursor is a number, after a `prefix` that keeps one list's from passing for another's. */
+/** A cursor is `prefix` followed by a number. The prefix keeps one list's cursor from being used on another. */
 export function readPaging({ searchParams }: URL, prefix = ""): { limit: number; cursor?: number } {
   const limit = searchParams.get("limit") ?? String(DEFAULT_LIMIT);
   if (!/^[1-9]\d*$/.test(limit) || Number(limit) > MAX_LIMIT) {

@@ -4,11 +4,11 @@ import { deferJsonc, type JsonDocument, parseJsonc } from "../../../core/json/js
 import { MAX_VALUE_ITEMS } from "../../../core/limits.ts";
 import { within } from "../../../core/runtime/within.ts";
 
-/** A body has this long, and a millisecond more for each so many bytes that it may hold. */
+/** A body may take this long, plus one millisecond for each `MIN_BYTES_PER_MS` of its size. */
 const BODY_TIMEOUT_MS = 10_000;
 const MIN_BYTES_PER_MS = 32;
 
-/** A request's bytes. One that stalls is given up, since it would hold its connection for good. */
+/** Reads a request's body. A stalled one times out, since it would otherwise hold its connection for good. */
 export async function readBody(request: Request, maxBytes: number, timeoutMs = BODY_TIMEOUT_MS): Promise<Uint8Array> {
   const size = Math.min(Number(request.headers.get("content-length") ?? maxBytes), maxBytes);
   const bytes = await within(timeoutMs + size / MIN_BYTES_PER_MS, readUpTo(request, maxBytes));
@@ -37,7 +37,7 @@ async function readUpTo(request: Request, maxBytes: number): Promise<Uint8Array>
   });
 }
 
-/** `defers` is for a reader that can refuse a long body before it is built. */
+/** With `defers`, parsing is lazy, so that the caller can refuse a long body before its values are built. */
 export function parseBody(bytes: Uint8Array, { defers = false } = {}): JsonDocument {
   let text: string;
   try {

@@ -140,7 +140,7 @@ function getRun(runs: Scheduler, runId: string, { env: { url }, var: { caller } 
   const report = reportOf(runs, runId, caller);
   if (!wantsValues) return Response.json(report);
   const run = runs.records.get(runId);
-  // An error's words may describe the server's set-up.
+  // An error's message may describe the server's setup, so only its code is given.
   const calls = runs.records.calls(run, report.trace.events)
     .map(({ error, ...call }) => ({ ...call, error: error && { code: error.code } }));
   return Response.json({ ...report, values: { inputs: run.spec?.inputs, calls, actions: runs.records.actions(run) } });

@@ -30,7 +30,7 @@ export function reportOf(runs: Scheduler, runId: string, caller: Identity): RunR
   return reportFor(caller, runs.records.summary(runId), { ...report, errors });
 }
 
-/** A wait also ends when the server drains, and then the answer is the one for not waiting. */
+/** A wait also ends when the server drains. The response is then 202, as if the caller had not waited. */
 export async function acceptedOrRun(
   runs: Scheduler,
   runId: string,

@@ -38,7 +38,7 @@ const APPROVAL = {
   expires_at: MAYBE_TEXT,
 };
 
-/** The answers' shapes that are the same for every program. */
+/** The schemas of the responses that are the same for every program. */
 export const SCHEMAS = {
   Error: fields({ error: FAULT }),
   Accepted: fields({ run_id: TEXT, status: STATUS, phase: PHASE }),
@@ -79,7 +79,7 @@ export const SCHEMAS = {
   }),
 };
 
-/** The `touba-run-result-v1` object, whose `result` is the program's to describe. */
+/** The schema of `touba-run-result-v1`. `result` is the schema of what the program's entries give. */
 export function runSchema(result: object): object {
   return fields({
     schema_version: { const: "touba-run-result-v1" },

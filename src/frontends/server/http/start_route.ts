@@ -50,7 +50,7 @@ export function addStartRoute(api: Api, intake: Intake, host: OpenHost, exposed:
       const { envelope, member } = splitMember(document, "inputs");
       const body = checkShape(envelope, BODY, "InvalidRequest").value;
       const entry = findExposed(exposed, body.entry);
-      // Long inputs that do not fit are refused before they are built, which takes many times their size.
+      // Long inputs are checked before their values are built, since building takes many times their size in memory.
       if (member.walk && body.inputs !== undefined) readInputs(host, { entry, inputs: member });
       const inputs = documentOf("inputs", body.inputs === undefined ? {} : member.value);
       const { runId, isRepeat } = await intake.start({
@@ -66,7 +66,7 @@ export function addStartRoute(api: Api, intake: Intake, host: OpenHost, exposed:
   );
 }
 
-/** What is not exposed is answered like what does not exist, and is never suggested. */
+/** An entry that is not exposed gets the same error as one that does not exist, and is never suggested. */
 function findExposed(exposed: Callable[], wanted: string): Callable {
   const matches = exposed.filter(({ ref }) => ref === wanted || nameOf(ref) === wanted);
   if (matches.length === 1) return matches[0]!;

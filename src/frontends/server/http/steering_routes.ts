@@ -18,7 +18,7 @@ import { named } from "./schemas.ts";
 
 const { decision, remember, comment, text, outcome, result } = ANSWER_FIELDS;
 
-/** Adds the routes that take a run further, or cancel it. */
+/** Adds the routes that continue or cancel a run. */
 export function addSteeringRoutes(api: Api, runs: Scheduler): void {
   /** Reads `wait` before `act`, so that a request with a wrong one changes nothing. */
   async function goOn<E extends Env>(c: Context<E>, act: (runId: string) => Promise<void>): Promise<Response> {

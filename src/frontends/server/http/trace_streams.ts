@@ -31,7 +31,7 @@ export class TraceStreams {
       throw invalidRequest("Last-Event-ID is not the id of an event", "send the last id that the stream gave");
     }
     const from = lastEventId ? Number(lastEventId) + 1 : 0;
-    // The one answer at which an EventSource stops reconnecting.
+    // 204 is the only successful status that makes an EventSource stop reconnecting.
     if (hasEnded(run) && this.records.traceFrom(run, from).length === 0) return new Response(null, { status: 204 });
     if (this.#open.size >= MAX_STREAMS) {
       throw new ToubaError("ServerBusy", `${MAX_STREAMS} event streams are open`, { help: "poll the run instead" });
@@ -53,10 +53,10 @@ export class TraceStreams {
   }
 
   async #follow(stream: EventStream, runId: string, from: number, textOf: Reader["textOf"]): Promise<void> {
-    /** Gives whether the stream has more to wait for. */
+    /** Returns whether the stream has more events to wait for. */
     const catchUp = async (): Promise<boolean> => {
       while (stream.isOpen) {
-        // In this order: a run's last events are saved with its ending, so none can slip between the two reads.
+        // The run is read first. Its last events are saved with its ending, so in this order none can be missed.
         const run = this.records.summary(runId);
         const events = this.records.traceFrom(run, from);
         if (events.length === 0) {

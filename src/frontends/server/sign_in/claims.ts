@@ -7,10 +7,13 @@ export type Claims = Record<string, unknown>;
 
 export const CLOCK_TOLERANCE_S = 30;
 
-/** A trigger's runs go by such a name, and nothing in one may hide or reorder what is shown beside it. */
+/**
+ * Names that start with `trigger:` are reserved, and control characters could hide or reorder the text shown beside
+ * one.
+ */
 const PERSON_NAME = /^(?!trigger:)[^\p{C}]{1,200}$/u;
 
-/** Who verified claims say that someone is, and in which groups. */
+/** Reads a person's name and groups from verified claims. */
 export function readClaims(oidc: Oidc, claims: Claims): { name: string; credential: string } {
   const given = claimAt(claims, oidc.name_claim);
   if (typeof given !== "string" || !PERSON_NAME.test(given)) {

@@ -13,10 +13,10 @@ export interface PendingLogin {
   verifier: string;
 }
 
-/** A shared secret would let whoever can check a token make one. */
+/** Only asymmetric algorithms, because with a shared secret anyone who can verify a token can also forge one. */
 const ALGORITHMS = ["RS", "PS", "ES"].flatMap((kind) => [256, 384, 512].map((bits) => kind + bits))
   .concat("EdDSA", "Ed25519");
-/** A key that the provider withdraws is trusted for at most the first. A token under a new key waits at most the second. */
+/** A withdrawn key is trusted for at most `cacheMaxAge`, and a new key is picked up within `cooldownDuration`. */
 const KEY_SET = { cacheMaxAge: 60_000, cooldownDuration: 1000 };
 const TIMEOUT_MS = 10_000;
 
@@ -34,7 +34,7 @@ export class IdentityProvider {
 
   constructor(readonly issuer: string) {}
 
-  /** The claims of a token that this provider signed for `audience`, and that holds now. */
+  /** Returns the claims of a token that this provider signed for `audience` and that is valid now. */
   async verify(token: string, { audience }: Oidc): Promise<Claims> {
     const { metadata: { issuer }, keys } = await this.#discover();
     const checks = { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ["exp"] };
@@ -86,7 +86,8 @@ export class IdentityProvider {
       const more = await oauth.userInfoRequest(metadata, client, tokens.access_token, this.#options);
       return { ...await oauth.processUserInfoResponse(metadata, client, claims.sub, more), ...claims };
     } catch (thrown) {
-      // The provider's own words could quote the code or the client's secret.
+      // Only the error's code is shown, because the provider's message could quote the login's code or the client
+      // secret.
       const said = /^[a-z_]{1,40}$/.exec(String((thrown as { error?: unknown }).error ?? ""))?.[0];
       throw signOnFailed("not_completed", `the provider did not sign you in${said ? `: it answered ${said}` : ""}`);
     }
@@ -117,7 +118,7 @@ export class IdentityProvider {
   }
 }
 
-/** Why a token is bad, or nothing if the fault lies with the provider's set of keys. */
+/** Why a token is invalid, or `undefined` if the fault is in fetching the provider's keys. */
 function refusalOf(thrown: unknown): string | undefined {
   if (thrown instanceof errors.JWTExpired) return "expired";
   if (thrown instanceof errors.JWTClaimValidationFailed) return `wrong_${thrown.claim}`;

@@ -12,11 +12,11 @@ import type { SignIns } from "./sign_ins.ts";
 
 type Lookup = (credential: string) => Identity | undefined;
 
-/** A token that expires changes no file, so those in use are looked at this often. */
+/** A token can expire without any file changing, so the tokens in use are checked this often. */
 const PERIOD_MS = 1000;
 const PAGE = 500;
 
-/** Ends what is left of people who have been removed: their MCP sessions, their processes and their waiting calls. */
+/** Cleans up after people who have been removed, by ending their MCP sessions, processes and waiting calls. */
 export class Leavers implements Disposable {
   readonly #timer = setInterval(() => this.dismiss(), PERIOD_MS);
   #document: IdentitiesDocument | undefined;
@@ -42,7 +42,7 @@ export class Leavers implements Disposable {
       const names = new Set(gone.map(([, name]) => name)).difference(new Set(seen.values()));
       await Promise.all([...[...names].map((name) => host.handlers?.endFor(name)), this.#cancelWaitingCalls(lookUp)]);
     } catch (thrown) {
-      // A profile that cannot be read refuses every call meanwhile, and each of those says why.
+      // An unreadable secrets profile already fails every call with its own error, so it is not logged again here.
       if (asToubaError(thrown).code !== "InvalidSecretsFile") options.log(asToubaError(thrown), "leavers");
     }
   }
@@ -51,7 +51,9 @@ export class Leavers implements Disposable {
     clearInterval(this.#timer);
   }
 
-  /** A workflow is left to an operator, who may want it to go on. The gate refuses its calls until then. */
+  /**
+   * Only direct tool calls are cancelled. A workflow is left to an operator, and the gate refuses its calls meanwhile.
+   */
   async #cancelWaitingCalls(lookUp: Lookup): Promise<void> {
     const { runs } = this;
     const pageAfter = (after?: number): OpenQuestion[] =>
@@ -65,7 +67,7 @@ export class Leavers implements Disposable {
   }
 }
 
-/** A token that only has no value for now, as in the middle of its rotation, is refused and has not left. */
+/** A token that is temporarily unset, as during a rotation, is refused, but its holder does not count as removed. */
 function stillThere(credential: string, document: IdentitiesDocument, view: SecretsView): Identity | undefined {
   if (isSignedOn(credential)) return signedOnIdentity(document.oidc, credential);
   try {

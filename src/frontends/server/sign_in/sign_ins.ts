@@ -9,15 +9,15 @@ import type { Tokens } from "../credentials.ts";
 import { type Claims, CLOCK_TOLERANCE_S, readClaims } from "./claims.ts";
 import { IdentityProvider, type PendingLogin } from "./identity_provider.ts";
 
-/** Who someone that has signed in is at this moment: nobody, once what they signed in with no longer holds. */
+/** Returns the current identity of someone who signed in, or `undefined` once their credential is no longer valid. */
 export type Holder = () => Identity | undefined;
 
 /** Anyone can cause a failed sign-in, and must not be able to fill the journal with them. */
 const MAX_FAILURES_LOGGED_A_MINUTE = 60;
-/** The provider tells nobody of a leaver, so it is asked again this often. */
+/** The provider does not announce that someone has left, so the console makes people sign on again this often. */
 const CONSOLE_SIGN_ON_MS = 3_600_000;
 
-/** Says who is calling a server, by one of its own tokens or by single sign-on. */
+/** Identifies a server's callers, by one of its own tokens or by single sign-on. */
 export class SignIns {
   /** The name behind each credential that has been used, until it is found withdrawn. */
   readonly seen = new Map<string, string>();
@@ -31,7 +31,7 @@ export class SignIns {
     return this.host.identities?.document.oidc;
   }
 
-  /** Throws unless the token holds now. */
+  /** Throws unless the token is valid now. */
   async withToken(token: string | undefined, via: Actor["via"]): Promise<Holder> {
     if (token === undefined) throw unauthenticated();
     return await this.#admit(via, async () => {

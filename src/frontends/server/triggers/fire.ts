@@ -17,7 +17,7 @@ export interface TriggerEvent {
   read?: PayloadReader;
 }
 
-/** Starts a trigger's run, unless this event has already. An event that is refused is not spent, nor counted. */
+/** Starts a trigger's run, unless this event already did. A refused event is neither remembered nor counted. */
 export async function fire(intake: Intake, trigger: EnabledTrigger, event: TriggerEvent): Promise<Started> {
   const { ref, target, limits, signature } = trigger;
   return await intake.deliver({
@@ -32,7 +32,7 @@ export async function fire(intake: Intake, trigger: EnabledTrigger, event: Trigg
   });
 }
 
-/** A sender adds fields as it pleases, so those that a record lacks are dropped. */
+/** A sender may add fields at any time, so fields that the record does not declare are dropped. */
 function inputsOf(trigger: EnabledTrigger, event: TriggerEvent): Fields {
   const { program, target } = trigger;
   const given = trigger.arguments.map((argument) => {
@@ -50,7 +50,7 @@ function inputsOf(trigger: EnabledTrigger, event: TriggerEvent): Fields {
   throw new ToubaError("EntryInputSchemaInvalid", message, { help: decoded.fault.help });
 }
 
-/** A signature says who sent a payload, and nothing of who wrote what is in it. */
+/** A payload is untrusted even when signed: the signature says who sent it, not who wrote its content. */
 function labelOf({ ref, arguments: given }: EnabledTrigger): Label {
   const fromPayload = given.filter((argument) => "payload_path" in argument);
   return recordLabel(fromPayload.map(({ name }) => [name, untrusted({ kind: "webhook", ref })]));

@@ -5,10 +5,10 @@ import type { EnabledTrigger } from "./enabled_triggers.ts";
 import { fire } from "./fire.ts";
 import type { Schedule } from "./parse_schedule.ts";
 
-/** A timer does not follow the wall clock when that is set, or when the machine sleeps. */
+/** Sleeps are short, because a timer does not notice when the clock is set or the machine is suspended. */
 const MAX_SLEEP_MS = 30_000;
 
-/** Fires a trigger each time it is due, until disposed of. Times that passed with no server are not made up. */
+/** Fires a trigger each time it is due, until disposed of. Times that were missed while no server ran are skipped. */
 export function keepSchedule(intake: Intake, trigger: EnabledTrigger, schedule: Schedule, log: Log): Disposable {
   let due = schedule(Date.now());
   let timer: ReturnType<typeof setTimeout>;

@@ -7,7 +7,7 @@ import { type Credential, invalidCredential, isWithdrawn } from "../credentials.
 import type { EnabledTrigger } from "./enabled_triggers.ts";
 import type { WebhookScheme } from "./webhook_schemes.ts";
 
-/** The keys that triggers have of their own, as they are now. One that is revoked or expired stops only its trigger. */
+/** The current values of the triggers' own keys. A revoked or expired key stops only its own trigger. */
 export function webhookKeys({ secrets }: Host, triggers: EnabledTrigger[]): Credential[] {
   return triggers.flatMap(({ signature }) => {
     const value = signature && usableValue(secrets.current(), signature.secret);
@@ -16,8 +16,8 @@ export function webhookKeys({ secrets }: Host, triggers: EnabledTrigger[]): Cred
 }
 
 /**
- * Gives a trigger's key at each delivery, so that a rotation or a revocation holds at once. A trigger with no handle
- * has the server's shared key. Throws now if the key is missing or cannot be the sender's.
+ * Returns a function that resolves a trigger's key at each delivery, so that a rotation or a revocation applies at
+ * once. A trigger with no handle uses the server's shared key. Throws now if the key is missing or malformed.
  */
 export function keyOfTrigger(
   host: Host,
@@ -52,7 +52,7 @@ export function keyOfTrigger(
       return resolve();
     } catch (thrown) {
       if (!(thrown instanceof ToubaError)) throw thrown;
-      // The sender is anyone at all so far, and is told nothing of the key.
+      // The sender is not authenticated yet, so it is told nothing about the key.
       throw new ToubaError("WebhookSignatureInvalid", "the trigger has no usable key to check the signature with", {
         help: "its operator can see why with touba secret check",
       });

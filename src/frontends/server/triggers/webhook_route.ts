@@ -68,7 +68,7 @@ export function addWebhookRoute(
   );
 }
 
-/** Unless it is set to send JSON, GitHub sends a form whose one field holds it. */
+/** Unless it is set to send JSON, GitHub sends URL-encoded form data, with the JSON in the field `payload`. */
 function outOfForm(body: Uint8Array): Uint8Array {
   const text = new TextDecoder().decode(body);
   return text.startsWith("payload=") ? new TextEncoder().encode(new URLSearchParams(text).get("payload")!) : body;

@@ -7,7 +7,7 @@ import { invalidRequest, parseBody } from "../http/read_body.ts";
 const VALID_SECONDS = 5 * 60;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
-/** What a request says of itself, none of it verified yet. */
+/** What a request's signature headers say, before any of it is verified. */
 interface Claim {
   /** A sender that is changing its key signs with both. */
   signatures: Uint8Array[];
@@ -19,7 +19,7 @@ interface Claim {
 }
 
 export interface WebhookScheme {
-  /** The headers that a delivery must have, each with its form. */
+  /** The headers that a delivery must have, each with the pattern that its value must match. */
   headers: Record<string, { form: RegExp; description: string; alias?: string }>;
   /** Takes the values of `headers`, in order. */
   claim(values: string[], request: Request): Claim;
@@ -42,7 +42,8 @@ export const WEBHOOK_SCHEMES = {
       "x-touba-event-id": EVENT_ID,
     },
     claim([signature, timestamp, id], { method, url }): Claim {
-      // As it was sent: `URL` would escape some characters that the sender signed bare.
+      // The target is taken as it was sent, because `URL` would escape some characters that the sender signed
+      // unescaped.
       const target = url.replace(/^\w+:\/\/[^/]*/, "");
       const prefix = ["touba-webhook-v1", timestamp, id, method, target].map((line) => `${line}\n`).join("");
       return {
@@ -56,7 +57,7 @@ export const WEBHOOK_SCHEMES = {
     help: "sign the five lines and then the body's exact bytes, with the trigger's key",
   },
 
-  /** GitHub signs neither a time nor its delivery id, so an event is known by its body, and for good. */
+  /** GitHub signs neither a time nor its delivery id, so an event is identified by its body and remembered for good. */
   github: {
     headers: { "x-hub-signature-256": { form: /^sha256=[0-9a-fA-F]{64}$/, description: "sha256= and 64 hex digits" } },
     claim: ([signature]) => ({
@@ -107,7 +108,7 @@ export const WEBHOOK_SCHEMES = {
   },
 } satisfies Record<string, WebhookScheme>;
 
-/** The event that a request carries, once its signature holds. Nothing of the body is parsed before that. */
+/** Verifies a request's signature and returns its event. The body is not parsed until the signature is verified. */
 export async function verifyWebhook(
   scheme: WebhookScheme,
   request: Request,
