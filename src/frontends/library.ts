@@ -9,7 +9,7 @@ import { ANSWER_FIELDS, toResolution } from "../core/runtime/answer_shapes.ts";
 import { PresetAnswers } from "../core/runtime/preset_answers.ts";
 import type { HumanDecision, Resolution } from "../core/runtime/questions.ts";
 import { refusedResult, type RunReport, type RunResult } from "../core/runtime/result.ts";
-import type { Session } from "../host/attempt_run.ts";
+import type { AttemptContext } from "../host/attempt_run.ts";
 import { locateSources } from "../host/locate_sources.ts";
 import { type OnceOptions, runOnce } from "../host/run_once.ts";
 import type { RunFilter, RunSummary } from "../host/run_records.ts";
@@ -140,7 +140,10 @@ export async function open(options: OpenOptions): Promise<Runs> {
   const { host } = service;
   const via = "library";
 
-  async function attempt(options: AttemptOptions, go: (session: Session) => Promise<RunResult>): Promise<RunResult> {
+  async function attempt(
+    options: AttemptOptions,
+    go: (session: AttemptContext) => Promise<RunResult>,
+  ): Promise<RunResult> {
     const { humanDecisions, userInputs, ...session } = attemptOf(options);
     const result = await go({ ...session, presets: new PresetAnswers(host.program, humanDecisions, userInputs) });
     return { ...result, errors: locateSources(host, result) };

@@ -18,7 +18,7 @@ import type { OpenHost } from "./open_host.ts";
 import { outageBackoffMs } from "./outage_backoff.ts";
 
 /** Who is present during one attempt at a run, and what may interrupt it. */
-export interface Session
+export interface AttemptContext
   extends Pick<Attempt, "client" | "prompter" | "presets" | "signal" | "timeoutMs" | "onHandlerBug"> {
   /**
    * Set by a server, where neither an abort of `signal` nor a fault of the machine ends a run. The result's phase is
@@ -44,7 +44,12 @@ export class RunAttempt {
   #savedEvents: number;
   #isSavingProgress = false;
 
-  constructor(host: OpenHost, private readonly store: RunStore, private readonly run: OwnedRun, session: Session) {
+  constructor(
+    host: OpenHost,
+    private readonly store: RunStore,
+    private readonly run: OwnedRun,
+    session: AttemptContext,
+  ) {
     this.#trace = new TraceLog(store.events(run.stored));
     this.#savedEvents = this.#trace.events.length;
     this.#writer = new RunWriter(store.database, run.stored.id);
@@ -55,7 +60,7 @@ export class RunAttempt {
     this.#clock.end(new Halt("cancelled", "cancelled"));
   }
 
-  async #execute(host: OpenHost, session: Session): Promise<RunResult> {
+  async #execute(host: OpenHost, session: AttemptContext): Promise<RunResult> {
     const { spec, stored } = this.run;
     const { progress } = this.store;
     const reportProgress = (): Promise<void> => this.#reportProgress();

@@ -18,7 +18,7 @@ export class OlderPrograms {
     const setup = this.records.store.setupText(run);
     if (!this.#digests.has(setup)) {
       const today = async (): Promise<string | undefined> =>
-        await digestOf(restoreSetup(JSON.parse(setup), this.records.path));
+        await programDigestOf(restoreSetup(JSON.parse(setup), this.records.path));
       // A file that is gone, or no longer compiles, is not the program that a run started with.
       this.#digests.set(setup, today().catch(() => ""));
     }
@@ -27,7 +27,7 @@ export class OlderPrograms {
 }
 
 /** `undefined` for a program that was never a file. */
-async function digestOf(setup: Setup): Promise<string | undefined> {
+async function programDigestOf(setup: Setup): Promise<string | undefined> {
   // A project's plan is not resolved, because that would rebuild its files.
   const planned = setup.runPlan === undefined ? undefined : (await resolveRunPlan(setup)).program;
   const file = setup.project === undefined ? planned ?? setup.program : readProject(setup.project).source;

@@ -15,7 +15,7 @@ import type { Lock } from "../platform/lock/open_lock.ts";
 import type { McpHandlers } from "../platform/mcp/mcp_handlers.ts";
 import { pinsPath } from "../platform/project/pins_file.ts";
 import type { ResolvedPlan } from "../platform/project/run_plan.ts";
-import type { Site } from "../platform/sandbox/plan_sandbox.ts";
+import type { LaunchContext } from "../platform/sandbox/plan_sandbox.ts";
 import { openSecrets, type ProfileSecrets } from "../platform/secrets/open_secrets.ts";
 import { chooseFiles, resolvePlan } from "./choose_files.ts";
 import { HostHandlers } from "./host_handlers.ts";
@@ -69,7 +69,7 @@ export interface OpenHost extends Host {
   /** Every process and connection that serves its tools. */
   handlers: Pick<HostHandlers, "endFor" | "processCount"> | undefined;
   /** What any process of the manifest is started with. */
-  site: Omit<Site, "manifest">;
+  site: Omit<LaunchContext, "manifest">;
   time: Time;
   /** Any program, with the tools of today's servers. */
   programOf(air: Air): Program;
@@ -128,7 +128,7 @@ export async function openHost(options: HostOptions): Promise<OpenHost> {
     unreadable: absolute(...secrets.files, state, options.identities, ...options.privateFiles ?? []),
     unwritable: read ? unwritableUnder(read.manifest) : [],
   };
-  const site: Omit<Site, "manifest"> = {
+  const site: Omit<LaunchContext, "manifest"> = {
     protectedPaths,
     reservedVariables: secrets.variables,
     secrets,

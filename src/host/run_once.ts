@@ -7,7 +7,7 @@ import type { Phase } from "../core/runtime/phase.ts";
 import { PresetAnswers } from "../core/runtime/preset_answers.ts";
 import { refusedResult, type RunResult } from "../core/runtime/result.ts";
 import type { Trace } from "../core/runtime/trace.ts";
-import type { Session } from "./attempt_run.ts";
+import type { AttemptContext } from "./attempt_run.ts";
 import type { Intervention } from "./intervention.ts";
 import { locateSources } from "./locate_sources.ts";
 import type { HostOptions, OpenHost } from "./open_host.ts";
@@ -30,7 +30,7 @@ interface Continuation extends Intervention {
 /** How one attempt begins: afresh, from a run in the journal, or from a checkpoint file. */
 export type Beginning = NewStart | Continuation;
 
-export interface OnceOptions extends Omit<Session, "presets"> {
+export interface OnceOptions extends Omit<AttemptContext, "presets"> {
   humanDecisions?: JsonDocument;
   userInputs?: JsonDocument;
   /** Where to write a checkpoint if the run pauses. */

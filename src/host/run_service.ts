@@ -18,7 +18,7 @@ import type { NewRun, RunSummary, StoredRun } from "../platform/journal/run_rows
 import { type RunFilter, RunStore } from "../platform/journal/run_store.ts";
 import { SqliteToolUsage } from "../platform/journal/tool_usage.ts";
 import type { GivenAnswer } from "./answer.ts";
-import { type OwnedRun, RunAttempt, type Session } from "./attempt_run.ts";
+import { type AttemptContext, type OwnedRun, RunAttempt } from "./attempt_run.ts";
 import { cancelRun, requestCancellation } from "./cancel_run.ts";
 import { Deployment, type StartedOn } from "./deployment.ts";
 import { hostQuestionProgram, REACH_HOST } from "./host_question.ts";
@@ -31,7 +31,7 @@ import { markHolderOf } from "./untrusted_mark.ts";
 
 const PAUSING_STATEMENTS = ["ask", "approval", "wait"];
 
-export interface Claim extends Intervention, Pick<Session, "serves"> {
+export interface Claim extends Intervention, Pick<AttemptContext, "serves"> {
   /** Sees the run under the journal's lock, and may refuse by throwing. */
   check?(run: StoredRun): void;
 }
@@ -78,7 +78,7 @@ export class RunService {
     return this.#setup ??= storeSetup(this.host.setup, this.store.database.path);
   }
 
-  async start(request: RunRequest, session: Session = {}): Promise<RunResult> {
+  async start(request: RunRequest, session: AttemptContext = {}): Promise<RunResult> {
     const { host } = this;
     const spec = this.specOf(request);
     if (host.state === undefined || !this.#needsJournal(request.entry)) {
@@ -94,7 +94,7 @@ export class RunService {
    * Calls a tool that has no side effects and cannot pause. There is nothing to resume, so only an audit event is
    * stored.
    */
-  async read(request: RunRequest, session: Session): Promise<RunResult> {
+  async read(request: RunRequest, session: AttemptContext): Promise<RunResult> {
     const { host, store } = this;
     const spec = this.specOf(request);
     const journal = { ...NO_JOURNAL, usage: new SqliteToolUsage(store.database) };
@@ -108,22 +108,26 @@ export class RunService {
     return result;
   }
 
-  resume(runId: string, session?: Session): Promise<RunResult> {
+  resume(runId: string, session?: AttemptContext): Promise<RunResult> {
     return this.#continue(runId, {}, session);
   }
 
   /** Gives a decision on an approval, or the answer to an `ask`. */
-  answer(runId: string, answer: GivenAnswer, session?: Session): Promise<RunResult> {
+  answer(runId: string, answer: GivenAnswer, session?: AttemptContext): Promise<RunResult> {
     return this.#continue(runId, { answer }, session);
   }
 
   /** Records what happened to a side effect whose outcome was unknown. */
-  resolve(runId: string, answer: GivenAnswer & { resolution: Resolution }, session?: Session): Promise<RunResult> {
+  resolve(
+    runId: string,
+    answer: GivenAnswer & { resolution: Resolution },
+    session?: AttemptContext,
+  ): Promise<RunResult> {
     return this.#continue(runId, { answer }, session);
   }
 
   /** Repeats the call that a run failed in, and continues from there. */
-  retry(runId: string, actor: Actor = {}, session?: Session): Promise<RunResult> {
+  retry(runId: string, actor: Actor = {}, session?: AttemptContext): Promise<RunResult> {
     return this.#continue(runId, { retry: actor }, session);
   }
 
@@ -195,7 +199,7 @@ export class RunService {
   }
 
   /** Replays what the run has recorded, goes on from there, and gives the run up when it ends or pauses. */
-  async proceed(run: OwnedRun, session: Session = {}): Promise<RunResult> {
+  async proceed(run: OwnedRun, session: AttemptContext = {}): Promise<RunResult> {
     const { run_id } = run.spec;
     const attempt = new RunAttempt(this.programFor(run.stored), this.store, run, session);
     this.#attempts.set(run_id, attempt);
@@ -241,7 +245,7 @@ export class RunService {
     return warnings;
   }
 
-  async #continue(runId: string, intervention: Intervention, session: Session = {}): Promise<RunResult> {
+  async #continue(runId: string, intervention: Intervention, session: AttemptContext = {}): Promise<RunResult> {
     const run = await this.claim(runId, { ...intervention, serves: session.serves });
     return run ? await this.proceed(run, session) : this.get(runId) as RunResult;
   }

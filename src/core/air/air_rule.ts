@@ -19,7 +19,7 @@ import { isPlainObject } from "./is_plain_object.ts";
 import { CAPABILITIES, type Declaration, type FixedArguments, HTTP_METHODS, RUN_LIMITS } from "./model.ts";
 import { SECRET_HANDLE } from "./refs.ts";
 import * as is from "./shape_rules.ts";
-import type { Rule } from "./shape_rules.ts";
+import type { ShapeRule } from "./shape_rules.ts";
 
 const bound = is.orAbsent(is.satisfying(Number.isFinite, "a number"));
 const count = is.orAbsent(is.atLeast(0));
@@ -47,7 +47,7 @@ const signature = {
 const uses = is.distinct(callable);
 const failureRule = is.exactly({ at, family: is.wordOf(FAILURE_FAMILIES), fallback_ref: is.orNull(callable) });
 
-function routine(kind: string): Rule {
+function routine(kind: string): ShapeRule {
   return node({ ref: ref(kind), ...signature, uses, body: block, on_failure: is.distinct(failureRule, "family") });
 }
 
@@ -59,7 +59,7 @@ const fixedArguments = is.linked<FixedArguments>(
 
 const literalArgument = is.exactly({ name, value: literal });
 const payloadArgument = is.exactly({ name, payload_path: is.many(name) });
-const triggerArgument: Rule = (value, walk) =>
+const triggerArgument: ShapeRule = (value, walk) =>
   (isPlainObject(value) && "payload_path" in value ? payloadArgument : literalArgument)(value, walk);
 
 const declaration = is.byKind(
@@ -96,11 +96,11 @@ const declaration = is.byKind(
       arguments: is.distinct(triggerArgument, "name"),
       limits: is.exactly({ max_runs_per_day: is.atLeast(1), timeout_ms: is.atLeast(1) }),
     }),
-  } satisfies Record<Declaration["kind"], Rule>,
+  } satisfies Record<Declaration["kind"], ShapeRule>,
 );
 
 /** All that model.ts says of an AIR. Names are held to the language's, since they end up in paths and generated code. */
-export const airRule: Rule = is.exactly({
+export const airRule: ShapeRule = is.exactly({
   air_version: text,
   module_ref: is.matching(new RegExp(`^module:${MODULE}$`), "the ref of a module"),
   limits: is.exactly(Object.fromEntries(RUN_LIMITS.map((limit) => [limit, count]))),

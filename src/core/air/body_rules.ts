@@ -6,7 +6,7 @@ import { BUILTINS, takesCount } from "./builtins.ts";
 import { isPlainObject } from "./is_plain_object.ts";
 import { BINARY_OPERATORS, DISTINCT_FROM, FAILURE_CODE } from "./model.ts";
 import { isCallable, type Program } from "./program.ts";
-import type { Rule } from "./shape_rules.ts";
+import type { ShapeRule } from "./shape_rules.ts";
 import { BUILTIN_TYPES } from "./types.ts";
 
 const LOWER = "[a-z_]\\w*";
@@ -16,17 +16,17 @@ const TYPE = new RegExp(
   `^(?:list:|optional:){0,${MAX_AIR_NESTING}}(?:${BUILTIN_TYPES.join("|")}|(type:${QUALIFIED}))$`,
 );
 
-export const text: Rule = is.satisfying((value) => typeof value === "string", "a string");
-export const name: Rule = is.matching(new RegExp(`^${LOWER}$`), "a lower-case name");
-export const at: Rule = is.matching(/^\w[\w/]*\.tb:[1-9]\d{0,9}:[1-9]\d{0,9}$/, 'a position such as "a/b.tb:3:5"');
+export const text: ShapeRule = is.satisfying((value) => typeof value === "string", "a string");
+export const name: ShapeRule = is.matching(new RegExp(`^${LOWER}$`), "a lower-case name");
+export const at: ShapeRule = is.matching(/^\w[\w/]*\.tb:[1-9]\d{0,9}:[1-9]\d{0,9}$/, 'a position such as "a/b.tb:3:5"');
 
 /** A well-formed ref of one of these kinds, declared or not. */
-export function ref(...kinds: string[]): Rule {
+export function ref(...kinds: string[]): ShapeRule {
   return is.matching(new RegExp(`^(?:${kinds.join("|")}):${QUALIFIED}$`), `the ref of a ${kinds.join(" or ")}`);
 }
 
 /** A declaration's kind is held to its ref, so a ref that resolves also has the right kind. */
-export function declared(...kinds: string[]): Rule {
+export function declared(...kinds: string[]): ShapeRule {
   return is.linked<Air.Ref>(ref(...kinds), undeclared);
 }
 
@@ -34,14 +34,14 @@ function undeclared(target: Air.Ref, program: Program): string | undefined {
   return program.find(target) ? undefined : `names ${target}, which is not declared`;
 }
 
-export const callable: Rule = declared("function", "tool", "skill", "strategy", "agent");
+export const callable: ShapeRule = declared("function", "tool", "skill", "strategy", "agent");
 
-export const type: Rule = is.refined<Air.TypeRef>(is.matching(TYPE, "a type"), (written, walk) => {
+export const type: ShapeRule = is.refined<Air.TypeRef>(is.matching(TYPE, "a type"), (written, walk) => {
   const named = TYPE.exec(written)![1];
   if (named) walk.later((program) => undeclared(named, program));
 });
 
-export const literal: Rule = (value, walk) => {
+export const literal: ShapeRule = (value, walk) => {
   if (Array.isArray(value)) literals(value, walk);
   else if (isPlainObject(value)) Object.keys(value).forEach((key) => walk.enter("*", value[key], literal));
   else if (value !== null && typeof value !== "string" && typeof value !== "boolean" && !Number.isFinite(value)) {
@@ -50,7 +50,7 @@ export const literal: Rule = (value, walk) => {
 };
 const literals = is.many(literal);
 
-export const approvalPolicy: Rule = is.exactly({
+export const approvalPolicy: ShapeRule = is.exactly({
   role: is.orAbsent(text),
   exclude_signers: is.orAbsent(is.many(text)),
   timeout_ms: is.orAbsent(is.atLeast(1)),
@@ -58,11 +58,11 @@ export const approvalPolicy: Rule = is.exactly({
 });
 
 /** An object with a `kind`, a position and these keys. */
-export function node(rules: Record<string, Rule>): Rule {
+export function node(rules: Record<string, ShapeRule>): ShapeRule {
   return is.exactly({ kind: text, at, ...rules });
 }
 
-const expression: Rule = (value, walk) => anyExpression(value, walk);
+const expression: ShapeRule = (value, walk) => anyExpression(value, walk);
 const expressions = is.many(expression);
 export const namedExpressions = is.distinct(is.exactly({ name, value: expression }), "name");
 
@@ -89,7 +89,7 @@ const anyExpression = is.byKind(
     comprehension: node({ item: expression, variable: name, collection: expression, filter: is.orNull(expression) }),
     record: is.linked(node({ type_ref: type, fields: namedExpressions }), wrongFields),
     copy: is.linked(node({ type_ref: type, source: expression, fields: namedExpressions }), wrongFields),
-  } satisfies Record<Air.Expression["kind"], Rule>,
+  } satisfies Record<Air.Expression["kind"], ShapeRule>,
 );
 
 function wrongFields(built: Air.Expression & { kind: "record" | "copy" }, program: Program): string | undefined {
@@ -111,7 +111,7 @@ export function areAmong(given: { name: string }[], slots: { name: string }[]): 
   return given.every((each) => known.has(each.name));
 }
 
-export const block: Rule = is.many((value, walk) => anyStatement(value, walk));
+export const block: ShapeRule = is.many((value, walk) => anyStatement(value, walk));
 
 const interactionRef = is.matching(/^interaction:[\w:./]+$/, "the ref of an interaction");
 
@@ -166,5 +166,5 @@ const anyStatement = is.byKind(
       on_rejected: is.orNull(block),
       on_expired: is.orNull(block),
     }),
-  } satisfies Record<Air.Statement["kind"], Rule>,
+  } satisfies Record<Air.Statement["kind"], ShapeRule>,
 );

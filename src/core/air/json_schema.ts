@@ -5,7 +5,7 @@ import { type Type, type TypedField, type TypeOf, withoutOptionals } from "./typ
 export type JsonSchema = Record<string, unknown>;
 
 /** How an Optional is written: as `{"present": …}`, or as its value, `null` or an absent key. */
-export type Form = "tagged" | "plain";
+export type OptionalEncoding = "tagged" | "plain";
 
 /**
  * The JSON Schema of a type, written out in place, since many clients drop a schema that has `$ref` or `oneOf`.
@@ -13,22 +13,26 @@ export type Form = "tagged" | "plain";
  * It accepts every valid value, and a few more: a tagged Optional's `value` is tied to `present` only in words, and a type
  * met inside itself, or too deep in a very large schema, is given by its name alone. `checkValue` has the last word.
  */
-export function schemaOfType(program: Program, type: TypeRef, form: Form = "tagged"): JsonSchema {
-  return deepestThatFits(form, (writer) => writer.type(program.types.of(type)));
+export function schemaOfType(program: Program, type: TypeRef, encoding: OptionalEncoding = "tagged"): JsonSchema {
+  return deepestThatFits(encoding, (writer) => writer.type(program.types.of(type)));
 }
 
 /** As `schemaOfType`, for the object that holds a call's arguments. */
-export function schemaOfArguments(program: Program, takes: Parameter[], form: Form = "tagged"): JsonSchema {
-  return deepestThatFits(form, (writer) => writer.object(program.types.fields(takes)));
+export function schemaOfArguments(
+  program: Program,
+  takes: Parameter[],
+  encoding: OptionalEncoding = "tagged",
+): JsonSchema {
+  return deepestThatFits(encoding, (writer) => writer.object(program.types.fields(takes)));
 }
 
 /** Types and enum members in one schema. Thirty records that each hold the next one twice would make a billion. */
 const MAX_PARTS = 10_000;
 const MAX_LEVELS = 32;
 
-function deepestThatFits(form: Form, write: (writer: SchemaWriter) => JsonSchema): JsonSchema {
+function deepestThatFits(encoding: OptionalEncoding, write: (writer: SchemaWriter) => JsonSchema): JsonSchema {
   for (let levels = MAX_LEVELS;; levels >>= 1) {
-    const writer = new SchemaWriter(form, levels);
+    const writer = new SchemaWriter(encoding, levels);
     const schema = write(writer);
     if (!writer.isFull || levels === 0) return schema;
   }
@@ -38,7 +42,7 @@ class SchemaWriter {
   readonly #enclosing = new Set<Type>();
   #parts = 0;
 
-  constructor(private readonly form: Form, private readonly levels: number) {}
+  constructor(private readonly encoding: OptionalEncoding, private readonly levels: number) {}
 
   get isFull(): boolean {
     return this.#parts > MAX_PARTS;
@@ -46,7 +50,7 @@ class SchemaWriter {
 
   object(fields: TypedField[]): JsonSchema {
     const properties = fields.map(({ name, type, constraints }) => [name, this.type(type, constraints)]);
-    const required = fields.filter(({ type }) => this.form === "tagged" || type.kind !== "optional");
+    const required = fields.filter(({ type }) => this.encoding === "tagged" || type.kind !== "optional");
     return closedObject(Object.fromEntries(properties), required.map(({ name }) => name));
   }
 
@@ -71,7 +75,9 @@ class SchemaWriter {
       case "list":
         return defined({ type: "array", items: this.type(type.item), minItems: min_length, maxItems: max_length });
       case "optional":
-        if (this.form === "plain") return { anyOf: [this.type(withoutOptionals(type), constraints), { type: "null" }] };
+        if (this.encoding === "plain") {
+          return { anyOf: [this.type(withoutOptionals(type), constraints), { type: "null" }] };
+        }
         return {
           ...closedObject({ present: { type: "boolean" }, value: this.type(type.value, constraints) }, ["present"]),
           description: 'Either {"present": false} or {"present": true, "value": …}.',

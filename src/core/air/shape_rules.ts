@@ -8,7 +8,7 @@ import type { Program } from "./program.ts";
  * Rules for the shape of an AIR. Unlike the schemas of the files that people write, they copy nothing, stop at the
  * first fault and survive a cycle, which suits a generated file of many megabytes or an object from a library caller.
  */
-export type Rule = (value: unknown, walk: Walk) => void;
+export type ShapeRule = (value: unknown, walk: Walk) => void;
 
 /** A check that needs every declaration to be well-formed first. It says what is wrong, or nothing. */
 type Link = (program: Program) => string | undefined;
@@ -20,7 +20,7 @@ export class Walk {
 
   constructor(private readonly fault: (path: JsonPath, problem: string) => Error) {}
 
-  enter(step: string | number, value: unknown, rule: Rule): void {
+  enter(step: string | number, value: unknown, rule: ShapeRule): void {
     if (this.#path.length >= MAX_AIR_NESTING) throw this.fault(this.#path.slice(0, 2), "is nested too deeply");
     this.#path.push(step);
     rule(value, this);
@@ -43,46 +43,46 @@ export class Walk {
   }
 }
 
-export function satisfying(test: (value: unknown) => boolean, what: string): Rule {
+export function satisfying(test: (value: unknown) => boolean, what: string): ShapeRule {
   return (value, walk) => test(value) || walk.refuse(`must be ${what}`);
 }
 
-export function matching(pattern: RegExp, what: string): Rule {
+export function matching(pattern: RegExp, what: string): ShapeRule {
   return satisfying((value) => typeof value === "string" && pattern.test(value), what);
 }
 
-export function wordOf(words: readonly unknown[]): Rule {
+export function wordOf(words: readonly unknown[]): ShapeRule {
   return satisfying((value) => words.includes(value), `one of ${words.join(", ")}`);
 }
 
-export function atLeast(least: number): Rule {
+export function atLeast(least: number): ShapeRule {
   return satisfying(
     (value) => Number.isSafeInteger(value) && Number(value) >= least,
     `a whole number from ${least} up`,
   );
 }
 
-export function orNull(rule: Rule): Rule {
+export function orNull(rule: ShapeRule): ShapeRule {
   return (value, walk) => value === null || rule(value, walk);
 }
 
-export function orAbsent(rule: Rule): Rule {
+export function orAbsent(rule: ShapeRule): ShapeRule {
   return (value, walk) => value === undefined || rule(value, walk);
 }
 
 /** `rule`, and then a check on the value that it has let through. */
-export function refined<T>(rule: Rule, check: (value: T, walk: Walk) => void): Rule {
+export function refined<T>(rule: ShapeRule, check: (value: T, walk: Walk) => void): ShapeRule {
   return (value, walk) => {
     rule(value, walk);
     check(value as T, walk);
   };
 }
 
-export function linked<T>(rule: Rule, link: (value: T, program: Program) => string | undefined): Rule {
+export function linked<T>(rule: ShapeRule, link: (value: T, program: Program) => string | undefined): ShapeRule {
   return refined<T>(rule, (value, walk) => walk.later((program) => link(value, program)));
 }
 
-export function many(rule: Rule): Rule {
+export function many(rule: ShapeRule): ShapeRule {
   return (value, walk) => {
     if (!Array.isArray(value)) return walk.refuse("must be a list");
     for (let index = 0; index < value.length; index++) walk.enter(index, value[index], rule);
@@ -90,7 +90,7 @@ export function many(rule: Rule): Rule {
 }
 
 /** A list in which no two items are the same, or have the same value under `key`. */
-export function distinct(rule: Rule, key?: string): Rule {
+export function distinct(rule: ShapeRule, key?: string): ShapeRule {
   return refined<Record<string, unknown>[]>(many(rule), (items, walk) => {
     const seen = new Set<unknown>();
     items.forEach((item, index) => {
@@ -101,7 +101,7 @@ export function distinct(rule: Rule, key?: string): Rule {
 }
 
 /** An object with these keys and no other. */
-export function exactly(rules: Record<string, Rule>): Rule {
+export function exactly(rules: Record<string, ShapeRule>): ShapeRule {
   const entries = Object.entries(rules);
   return (value, walk) => {
     if (!isPlainObject(value)) return walk.refuse("must be an object");
@@ -111,7 +111,7 @@ export function exactly(rules: Record<string, Rule>): Rule {
 }
 
 /** An object that follows the rule of its `kind`. */
-export function byKind(rules: Record<string, Rule>): Rule {
+export function byKind(rules: Record<string, ShapeRule>): ShapeRule {
   const knownKind = wordOf(Object.keys(rules));
   return (value, walk) => {
     if (!isPlainObject(value)) return walk.refuse("must be an object");

@@ -4,7 +4,7 @@ import type { Diagnostic } from "../errors/diagnostic.ts";
 import { checkProgram } from "./check/check_program.ts";
 import type { Compilation } from "./check/namespace.ts";
 import { type LoadModule, loadModules } from "./load_modules.ts";
-import { Report, type Source } from "./report.ts";
+import { Report, type SourceText } from "./report.ts";
 import type { SymbolIndex } from "./symbol_index.ts";
 import { unapprovedCalls } from "./unapproved_calls.ts";
 
@@ -15,7 +15,7 @@ export interface Compiled {
 }
 
 /** Compiles a file, with all that it imports, to one AIR. It reads nothing: `loadModule` supplies the other files. */
-export function compile(source: Source, loadModule: LoadModule = () => undefined, index?: SymbolIndex): Compiled {
+export function compile(source: SourceText, loadModule: LoadModule = () => undefined, index?: SymbolIndex): Compiled {
   const { result, diagnostics } = Report.collect((report) => {
     const modules = loadModules(source, loadModule, report);
     const air = checkProgram(modules);

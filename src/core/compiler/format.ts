@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../errors/diagnostic.ts";
-import { Report, type Source } from "./report.ts";
+import { Report, type SourceText } from "./report.ts";
 import { CLOSER_OF, indentOf, type Line, type Outline, outline, widthOf } from "./syntax/outline.ts";
 import { parseModule } from "./syntax/parse_module.ts";
 import type { Token } from "./syntax/scanner.ts";
@@ -23,7 +23,7 @@ interface Row {
  * Lays a file out: indents, spaces and blank lines. It never adds, drops or reorders a token or a comment, and line
  * breaks stay where the author put them. A file that does not parse is left alone, and `text` is missing.
  */
-export function format(source: Source): { text: string | undefined; diagnostics: Diagnostic[] } {
+export function format(source: SourceText): { text: string | undefined; diagnostics: Diagnostic[] } {
   const { result, diagnostics } = Report.collect((report) => {
     const shape = outline(source, report);
     parseModule(shape, report);

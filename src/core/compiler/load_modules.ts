@@ -1,7 +1,7 @@
 import { fileOfModule } from "../air/refs.ts";
 import { ToubaError } from "../errors/touba_error.ts";
 import { type Compilation, Namespace } from "./check/namespace.ts";
-import type { Report, Source } from "./report.ts";
+import type { Report, SourceText } from "./report.ts";
 import type { Name } from "./symbol_index.ts";
 import { outline } from "./syntax/outline.ts";
 import { parseModule } from "./syntax/parse_module.ts";
@@ -10,18 +10,18 @@ import { parseModule } from "./syntax/parse_module.ts";
  * The source of `module`, or nothing if there is none. `entry` names the module being compiled, from which the root
  * follows. A ToubaError that it throws is reported at the import.
  */
-export type LoadModule = (module: string, entry: string) => Source | undefined;
+export type LoadModule = (module: string, entry: string) => SourceText | undefined;
 
 const MAX_CYCLE_SHOWN_LENGTH = 8;
 
 /** Parses a file and all that it imports, each once: the file first, then its imports in the order they are met. */
-export function loadModules(entry: Source, loadModule: LoadModule, report: Report): Namespace[] {
+export function loadModules(entry: SourceText, loadModule: LoadModule, report: Report): Namespace[] {
   const compilation: Compilation = { report, modules: new Map(), entities: new Map() };
   // The walk keeps its own stack, since a chain of imports can be longer than the machine's is deep.
   const trail: { name: string; pending: Name[] }[] = [];
   const placeInTrail = new Map<string, number>();
 
-  const enter = (source: Source, expected?: Name): void => {
+  const enter = (source: SourceText, expected?: Name): void => {
     const syntax = parseModule(outline(source, report), report);
     const name = expected?.text ?? syntax.name?.text ?? "";
     if (syntax.name && syntax.name.text !== name) {
@@ -51,7 +51,7 @@ export function loadModules(entry: Source, loadModule: LoadModule, report: Repor
   return [...compilation.modules.values()];
 }
 
-function load(name: Name, entry: string, loadModule: LoadModule, report: Report): Source | undefined {
+function load(name: Name, entry: string, loadModule: LoadModule, report: Report): SourceText | undefined {
   try {
     const source = loadModule(name.text, entry);
     if (source) return source;

@@ -4,7 +4,7 @@ import { nearest } from "../errors/nearest.ts";
 import { MAX_DOCUMENT_BYTES } from "../limits.ts";
 import type { SymbolIndex } from "./symbol_index.ts";
 
-export interface Source {
+export interface SourceText {
   /** What diagnostics call the file. It never reaches the AIR. */
   file: string;
   text: string;

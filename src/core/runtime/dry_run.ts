@@ -24,13 +24,17 @@ export interface DryRun {
 }
 
 /** How the run would be started. A server, for example, always has an initiator and a journal. */
-export interface Start {
+export interface DryRunSetting {
   hasInitiator: boolean;
   hasJournal: boolean;
 }
 
 /** Makes the gate's checks that need no input, for every way that the entry can reach a tool. It starts nothing. */
-export function dryRun(host: Host, entry: Callable, start: Start = { hasInitiator: true, hasJournal: true }): DryRun {
+export function dryRun(
+  host: Host,
+  entry: Callable,
+  start: DryRunSetting = { hasInitiator: true, hasJournal: true },
+): DryRun {
   const { program, provider, secrets } = host;
   const manifest = host.bound?.manifest;
   const reached = program.reachableFrom(entry);
@@ -92,7 +96,7 @@ function inputNotOfEntry(manifest: Manifest, entry: Callable, name: string): Tou
   });
 }
 
-function checkSigners(policy: Policy | null | undefined, { hasInitiator }: Start, place: Place): ToubaError[] {
+function checkSigners(policy: Policy | null | undefined, { hasInitiator }: DryRunSetting, place: Place): ToubaError[] {
   const refusals: ToubaError[] = [];
   if (policy && !hasInitiator) {
     collect(refusals, () => checkCanBeSigned({ policy, initiator: null, previous_signer: null }));

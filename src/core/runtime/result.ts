@@ -10,7 +10,7 @@ import { type Site, type Trace, TRACE_VERSION, type TraceEvent, TraceLog } from 
 
 const RESULT_VERSION = "touba-run-result-v1";
 
-export interface Message {
+export interface ShownMessage {
   interaction_ref: string;
   text: string;
 }
@@ -28,7 +28,7 @@ export interface RunResult extends OpenQuestions {
   errors: Diagnostic[];
   /** The whole error of the MCP server whose tool was the run's entry, unless it held a secret. */
   reported?: ReportedError;
-  messages: Message[];
+  messages: ShownMessage[];
   /** The failed calls that a retry would make again, by their journal keys. Absent when there are none. */
   retryable_calls?: string[];
   /** The untrusted data that the result, its error or its messages disclose. Absent when there is none. */

@@ -12,7 +12,7 @@ import type { Host } from "./ports/host.ts";
 import type { Prompter } from "./ports/prompter.ts";
 import type { PresetAnswers } from "./preset_answers.ts";
 import type { PendingWait, Question, UnresolvedEffect } from "./questions.ts";
-import type { Message } from "./result.ts";
+import type { ShownMessage } from "./result.ts";
 import type { Time } from "./time.ts";
 import type { TraceLog } from "./trace.ts";
 
@@ -51,7 +51,7 @@ export interface Run {
   readonly trace: TraceLog;
   readonly prompter: Prompter;
   readonly presets: PresetAnswers;
-  readonly messages: Message[];
+  readonly messages: ShownMessage[];
   readonly unanswered: (Question | PendingWait)[];
   /** The failed calls that an operator may resolve, though the run does not wait for that. */
   readonly resolvable: UnresolvedEffect[];

@@ -16,25 +16,25 @@ export const MAX_RECORD_BYTES = 8 * 1024 * 1024;
 export const MAX_EVENTS = 20_000;
 
 /** A record with its value as JSON, or a key alone, which is to be forgotten. */
-export type Change = [key: string, json?: string];
+export type RecordChange = [key: string, json?: string];
 
-export type Ending = Omit<RunResult, "trace">;
+export type RunEnding = Omit<RunResult, "trace">;
 
 /** What each tool of an unresolved effect gives, since the worker that receives the resolution may run a newer program. */
 export type ResultTypes = Record<string, string | null>;
 
 export interface Batch {
-  changes: Change[];
+  changes: RecordChange[];
   events: TraceEvent[];
   /** The running time of the whole run so far. */
   elapsed_ms: number;
   /** Present once the interpreter has gone as far as it can. */
-  ending?: Ending;
+  ending?: RunEnding;
   result_types?: ResultTypes;
 }
 
 /** All that the batches so far add up to. */
-export class History {
+export class BatchHistory {
   readonly records = new Map<string, string>();
   readonly events: TraceEvent[] = [];
   elapsedMs = 0;

@@ -9,7 +9,7 @@ import { unlessAborted } from "../../core/runtime/clock.ts";
 import { refusedResult, type RunResult } from "../../core/runtime/result.ts";
 import type { RunSpec } from "../../core/runtime/run.ts";
 import { type Trace, TRACE_VERSION } from "../../core/runtime/trace.ts";
-import { type Batch, BATCH_VERSION, type Ending, History, MAX_EVENTS } from "./batch.ts";
+import { type Batch, BATCH_VERSION, BatchHistory, MAX_EVENTS, type RunEnding } from "./batch.ts";
 import { type PackedProgram, unpackProgram } from "./kept_program.ts";
 import { Segment, type SegmentSignals } from "./segment.ts";
 import { readStart } from "./requests.ts";
@@ -41,7 +41,7 @@ export async function driveRun(exposed: Exposed, context: WorkflowContext, body:
 }
 
 class RunDriver {
-  readonly #history = new History();
+  readonly #history = new BatchHistory();
   readonly #cancel = new AbortController();
   readonly #signals: SegmentSignals;
 
@@ -90,7 +90,7 @@ class RunDriver {
   }
 
   /** Reads back the stored batches. Where they run out, Restate calls the closure, and the interpreter starts. */
-  async #runSegment(start: Start): Promise<Batch & { ending: Ending }> {
+  async #runSegment(start: Start): Promise<Batch & { ending: RunEnding }> {
     let segment: Segment | undefined;
     while (true) {
       const batch: Batch = await this.#store("steps", () => (segment ??= this.#startSegment(start)).nextBatch());
@@ -150,7 +150,7 @@ class RunDriver {
     this.#cancel.abort();
   }
 
-  #result({ run }: Start, ending: Ending, before: Waiting | undefined): RunResult {
+  #result({ run }: Start, ending: RunEnding, before: Waiting | undefined): RunResult {
     const all = this.#history.events;
     const events = all.length > MAX_EVENTS ? [...all.slice(0, MAX_EVENTS / 2), ...all.slice(-MAX_EVENTS / 2)] : all;
     // Restate keeps nothing of a workflow that has returned but its result, so nothing can take it further.

@@ -3,7 +3,7 @@ import { fanOutByKey } from "../../core/runtime/fan_out.ts";
 import { isOutcomeKey, startedBranches } from "../../core/runtime/journal_keys.ts";
 import type { FanOut, Journal, ReceivedAnswer } from "../../core/runtime/ports/journal.ts";
 import type { Question } from "../../core/runtime/questions.ts";
-import { bytesOf, type Change, MAX_RECORD_BYTES, tooLarge } from "./batch.ts";
+import { bytesOf, MAX_RECORD_BYTES, type RecordChange, tooLarge } from "./batch.ts";
 
 /** What ends one attempt at a run without ending the run. */
 export interface AttemptSignals {
@@ -14,7 +14,7 @@ export interface AttemptSignals {
 }
 
 interface Unsaved {
-  change: Change;
+  change: RecordChange;
   bytes: number;
   onSaved(): void;
 }
@@ -86,7 +86,7 @@ export class RestateJournal implements Journal {
   }
 
   /** As many of the queued changes as fit in one batch. */
-  take(): Change[] {
+  take(): RecordChange[] {
     let bytes = 0;
     const firstLeft = this.#queued.findIndex((each) => (bytes += each.bytes) > MAX_RECORD_BYTES);
     this.#sent = this.#queued.splice(0, firstLeft === -1 ? Infinity : firstLeft);
@@ -98,7 +98,7 @@ export class RestateJournal implements Journal {
     for (const { onSaved } of this.#sent.splice(0)) onSaved();
   }
 
-  #queue(change: Change): Promise<void> {
+  #queue(change: RecordChange): Promise<void> {
     const bytes = bytesOf(change);
     if (bytes > MAX_RECORD_BYTES) throw tooLarge("a call's result");
     return new Promise((onSaved) => this.#queued.push({ change, bytes, onSaved }));

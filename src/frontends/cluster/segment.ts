@@ -7,7 +7,15 @@ import type { Host } from "../../core/runtime/ports/host.ts";
 import { refusedResult, type RunResult } from "../../core/runtime/result.ts";
 import type { RunSpec } from "../../core/runtime/run.ts";
 import { TraceLog } from "../../core/runtime/trace.ts";
-import { type Batch, bytesOf, type Ending, type History, MAX_EVENTS, MAX_RECORD_BYTES, tooLarge } from "./batch.ts";
+import {
+  type Batch,
+  type BatchHistory,
+  bytesOf,
+  MAX_EVENTS,
+  MAX_RECORD_BYTES,
+  type RunEnding,
+  tooLarge,
+} from "./batch.ts";
 import { handOver, retryLater } from "./restate_errors.ts";
 import { type AttemptSignals, RestateJournal } from "./restate_journal.ts";
 import { resultTypes } from "./waiting.ts";
@@ -24,14 +32,14 @@ export class Segment {
   readonly #journal: RestateJournal;
   readonly #trace: TraceLog;
   #clock: Clock | undefined;
-  #ending: Ending | undefined;
+  #ending: RunEnding | undefined;
   #machineFault: ToubaError | undefined;
   #wake = (): void => {};
 
   constructor(
     private readonly host: Host,
     spec: RunSpec,
-    private readonly history: History,
+    private readonly history: BatchHistory,
     private readonly signals: SegmentSignals,
   ) {
     this.#journal = new RestateJournal(history.records, signals, () => this.#wake());
@@ -91,10 +99,10 @@ export class Segment {
   }
 }
 
-function endingOf({ trace: _, ...ending }: RunResult): Ending {
+function endingOf({ trace: _, ...ending }: RunResult): RunEnding {
   return ending;
 }
 
-function failed(error: ToubaError, { run_id }: RunSpec): Ending {
+function failed(error: ToubaError, { run_id }: RunSpec): RunEnding {
   return endingOf(refusedResult(error, { run_id }));
 }

@@ -9,16 +9,16 @@ import { type Failure, toFailure } from "../../core/runtime/failure.ts";
 import { phaseOf } from "../../core/runtime/phase.ts";
 import type { OpenHost } from "../../host/open_host.ts";
 import { type Answer, deadlinesOf, type OpenQuestions, questionsOf } from "../../core/runtime/questions.ts";
-import type { Ending, ResultTypes } from "./batch.ts";
+import type { ResultTypes, RunEnding } from "./batch.ts";
 import { refusal, wasFirst } from "./restate_errors.ts";
 
 /** The workflow's one piece of state. It is there from a run's first pause to its end. */
 export const WAITING = "waiting";
 
-type Pending = OpenQuestions & Pick<Ending, "messages">;
+type Pending = OpenQuestions & Pick<RunEnding, "messages">;
 
 /** What `pending` gives. A run that waits for nothing has no `status` and no `phase`. */
-type Open = Pending & { run_id: string | null } & Partial<Pick<Ending, "status" | "phase">>;
+type Open = Pending & { run_id: string | null } & Partial<Pick<RunEnding, "status" | "phase">>;
 
 export interface Waiting extends Pending {
   run_id: string;
@@ -31,17 +31,17 @@ interface Answered {
 }
 
 /** Whether an answer could take a run further than this. */
-export function waits(ending: Ending): boolean {
+export function waits(ending: RunEnding): boolean {
   if (ending.status === "cancelled" || ending.reason === "RunTimeBudgetExceeded") return false;
   return ["waiting", "unresolved"].includes(phaseOf(ending));
 }
 
-export function waitingOf(ending: Ending, result_types: ResultTypes): Waiting {
+export function waitingOf(ending: RunEnding, result_types: ResultTypes): Waiting {
   const { run_id, messages, pending_approvals, pending_interactions, unresolved_effects, pending_waits } = ending;
   return { run_id, messages, pending_approvals, pending_interactions, unresolved_effects, pending_waits, result_types };
 }
 
-export function resultTypes(program: Program, { unresolved_effects }: Ending): ResultTypes {
+export function resultTypes(program: Program, { unresolved_effects }: RunEnding): ResultTypes {
   return Object.fromEntries(unresolved_effects.map(({ tool_ref }) => [tool_ref, resultType(program, tool_ref)]));
 }
 

@@ -22,10 +22,10 @@ import { once } from "./answered.ts";
 import type { Draft } from "./pages/cards.ts";
 import { describeAction, runPage } from "./pages/run.ts";
 import { isFromScript, noticeOf, respond } from "./respond.ts";
-import type { Notice } from "./sessions.ts";
-import type { Env, Visit } from "./visit.ts";
+import type { Flash } from "./sessions.ts";
+import type { ConsoleEnv, Visit } from "./visit.ts";
 
-export const actions = new Hono<Env>();
+export const actions = new Hono<ConsoleEnv>();
 
 /** How long an answer waits for its run to finish the work of an earlier one. */
 const BUSY_RUN_MS = 10 * 60_000;
@@ -58,7 +58,7 @@ function runAction<Entries extends v.ObjectEntries>(
     else checkMay(caller, "operate");
     // A browser sends every line end of a form as CRLF, whatever was typed.
     const draft = Object.fromEntries([...c.var.form].map(([name, value]) => [name, value.replaceAll("\r\n", "\n")]));
-    let notice: Notice;
+    let notice: Flash;
     try {
       const form = checkShape(documentOf("the form", draft), v.object(entries), "InvalidRequest").value;
       const open = openQuestion(site.runs.records, runId, draft.id);
@@ -222,7 +222,7 @@ function whoGoesOn({ site: { runs: { records } } }: Visit, runId: string): strin
 }
 
 /** It is no error to repeat one's own decision, as from a second tab. */
-function answeredAlready({ site, caller }: Visit, runId: string, { id, decision }: Draft): Notice | undefined {
+function answeredAlready({ site, caller }: Visit, runId: string, { id, decision }: Draft): Flash | undefined {
   const first = site.runs.records.actions(site.runs.summary(runId)).find(({ question_id }) => question_id === id);
   if (!first) return undefined;
   const isRepeat = first.by === (caller.subject_ref ?? null) && isObject(first.value) && "decision" in first.value &&

@@ -1,6 +1,6 @@
 /** What each person has lately sent, so that a double tap acts once, and so that they are shown how it turned out. */
 
-import { digest, type Notice } from "./sessions.ts";
+import { digest, type Flash } from "./sessions.ts";
 import type { Visit } from "./visit.ts";
 
 const MAX_KEPT = 60;
@@ -10,9 +10,9 @@ export interface Sent {
   /** The question that it answered, if it did. */
   questionId?: string;
   headline?: string;
-  outcome: Promise<Notice>;
+  outcome: Promise<Flash>;
   /** Set once it is recorded. */
-  notice?: Notice;
+  notice?: Flash;
 }
 
 /** Each session has its forms by their digest, the oldest first. */
@@ -27,8 +27,8 @@ export async function once(
   { session }: Visit,
   form: unknown,
   about: Omit<Sent, "outcome">,
-  act: () => Promise<Notice>,
-): Promise<Notice> {
+  act: () => Promise<Flash>,
+): Promise<Flash> {
   const kept = bySession.get(session) ?? bySession.set(session, new Map()).get(session)!;
   const key = digest(JSON.stringify(form));
   const sent = kept.get(key) ?? { ...about, outcome: act() };

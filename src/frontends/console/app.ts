@@ -17,9 +17,9 @@ import { signInPage } from "./pages/sign_in.ts";
 import { noSuchPage, refuse, respond } from "./respond.ts";
 import { SCRIPT } from "./script.ts";
 import { digest, SESSION_SECONDS, Sessions } from "./sessions.ts";
-import type { SignOn, Site } from "./site.ts";
+import type { ConsoleSite, SignOn } from "./site.ts";
 import { STYLE } from "./style.ts";
-import type { ConsoleContext, Env } from "./visit.ts";
+import type { ConsoleContext, ConsoleEnv } from "./visit.ts";
 
 const ASSETS = {
   "/style.css": ["text/css; charset=utf-8", STYLE],
@@ -33,11 +33,11 @@ const SIGN_ON_SECONDS = 600;
 
 /** The console as a fetch handler for all that lies under `/console`. `readBody` holds a request to the size limit. */
 export function consoleApp(
-  site: Site,
+  site: ConsoleSite,
   readBody: (request: Request) => Promise<Uint8Array>,
 ): (request: Request) => Promise<Response> {
   const sessions = new Sessions();
-  const app = new Hono<Env>({ strict: false }).basePath("/console");
+  const app = new Hono<ConsoleEnv>({ strict: false }).basePath("/console");
 
   const originOf = (c: ConsoleContext): string => ownOrigin(new URL(c.req.url), site.publicUrls);
 
@@ -125,7 +125,7 @@ export function consoleApp(
   return async (request) => await app.fetch(request);
 }
 
-function signOnOf(site: Site): SignOn {
+function signOnOf(site: ConsoleSite): SignOn {
   const signOn = site.signOn?.();
   if (!signOn) throw noSuchPage();
   return signOn;
@@ -137,7 +137,7 @@ function cookieName(c: ConsoleContext): string {
 }
 
 /** This also covers signing in, which has no session and so no CSRF token. Only a browser sends either header. */
-function isCrossOrigin({ publicUrls }: Site, { req }: ConsoleContext): boolean {
+function isCrossOrigin({ publicUrls }: ConsoleSite, { req }: ConsoleContext): boolean {
   const [fetchSite, origin] = [req.header("sec-fetch-site"), req.header("origin")];
   if (fetchSite !== undefined) return fetchSite !== "same-origin";
   return origin !== undefined &&

@@ -8,9 +8,9 @@ import { keysPage } from "./pages/keys.ts";
 import { noSuchPage, noticeOf, respond } from "./respond.ts";
 import { digest } from "./sessions.ts";
 import type { Accounts } from "./site.ts";
-import type { ConsoleContext, Env } from "./visit.ts";
+import type { ConsoleContext, ConsoleEnv } from "./visit.ts";
 
-export const keyRoutes = new Hono<Env>();
+export const keyRoutes = new Hono<ConsoleEnv>();
 
 keyRoutes.get("/", async (c) => {
   const [accounts, identity] = await accountsOf(c);

@@ -4,13 +4,13 @@ import type { RunRecords } from "../../host/run_records.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
 import { oneRunOfEachSetup, optionsOf } from "../../host/stored_setup.ts";
 import { digest, randomToken } from "./sessions.ts";
-import type { Site, Subject } from "./site.ts";
+import type { AuthoritySubject, ConsoleSite } from "./site.ts";
 
 /** A journal on this machine, for the one person who is given its links. They could read its file, so nothing is withheld. */
 export function localSite(
   runs: Scheduler,
-  { name, caller, log }: Pick<Site, "name" | "log"> & { caller: Identity },
-): { site: Site; linkTo(page: string): string } {
+  { name, caller, log }: Pick<ConsoleSite, "name" | "log"> & { caller: Identity },
+): { site: ConsoleSite; linkTo(page: string): string } {
   /** The page that each link leads to, by the digest of its code. */
   const unused = new Map<string, string>();
   function linkTo(page: string): string {
@@ -19,7 +19,7 @@ export function localSite(
     unused.set(digest(code), page);
     return `/console/sign-in?code=${code}`;
   }
-  const site: Site = {
+  const site: ConsoleSite = {
     name,
     runs,
     signsInBy: "link",
@@ -37,8 +37,8 @@ export function localSite(
 }
 
 /** The programs and manifests of recent runs, the latest first. */
-function subjectsOf(records: RunRecords, log: Site["log"]): Subject[] {
-  const all = oneRunOfEachSetup(records).flatMap((runId): Subject[] => {
+function subjectsOf(records: RunRecords, log: ConsoleSite["log"]): AuthoritySubject[] {
+  const all = oneRunOfEachSetup(records).flatMap((runId): AuthoritySubject[] => {
     try {
       const options = optionsOf(records, records.get(runId));
       const { project, profile, runPlan, program, manifest } = options;

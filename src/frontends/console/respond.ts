@@ -6,8 +6,8 @@ import { statusOf } from "../../host/http_status.ts";
 import { withNothingHidden } from "./pages/hidden.ts";
 import { layout, type Page } from "./pages/layout.ts";
 import { sentence } from "./pages/parts.ts";
-import type { Notice } from "./sessions.ts";
-import type { Site } from "./site.ts";
+import type { Flash } from "./sessions.ts";
+import type { ConsoleSite } from "./site.ts";
 import type { ConsoleContext, Visit } from "./visit.ts";
 
 const POLICY = "default-src 'none'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; " +
@@ -34,7 +34,7 @@ export function isFromScript(c: ConsoleContext): boolean {
 }
 
 /** The page for a request that could not be met. */
-export function refuse(c: ConsoleContext, site: Site, error: ToubaError): Promise<Response> {
+export function refuse(c: ConsoleContext, site: ConsoleSite, error: ToubaError): Promise<Response> {
   const status = statusOf(error.code);
   if (status >= 500) site.log(error);
   const notice = noticeOf(site, error);
@@ -68,7 +68,7 @@ const ADVICE: Record<string, string> = {
   RunAlreadyFinished: "nothing was changed",
 };
 
-export function noticeOf(site: Site, error: ToubaError): Notice {
+export function noticeOf(site: ConsoleSite, error: ToubaError): Flash {
   const { message, help } = statusOf(error.code) === 422 ? error : site.disclose(error.diagnostics[0]!);
   return { tone: "refused", text: sentence(message), help: sentence(ADVICE[error.code] ?? help) };
 }

@@ -5,22 +5,22 @@ export const SESSION_SECONDS = 12 * 60 * 60;
 /** For each name, so that nobody's signing in ends anyone else's session. */
 const MAX_SESSIONS = 20;
 
-export interface Notice {
+export interface Flash {
   tone: "done" | "refused";
   text: string;
   help?: string;
 }
 
-export interface Session {
+export interface ConsoleSession {
   /** As of this request. */
   caller: Identity;
   /** Every form carries it, and a page of another origin cannot read it. */
   csrf: string;
   /** Shown once, on the next page. */
-  notice?: Notice;
+  notice?: Flash;
 }
 
-interface OpenSession extends Session {
+interface OpenSession extends ConsoleSession {
   currentCaller(): Identity | undefined;
   expiresAt: number;
 }
@@ -42,7 +42,7 @@ export class Sessions {
   }
 
   /** A session ends for good once its token is found revoked, rotated or expired. */
-  find(id = ""): Session | undefined {
+  find(id = ""): ConsoleSession | undefined {
     const session = this.#byDigest.get(digest(id));
     const caller = session && Date.now() < session.expiresAt ? session.currentCaller() : undefined;
     if (session && caller) return Object.assign(session, { caller });

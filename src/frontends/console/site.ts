@@ -4,7 +4,7 @@ import type { Identity } from "../../host/rights.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
 
 /** What the console is a view of: a server, or a journal on this machine. */
-export interface Site {
+export interface ConsoleSite {
   name: string;
   runs: Scheduler;
   /** Whether people sign in by typing a token, or by following a link. */
@@ -20,13 +20,13 @@ export interface Site {
   /** The addresses at which people reach it through a proxy. */
   publicUrls: URL[];
   /** The programs and manifests whose authority can be shown. */
-  subjects(): Subject[];
+  subjects(): AuthoritySubject[];
   /** A fault as this site's people may see it. */
   disclose(diagnostic: Diagnostic): Diagnostic;
   log(thrown: unknown): void;
 }
 
-export interface Subject {
+export interface AuthoritySubject {
   label: string;
   open(): Promise<Pick<Host, "program" | "bound">>;
 }

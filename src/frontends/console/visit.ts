@@ -1,12 +1,12 @@
 import type { Context } from "hono";
-import type { Session } from "./sessions.ts";
-import type { Site } from "./site.ts";
+import type { ConsoleSession } from "./sessions.ts";
+import type { ConsoleSite } from "./site.ts";
 
 /** One request of someone who is signed in. */
-export interface Visit extends Session {
-  site: Site;
+export interface Visit extends ConsoleSession {
+  site: ConsoleSite;
   /** The same object for each request of one session. */
-  session: Session;
+  session: ConsoleSession;
   query: URLSearchParams;
   /** Set when the script asks for a fresh copy: the version of its page, and the id of each card that it has. */
   seenVersion?: string;
@@ -16,8 +16,8 @@ export function hasSeen({ seenVersion }: Visit, versionOrCard: string): boolean 
   return seenVersion?.split(" ").includes(versionOrCard) ?? false;
 }
 
-export interface Env {
-  Variables: { session: Session; visit: Visit; form: URLSearchParams };
+export interface ConsoleEnv {
+  Variables: { session: ConsoleSession; visit: Visit; form: URLSearchParams };
 }
 
-export type ConsoleContext = Context<Env>;
+export type ConsoleContext = Context<ConsoleEnv>;

@@ -1,6 +1,6 @@
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { within } from "../../core/runtime/within.ts";
-import { type Connection, serveConnection } from "./serve_connection.ts";
+import { type HttpConnection, serveConnection } from "./serve_connection.ts";
 
 /** Half of the smallest common limit on file descriptors, which leaves the rest for handlers and the journal. */
 const MAX_IDLE_CONNECTIONS = 512;
@@ -18,9 +18,9 @@ export type FetchHandler = (request: Request, completed: Promise<void>) => Promi
 export class HttpListener {
   readonly url: string;
   readonly #listener: Deno.TcpListener;
-  readonly #open = new Set<Connection>();
+  readonly #open = new Set<HttpConnection>();
   /** The connections with no request under way, and when each became idle. The oldest is first. */
-  readonly #idle = new Map<Connection, number>();
+  readonly #idle = new Map<HttpConnection, number>();
   readonly #timer = setInterval(() => this.#sweep(), IDLE_TIMEOUT_MS / 10);
   #maxIdle = MAX_IDLE_CONNECTIONS;
   #isClosed = false;
@@ -72,7 +72,7 @@ export class HttpListener {
     this.#markIdle(connection);
   }
 
-  #markIdle(connection: Connection): void {
+  #markIdle(connection: HttpConnection): void {
     this.#idle.set(connection, performance.now());
     this.#makeRoom();
   }
@@ -88,12 +88,12 @@ export class HttpListener {
     }
   }
 
-  #cut(connection: Connection): void {
+  #cut(connection: HttpConnection): void {
     this.#forget(connection);
     connection.cut();
   }
 
-  #forget(connection: Connection): void {
+  #forget(connection: HttpConnection): void {
     this.#idle.delete(connection);
     this.#open.delete(connection);
   }

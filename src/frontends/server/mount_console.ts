@@ -4,7 +4,7 @@ import type { Log } from "../../host/log.ts";
 import type { OpenHost } from "../../host/open_host.ts";
 import { publicError } from "../../host/public_error.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
-import type { Accounts, Site } from "../console/site.ts";
+import type { Accounts, ConsoleSite } from "../console/site.ts";
 import { readBody } from "./http/read_body.ts";
 import type { PendingLogin } from "./sign_in/identity_provider.ts";
 import type { SignIns } from "./sign_in/sign_ins.ts";
@@ -18,7 +18,7 @@ export function mountConsole(
 ): (request: Request) => Promise<Response> {
   const name = moduleOf(host.program.air.module_ref);
   let accounts: Promise<Accounts> | undefined;
-  const site: Site = {
+  const site: ConsoleSite = {
     name,
     runs,
     signsInBy: "token",

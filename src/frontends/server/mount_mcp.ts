@@ -7,7 +7,7 @@ import { type EndpointOptions, McpEndpoint } from "../mcp/http/endpoint.ts";
 import { routeNotFound } from "./http/api.ts";
 import { checkOrigin } from "./http/check_origin.ts";
 import { conversationOf } from "./http/conversation.ts";
-import { authenticate, type Env } from "./http/operation.ts";
+import { type ApiEnv, authenticate } from "./http/operation.ts";
 import { readBody } from "./http/read_body.ts";
 
 export interface McpSettings extends Omit<EndpointOptions, "readBody"> {
@@ -45,7 +45,7 @@ export class McpMount {
     return opening;
   }
 
-  async handle(c: Context<Env>): Promise<Response> {
+  async handle(c: Context<ApiEnv>): Promise<Response> {
     const { hostname, publicUrls } = this.settings;
     checkOrigin(c.env.url, c.req.header("origin") ?? null, ["localhost", hostname], publicUrls);
     const checkAccess = await authenticate(c, "mcp");

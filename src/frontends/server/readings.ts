@@ -1,12 +1,12 @@
 import type { OpenHost } from "../../host/open_host.ts";
 import type { Scheduler } from "../../host/scheduler/scheduler.ts";
-import type { Reading } from "./http/metrics.ts";
+import type { MetricReading } from "./http/metrics.ts";
 import type { McpMount } from "./mount_mcp.ts";
 import type { SignIns } from "./sign_in/sign_ins.ts";
 
 /** The metrics that the audit cannot give. */
-export function readingsOf(host: OpenHost, runs: Scheduler, mcp: McpMount, signIns: SignIns): Reading[] {
-  const gauge = (name: string, help: string, value: number): Reading => ({ name, type: "gauge", help, value });
+export function readingsOf(host: OpenHost, runs: Scheduler, mcp: McpMount, signIns: SignIns): MetricReading[] {
+  const gauge = (name: string, help: string, value: number): MetricReading => ({ name, type: "gauge", help, value });
   const sessions = mcp.endpoints.values().reduce((count, { sessionCount }) => count + sessionCount, 0);
   const waiting = runs.records.questions({ limit: 1000, withoutValues: true });
   return [

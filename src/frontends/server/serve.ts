@@ -52,7 +52,7 @@ export interface ServerSettings extends QueueLimits {
   operator: Pick<ReloadOptions, "note" | "report">;
 }
 
-export interface Server {
+export interface RunningServer {
   url: string;
   /** All that a run can start at: what is exposed, and the targets of enabled triggers. */
   entries: Callable[];
@@ -63,7 +63,7 @@ export interface Server {
 }
 
 /** Serves a program and its MCP servers over HTTP. Whatever can be refused is refused before any run resumes. */
-export async function serve(service: RunService, settings: ServerSettings): Promise<Server> {
+export async function serve(service: RunService, settings: ServerSettings): Promise<RunningServer> {
   const { host } = service;
   const { maxBodyBytes, notice, log } = settings;
   const exposed = [...new Set(settings.expose.map((name) => selectExposed(host.program, name)))];

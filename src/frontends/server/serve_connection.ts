@@ -1,4 +1,4 @@
-export interface Connection {
+export interface HttpConnection {
   /** Resolves once it has closed, for any reason. */
   closed: Promise<void>;
   /** Closes it once its request is answered. */
@@ -23,7 +23,7 @@ const serveHttpOnConnection: ServeHttpOnConnection =
  * Speaks HTTP on one socket, with the code that `Deno.serve` uses. `Deno.serve` itself neither counts nor times out
  * connections, and like `node:http` it stops for good at its first failed accept.
  */
-export function serveConnection(socket: Deno.TcpConn, handle: Deno.ServeHandler): Connection {
+export function serveConnection(socket: Deno.TcpConn, handle: Deno.ServeHandler): HttpConnection {
   // Deno's listener throws if the connection is already closing. Under a real signal that would end the process.
   let cancel: () => void;
   const signal = { addEventListener: (_type: string, listener: () => void): void => void (cancel = listener) };

@@ -2,7 +2,7 @@ import type { Callable } from "../../core/air/model.ts";
 import type { Binding } from "../../core/authority/manifest/binding.ts";
 import type { Caller } from "../../core/authority/request.ts";
 import { isServerTool } from "../../core/authority/servers/server_refs.ts";
-import { acts } from "../../core/authority/trust/untrusted_data.ts";
+import { hasSideEffects } from "../../core/authority/trust/untrusted_data.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
@@ -310,6 +310,6 @@ function isQuickRead({ bound }: Host, entry: Callable): boolean {
   const binding = bindings?.get(entry.ref);
   if (entry.kind !== "tool" || entry.approval !== null || binding?.effect_contract?.kind !== "none") return false;
   const canWait = (each: Binding): boolean =>
-    Boolean(each.approval_policy ?? each.retry ?? (untrusted_data && acts(each)));
+    Boolean(each.approval_policy ?? each.retry ?? (untrusted_data && hasSideEffects(each)));
   return !canWait(binding) && !(binding.served && canWait(binding.served));
 }

@@ -11,7 +11,7 @@ import { within } from "../../core/runtime/within.ts";
 import { isAddress } from "../../platform/egress/addresses.ts";
 import { digestOf } from "../../platform/journal/digest_of.ts";
 import type { RunStore } from "../../platform/journal/run_store.ts";
-import type { Session } from "../attempt_run.ts";
+import type { AttemptContext } from "../attempt_run.ts";
 import { type HostRequest, REACH_HOST } from "../host_question.ts";
 import type { RunRequest } from "../run_spec.ts";
 
@@ -170,7 +170,7 @@ interface QuestionRuns {
   host: Host;
   store: RunStore;
   start(request: RunRequest): Promise<RunResult>;
-  resume(runId: string, session: Session): Promise<RunResult>;
+  resume(runId: string, session: AttemptContext): Promise<RunResult>;
   cancel(runId: string): Promise<void>;
   get(runId: string): RunReport;
   refresh(): Promise<void> | undefined;

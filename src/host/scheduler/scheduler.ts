@@ -10,7 +10,7 @@ import { within } from "../../core/runtime/within.ts";
 import type { RunSummary, StoredRun } from "../../platform/journal/run_rows.ts";
 import type { RunFilter } from "../../platform/journal/run_store.ts";
 import { checkWaitsFor, type GivenAnswer } from "../answer.ts";
-import type { OwnedRun, Session } from "../attempt_run.ts";
+import type { AttemptContext, OwnedRun } from "../attempt_run.ts";
 import { alreadyFinished } from "../cancel_run.ts";
 import type { Log } from "../log.ts";
 import { type OpenHost, openHost } from "../open_host.ts";
@@ -248,7 +248,11 @@ export class Scheduler {
   }
 
   /** A server's own run outlives a drain or a fault of the machine. A client's is resumed when it repeats its call. */
-  #sessionFor({ timeout_ms, elapsed_ms }: StoredRun, signal: AbortSignal, attendant: Attendant | undefined): Session {
+  #sessionFor(
+    { timeout_ms, elapsed_ms }: StoredRun,
+    signal: AbortSignal,
+    attendant: Attendant | undefined,
+  ): AttemptContext {
     const timeoutMs = timeout_ms === null ? undefined : Math.max(0, timeout_ms - elapsed_ms);
     if (!attendant) return { signal, timeoutMs, persists: this.service !== undefined };
     const { client, signal: cancelled } = attendant;

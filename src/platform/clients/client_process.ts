@@ -7,12 +7,12 @@ import { clientBinding } from "../../core/authority/manifest/clients.ts";
 import { nearest } from "../../core/errors/nearest.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { exists, isWithin, lineage, realPath } from "../files/paths.ts";
-import { BoundProcess, type StartOptions } from "../handlers/bound_process.ts";
+import { BoundProcess, type SpawnOptions } from "../handlers/bound_process.ts";
 import { manifestFolder } from "../sandbox/handler_entry.ts";
 import { helperCommand } from "../sandbox/helper_command.ts";
 import { lastingHome } from "../sandbox/homes.ts";
 import { ownCommand, ownPaths, restoreOwnFiles } from "../sandbox/own_files.ts";
-import { type Bound, planSandbox, refusal, type Site } from "../sandbox/plan_sandbox.ts";
+import { type Bound, type LaunchContext, planSandbox, refusal } from "../sandbox/plan_sandbox.ts";
 import { installationOf } from "../sandbox/runtime_paths.ts";
 import { programOf } from "../sandbox/start_error.ts";
 import { type Link, pathEntries } from "../sandbox/supervisor/gateway/link.ts";
@@ -25,13 +25,13 @@ const PROGRAM_FOLDER = /^\.?s?bin$|^shims$/;
 const HEADERS = ["/usr/include", "/usr/local/include"];
 
 export interface ClientOptions
-  extends Pick<NonNullable<StartOptions["client"]>, "args" | "reserved" | "listen" | "onReached" | "isBarred"> {
+  extends Pick<NonNullable<SpawnOptions["client"]>, "args" | "reserved" | "listen" | "onReached" | "isBarred"> {
   link: Link;
   scrub: Scrub;
 }
 
 /** Throws if the manifest has no such client, or this machine cannot hold it to what the manifest says. */
-export function boundToClient(site: Site, name: string): Bound {
+export function boundToClient(site: LaunchContext, name: string): Bound {
   const { clients } = site.manifest.value;
   const client = clients.get(name);
   if (!client) {

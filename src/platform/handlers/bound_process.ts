@@ -10,13 +10,13 @@ import type { Masks } from "../sandbox/masks.ts";
 import { restoreOwnFiles } from "../sandbox/own_files.ts";
 import { type Bound, sandboxOf } from "../sandbox/plan_sandbox.ts";
 import { type ClientLaunch, planLaunch } from "../sandbox/plan_launch.ts";
-import { type Command, ProcessGroup } from "../sandbox/process_group.ts";
+import { type ProcessCommand, ProcessGroup } from "../sandbox/process_group.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";
 import { cannotStart, relayFailed } from "./explain_ending.ts";
 import type { ProcessLog } from "./handler_logs.ts";
 import { RefusalFeed } from "./refusal_feed.ts";
 
-export interface StartOptions {
+export interface SpawnOptions {
   /** What Touba tells the process. */
   variables?: Record<string, string>;
   /** Gives it what `npx` and its like need in order to start: a PATH, and the home that it has for this identity. */
@@ -44,7 +44,7 @@ export class BoundProcess extends ProcessGroup {
   readonly keeper: MaskKeeper | undefined;
   readonly #parts: Parts;
 
-  private constructor(command: Command, parts: Parts) {
+  private constructor(command: ProcessCommand, parts: Parts) {
     super({ ...command, limits: limitsOf(parts.bound) });
     this.#parts = parts;
     this.refusals = parts.refusals;
@@ -55,7 +55,7 @@ export class BoundProcess extends ProcessGroup {
   }
 
   /** Throws only a `ToubaError`, and then leaves nothing behind. */
-  static async start(bound: Bound, secrets: Record<string, string>, options: StartOptions = {}): Promise<BoundProcess> {
+  static async start(bound: Bound, secrets: Record<string, string>, options: SpawnOptions = {}): Promise<BoundProcess> {
     const { tool, binding } = bound;
     const held = Object.fromEntries(Object.entries(secrets).filter(([name]) => !binding.brokered_secrets.has(name)));
     const refusals = new RefusalFeed(Object.values(held));

@@ -1,7 +1,7 @@
 /** In the OS sandbox, what is out of scope only seems missing, read-only or unreachable. This says what to add. */
 
 import { dirname, isAbsolute, relative, resolve } from "node:path";
-import { effectivePermissions, type Scope, SCOPES } from "../../core/authority/grants/permissions.ts";
+import { effectivePermissions, type SandboxScope, SCOPES } from "../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { exists, isWithin, lineage, realPath } from "../files/paths.ts";
 import { manifestFolder, workingFolder } from "../sandbox/handler_entry.ts";
@@ -48,7 +48,7 @@ export function findDenial(bound: Bound, said: string): Denial | undefined {
 }
 
 /** The lists whose lack could have caused this error, the likeliest first. */
-function scopesBehind(line: string): Scope[] {
+function scopesBehind(line: string): SandboxScope[] {
   const words = line.replace(PATH, "");
   if (NOT_WRITABLE.test(line) || WRITES.test(words)) return ["write_paths"];
   if (/module/i.test(words)) return ["code_paths"];
@@ -57,7 +57,7 @@ function scopesBehind(line: string): Scope[] {
 }
 
 /** Nothing, unless the path is there outside the process's scopes, and a list could open it. */
-export function pathDenial(bound: Bound, scope: Scope, written: string): Denial | undefined {
+export function pathDenial(bound: Bound, scope: SandboxScope, written: string): Denial | undefined {
   try {
     const { manifest, binding } = bound;
     const { scopes, protections } = checkSandbox(bound);
@@ -95,7 +95,7 @@ export function pathDenial(bound: Bound, scope: Scope, written: string): Denial 
 }
 
 /** How to open a scope for `what`. */
-export function adviceFor({ tool, binding }: Bound, scope: Scope, what: string): string {
+export function adviceFor({ tool, binding }: Bound, scope: SandboxScope, what: string): string {
   const listing = `add ${what} to sandbox.${scope}`;
   if (effectivePermissions(tool, binding).opened.includes(scope)) return `if it should, ${listing}`;
   const where = binding.handler.kind === "mcp" ? "its grants" : "the tool's requires and the binding's grants";

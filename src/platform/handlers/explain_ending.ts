@@ -1,5 +1,5 @@
 import { isAbsolute, relative } from "node:path";
-import { effectivePermissions, layersOf, type Scope } from "../../core/authority/grants/permissions.ts";
+import { effectivePermissions, layersOf, type SandboxScope } from "../../core/authority/grants/permissions.ts";
 import { printableLine } from "../../core/errors/printable.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { MAX_VALUE_ITEMS } from "../../core/limits.ts";
@@ -9,10 +9,10 @@ import { handlerEntry, manifestFolder, testPathOf } from "../sandbox/handler_ent
 import { type Bound, refusal } from "../sandbox/plan_sandbox.ts";
 import { describeExcess } from "../../core/authority/grants/resource_limits.ts";
 import { adviceFor, findDenial, pathDenial, withDenial } from "./explain_denial.ts";
-import type { Ending } from "./handler_process.ts";
+import type { ProcessOutcome } from "./handler_process.ts";
 
 /** By Deno's name for the permission. */
-const DENIALS = new Map<string, { attempt: string; scope: Scope }>([
+const DENIALS = new Map<string, { attempt: string; scope: SandboxScope }>([
   ["net", { attempt: "reach a host", scope: "network_hosts" }],
   ["read", { attempt: "read a path", scope: "read_paths" }],
   ["write", { attempt: "write a path", scope: "write_paths" }],
@@ -39,7 +39,7 @@ const KEEP_ALIVE_HINT =
   "if it does not use @touba/sdk or speak the keep-alive wire, remove keep_alive from its binding";
 
 /** The error for a process that gave no response. `wasSent` says whether it had been given the request. */
-export function explainEnding(bound: Bound, ending: Ending, wasSent: boolean): ToubaError {
+export function explainEnding(bound: Bound, ending: ProcessOutcome, wasSent: boolean): ToubaError {
   const { timeout_ms, max_payload_bytes } = bound.binding;
   switch (ending.kind) {
     case "exited":
@@ -66,12 +66,12 @@ export function explainEnding(bound: Bound, ending: Ending, wasSent: boolean): T
 }
 
 /** All that tells why a handler failed, as text. */
-export function saidIn({ stderr = "", fault }: Ending): string {
+export function saidIn({ stderr = "", fault }: ProcessOutcome): string {
   return fault?.errno ? `${stderr}\n${fault.errno} '${fault.path ?? ""}'` : stderr;
 }
 
 /** The error for one of Deno's denials that the handler did not catch, if there was one. */
-export function explainDenial(bound: Bound, { fault }: Ending): ToubaError | undefined {
+export function explainDenial(bound: Bound, { fault }: ProcessOutcome): ToubaError | undefined {
   if (!fault?.denied || !layersOf(bound.binding).includes("permissions")) return undefined;
   const code = "ToolHandlerSandboxAccessDenied";
   const denial = DENIALS.get(fault.denied);
@@ -132,7 +132,11 @@ function machineFault(bound: Bound, fault: string, message: string): ToubaError 
   return new ToubaError(error.code, error.message, { ...error.diagnostics[0]!, facts: { machine_fault: fault } });
 }
 
-function explainExit(bound: Bound, { status, fault }: Ending & { kind: "exited" }, wasSent: boolean): ToubaError {
+function explainExit(
+  bound: Bound,
+  { status, fault }: ProcessOutcome & { kind: "exited" },
+  wasSent: boolean,
+): ToubaError {
   if (status.exceeded) {
     const { message, help } = describeExcess(bound.binding.sandbox, status.exceeded);
     return refusal(bound, "HandlerResourceLimitExceeded", message, help, "sandbox", status.exceeded);

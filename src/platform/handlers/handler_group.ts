@@ -1,8 +1,8 @@
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { within } from "../../core/runtime/within.ts";
 import type { Bound } from "../sandbox/plan_sandbox.ts";
-import { type Ending, HandlerProcess } from "./handler_process.ts";
-import type { Place, Pool } from "./pool.ts";
+import { HandlerProcess, type ProcessOutcome } from "./handler_process.ts";
+import type { Pool, PoolSlot } from "./pool.ts";
 
 /** The most processes that one group has at a time. Further calls wait their turn. */
 export const MAX_PROCESSES = 32;
@@ -25,7 +25,7 @@ export const GROWTH_PAUSE_MS = 1000;
  * A call's turn, or why it has none. Without `keep_alive` a turn is only room to start a process, since such a handler
  * may act as it starts.
  */
-export type Turn = HandlerProcess | { kind: "room"; place: Place } | Ending;
+export type Turn = HandlerProcess | { kind: "room"; place: PoolSlot } | ProcessOutcome;
 
 const CANCELLED = { kind: "cancelled" } as const;
 
@@ -39,7 +39,7 @@ export class HandlerGroup {
   readonly #pool: Pool;
   readonly #launchKey: string;
   readonly #keepsAlive: boolean;
-  readonly #all = new Map<HandlerProcess, Place>();
+  readonly #all = new Map<HandlerProcess, PoolSlot>();
   readonly #launching = new Set<Promise<unknown>>();
   readonly #waiting: ((turn: Turn) => void)[] = [];
   /** The most recently used is last. */
@@ -95,7 +95,7 @@ export class HandlerGroup {
    * Makes a process of a turn that is only room, or whose process died or went stale while the gate wrote its record.
    * The gate has had its last look by then, so the secrets and the code are checked here after each wait.
    */
-  async processFor(turn: Turn, signal: AbortSignal): Promise<HandlerProcess | Ending> {
+  async processFor(turn: Turn, signal: AbortSignal): Promise<HandlerProcess | ProcessOutcome> {
     for (;;) {
       if (!(turn instanceof HandlerProcess) && turn.kind !== "room") return turn;
       const process = turn instanceof HandlerProcess ? turn : await this.#start(turn.place, () => !signal.aborted);
@@ -145,7 +145,7 @@ export class HandlerGroup {
     await Promise.all(this.#all.keys().map((process) => process.closed));
   }
 
-  #freePlace(place: Place): void {
+  #freePlace(place: PoolSlot): void {
     place.free();
     this.#placesTaken--;
     this.#placeFreed.resolve();
@@ -179,13 +179,13 @@ export class HandlerGroup {
     this.#grow();
   }
 
-  #use(place: Place): void {
+  #use(place: PoolSlot): void {
     this.#placesTaken++;
     if (this.#keepsAlive) void this.#startForWaiting(place);
     else this.#waiting.shift()!({ kind: "room", place });
   }
 
-  async #startForWaiting(place: Place): Promise<void> {
+  async #startForWaiting(place: PoolSlot): Promise<void> {
     this.#starting++;
     const turnsBefore = this.#turnsEnded;
     const started = await this.#start(place, () => this.#waiting.length > 0);
@@ -197,7 +197,7 @@ export class HandlerGroup {
   }
 
   /** Starts a process in a place that is already taken, and waits until it can be sent a call. */
-  async #start(place: Place, isWanted: () => boolean): Promise<HandlerProcess | Ending> {
+  async #start(place: PoolSlot, isWanted: () => boolean): Promise<HandlerProcess | ProcessOutcome> {
     for (let loneRetries = 0;;) {
       try {
         return await this.#launch(place);
@@ -214,7 +214,7 @@ export class HandlerGroup {
   }
 
   /** The call that it is for may have waited long, so the secrets are read again. */
-  async #launch(place: Place): Promise<HandlerProcess | Ending> {
+  async #launch(place: PoolSlot): Promise<HandlerProcess | ProcessOutcome> {
     if (this.#isClosed) return CANCELLED;
     const launching = HandlerProcess.start(this.#bound, this.#secrets = this.#currentSecrets());
     this.#launching.add(launching);

@@ -11,7 +11,7 @@ import { OutputReader } from "./output_reader.ts";
 import { type CheckedFault, readFault, readLoadFault } from "./read_fault.ts";
 
 /** How a start or a call came out. */
-export type Ending =
+export type ProcessOutcome =
   /** `stderr` is the end of what it wrote there, in which no secret is masked. */
   & { fault?: CheckedFault; stderr?: string }
   & (
@@ -34,17 +34,17 @@ const RECENT_LENGTH = 4096;
 /** One running handler, which serves one call at a time. */
 export class HandlerProcess {
   /** Resolves to nothing when a call can be sent, or to what prevented that. */
-  readonly started: Promise<Ending | undefined>;
+  readonly started: Promise<ProcessOutcome | undefined>;
   /** Resolves when the process has ended and its pipes are closed. */
   readonly closed: Promise<void>;
 
   readonly #process: BoundProcess;
   readonly #keepAlive: boolean;
   readonly #timeoutMs: number;
-  #waiter: ((ending?: Ending) => void) | undefined;
+  #waiter: ((ending?: ProcessOutcome) => void) | undefined;
   #phase: "starting" | "idle" | "calling" = "starting";
   /** Set once the process is of no more use. */
-  #ending: Ending | undefined;
+  #ending: ProcessOutcome | undefined;
   #fault: CheckedFault | undefined;
   #hasSaidReady = false;
   #stderr = "";
@@ -67,7 +67,7 @@ export class HandlerProcess {
     this.#keepAlive = keepAlive;
     this.#timeoutMs = binding.timeout_ms;
 
-    const loaded = new Promise<Ending | undefined>((resolve) => this.#waiter = resolve);
+    const loaded = new Promise<ProcessOutcome | undefined>((resolve) => this.#waiter = resolve);
     this.started = loaded.then((failure) => failure ?? this.#checkStart());
     const waitedMs = Math.max(MIN_START_TIMEOUT_MS, binding.timeout_ms);
     const isSupervised = layersOf(binding).includes("permissions");
@@ -101,7 +101,7 @@ export class HandlerProcess {
   }
 
   /** Unless the ending is a response, the process is gone by the time that it is known. */
-  call({ tool, request, signal, onRefusedHost, askAboutHost }: Dispatch): Promise<Ending> {
+  call({ tool, request, signal, onRefusedHost, askAboutHost }: Dispatch): Promise<ProcessOutcome> {
     const { log, pipes, refusals } = this.#process;
     log?.attribute(tool.ref, request.execution_context.run_id);
     const stopListening = refusals.listen(onRefusedHost, askAboutHost);
@@ -123,7 +123,7 @@ export class HandlerProcess {
     });
   }
 
-  stop(ending: Ending = { kind: "cancelled" }): void {
+  stop(ending: ProcessOutcome = { kind: "cancelled" }): void {
     if (this.#ending) return;
     this.#ending = ending;
     if (this.#phase === "calling" && ending.kind !== "response") void this.#process.terminate();
@@ -131,7 +131,7 @@ export class HandlerProcess {
   }
 
   /** A process that outlives its start keeps whatever code it loaded, even if the file is then put back. */
-  async #checkStart(): Promise<Ending | undefined> {
+  async #checkStart(): Promise<ProcessOutcome | undefined> {
     if (!this.#keepAlive) return undefined;
     try {
       await this.#process.checkCode();
@@ -149,11 +149,11 @@ export class HandlerProcess {
     );
   }
 
-  #expire(ending: Ending): void {
+  #expire(ending: ProcessOutcome): void {
     this.stop(this.#noiseDeadline ? { kind: "too_large" } : ending);
   }
 
-  #settle(ending?: Ending): void {
+  #settle(ending?: ProcessOutcome): void {
     this.#startDeadline?.clear();
     const waiter = this.#waiter;
     this.#waiter = undefined;
@@ -212,7 +212,7 @@ export class HandlerProcess {
     this.#settle(this.#ending);
   }
 
-  #endingOf(status: Deno.CommandStatus, plain: Uint8Array | undefined): Ending {
+  #endingOf(status: Deno.CommandStatus, plain: Uint8Array | undefined): ProcessOutcome {
     if (this.#keepAlive || this.#phase === "starting") return { kind: "exited", status };
     if (!plain) return { kind: "too_large" };
     return status.success ? { kind: "response", bytes: plain } : { kind: "exited", status };

@@ -10,7 +10,7 @@ export interface PoolLimits {
 const DEFAULT_LIMITS: PoolLimits = { maxProcesses: 128, waitMs: 30_000 };
 
 /** Room for one process. It is held from the decision to start that process until the process is gone. */
-export interface Place {
+export interface PoolSlot {
   /** The process has no call. The pool calls `end` when `idleMs` have passed, or sooner if it wants the place back. */
   rest(idleMs: number, end: () => void): void;
   /** The process has a call again. */
@@ -27,11 +27,11 @@ interface Rest {
 /** Decides how many processes live, and when an idle one ends. Handlers and MCP servers share one pool. */
 export class Pool {
   readonly #limits: PoolLimits;
-  readonly #taken = new Set<Place>();
+  readonly #taken = new Set<PoolSlot>();
   /** The least recently used is first. */
-  readonly #resting = new Map<Place, Rest>();
+  readonly #resting = new Map<PoolSlot, Rest>();
   /** Those whose processes the pool has ended, and which are not yet gone. */
-  readonly #ending = new Set<Place>();
+  readonly #ending = new Set<PoolSlot>();
   readonly #waiting = new Set<() => void>();
   #retained: ReadonlySet<string> | undefined;
   #sweep: { at: number; timer: ReturnType<typeof setTimeout> } | undefined;
@@ -45,9 +45,9 @@ export class Pool {
   }
 
   /** A place, if one is free now. */
-  tryTake(launchKey: string): Place | undefined {
+  tryTake(launchKey: string): PoolSlot | undefined {
     if (this.#taken.size >= this.#limits.maxProcesses) return undefined;
-    const place: Place = {
+    const place: PoolSlot = {
       rest: (idleMs, end) => this.#rest(place, { launchKey, until: performance.now() + idleMs, end }),
       wake: () => void this.#resting.delete(place),
       free: () => this.#free(place),
@@ -60,7 +60,7 @@ export class Pool {
    * Waits in line for a place, and ends the least recently used idle process to make one. It gives nothing if `signal`
    * aborts, and rejects with `ProcessLimitReached` if every process stays busy.
    */
-  take(launchKey: string, signal: AbortSignal): Promise<Place | undefined> {
+  take(launchKey: string, signal: AbortSignal): Promise<PoolSlot | undefined> {
     const free = signal.aborted ? undefined : this.tryTake(launchKey);
     if (free || signal.aborted) return Promise.resolve(free);
     return new Promise((resolve, reject) => {
@@ -85,7 +85,7 @@ export class Pool {
     for (const [place, { launchKey }] of this.#resting) if (!launchKeys.has(launchKey)) this.#end(place);
   }
 
-  #rest(place: Place, rest: Rest): void {
+  #rest(place: PoolSlot, rest: Rest): void {
     if (!this.#taken.has(place)) return;
     this.#resting.set(place, rest);
     if (this.#retained?.has(rest.launchKey) === false) this.#end(place);
@@ -93,7 +93,7 @@ export class Pool {
     this.#makeRoom();
   }
 
-  #free(place: Place): void {
+  #free(place: PoolSlot): void {
     if (!this.#taken.delete(place)) return;
     this.#resting.delete(place);
     this.#ending.delete(place);
@@ -101,7 +101,7 @@ export class Pool {
     if (this.#taken.size === 0) this.#stopSweep();
   }
 
-  #end(place: Place): void {
+  #end(place: PoolSlot): void {
     const { end } = this.#resting.get(place)!;
     this.#resting.delete(place);
     this.#ending.add(place);

@@ -9,11 +9,11 @@ import { isObject } from "../../core/json/is_object.ts";
 import { MAX_VALUE_ITEMS } from "../../core/limits.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
 import { handlerEntry } from "../sandbox/handler_entry.ts";
-import { type Bound, planSandbox, type Site } from "../sandbox/plan_sandbox.ts";
+import { type Bound, type LaunchContext, planSandbox } from "../sandbox/plan_sandbox.ts";
 import { describeDenial, findDenial } from "./explain_denial.ts";
 import { explainDenial, explainEnding, invalidJson, saidIn, tooManyValues } from "./explain_ending.ts";
 import { HandlerGroup, type Turn } from "./handler_group.ts";
-import { type Ending, HandlerProcess } from "./handler_process.ts";
+import { HandlerProcess, type ProcessOutcome } from "./handler_process.ts";
 import { launchKey, needsKey } from "./launch_key.ts";
 import { Pool, type PoolLimits } from "./pool.ts";
 
@@ -33,7 +33,7 @@ export interface HandlerDiagnostic {
   incomplete?: true;
 }
 
-export interface ProcessHandlersOptions extends Omit<Site, "manifest"> {
+export interface ProcessHandlersOptions extends Omit<LaunchContext, "manifest"> {
   poolLimits?: Partial<PoolLimits>;
   onDiagnostic?: (diagnostic: HandlerDiagnostic) => void;
 }
@@ -41,7 +41,7 @@ export interface ProcessHandlersOptions extends Omit<Site, "manifest"> {
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
 /** A tool's binding that has passed its checks. */
-export interface Admitted {
+export interface CheckedBinding {
   bound: Bound;
   layers: Layer[];
   launchKey: string;
@@ -53,7 +53,7 @@ export interface Admitted {
 export class ProcessHandlers implements Handlers {
   readonly pool: Pool;
   readonly #options: ProcessHandlersOptions;
-  readonly #admitted = new WeakMap<Binding, WeakMap<Tool, Admitted>>();
+  readonly #admitted = new WeakMap<Binding, WeakMap<Tool, CheckedBinding>>();
   readonly #groups = new Map<string, HandlerGroup>();
   #isClosed = false;
 
@@ -67,7 +67,7 @@ export class ProcessHandlers implements Handlers {
   }
 
   /** A refusal is not remembered, since a missing file may be there for the next call. Each start checks again. */
-  admitted({ tool, binding, manifest }: Pick<Bound, "tool" | "binding" | "manifest">): Admitted {
+  admitted({ tool, binding, manifest }: Pick<Bound, "tool" | "binding" | "manifest">): CheckedBinding {
     const known = this.#admitted.get(binding)?.get(tool);
     if (known) return known;
     const bound = this.#bind({ tool, binding, manifest });
@@ -87,7 +87,7 @@ export class ProcessHandlers implements Handlers {
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
-    let admitted: Admitted;
+    let admitted: CheckedBinding;
     try {
       admitted = this.admitted(call);
     } catch (thrown) {
@@ -125,7 +125,7 @@ export class ProcessHandlers implements Handlers {
     return isOwn ? caller.initiator ?? "" : undefined;
   }
 
-  #groupFor({ bound, launchKey, processKey }: Admitted): HandlerGroup {
+  #groupFor({ bound, launchKey, processKey }: CheckedBinding): HandlerGroup {
     const key = processKey + (bound.identity ?? "");
     const known = this.#groups.get(key);
     if (known) return known;
@@ -138,7 +138,7 @@ export class ProcessHandlers implements Handlers {
     return { ...this.#options, tool, binding, manifest };
   }
 
-  #nothing(ending: Ending): Reservation {
+  #nothing(ending: ProcessOutcome): Reservation {
     return { dispatch: (call) => Promise.resolve(this.#unsent(call, ending)), release(): void {} };
   }
 
@@ -155,12 +155,12 @@ export class ProcessHandlers implements Handlers {
     return this.#replyTo(call, ending);
   }
 
-  #unsent(call: Dispatch, ending: Ending): Reply {
+  #unsent(call: Dispatch, ending: ProcessOutcome): Reply {
     const bound = this.#bind(call);
     return this.#fail(call, "unsent", explainDenial(bound, ending) ?? explainEnding(bound, ending, false), ending);
   }
 
-  #replyTo(call: Dispatch, ending: Ending): Reply {
+  #replyTo(call: Dispatch, ending: ProcessOutcome): Reply {
     const bound = (): Bound => this.#bind(call);
     const denial = ending.fault && explainDenial(bound(), ending);
     if (denial) return this.#fail(call, "lost", denial, ending);
@@ -188,12 +188,12 @@ export class ProcessHandlers implements Handlers {
     return { kind: "answered", response };
   }
 
-  #fail(call: Dispatch, kind: "unsent" | "lost", error: ToubaError, ending: Ending): Reply {
+  #fail(call: Dispatch, kind: "unsent" | "lost", error: ToubaError, ending: ProcessOutcome): Reply {
     if (ending.kind !== "cancelled") this.#diagnose(call, error.code, ending);
     return { kind, error };
   }
 
-  #diagnose({ request, binding, manifest }: Dispatch, reason: string, ending: Ending): void {
+  #diagnose({ request, binding, manifest }: Dispatch, reason: string, ending: ProcessOutcome): void {
     const { onDiagnostic } = this.#options;
     if (!onDiagnostic) return;
     const { error_class, line, column, incomplete } = ending.fault ?? {};

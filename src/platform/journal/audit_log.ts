@@ -3,7 +3,7 @@ import { parseExact } from "../../core/json/long_integer.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
 import { type AuditEvent, auditEventsOf, type AuditKind } from "../../core/runtime/audit_events.ts";
 import type { TraceEvent } from "../../core/runtime/trace.ts";
-import { allOf, type Condition, contains } from "./run_rows.ts";
+import { allOf, contains, type SqlCondition } from "./run_rows.ts";
 import type { Statements } from "./statements.ts";
 
 /** The run that an event belongs to. A read that left no run in the journal has no `id`. */
@@ -80,7 +80,7 @@ export class AuditLog {
 
   /** Adds the events that new events of a run's trace come to. `args` are those of a read that left no run. */
   addTrace(run: AuditedRun, trace: TraceEvent[], args?: unknown): void {
-    const ofRun = (condition: Condition): LoggedEvent[] =>
+    const ofRun = (condition: SqlCondition): LoggedEvent[] =>
       run.id === undefined
         ? []
         : this.#select(allOf(["run = ? AND step IS NOT NULL", run.id], condition), "id DESC", -1);
@@ -160,12 +160,12 @@ export class AuditLog {
   }
 
   /** Arguments are business data, which pruning erases. The events stay as they are. */
-  eraseArguments([where, ...values]: Condition): void {
+  eraseArguments([where, ...values]: SqlCondition): void {
     this.database.run(`UPDATE audit SET arguments = NULL WHERE arguments IS NOT NULL AND ${where}`, ...values);
   }
 
   /** The events of a run that can still go on are kept, since its next ones follow from them. */
-  delete([where, ...values]: Condition): void {
+  delete([where, ...values]: SqlCondition): void {
     const goesOn = "SELECT 1 FROM runs WHERE runs.run_id = audit.run_id AND phase != 'done'";
     this.database.run(`DELETE FROM audit WHERE ${where} AND NOT EXISTS (${goesOn})`, ...values);
   }
@@ -173,7 +173,7 @@ export class AuditLog {
   get lastId(): number {
     return this.database.get<{ id: number | null }>("SELECT max(id) AS id FROM audit")!.id ?? 0;
   }
-  #select([where, ...values]: Condition, order: string, limit: number, withValues = false): LoggedEvent[] {
+  #select([where, ...values]: SqlCondition, order: string, limit: number, withValues = false): LoggedEvent[] {
     const sql = `SELECT id, time, kind, run_id, step, caller, tool, verdict, detail${withValues ? ", arguments" : ""}
       FROM audit WHERE ${where} ORDER BY ${order} LIMIT ?`;
     return this.database.all<Row & { arguments?: string | null }>(sql, ...values, limit).map((row) => {
@@ -187,7 +187,7 @@ export class AuditLog {
   }
 }
 
-function matching(filter: Partial<EventFilter>): Condition {
+function matching(filter: Partial<EventFilter>): SqlCondition {
   const { service, initiator, since, until, tool, onlyRefused, verdict, code, containing, after, before } = filter;
   const glob = tool?.replace(/[[?]/g, "[$&]");
   const isNamed = "tool GLOB ? OR tool GLOB ? OR tool GLOB ? OR substr(tool, instr(tool, '/') + 1) GLOB ?";

@@ -3,7 +3,7 @@
 import type { Ref } from "../../core/air/model.ts";
 import type { Question } from "../../core/runtime/questions.ts";
 import type { Database } from "./database.ts";
-import { allOf, type Condition, inScope, type RunScope } from "./run_rows.ts";
+import { allOf, inScope, type RunScope, type SqlCondition } from "./run_rows.ts";
 
 export interface OpenQuestion {
   /** Grows with each question, and stays the same while it is open. */
@@ -63,7 +63,7 @@ export function setOpenQuestions(database: Database, run: number, questions: Que
   }
 }
 
-function matching({ kinds, roles, initiator, scope, run, id }: QuestionFilter): Condition {
+function matching({ kinds, roles, initiator, scope, run, id }: QuestionFilter): SqlCondition {
   const lacksNone = "NOT EXISTS (SELECT 1 FROM json_each(roles) WHERE value NOT IN (SELECT value FROM json_each(?)))";
   return allOf(
     ["expires_at IS NULL OR expires_at > ?", new Date().toISOString()],

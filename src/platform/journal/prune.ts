@@ -1,6 +1,6 @@
 import { hasEnded } from "../../core/runtime/phase.ts";
 import { effectsOf } from "./effects.ts";
-import { allOf, type Condition, type RunSummary } from "./run_rows.ts";
+import { allOf, type RunSummary, type SqlCondition } from "./run_rows.ts";
 import type { RunStore } from "./run_store.ts";
 
 /** Every table that holds rows of a run, under the column `run`. */
@@ -35,7 +35,7 @@ export async function prune(store: RunStore, { before, unfinished, only, onProgr
   const [where, ...values] = allOf(
     [isOld, before.toISOString()],
     ...only
-      ? MANIFEST_KEYS.map((key): Condition => [
+      ? MANIFEST_KEYS.map((key): SqlCondition => [
         `json_valid(setup) AND coalesce(setup ->> '${key}', '') = ?`,
         String(only.setup[key] ?? ""),
       ])
@@ -79,7 +79,7 @@ export async function pruneEvents(store: RunStore, pruning: Omit<Pruning, "unfin
 async function overEvents(
   { database, audit }: RunStore,
   { before, only, onProgress }: Omit<Pruning, "unfinished">,
-  change: (events: Condition) => void,
+  change: (events: SqlCondition) => void,
 ): Promise<void> {
   const [first, end] = audit.idsUntil(before.toISOString());
   for (let from = first; from < end; from += EVENTS_A_TURN) {

@@ -53,19 +53,19 @@ export interface RunScope {
 }
 
 /** A condition in SQL, with the values of its parameters. */
-export type Condition = [sql: string, ...values: (string | number)[]];
+export type SqlCondition = [sql: string, ...values: (string | number)[]];
 
-export function inScope({ service, excluded = [] }: RunScope): Condition {
+export function inScope({ service, excluded = [] }: RunScope): SqlCondition {
   return ["service = ? AND entry_ref NOT IN (SELECT value FROM json_each(?))", service, JSON.stringify(excluded)];
 }
 
 /** A column that has this text in it, in any case of the letters A to Z. */
-export function contains(column: string, text: string | undefined): Condition | undefined {
+export function contains(column: string, text: string | undefined): SqlCondition | undefined {
   return text === undefined ? undefined : [`instr(lower(${column}), lower(?))`, text];
 }
 
 /** All the conditions that are given. */
-export function allOf(...conditions: (Condition | undefined | false)[]): Condition {
+export function allOf(...conditions: (SqlCondition | undefined | false)[]): SqlCondition {
   const given = conditions.filter((condition) => Array.isArray(condition));
   return [given.map(([sql]) => `(${sql})`).join(" AND ") || "1", ...given.flatMap(([, ...values]) => values)];
 }

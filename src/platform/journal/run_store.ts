@@ -17,12 +17,12 @@ import { RememberedAnswers } from "./remembered_answers.ts";
 import { Requests } from "./requests.ts";
 import {
   allOf,
-  type Condition,
   contains,
   inScope,
   type NewRun,
   type RunScope,
   type RunSummary,
+  type SqlCondition,
   type StoredRun,
 } from "./run_rows.ts";
 import { Ticker } from "./ticker.ts";
@@ -306,7 +306,7 @@ export class RunStore {
   }
 
   /** The column says `running` of a run whose owner has died too. The last term lets SQLite use its partial index. */
-  #inPhase(phase: Phase): Condition {
+  #inPhase(phase: Phase): SqlCondition {
     if (phase === "done") return ["phase = 'done'"];
     if (phase !== "running" && phase !== "resumable") return ["phase = ? AND phase != 'done'", phase];
     const sql = "SELECT DISTINCT owner FROM runs WHERE phase = 'running' AND phase != 'done'";
@@ -363,7 +363,7 @@ export class RunStore {
 }
 
 /** A run with an input, at any depth, whose `text` meets the condition. A damaged run has none. */
-function anyInput([condition, ...values]: Condition): Condition {
+function anyInput([condition, ...values]: SqlCondition): SqlCondition {
   const inputs = `SELECT iif(type IN ('true', 'false'), type, CAST(atom AS TEXT)) AS text
     FROM json_tree(iif(json_valid(spec), spec, NULL), '$.inputs')`;
   return [`EXISTS (SELECT 1 FROM (${inputs}) WHERE ${condition})`, ...values];

@@ -1,5 +1,5 @@
 import type { Usage } from "../../core/authority/rules/rate_limit.ts";
-import type { Claim, ToolUsage } from "../../core/runtime/ports/tool_usage.ts";
+import type { ToolUsage, UsageClaim } from "../../core/runtime/ports/tool_usage.ts";
 import type { Database } from "./database.ts";
 
 /** Calls are kept this long at least, so that a limit whose period is made longer still counts them. */
@@ -9,7 +9,7 @@ export class SqliteToolUsage implements ToolUsage {
   constructor(private readonly database: Database) {}
 
   /** The call's own verdict is synced to disk after this, and takes it along. */
-  claim<Decision extends { kind: string }>(claim: Claim, decide: (used?: Usage) => Decision): Promise<Decision> {
+  claim<Decision extends { kind: string }>(claim: UsageClaim, decide: (used?: Usage) => Decision): Promise<Decision> {
     const { database } = this;
     const { tool_ref, call_id, at, periodMs } = claim;
     return database.transaction("process", () => {
@@ -25,7 +25,7 @@ export class SqliteToolUsage implements ToolUsage {
     });
   }
 
-  #used({ tool_ref, at, periodMs, amounts }: Claim): Usage {
+  #used({ tool_ref, at, periodMs, amounts }: UsageClaim): Usage {
     const inPeriod = <Row>(select: string): Row[] =>
       this.database.all<Row>(`SELECT ${select}`, tool_ref, at - periodMs);
     const where = "WHERE tool_ref = ? AND at > ?";

@@ -1,6 +1,6 @@
 /** The queries by which a server finds the runs that no request will move. */
 
-import { allOf, type Condition, inScope, type RunScope, type RunSummary } from "./run_rows.ts";
+import { allOf, inScope, type RunScope, type RunSummary, type SqlCondition } from "./run_rows.ts";
 import type { Statements } from "./statements.ts";
 
 /** A run that is running, or waits. */
@@ -28,7 +28,7 @@ export function allUnfinished(database: Statements, scope: RunScope): Unfinished
 
 /** The ids of the waiting runs whose time has come, soonest first, but for those that are stuck or served. */
 export function dueRuns(database: Statements, scope: RunScope | undefined, limit: number): string[] {
-  const isDue: Condition = ["wake_at <= ? AND stuck IS NULL AND served_by IS NULL", Date.now()];
+  const isDue: SqlCondition = ["wake_at <= ? AND stuck IS NULL AND served_by IS NULL", Date.now()];
   const [where, ...values] = allOf(isDue, scope ? inScope(scope) : ["service IS NULL"]);
   const sql = `SELECT run_id FROM runs WHERE ${where} ORDER BY wake_at LIMIT ?`;
   return database.all<{ run_id: string }>(sql, ...values, limit).map(({ run_id }) => run_id);
@@ -49,7 +49,7 @@ export function clearStuck(database: Statements, scope: RunScope): void {
 }
 
 /** Oldest first. */
-function unfinished(database: Statements, [where, ...values]: Condition): UnfinishedRun[] {
+function unfinished(database: Statements, [where, ...values]: SqlCondition): UnfinishedRun[] {
   const sql = `SELECT run_id, entry_ref, air_digest, is_approved, is_cancelled FROM runs
     WHERE phase != 'done' AND ${where} ORDER BY id`;
   return database.all(sql, ...values);

@@ -8,7 +8,7 @@ import { type Imports, SCRIPT, scriptImports } from "./script_imports.ts";
 
 const SHELL_SCRIPT = /\.(ba|z)?sh$/;
 
-export interface Graph {
+export interface ImportGraph {
   /** Absolute paths, the roots first. A file that does not exist is left out. */
   files: string[];
   usesSdk: boolean;
@@ -21,10 +21,10 @@ export interface Graph {
  * literal `import()`, linked packages, and Python's `import` statements. Installed packages are not part of it, and a
  * file in another language is its own whole graph.
  */
-export async function walkImports(roots: string[], pythonRoot?: string): Promise<Graph> {
+export async function walkImports(roots: string[], pythonRoot?: string): Promise<ImportGraph> {
   await init();
   const files = new Set(roots.filter(isFile));
-  const graph: Graph = { files: [], usesSdk: false, unfollowed: [] };
+  const graph: ImportGraph = { files: [], usesSdk: false, unfollowed: [] };
   for (const file of files) {
     // Some runtimes resolve a linked file's imports beside the link, and others beside its target.
     files.add(realPath(file));

@@ -14,7 +14,7 @@ import { describeDenial, findDenial } from "../handlers/explain_denial.ts";
 import type { Connection } from "./connection.ts";
 import { explainError, type NoResult } from "./explain_error.ts";
 import { type Json, META, objectOf } from "./protocol.ts";
-import type { Answer } from "./server_channel.ts";
+import type { ServerAnswer } from "./server_channel.ts";
 
 /** The request that a call to a tool stands for. */
 function requestOf({ program, tool, binding, args }: Dispatch): { method: string; params: Json } {
@@ -32,7 +32,7 @@ export async function callServer(
   connection: Connection,
   call: Dispatch,
   secrets: Secrets,
-): Promise<{ answer: Answer; reply: Reply }> {
+): Promise<{ answer: ServerAnswer; reply: Reply }> {
   const { binding, request: { effect }, meta, client, signal } = call;
   const { server } = mcpHandlerOf(binding)!;
   const { method, params } = requestOf(call);
@@ -91,7 +91,7 @@ function pendingMeta({ _meta }: Json, refusals: NetworkRefusal[]): Json | undefi
 }
 
 /** A result as the server gave it, less what belongs to the revision that it speaks. */
-function passedResult({ result, text }: Answer & { kind: "result" }): Json {
+function passedResult({ result, text }: ServerAnswer & { kind: "result" }): Json {
   const exact = text !== undefined && mayHoldLongInteger(text) ? objectOf(objectOf(parseExact(text)).result) : result;
   if (!("resultType" in exact)) return exact;
   const { resultType: _type, _meta, ...rest } = exact;

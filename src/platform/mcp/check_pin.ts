@@ -3,7 +3,7 @@ import { canonicalListing, type Listed } from "../../core/authority/servers/pins
 import { FEATURE_TOOLS, mcpHandlerOf } from "../../core/authority/servers/server_refs.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
-import type { Catalogue, ListName } from "./connection.ts";
+import type { ListedByName, ListName } from "./connection.ts";
 import { serverLabel } from "./explain_error.ts";
 import { objectOf } from "./protocol.ts";
 import { matchesDigest } from "./tool_digest.ts";
@@ -19,7 +19,7 @@ export function listOf({ binding }: Dispatch): ListName {
 /** Why a call may not be sent, if its tool or its prompt is no longer the one that was reviewed. */
 export function checkPin(
   manifest: PinnedManifest,
-  catalogue: Catalogue,
+  catalogue: ListedByName,
   { binding, args }: Dispatch,
 ): ToubaError | undefined {
   const handler = mcpHandlerOf(binding)!;

@@ -21,21 +21,21 @@ import {
   STATELESS_REVISION,
 } from "./protocol.ts";
 import { reportFailedStart } from "./report_failed_start.ts";
-import { type Answer, type RequestOptions, ServerChannel } from "./server_channel.ts";
+import { type RequestOptions, type ServerAnswer, ServerChannel } from "./server_channel.ts";
 import { ServerProcess } from "./server_process.ts";
 import { type BoundServer, MIN_MESSAGE_BYTES, type Transport } from "./transport.ts";
 
 export type ListName = "tools" | "prompts";
-export type Catalogue = Map<string, Listed>;
+export type ListedByName = Map<string, Listed>;
 
 interface Listing {
-  catalogue: Catalogue;
+  catalogue: ListedByName;
   /** Under the stateless revision a list holds for its `ttlMs`, and under the others until a change is announced. */
   staleAt: number;
 }
 
 /** What a server says of itself. */
-export interface Greeting {
+export interface ServerGreeting {
   info: Json | undefined;
   capabilities: Json;
   instructions: string | undefined;
@@ -64,7 +64,7 @@ const CLIENT_INFO = { name: "touba", version: VERSION };
 export class Connection {
   readonly channel: ServerChannel;
   /** Rejects with a `ToubaError`. */
-  readonly greeting: Promise<Greeting>;
+  readonly greeting: Promise<ServerGreeting>;
   /** Set once the server has been started. */
   transport: Transport | undefined;
   /** Set once a call has been through it. */
@@ -77,7 +77,7 @@ export class Connection {
   readonly #subscriptions = new Map<unknown, AbortController>();
   #isStateless = false;
   /** Under the stateless revision, the list that the latest call was checked against. */
-  #lastTools: Catalogue | undefined;
+  #lastTools: ListedByName | undefined;
   #logLevel: unknown;
 
   constructor(
@@ -112,12 +112,12 @@ export class Connection {
   }
 
   /** A list as it stands, if that is known without asking. */
-  listed(name: ListName): Catalogue | undefined {
+  listed(name: ListName): ListedByName | undefined {
     const listed = this.#catalogues.get(name)?.listed;
     return listed && performance.now() < listed.staleAt ? listed.catalogue : undefined;
   }
   /** The server's tools or prompts as they stand, by name. Rejects with a `ToubaError`. */
-  async list(name: ListName): Promise<Catalogue> {
+  async list(name: ListName): Promise<ListedByName> {
     const { capabilities } = await this.greeting;
     if (!capabilities[name]) return new Map();
     if (this.#catalogues.get(name)?.listed && !this.listed(name)) this.#catalogues.delete(name);
@@ -134,7 +134,7 @@ export class Connection {
   }
 
   /** A request as the handshake revisions write it, whatever the server speaks. */
-  request(method: string, params: Json, options: RequestOptions): Promise<Answer> {
+  request(method: string, params: Json, options: RequestOptions): Promise<ServerAnswer> {
     return this.#isStateless
       ? this.#requestStateless(method, params, options)
       : this.channel.request(method, params, options);
@@ -165,7 +165,7 @@ export class Connection {
     this.channel.onEnd({ kind: "cancelled" });
   }
 
-  async #connect(): Promise<Greeting> {
+  async #connect(): Promise<ServerGreeting> {
     const transport = this.transport = await this.#opening;
     const options = { timeoutMs: this.#startTimeoutMs };
     const hello = {
@@ -199,7 +199,7 @@ export class Connection {
   }
 
   async #readList(name: ListName): Promise<Listing> {
-    const catalogue: Catalogue = new Map();
+    const catalogue: ListedByName = new Map();
     const listing = { catalogue, staleAt: Infinity };
     const cursors = new Set<string>();
     const deadline = performance.now() + this.#startTimeoutMs;
@@ -250,7 +250,7 @@ export class Connection {
     return new ToubaError("McpProtocolError", message, { help });
   }
 
-  async #requestStateless(method: string, params: Json, options: RequestOptions): Promise<Answer> {
+  async #requestStateless(method: string, params: Json, options: RequestOptions): Promise<ServerAnswer> {
     if (method === "resources/subscribe" || method === "resources/unsubscribe") {
       this.#listen(params.uri, method === "resources/subscribe" ? { resourceSubscriptions: [params.uri] } : undefined);
       return { kind: "result", result: {} };

@@ -6,11 +6,11 @@ import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../core/errors/touba_error.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import type { Dispatch, Handlers, Reply, Reservation } from "../../core/runtime/ports/handlers.ts";
-import type { Place } from "../handlers/pool.ts";
-import type { Admitted, ProcessHandlers } from "../handlers/process_handlers.ts";
+import type { PoolSlot } from "../handlers/pool.ts";
+import type { CheckedBinding, ProcessHandlers } from "../handlers/process_handlers.ts";
 import { callServer } from "./call_server.ts";
 import { checkPin, listOf } from "./check_pin.ts";
-import { type Catalogue, Connection } from "./connection.ts";
+import { Connection, type ListedByName } from "./connection.ts";
 import { explainError } from "./explain_error.ts";
 import { carriedExtensions } from "./extensions.ts";
 import { type Json, objectOf } from "./protocol.ts";
@@ -25,7 +25,7 @@ export interface McpHandlersOptions {
 
 interface Server {
   key: string;
-  place: Place;
+  place: PoolSlot;
   idleMs: number;
   connection: Connection;
   name: string | undefined;
@@ -60,7 +60,7 @@ export class McpHandlers implements Handlers {
   }
 
   /** `room` is a place that the call has waited for. */
-  #reserve(call: Dispatch, room?: Place): Reservation | Promise<Reservation> {
+  #reserve(call: Dispatch, room?: PoolSlot): Reservation | Promise<Reservation> {
     if (this.#closing.signal.aborted || call.signal.aborted) {
       room?.free();
       return unsent(explainError({ kind: "cancelled" }, call.binding, "start"));
@@ -112,7 +112,7 @@ export class McpHandlers implements Handlers {
    * The server that takes a call, or nothing if the pool has no room for it. A process keeps what it started with: its
    * secrets, and what it was told that its client can do.
    */
-  #serverFor({ bound, launchKey, processKey }: Admitted, call: Dispatch, room?: Place): Server | undefined {
+  #serverFor({ bound, launchKey, processKey }: CheckedBinding, call: Dispatch, room?: PoolSlot): Server | undefined {
     const { binding, secrets, caller, client } = call;
     const identity = caller.initiator ?? "";
     const capabilities = forwardedCapabilities(serverIn(call)?.forward, client?.capabilities);
@@ -140,11 +140,11 @@ export class McpHandlers implements Handlers {
     return server;
   }
 
-  #reservation(server: Server, listed: Catalogue): Reservation {
+  #reservation(server: Server, listed: ListedByName): Reservation {
     return { dispatch: (call) => this.#send(server, listed, call), release: () => this.#release(server) };
   }
 
-  async #send(server: Server, listed: Catalogue, call: Dispatch): Promise<Reply> {
+  async #send(server: Server, listed: ListedByName, call: Dispatch): Promise<Reply> {
     const { connection } = server;
     try {
       const { ending } = connection.channel;

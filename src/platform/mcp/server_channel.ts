@@ -17,7 +17,7 @@ import {
 import type { Transport, TransportEvents } from "./transport.ts";
 
 /** `text` is the whole message as it was written, where that is known. */
-export type Answer = { kind: "result"; result: Json; text?: string } | NoResult;
+export type ServerAnswer = { kind: "result"; result: Json; text?: string } | NoResult;
 
 export interface RequestOptions {
   /** It does not run while the server waits for its client. */
@@ -31,7 +31,7 @@ export interface RequestOptions {
 interface Pending extends RequestOptions {
   wantsProgress: boolean;
   deadline: Deadline | undefined;
-  settle(answer: Answer): void;
+  settle(answer: ServerAnswer): void;
   giveUp(cause: NoResult): void;
 }
 
@@ -60,7 +60,7 @@ export class ServerChannel implements TransportEvents {
   }
 
   /** Never rejects. Progress is asked for when `params` has a token, which is replaced by one of this channel's. */
-  request(method: string, params: Json, options: RequestOptions): Promise<Answer> {
+  request(method: string, params: Json, options: RequestOptions): Promise<ServerAnswer> {
     const { signal, headers } = options;
     if (this.ending || signal?.aborted) return Promise.resolve(this.ending ?? { kind: "cancelled" });
     const id = ++this.#lastId;

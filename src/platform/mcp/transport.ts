@@ -2,13 +2,13 @@ import type { NetworkRefusal } from "../../core/authority/grants/network_refusal
 import type { Installed } from "../../core/authority/servers/pins.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
-import type { Bound, Site } from "../sandbox/plan_sandbox.ts";
+import type { Bound, LaunchContext } from "../sandbox/plan_sandbox.ts";
 import type { ProfileSecrets } from "../secrets/open_secrets.ts";
 import type { NoResult } from "./explain_error.ts";
 import type { Message, RequestId } from "./protocol.ts";
 
 /** A site whose leak scan can be told of a login's tokens. */
-export interface ServerSite extends Site {
+export interface ServerSite extends LaunchContext {
   secrets: Secrets & Pick<ProfileSecrets, "watch" | "keysPage">;
 }
 

@@ -30,7 +30,7 @@ export interface Built {
   sources: string[];
 }
 
-export interface Compiled extends Built {
+export interface CompiledProject extends Built {
   air: Air;
   airText: string;
   /** When the sources began to be read. */
@@ -69,7 +69,7 @@ export async function freshBuild(paths: BuildPaths): Promise<Built | undefined> 
 }
 
 /** The text of the AIR and of its stamp, by path. */
-export async function builtFiles(paths: BuildPaths, compiled: Compiled): Promise<Map<string, string>> {
+export async function builtFiles(paths: BuildPaths, compiled: CompiledProject): Promise<Map<string, string>> {
   const sources = compiled.sources.map(async (path) => {
     const digest = await fileDigest(path) ?? null;
     // A source saved during the compilation may not be the one in the AIR, so the next run compiles again.

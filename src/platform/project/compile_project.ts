@@ -4,11 +4,11 @@ import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { selectEntry } from "../../core/runtime/entry.ts";
-import type { Compiled } from "./build.ts";
+import type { CompiledProject } from "./build.ts";
 import { compileFile } from "./compile_file.ts";
 import { type Project, STARTER_ENTRY } from "./project_file.ts";
 
-export function compileProject(project: Project): Compiled & { warnings: Diagnostic[] } {
+export function compileProject(project: Project): CompiledProject & { warnings: Diagnostic[] } {
   const startedAt = new Date();
   const { air, warnings, files } = compileFile(project.source);
   const entry = entryOf(project, new Program(air));

@@ -7,12 +7,12 @@ export type RequestChange = Partial<DecisionRequest> & Pick<DecisionRequest, "ob
 export type Loaded = Pick<DecisionProvider, "recovery" | "plainJson"> | { failure: string };
 
 /** `json` is absent if the decision cannot be written as JSON. */
-export type Reply = { json?: string } | { thrown: { name: string; message: string } };
+export type ProviderReply = { json?: string } | { thrown: { name: string; message: string } };
 
 export type ProviderMethods = {
   /** `path` is what a message calls the module. */
   load(url: string, path: string): Promise<Loaded>;
-  decide(conversation: number, change: RequestChange, secrets: Record<string, string>): Promise<Reply>;
+  decide(conversation: number, change: RequestChange, secrets: Record<string, string>): Promise<ProviderReply>;
   /** Aborts the signal of the conversation's decision, if one is under way, and forgets the conversation. */
   end(conversation: number): Promise<void>;
 };

@@ -15,7 +15,7 @@ import { isFile, lineage } from "../files/paths.ts";
 import { ProcessLog } from "../handlers/handler_logs.ts";
 import { OutputReader } from "../handlers/output_reader.ts";
 import { ownCommand } from "../sandbox/own_files.ts";
-import { type Command, ProcessGroup } from "../sandbox/process_group.ts";
+import { type ProcessCommand, ProcessGroup } from "../sandbox/process_group.ts";
 import type { ProviderMethods, RequestChange } from "./protocol.ts";
 
 /** A process that takes longer to notice an aborted decision, or the end of its input, is taken to have hung. */
@@ -132,7 +132,7 @@ export class ProviderProcess {
 }
 
 /** Touba starts itself, so a provider has the same SDK, packages, permissions and variables in every build. */
-function providerCommand(cwd: string, marker: string): Command {
+function providerCommand(cwd: string, marker: string): ProcessCommand {
   const [command, ...args] = [...ownCommand(configOfMainModule()), "provider", "serve"];
   const env = { ...Deno.env.toObject(), [MARKER_VARIABLE]: marker, [PARENT_VARIABLE]: String(Deno.pid) };
   return { command, args, cwd, env };

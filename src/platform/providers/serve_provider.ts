@@ -11,7 +11,7 @@ import { MAX_DOCUMENT_BYTES } from "../../core/limits.ts";
 import { converseWith } from "../../core/runtime/agents/converse_with.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import type { Conversation } from "../../core/runtime/ports/provider.ts";
-import type { Loaded, ProviderMethods, Reply, RequestChange } from "./protocol.ts";
+import type { Loaded, ProviderMethods, ProviderReply, RequestChange } from "./protocol.ts";
 
 /** The main function of a provider's process. It answers Touba until its stdin ends. */
 export async function serveProvider(): Promise<void> {
@@ -56,7 +56,7 @@ class ServedProvider {
     return { recovery: this.#provider.recovery === true, plainJson: Boolean(this.#provider.plainJson) };
   }
 
-  async decide(id: number, change: RequestChange, secrets: Record<string, string>): Promise<Reply> {
+  async decide(id: number, change: RequestChange, secrets: Record<string, string>): Promise<ProviderReply> {
     const earlier = this.#open.get(id);
     const observations = (earlier?.request.observations ?? []).concat(change.observations);
     const open: OpenConversation = {

@@ -1,10 +1,10 @@
 /** The port between what a process may do and the means by which a system holds it to that. */
 
-import type { Command } from "./process_group.ts";
+import type { ProcessCommand } from "./process_group.ts";
 import type { Route } from "./route.ts";
 
 /** What a process and all that it starts may touch. Paths are absolute, and stand for all that is below them. */
-export interface Policy {
+export interface SandboxPolicy {
   /** A path that does not exist is skipped. */
   readable: string[];
   /** These exist, and can be read too. */
@@ -31,7 +31,7 @@ export interface Lack {
   help: string;
 }
 
-/** One way to hold a process to a `Policy`. `tests/sandbox/back_ends_test.ts` holds each to the same behaviour. */
+/** One way to enforce a `SandboxPolicy`. `tests/sandbox/back_ends_test.ts` checks that all of them behave alike. */
 export interface BackEnd {
   name: string;
   /** The kind of route that it can force a process's connections through. */
@@ -46,5 +46,5 @@ export interface BackEnd {
    * The command that runs `command` under `policy`, on whatever streams it is started with. Call it only after a probe
    * has passed. It throws for a policy that it cannot hold, and never weakens one.
    */
-  wrap(command: Command, policy: Policy): Command;
+  wrap(command: ProcessCommand, policy: SandboxPolicy): ProcessCommand;
 }

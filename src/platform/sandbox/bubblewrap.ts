@@ -2,10 +2,10 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import { findProgram } from "../files/find_program.ts";
 import { infoOf, isWithin, lineage, linksOn, realPath } from "../files/paths.ts";
 import { withoutAbstractSockets } from "./abstract_sockets.ts";
-import type { BackEnd, Lack, Policy, ScratchVariable } from "./back_end.ts";
+import type { BackEnd, Lack, SandboxPolicy, ScratchVariable } from "./back_end.ts";
 import { emptyFile, privateCacheFolder } from "./cache_folder.ts";
 import { OWN_DENO, SUPERVISOR_FOLDER } from "./own_files.ts";
-import type { Command } from "./process_group.ts";
+import type { ProcessCommand } from "./process_group.ts";
 import type { RelayRoute } from "./route.ts";
 import { RELAY_VARIABLE } from "./supervisor/relay/protocol.ts";
 
@@ -49,7 +49,7 @@ export class Bubblewrap implements BackEnd {
     return { detail: path };
   }
 
-  wrap({ command, args, cwd, env: given }: Command, policy: Policy): Command {
+  wrap({ command, args, cwd, env: given }: ProcessCommand, policy: SandboxPolicy): ProcessCommand {
     const { path, sizeFlags } = this.#installed!;
     const relay = typeof policy.network === "string" ? undefined : policy.network;
     if (relay?.kind === "proxy") throw new Error("bubblewrap cannot hold a process to a proxy");
@@ -86,7 +86,7 @@ interface Layout {
   replaced: RelayRoute["files"];
 }
 
-function mountFlags(policy: Policy, { cwd, scratch, sizeFlags, replaced }: Layout): string[] {
+function mountFlags(policy: SandboxPolicy, { cwd, scratch, sizeFlags, replaced }: Layout): string[] {
   const { writable, readOnly, hidden, project } = policy;
   const readable = policy.readable.filter((path) => !Object.hasOwn(replaced, path));
   const [readMounts, writeMounts] = [outermost(readable), outermost(writable)];
@@ -127,7 +127,7 @@ function scratchFolders(named: string[]): string[] {
  * The relay has the machine's files, and a network that has only loopback. Its capabilities hold in that namespace
  * alone. They add addresses, bind low ports, read where the handler connects, and map its user.
  */
-function relayCommand(bwrap: string, { job }: RelayRoute): Command {
+function relayCommand(bwrap: string, { job }: RelayRoute): ProcessCommand {
   const capabilities = ["NET_ADMIN", "NET_BIND_SERVICE", "SYS_PTRACE", "SETFCAP"];
   const args = [
     ...["--unshare-user", "--unshare-net", "--die-with-parent", "--uid", "0", "--gid", "0", "--dev-bind", "/", "/"],

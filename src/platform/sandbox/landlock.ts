@@ -1,8 +1,8 @@
 import { basename, dirname } from "node:path";
 import { infoOf, isFile, isWithin, realPath } from "../files/paths.ts";
-import type { BackEnd, Lack, Policy } from "./back_end.ts";
+import type { BackEnd, Lack, SandboxPolicy } from "./back_end.ts";
 import { helperCommand } from "./helper_command.ts";
-import type { Command } from "./process_group.ts";
+import type { ProcessCommand } from "./process_group.ts";
 import { ABI_WITH_SCOPES, END_SIGNAL, WARDEN_VARIABLE, type WardenJob } from "./supervisor/warden/job.ts";
 
 /** Landlock with seccomp, which need no program and no privilege. The machine's files are in view, and are refused. */
@@ -31,7 +31,7 @@ export class Landlock implements BackEnd {
     };
   }
 
-  wrap(command: Command, policy: Policy): Command {
+  wrap(command: ProcessCommand, policy: SandboxPolicy): ProcessCommand {
     const { network, scratch } = policy;
     if (typeof network !== "string" && network.kind !== "proxy") throw new Error("Landlock has no relay");
     const real = (paths: string[]): string[] => [...new Set(paths.map((path) => realPath(path)))];
@@ -62,7 +62,7 @@ export class Landlock implements BackEnd {
   }
 }
 
-const NOTHING: Policy = {
+const NOTHING: SandboxPolicy = {
   readable: [],
   writable: [],
   readOnly: [],

@@ -1,6 +1,6 @@
 import { helperCommand } from "./helper_command.ts";
 import { Pipes } from "./pipes.ts";
-import { INTERVAL_MS, type Limit, type Limits, type Order, type Report } from "./supervisor/watcher/protocol.ts";
+import { INTERVAL_MS, type Limit, type Limits, type Order, type WatcherReport } from "./supervisor/watcher/protocol.ts";
 
 /** How long a process that failed waits for the watcher's word on why. */
 const REPORT_TIMEOUT_MS = 1000;
@@ -38,7 +38,7 @@ export class LimitWatch {
     return this.#exceeded;
   }
 
-  take({ exceeded }: Report): void {
+  take({ exceeded }: WatcherReport): void {
     this.#exceeded ??= exceeded;
     this.#onReport();
   }
@@ -65,7 +65,7 @@ function startWatcher(): Pipes {
   pipes.drain("stdout", (chunk) => {
     const lines = (unread + new TextDecoder().decode(chunk)).split("\n");
     unread = lines.pop()!;
-    for (const report of lines.map((line): Report => JSON.parse(line))) watches.get(report.root)?.take(report);
+    for (const report of lines.map((line): WatcherReport => JSON.parse(line))) watches.get(report.root)?.take(report);
   }).finally(() => {
     watcher = undefined;
     pipes.close();

@@ -1,8 +1,8 @@
 import { DEFAULT_LIMITS, type Limit, limitIn, type Limits } from "../../core/authority/grants/resource_limits.ts";
-import { type Declared, refusal } from "./plan_sandbox.ts";
+import { type DeclaredBinding, refusal } from "./plan_sandbox.ts";
 
 /** Only Linux shows Touba a whole tree of processes, so elsewhere a limit that the binding sets is refused. */
-export function limitsOf(bound: Declared): Limits | undefined {
+export function limitsOf(bound: DeclaredBinding): Limits | undefined {
   const { sandbox } = bound.binding;
   if (Deno.build.os === "linux") {
     return { max_memory_mb: limitIn(sandbox, "max_memory_mb"), max_processes: limitIn(sandbox, "max_processes") };

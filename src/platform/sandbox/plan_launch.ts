@@ -6,7 +6,7 @@ import { fileError } from "../files/file_error.ts";
 import { fileUrl } from "../files/file_url.ts";
 import { findProgram } from "../files/find_program.ts";
 import { exists, isFile, lineage, realPath } from "../files/paths.ts";
-import type { BackEnd, Policy } from "./back_end.ts";
+import type { BackEnd, SandboxPolicy } from "./back_end.ts";
 import { batchArguments, isBatchFile } from "./batch_file.ts";
 import { privateCacheFolder } from "./cache_folder.ts";
 import { certificatePaths } from "./certificate_variables.ts";
@@ -17,7 +17,7 @@ import { homesFolder } from "./homes.ts";
 import { Masks } from "./masks.ts";
 import { SDK_FOLDER, SUPERVISOR_FOLDER, supervisorCommand } from "./own_files.ts";
 import { type Bound, planSandbox, refusal, sandboxOf, type SandboxPlan } from "./plan_sandbox.ts";
-import type { Command } from "./process_group.ts";
+import type { ProcessCommand } from "./process_group.ts";
 import { bytecodeFolders, withOwnBytecode } from "./python_bytecode.ts";
 import { gitIdentity } from "./repository.ts";
 import type { Route } from "./route.ts";
@@ -27,7 +27,7 @@ import { type HandlerJob, JOB_VARIABLE } from "./supervisor/job.ts";
 import { hasTerminal, inForeground, onOwnTerminal } from "./terminal.ts";
 
 /** A binding's process, in its sandbox. */
-export interface Launch extends Command {
+export interface Launch extends ProcessCommand {
   layers: Layer[];
   /** Close them when the process has ended. */
   masks?: Masks;
@@ -104,7 +104,12 @@ export function planLaunch(bound: Bound, options: LaunchOptions): Launch {
   }
 }
 
-function wrapClient(sandbox: BackEnd, launch: Command, given: Policy, { readable, folder }: ClientLaunch): Command {
+function wrapClient(
+  sandbox: BackEnd,
+  launch: ProcessCommand,
+  given: SandboxPolicy,
+  { readable, folder }: ClientLaunch,
+): ProcessCommand {
   const policy = { ...given, readable: [...given.readable, ...readable], writable: [...given.writable, folder] };
   if (!hasTerminal()) return { ...sandbox.wrap(launch, policy), streams: "inherited" };
   return onOwnTerminal(sandbox.wrap(inForeground(launch, folder), policy));
@@ -205,7 +210,7 @@ function pathPermission(paths: string[]): string[] | boolean {
   return permission([...new Set(paths.flatMap((path) => [path, realPath(path)]))]);
 }
 
-function policyOf(bound: Bound, plan: SandboxPlan, launch: Launch, masks: Masks, route?: Route): Policy {
+function policyOf(bound: Bound, plan: SandboxPlan, launch: Launch, masks: Masks, route?: Route): SandboxPolicy {
   const { scopes, entry, protections } = plan;
   const isSupervised = launch.layers.includes("permissions");
   const runtime = [

@@ -9,7 +9,7 @@ import {
   type Needs,
   OPT_OUT,
   type Permissions,
-  type Scope,
+  type SandboxScope,
   SCOPES,
   unenforcedScopes,
 } from "../../core/authority/grants/permissions.ts";
@@ -26,7 +26,7 @@ import { gitFoldersOf, linkedPackagesOf } from "./repository.ts";
 import { startError } from "./start_error.ts";
 
 /** The context that every handler of a run shares. */
-export interface Site {
+export interface LaunchContext {
   manifest: Manifest;
   protectedPaths: ProtectedPaths;
   /** Handles, and the variables that the secrets profile reads. `handler.env` may list none of them. */
@@ -48,7 +48,7 @@ export interface LockedFile {
 }
 
 /** One tool's binding, at its site. */
-export interface Bound extends Site {
+export interface Bound extends LaunchContext {
   tool: Tool;
   binding: Binding;
   /** Whose calls the process serves, where it serves one identity alone. */
@@ -56,7 +56,7 @@ export interface Bound extends Site {
 }
 
 /** A binding's effective permissions, with absolute paths and with its own code among the `code_paths`. */
-export type Scopes = Pick<Permissions, Scope>;
+export type Scopes = Pick<Permissions, SandboxScope>;
 
 export interface SandboxPlan {
   layers: Layer[];
@@ -71,12 +71,12 @@ const PATH_SCOPES = ["code_paths", "read_paths", "write_paths"] as const;
 const SHELL_SYNTAX = /^~([\\/]|$)|\*/;
 
 /** What of a binding's context is known without running it, as to `inspect`. */
-export type Declared = Pick<Bound, "manifest" | "binding" | "protectedPaths" | "reservedVariables"> & {
+export type DeclaredBinding = Pick<Bound, "manifest" | "binding" | "protectedPaths" | "reservedVariables"> & {
   tool: Needs & { ref: Ref };
 };
 
 /** Decides what a binding's handler may touch, and refuses a binding that no machine could hold to what it says. */
-export function checkSandbox(bound: Declared): SandboxPlan {
+export function checkSandbox(bound: DeclaredBinding): SandboxPlan {
   const { manifest, binding, protectedPaths } = bound;
   const layers = layersOf(binding);
   const entry = handlerEntry(manifest, binding);
@@ -89,7 +89,7 @@ export function checkSandbox(bound: Declared): SandboxPlan {
 }
 
 /** As `checkSandbox`, and also refuses a binding that cannot start on this machine. */
-export function planSandbox(bound: Declared): SandboxPlan {
+export function planSandbox(bound: DeclaredBinding): SandboxPlan {
   const { manifest, binding } = bound;
   const plan = checkSandbox(bound);
   const { layers, entry } = plan;
@@ -103,7 +103,7 @@ export function planSandbox(bound: Declared): SandboxPlan {
 }
 
 /** The back end that holds a binding's process, if it asks for the OS sandbox. Throws if this machine has none. */
-export function sandboxOf(bound: Declared): BackEnd | undefined {
+export function sandboxOf(bound: DeclaredBinding): BackEnd | undefined {
   if (!layersOf(bound.binding).includes("os")) return undefined;
   const found = findSandbox();
   if ("backEnd" in found) return found.backEnd;
@@ -116,7 +116,7 @@ export function sandboxOf(bound: Declared): BackEnd | undefined {
 
 /** An error about a field of the binding. `message` follows the tool's name. */
 export function refusal(
-  { manifest, tool, binding: { client } }: Declared,
+  { manifest, tool, binding: { client } }: DeclaredBinding,
   code: Code,
   message: string,
   help: string,
@@ -130,7 +130,7 @@ export function refusal(
   return new ToubaError(code, `the handler of ${nameOf(tool.ref)} ${message}`, { help, place });
 }
 
-function checkVariables(bound: Declared): void {
+function checkVariables(bound: DeclaredBinding): void {
   const { binding, reservedVariables } = bound;
   binding.handler.env.forEach((name, index) => {
     if (!reservedVariables.has(name) && !binding.secrets.includes(name)) return;
@@ -151,7 +151,7 @@ function checkVariables(bound: Declared): void {
   }
 }
 
-function checkDenoArguments(bound: Declared, entry: HandlerEntry | undefined): void {
+function checkDenoArguments(bound: DeclaredBinding, entry: HandlerEntry | undefined): void {
   const before = bound.binding.handler.args.slice(0, entry?.argIndex);
   if (entry && !before.some((arg) => arg.startsWith("-"))) return;
   const help = 'write only the file, as in "args": ["handlers/search.handler.ts"]; permissions come from the grants';
@@ -159,7 +159,7 @@ function checkDenoArguments(bound: Declared, entry: HandlerEntry | undefined): v
   throw refusal(bound, "InvalidToolBindingManifest", message, help, "handler", "args");
 }
 
-function checkLists(bound: Declared): void {
+function checkLists(bound: DeclaredBinding): void {
   const { sandbox } = bound.binding;
   const [list] = unenforcedScopes(bound.binding);
   if (list) {
@@ -179,7 +179,7 @@ function checkLists(bound: Declared): void {
   });
 }
 
-function checkBrokeredSecrets(bound: Declared): void {
+function checkBrokeredSecrets(bound: DeclaredBinding): void {
   const { brokered_secrets, secrets, sandbox: { network_hosts } } = bound.binding;
   for (const [handle, { hosts }] of brokered_secrets) {
     if (!secrets.includes(handle)) {
@@ -194,7 +194,7 @@ function checkBrokeredSecrets(bound: Declared): void {
   }
 }
 
-function scopesOf(bound: Declared, protections: Protections, entry: HandlerEntry | undefined): Scopes {
+function scopesOf(bound: DeclaredBinding, protections: Protections, entry: HandlerEntry | undefined): Scopes {
   const { manifest, binding } = bound;
   const { sandbox } = binding;
   const isMasked = layersOf(binding).includes("os");

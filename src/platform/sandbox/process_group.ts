@@ -5,7 +5,7 @@ import { LimitWatch } from "./limit_watch.ts";
 import { Pipes, type Take } from "./pipes.ts";
 
 /** A process to start. `env` is its whole environment. */
-export interface Command {
+export interface ProcessCommand {
   command: string;
   args: string[];
   cwd: string;
@@ -43,7 +43,7 @@ export class ProcessGroup {
   readonly #killSignal: Deno.Signal | undefined;
 
   /** Throws what the system says when the process cannot start. */
-  constructor({ command, args, cwd, env, windowsRawArguments, killSignal, wrappers, limits, streams }: Command) {
+  constructor({ command, args, cwd, env, windowsRawArguments, killSignal, wrappers, limits, streams }: ProcessCommand) {
     this.#wrappers = wrappers;
     this.#killSignal = killSignal;
     const stream = streams ? "inherit" : "piped";

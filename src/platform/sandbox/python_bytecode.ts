@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { privateCacheFolder } from "./cache_folder.ts";
 import { PYTHON } from "./handler_entry.ts";
 import type { LockedFile } from "./plan_sandbox.ts";
-import type { Command } from "./process_group.ts";
+import type { ProcessCommand } from "./process_group.ts";
 
 /** The folders for the OS sandbox to hide. Installed packages keep their bytecode, and so still start quickly. */
 export function bytecodeFolders(locked: LockedFile[]): string[] {
@@ -15,7 +15,7 @@ export function bytecodeFolders(locked: LockedFile[]): string[] {
 }
 
 /** With no sandbox, Python is told to keep its bytecode in Touba's cache, in a folder for these very sources. */
-export function withOwnBytecode<Given extends Command>(given: Given, locked: LockedFile[]): Given {
+export function withOwnBytecode<Given extends ProcessCommand>(given: Given, locked: LockedFile[]): Given {
   const digests = locked.filter(isPython).map(({ digest }) => digest);
   if (digests.length === 0) return given;
   // A sum of digests tells two sets of sources apart, and spares every run the time to load `node:crypto`.

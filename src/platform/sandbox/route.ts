@@ -1,4 +1,4 @@
-import type { Command } from "./process_group.ts";
+import type { ProcessCommand } from "./process_group.ts";
 import type { RelayJob } from "./supervisor/relay/protocol.ts";
 
 /** How a process finds Touba, when Touba carries its connections. */
@@ -23,5 +23,5 @@ export interface RelayRoute {
   /** Files that the process must see in place of the machine's, by the paths at which it looks for them. */
   files: Record<string, string>;
   /** Leaves the command with Touba, which the relay asks for it once its network is up. */
-  handOver(command: Command): void;
+  handOver(command: ProcessCommand): void;
 }

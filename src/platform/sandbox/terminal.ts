@@ -1,5 +1,5 @@
 import { helperCommand } from "./helper_command.ts";
-import type { Command } from "./process_group.ts";
+import type { ProcessCommand } from "./process_group.ts";
 import { TERMINAL_VARIABLE, type TerminalJob } from "./supervisor/terminal/job.ts";
 import { END_SIGNAL } from "./supervisor/warden/job.ts";
 
@@ -9,7 +9,7 @@ export function hasTerminal(): boolean {
 }
 
 /** Wrap a command in this before the sandbox. `cache` is a folder that may be written inside. */
-export function inForeground(inner: Command, cache: string): Command {
+export function inForeground(inner: ProcessCommand, cache: string): ProcessCommand {
   const { command, args } = helperCommand("terminal/inside.ts");
   const { DENO_DIR, DENO_NO_UPDATE_CHECK } = inner.env;
   return {
@@ -21,7 +21,9 @@ export function inForeground(inner: Command, cache: string): Command {
 }
 
 /** Wrap the sandbox's own command in this. */
-export function onOwnTerminal({ command, args, cwd, env, killSignal = "SIGKILL", wrappers = 1 }: Command): Command {
+export function onOwnTerminal(
+  { command, args, cwd, env, killSignal = "SIGKILL", wrappers = 1 }: ProcessCommand,
+): ProcessCommand {
   const job: TerminalJob = { command, args, cwd, env, killSignal };
   return {
     ...helperCommand("terminal/outside.ts", { [TERMINAL_VARIABLE]: JSON.stringify(job) }),

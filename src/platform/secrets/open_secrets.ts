@@ -9,7 +9,7 @@ import { WatchedFile } from "../files/watched_file.ts";
 import { type DotenvValues, readDotenv } from "./dotenv.ts";
 import { holderOf, ownEntryName, ownKeyMissing, STORE_KEY_VARIABLE, unseal } from "./own_keys.ts";
 import { type Profile, type ProfileEntry, readProfile } from "./profile.ts";
-import { type Found, noProfile, resolveHandle } from "./resolve_handle.ts";
+import { type HandleLookup, noProfile, resolveHandle } from "./resolve_handle.ts";
 import { SecretCommand } from "./secret_command.ts";
 import { readStore } from "./store.ts";
 
@@ -121,7 +121,7 @@ class LiveSecrets implements ProfileSecrets {
   }
 
   #viewOf(profile: Profile, readings: Map<Origin, unknown>): SecretsView {
-    const found = new Map<string, (identity?: string) => Found>();
+    const found = new Map<string, (identity?: string) => HandleLookup>();
     for (const { handle, entry, file, origin } of this.#lookups) {
       const values = file === undefined ? undefined : readings.get(origin) as DotenvValues | undefined;
       if (isPerIdentity(entry)) {
@@ -146,7 +146,7 @@ class LiveSecrets implements ProfileSecrets {
     };
   }
 
-  #run(handle: string): Found {
+  #run(handle: string): HandleLookup {
     const { entry, command } = this.#commands.get(handle)!;
     const value = command.value();
     if (typeof value !== "string") return { entry, ...value };

@@ -13,17 +13,17 @@ const CIPHER = "aes-256-gcm";
 const TAG_BYTES = 16;
 
 /** Whose a sealed value is, and under what name. Both are authenticated, so an entry that is copied opens for nobody. */
-export interface Holder {
+export interface KeyOwner {
   name: string;
   identity: string;
 }
 
 /** The store's name for an identity's own value. */
-export function ownEntryName({ name, identity }: Holder): string {
+export function ownEntryName({ name, identity }: KeyOwner): string {
   return `${name}_FOR_${nodeCrypto().createHash("sha256").update(identity).digest("hex").slice(0, 32).toUpperCase()}`;
 }
 
-export function seal({ name, identity }: Holder, value: string): string {
+export function seal({ name, identity }: KeyOwner, value: string): string {
   const iv = nodeCrypto().randomBytes(12);
   const cipher = nodeCrypto().createCipheriv(CIPHER, storeKey(), iv).setAAD(
     Buffer.from(JSON.stringify([name, identity])),
@@ -32,7 +32,7 @@ export function seal({ name, identity }: Holder, value: string): string {
   return JSON.stringify({ sealed_version: SEALED_VERSION, name, identity, iv: iv.toString("base64"), data });
 }
 
-export function unseal({ name, identity }: Holder, sealed: string): string {
+export function unseal({ name, identity }: KeyOwner, sealed: string): string {
   const key = storeKey();
   try {
     const { iv, data } = JSON.parse(sealed);
@@ -48,7 +48,7 @@ export function unseal({ name, identity }: Holder, sealed: string): string {
 }
 
 /** Whose an entry of a store is, if it is sealed. */
-export function holderOf(stored: string): Holder | undefined {
+export function holderOf(stored: string): KeyOwner | undefined {
   const entry = stored.includes(SEALED_VERSION) ? parseJson(stored) : undefined;
   return isObject(entry) ? { name: String(entry.name), identity: String(entry.identity) } : undefined;
 }

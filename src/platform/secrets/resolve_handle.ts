@@ -6,7 +6,7 @@ import type { Profile, ProfileEntry } from "./profile.ts";
 import { setCommand } from "./store.ts";
 
 /** What a handle's source held when it was last looked at. */
-export interface Found {
+export interface HandleLookup {
   entry: ProfileEntry;
   /** The store or dotenv file, as messages name it. */
   file?: string;
@@ -17,7 +17,7 @@ export interface Found {
 }
 
 /** The value of `handle` if it may be used at the instant `now`, or else the reason why not. Only then is it looked up. */
-export function resolveHandle(profile: Profile, handle: string, lookUp: () => Found, now: number): string {
+export function resolveHandle(profile: Profile, handle: string, lookUp: () => HandleLookup, now: number): string {
   const entry = profile.value.secrets.get(handle);
   const at = (...keys: string[]): Place => profile.placeOf(["secrets", handle, ...keys]);
   if (entry === undefined) {
@@ -50,7 +50,7 @@ export function noProfile(handle: string): never {
   throw refusal("SecretNotResolved", handle, "no_profile", "has no value: the run has no secrets profile", help);
 }
 
-function usableValue(handle: string, found: Found, place: () => Place | undefined): string {
+function usableValue(handle: string, found: HandleLookup, place: () => Place | undefined): string {
   if (found.value && !found.value.includes("\0")) return found.value;
   const [reason, cause] = whyUnresolved(found);
   const error = refusal(
@@ -65,7 +65,7 @@ function usableValue(handle: string, found: Found, place: () => Place | undefine
   throw error;
 }
 
-function whyUnresolved({ entry, file, isFileMissing, failure, value }: Found): [reason: string, cause: string] {
+function whyUnresolved({ entry, file, isFileMissing, failure, value }: HandleLookup): [reason: string, cause: string] {
   if (failure) return ["command_failed", failure];
   const source = file ?? (entry.source === "command" ? "the output of its command" : "the environment");
   if (isFileMissing) return ["file_missing", `${source} does not exist`];
@@ -74,7 +74,7 @@ function whyUnresolved({ entry, file, isFileMissing, failure, value }: Found): [
   return ["invalid_value", `it holds a NUL character in ${source}, which no environment can carry`];
 }
 
-function howToSupply(handle: string, { entry, file }: Found): string {
+function howToSupply(handle: string, { entry, file }: HandleLookup): string {
   if (entry.source === "command") return "run the command by hand, in the profile's folder, to see what it says";
   // A `name` unlike the handle may be the value itself, pasted in the wrong field, so it is not repeated.
   const name = entry.name === handle ? handle : "NAME";

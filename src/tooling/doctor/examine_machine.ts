@@ -2,7 +2,7 @@ import type { Layer } from "../../core/authority/grants/permissions.ts";
 import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { findProgram } from "../../platform/files/find_program.ts";
 import { findSandbox } from "../../platform/sandbox/find_sandbox.ts";
-import { type Attempt, ATTEMPTS, tryLayer } from "./try_layer.ts";
+import { ATTEMPTS, type EscapeAttempt, tryLayer } from "./try_layer.ts";
 import { tryHostList } from "./try_host_list.ts";
 
 /** One thing that handlers may need of this machine. */
@@ -19,7 +19,7 @@ const TIMEOUT_MS = 20_000;
 
 /** Tries each runtime and each layer of the sandbox for real. */
 export async function examineMachine(): Promise<Finding[]> {
-  const unconfined = tryLayer().catch((): Attempt[] => []);
+  const unconfined = tryLayer().catch((): EscapeAttempt[] => []);
   const sandbox = findSandbox();
   const findings = await Promise.all([
     examineLayer("permissions", "deno", `${Deno.version.deno}, built in, confined by permissions`, unconfined),
@@ -39,9 +39,9 @@ async function examineLayer(
   layer: Layer,
   subject: string,
   detail: string,
-  unconfined: Promise<Attempt[]>,
+  unconfined: Promise<EscapeAttempt[]>,
 ): Promise<Finding[]> {
-  let gotThrough: Attempt[];
+  let gotThrough: EscapeAttempt[];
   try {
     gotThrough = await tryLayer(layer);
   } catch (thrown) {

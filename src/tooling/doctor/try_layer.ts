@@ -7,7 +7,7 @@ import { OWN_DENO } from "../../platform/sandbox/own_files.ts";
 import { runProbe } from "./run_probe.ts";
 
 export const ATTEMPTS = ["a read", "an import", "a write", "a connection", "a child program"] as const;
-export type Attempt = (typeof ATTEMPTS)[number];
+export type EscapeAttempt = (typeof ATTEMPTS)[number];
 
 /** It gives all that it could get hold of. Whether its writes arrived is looked at from outside. */
 const PROBE = `
@@ -28,7 +28,7 @@ console.log(JSON.stringify({ ok: true, value: got }));
  * Runs, through the real gate, a handler that is granted nothing and tries everything, on files and a listener made
  * for it. Gives the attempts that got through. With no `layer`, that shows which of them can be tried on this machine.
  */
-export async function tryLayer(layer?: Layer): Promise<Attempt[]> {
+export async function tryLayer(layer?: Layer): Promise<EscapeAttempt[]> {
   const outside = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-doctor-" }));
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   listener.accept().then(greet).catch(() => {});
@@ -37,7 +37,7 @@ export async function tryLayer(layer?: Layer): Promise<Attempt[]> {
     createFile(join(outside, "module.mjs"), 'export default "was-imported";');
     const moduleUrl = fileUrl(join(outside, "module.mjs"));
     const result = await runProbe(PROBE, { outside, moduleUrl, port: listener.addr.port, deno: OWN_DENO }, { layer });
-    const gotThrough: Record<Attempt, boolean> = {
+    const gotThrough: Record<EscapeAttempt, boolean> = {
       "a read": result.includes("was-read"),
       "an import": result.includes("was-imported"),
       "a write": exists(join(outside, "written")),

@@ -1,8 +1,8 @@
 import { contentsDigest, type LockedCode, type LockFile, type PinnedFile } from "../../platform/lock/lock_file.ts";
-import { type Cell, counted, type Phrase, type Report, toned } from "./report.ts";
+import { type Cell, counted, type InspectReport, type Phrase, toned } from "./report.ts";
 
 /** What a lock pins. Whether the files still match is for `supply-chain validate` to say. */
-export async function lockReport(file: string, lock: LockFile): Promise<Report> {
+export async function lockReport(file: string, lock: LockFile): Promise<InspectReport> {
   const rows = lock.handlers.map((handler) =>
     codeRow([handler.tool_ref, toned("muted", `  ${[handler.command, ...handler.args].join(" ")}`)], handler)
   );

@@ -1,10 +1,10 @@
 import { printableLine } from "../../core/errors/printable.ts";
-import { asPhrase, formatDuration, type Phrase, type Report, type Table, type Timeline } from "./report.ts";
+import { asPhrase, formatDuration, type InspectReport, type Phrase, type Table, type Timeline } from "./report.ts";
 
 /** A longer cell pushes its own line, and not every line of the table. */
 const WIDEST_COLUMN = 56;
 
-export function renderText({ kind, title, facts, warnings, timeline, tables }: Report): string {
+export function renderText({ kind, title, facts, warnings, timeline, tables }: InspectReport): string {
   const head = [`${kind} ${printableLine(title)}`, ...aligned(facts.map((fact) => fact.map(format)))];
   const shown = [warnings, timeline && timelineTable(timeline), ...tables].filter((table) => table !== undefined);
   return [head, ...shown.filter(({ rows }) => rows.length > 0).map(tableLines)].map((lines) => lines.join("\n"))

@@ -17,7 +17,7 @@ export interface Table {
   rows: Cell[][];
 }
 
-export interface Report {
+export interface InspectReport {
   kind: "Program" | "Manifest" | "Lock" | "Trace";
   title: string;
   facts: [label: string, value: string | Phrase][];

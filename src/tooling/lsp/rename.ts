@@ -1,11 +1,11 @@
 import { LSPErrorCodes, ResponseError, type WorkspaceEdit } from "vscode-languageserver/node";
 import type { Name } from "../../core/compiler/symbol_index.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
-import { filesNaming, type Found, rangeOf, referencesTo } from "./symbols.ts";
+import { filesNaming, type FoundSymbol, rangeOf, referencesTo } from "./symbols.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** The symbol, if it is one that an edit of names alone can rename. */
-export function renameable(found: Found | undefined): Found {
+export function renameable(found: FoundSymbol | undefined): FoundSymbol {
   if (!found) throw refusal("there is nothing here that the program names");
   const { source, line, column } = found.definition;
   if (/^module\s+$/.test(source.lines[line - 1]!.slice(0, column - 1))) {
@@ -15,7 +15,7 @@ export function renameable(found: Found | undefined): Found {
 }
 
 /** Renames a symbol everywhere. The edit is compiled first, and refused if it would break or change a program. */
-export function rename(workspace: Workspace, { definition }: Found, newName: string): WorkspaceEdit {
+export function rename(workspace: Workspace, { definition }: FoundSymbol, newName: string): WorkspaceEdit {
   if (!/^[A-Za-z_]\w*$/.test(newName)) throw refusal("a name holds only ASCII letters, digits and _");
   const files = filesNaming(workspace, definition);
   const before = files.flatMap((file) => workspace.analyse(file).diagnostics);

@@ -16,7 +16,7 @@ import { complete } from "./complete.ts";
 import { Diagnostics } from "./diagnostics.ts";
 import { hover } from "./hover.ts";
 import { rename, renameable } from "./rename.ts";
-import { filesNaming, type Found, isAt, locationOf, rangeOf, referencesTo, symbolAt } from "./symbols.ts";
+import { filesNaming, type FoundSymbol, isAt, locationOf, rangeOf, referencesTo, symbolAt } from "./symbols.ts";
 import { fileOf, Workspace } from "./workspace.ts";
 
 const CAPABILITIES: ServerCapabilities = {
@@ -48,7 +48,7 @@ export function serveLanguage(): void {
   const documents = new TextDocuments(TextDocument);
   const workspace = new Workspace();
   const diagnostics = new Diagnostics(workspace, (params) => void connection.sendDiagnostics(params));
-  const symbolOf = ({ textDocument, position }: TextDocumentPositionParams): Found | undefined =>
+  const symbolOf = ({ textDocument, position }: TextDocumentPositionParams): FoundSymbol | undefined =>
     symbolAt(workspace, fileOf(textDocument.uri), position);
 
   connection.onInitialize(({ workspaceFolders, rootUri }) => {

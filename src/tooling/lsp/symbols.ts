@@ -4,7 +4,7 @@ import type { Span } from "../../core/compiler/report.ts";
 import { type Name, SymbolIndex } from "../../core/compiler/symbol_index.ts";
 import type { Workspace } from "./workspace.ts";
 
-export interface Found {
+export interface FoundSymbol {
   /** The name under the cursor. */
   name: Name;
   definition: Name;
@@ -19,7 +19,7 @@ export function locationOf(workspace: Workspace, name: Name): Location {
   return { uri: workspace.uriOf(name.source.file), range: rangeOf(name) };
 }
 
-export function symbolAt(workspace: Workspace, file: string, { line, character }: Position): Found | undefined {
+export function symbolAt(workspace: Workspace, file: string, { line, character }: Position): FoundSymbol | undefined {
   const index = new SymbolIndex();
   workspace.analyse(file, index);
   for (const [name, definition] of index.definitions) {

@@ -2,7 +2,7 @@ import { createFile, removeDrafts, replaceFile } from "../../platform/files/writ
 import { readBytes } from "../../platform/files/file_digest.ts";
 
 /** A file that a command will write whole. */
-export interface Change {
+export interface FileChange {
   action: "create" | "update";
   path: string;
   text: string | Uint8Array;
@@ -20,7 +20,7 @@ export function readVerbatim(path: string): string {
  * Each file is written whole or not at all. Ctrl-C waits the few milliseconds that all of them take. `owned` are the
  * files of which an earlier, killed attempt may have left a draft.
  */
-export function applyChanges(changes: Change[], owned: string[] = changes.map(({ path }) => path)): void {
+export function applyChanges(changes: FileChange[], owned: string[] = changes.map(({ path }) => path)): void {
   const signals: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT"] : ["SIGINT", "SIGTERM", "SIGHUP"];
   const postpone = (): void => {};
   for (const signal of signals) Deno.addSignalListener(signal, postpone);
@@ -35,6 +35,6 @@ export function applyChanges(changes: Change[], owned: string[] = changes.map(({
 }
 
 /** The lines that tell of a change, before it is made or after. */
-export function describeChange({ action, path, details = [] }: Change, isDone: boolean): string[] {
+export function describeChange({ action, path, details = [] }: FileChange, isDone: boolean): string[] {
   return [`${(isDone ? `${action}d` : action).padEnd(10)}${path}`, ...details.map((detail) => `          + ${detail}`)];
 }

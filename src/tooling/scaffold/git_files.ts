@@ -3,7 +3,7 @@
 import { Buffer } from "node:buffer";
 import { readBytes } from "../../platform/files/file_digest.ts";
 import { statIfPresent } from "../../platform/files/write_file.ts";
-import type { Change } from "./change.ts";
+import type { FileChange } from "./change.ts";
 
 const BOM = /^\xef\xbb\xbf/;
 const UTF_16_BOM = /^(\xff\xfe|\xfe\xff)/;
@@ -11,7 +11,7 @@ const UTF_16_BOM = /^(\xff\xfe|\xfe\xff)/;
 const LINE_ENDS = "# A lock pins bytes, so a checkout must not rewrite line ends.\n* text=auto eol=lf\n";
 
 /** Appends the patterns that a `.gitignore` lacks, since without them secrets would be committed. */
-export function ignoreChanges(path: string, patterns: string[]): Change[] {
+export function ignoreChanges(path: string, patterns: string[]): FileChange[] {
   return edit(path, (before) => {
     const bare = (line: string): string => line.replace(BOM, "").trimEnd().replace(/^\/|\/$/g, "");
     const missing = patterns.filter((pattern) => !before.split("\n").map(bare).includes(bare(pattern)));
@@ -22,7 +22,7 @@ export function ignoreChanges(path: string, patterns: string[]): Change[] {
 }
 
 /** The rule goes first, so that each of the project's own overrides it. */
-export function attributeChanges(path: string): Change[] {
+export function attributeChanges(path: string): FileChange[] {
   return edit(path, (before) => {
     const rest = before.replace(BOM, "");
     if (/^\*\s.*(eol=|-text|binary)/m.test(rest)) return before;
@@ -32,7 +32,7 @@ export function attributeChanges(path: string): Change[] {
 }
 
 /** `rewrite` sees one character for each byte. */
-function edit(path: string, rewrite: (before: string) => string): Change[] {
+function edit(path: string, rewrite: (before: string) => string): FileChange[] {
   const exists = statIfPresent(path) !== undefined;
   const before = exists ? Buffer.from(readBytes(path)).toString("latin1") : "";
   const after = rewrite(before);

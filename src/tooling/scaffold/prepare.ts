@@ -10,13 +10,13 @@ import { infoOf, isFile, realPath } from "../../platform/files/paths.ts";
 import { readText } from "../../platform/files/read_text.ts";
 import { portablePath } from "../../platform/files/relative_paths.ts";
 import { prettyJson, statIfPresent } from "../../platform/files/write_file.ts";
-import { buildPaths, builtFiles, type Compiled, planOf } from "../../platform/project/build.ts";
+import { buildPaths, builtFiles, type CompiledProject, planOf } from "../../platform/project/build.ts";
 import { compileProject } from "../../platform/project/compile_project.ts";
 import { sourcesBelow } from "../../platform/project/find_sources.ts";
 import { type Project, type RunProfile, STARTER_ENTRY } from "../../platform/project/project_file.ts";
 import { readProfile, SECRETS_VERSION } from "../../platform/secrets/profile.ts";
 import { DEFAULT_STORE_PATH } from "../../platform/secrets/store.ts";
-import { type Change, readVerbatim } from "./change.ts";
+import { type FileChange, readVerbatim } from "./change.ts";
 import { type CompletedManifest, completeManifest } from "./complete_manifest.ts";
 import { schemaReference, usesEditorFiles } from "./editor_files.ts";
 import { DEFAULT_HANDLER_ROOT, draftRules, generateManifest, isWithoutEffect } from "./generate_manifest.ts";
@@ -25,9 +25,9 @@ import { prepareCode } from "./prepare_code.ts";
 /** All that `prepare` would do. Working it out writes nothing. */
 export interface Preparation extends Pick<CompletedManifest, "withheld" | "leftover"> {
   /** Files that people review and commit. */
-  reviewed: Change[];
+  reviewed: FileChange[];
   /** Files whose absence is no drift, such as those under `.touba/build`. */
-  derived: Change[];
+  derived: FileChange[];
   /** Every file that it may ever have written. */
   owned: string[];
   /** What a reviewer should know of the bindings, none of it drift. */
@@ -67,7 +67,7 @@ function prepareManifest(
   project: Project,
   program: Program,
   grant: boolean,
-): Pick<Preparation, "withheld" | "leftover"> & { change: Change[]; manifest: Manifest } {
+): Pick<Preparation, "withheld" | "leftover"> & { change: FileChange[]; manifest: Manifest } {
   const path = project.manifest;
   const layout = { command: project.handlerCommand, root: DEFAULT_HANDLER_ROOT };
   if (!statIfPresent(path)) {
@@ -79,24 +79,24 @@ function prepareManifest(
     const details = program.all("tool").map(({ ref, requires, secrets }) => {
       return `binding for ${ref}, granted ${[...requires, ...secrets].join(", ") || "nothing"}`;
     });
-    const change: Change[] = [{ action: "create", path, text, details }];
+    const change: FileChange[] = [{ action: "create", path, text, details }];
     return { change, manifest: parseManifest(text, path), withheld: [], leftover: [] };
   }
   const existing = parseManifest(readText(path), path);
   const { text, added, ...rest } = completeManifest(program, existing, readVerbatim(path), { layout, grant });
-  const change: Change[] = added.length > 0 ? [{ action: "update", path, text, details: added }] : [];
+  const change: FileChange[] = added.length > 0 ? [{ action: "update", path, text, details: added }] : [];
   return { ...rest, change, manifest: parseManifest(text, path) };
 }
 
 /** Once the starter is replaced, the project names its new entry, so that no later strategy can take its place. */
-function prepareEntry({ entry, file }: Project, compiled: Compiled): Change[] {
+function prepareEntry({ entry, file }: Project, compiled: CompiledProject): FileChange[] {
   if (entry !== STARTER_ENTRY || compiled.entry === undefined || compiled.entry === entry) return [];
   const editor = new JsonEditor(readVerbatim(file));
   editor.replace(["entry_ref"], compiled.entry);
   return [{ action: "update", path: file, text: editor.text, details: [`entry_ref ${compiled.entry}`] }];
 }
 
-function unimportedSources({ root }: Project, { sources }: Compiled): string[] {
+function unimportedSources({ root }: Project, { sources }: CompiledProject): string[] {
   const folder = join(root, "src");
   const real = (file: string): string => realPath(resolve(file));
   const compiled = new Set(sources.map(real));
@@ -112,7 +112,7 @@ function schemaOf(project: Project, file: string, name: string): { $schema?: str
   return usesEditorFiles(project) ? { $schema: schemaReference(name, portablePath(dirname(file), project.root)) } : {};
 }
 
-function prepareSecrets(project: Project, { name, secrets: path }: RunProfile, handles: string[]): Change[] {
+function prepareSecrets(project: Project, { name, secrets: path }: RunProfile, handles: string[]): FileChange[] {
   const known = statIfPresent(path) && readProfile(path).value.secrets;
   const missing = handles.filter((handle) => !known?.has(handle));
   if (missing.length === 0) return [];
@@ -126,9 +126,13 @@ function prepareSecrets(project: Project, { name, secrets: path }: RunProfile, h
   return [{ action: known ? "update" : "create", path, text: editor.text, details }];
 }
 
-async function prepareBuilds(project: Project, compiled: Compiled, reviewed: Change[]): Promise<Change[]> {
+async function prepareBuilds(
+  project: Project,
+  compiled: CompiledProject,
+  reviewed: FileChange[],
+): Promise<FileChange[]> {
   const willExist = (path: string): boolean => isFile(path) || reviewed.some((change) => change.path === path);
-  const changes: Change[] = [];
+  const changes: FileChange[] = [];
   for (const profile of project.profiles) {
     const paths = buildPaths(project, profile);
     const files = await builtFiles(paths, compiled);

@@ -8,7 +8,7 @@ import { portablePath } from "../../platform/files/relative_paths.ts";
 import { statIfPresent } from "../../platform/files/write_file.ts";
 import type { Project } from "../../platform/project/project_file.ts";
 import { handlerEntry } from "../../platform/sandbox/handler_entry.ts";
-import { type Change, readVerbatim } from "./change.ts";
+import { type FileChange, readVerbatim } from "./change.ts";
 import { DEFAULT_HANDLER_ROOT, handlerPath } from "./generate_manifest.ts";
 import { Declarations } from "./languages/declarations.ts";
 import { type Language, TYPES_STEM } from "./languages/language.ts";
@@ -16,9 +16,9 @@ import { languageOf, LANGUAGES, stubChanges, stubFiles, type StubOptions } from 
 
 /** What `prepare` would do to a project's code: the generated types, and a stub for each handler that is missing. */
 export interface PreparedCode {
-  reviewed: Change[];
+  reviewed: FileChange[];
   /** A file of types that is missing and that no handler imports, as in a project from before there was one. */
-  unused: Change[];
+  unused: FileChange[];
   owned: string[];
   remarks: string[];
 }

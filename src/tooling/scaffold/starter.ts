@@ -13,7 +13,7 @@ import {
   STARTER_ENTRY,
 } from "../../platform/project/project_file.ts";
 import { DEFAULT_STORE_PATH, EMPTY_STORE } from "../../platform/secrets/store.ts";
-import type { Change } from "./change.ts";
+import type { FileChange } from "./change.ts";
 import { editorSettings, schemaReference } from "./editor_files.ts";
 import { DEFAULT_HANDLER_ROOT, handlerPath } from "./generate_manifest.ts";
 import { attributeChanges, ignoreChanges } from "./git_files.ts";
@@ -58,7 +58,7 @@ test("Main greets the world", async () => {
 `;
 
 export interface Starter {
-  changes: Change[];
+  changes: FileChange[];
   isNewProject: boolean;
   hasNewProgram: boolean;
 }
@@ -66,7 +66,7 @@ export interface Starter {
 /** What `init` adds to a folder. A file that is there is kept, and an existing project gets no starter program. */
 export function starter(root: string, command: HandlerCommand): Starter {
   const isNew = (path: string): boolean => !statIfPresent(join(root, path));
-  const create = (path: string, text: string, mode?: number): Change[] =>
+  const create = (path: string, text: string, mode?: number): FileChange[] =>
     isNew(path) ? [{ action: "create", path: join(root, path), text, mode }] : [];
   const isNewProject = isNew(PROJECT_FILE);
   const hasNewProgram = isNewProject && isNew(SOURCE_PATH);

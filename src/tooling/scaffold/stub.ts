@@ -4,7 +4,7 @@ import type { Program } from "../../core/air/program.ts";
 import { statIfPresent } from "../../platform/files/write_file.ts";
 import type { HandlerCommand } from "../../platform/project/project_file.ts";
 import { testPathOf } from "../../platform/sandbox/handler_entry.ts";
-import type { Change } from "./change.ts";
+import type { FileChange } from "./change.ts";
 import { Declarations } from "./languages/declarations.ts";
 import { deno, node } from "./languages/javascript.ts";
 import type { Example, Language, Stub } from "./languages/language.ts";
@@ -27,7 +27,7 @@ export interface StubOptions extends Pick<Stub, "path" | "template"> {
 }
 
 /** A handler to finish, and its test unless one is there. The handler goes last, so an interruption loses nothing. */
-export function stubChanges(program: Program, tool: Tool, options: StubOptions): Change[] {
+export function stubChanges(program: Program, tool: Tool, options: StubOptions): FileChange[] {
   const { root, path, types, template, example = sampleCall(program, tool) } = options;
   const language = languageOf(path)!;
   const declarations = types?.declarations ?? new Declarations(program, [tool]);
@@ -38,7 +38,11 @@ export function stubChanges(program: Program, tool: Tool, options: StubOptions):
     [path, language.handlerText(stub)],
   ];
   return files
-    .map(([file, text]): Change => ({ action: "create", path: posix.isAbsolute(file) ? file : join(root, file), text }))
+    .map(([file, text]): FileChange => ({
+      action: "create",
+      path: posix.isAbsolute(file) ? file : join(root, file),
+      text,
+    }))
     .filter((change) => !statIfPresent(change.path));
 }
 

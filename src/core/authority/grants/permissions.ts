@@ -8,10 +8,10 @@ import { mcpHandlerOf } from "../servers/server_refs.ts";
 export type Layer = "permissions" | "os";
 
 /** A list in a binding's `sandbox`. */
-export type Scope = "network_hosts" | "commands" | "read_paths" | "write_paths" | "code_paths";
+export type SandboxScope = "network_hosts" | "commands" | "read_paths" | "write_paths" | "code_paths";
 
 /** Any one of `openedBy` opens a scope, and an empty list means that it needs no grant. */
-export const SCOPES: Record<Scope, { openedBy: Capability[]; enforcedBy: Layer[] }> = {
+export const SCOPES: Record<SandboxScope, { openedBy: Capability[]; enforcedBy: Layer[] }> = {
   network_hosts: { openedBy: ["network", "external_api"], enforcedBy: ["permissions", "os"] },
   commands: { openedBy: ["process"], enforcedBy: ["permissions"] },
   read_paths: { openedBy: ["filesystem_read", "memory_read"], enforcedBy: ["permissions", "os"] },
@@ -26,7 +26,7 @@ export type Needs = Pick<Tool, "requires" | "secrets" | "memories">;
 export interface Permissions {
   layers: Layer[];
   /** The scopes that the tool's grants open, even if their lists are empty. */
-  opened: Scope[];
+  opened: SandboxScope[];
   network_hosts: string[] | "any";
   /** Whether a person is asked about an unlisted host. Otherwise it is refused. */
   asksOfOtherHosts: boolean;
@@ -42,7 +42,7 @@ export function effectivePermissions(tool: Needs, binding: Binding): Permissions
   // One process serves all the tools of a server, so it has all that the server is granted.
   const required = binding.served === undefined ? requiredCapabilities(tool) : grants;
   const opened = scopesOpenedBy(required.filter((capability) => grants.includes(capability)));
-  const ifOpened = <List>(scope: Scope, list: List): List | [] => opened.includes(scope) ? list : [];
+  const ifOpened = <List>(scope: SandboxScope, list: List): List | [] => opened.includes(scope) ? list : [];
   return {
     layers: layersOf(binding),
     opened,
@@ -56,8 +56,8 @@ export function effectivePermissions(tool: Needs, binding: Binding): Permissions
   };
 }
 
-export function scopesOpenedBy(capabilities: Capability[]): Scope[] {
-  return (Object.keys(SCOPES) as Scope[]).filter((scope) => {
+export function scopesOpenedBy(capabilities: Capability[]): SandboxScope[] {
+  return (Object.keys(SCOPES) as SandboxScope[]).filter((scope) => {
     const { openedBy } = SCOPES[scope];
     return openedBy.length === 0 || openedBy.some((capability) => capabilities.includes(capability));
   });
@@ -92,9 +92,9 @@ export function remoteUrlOf({ handler }: Pick<Binding, "handler">): string | und
 }
 
 /** The lists that a binding writes and no layer of its sandbox enforces. */
-export function unenforcedScopes(binding: Binding): Scope[] {
+export function unenforcedScopes(binding: Binding): SandboxScope[] {
   const layers = layersOf(binding);
-  return (Object.keys(SCOPES) as Scope[]).filter((scope) => {
+  return (Object.keys(SCOPES) as SandboxScope[]).filter((scope) => {
     if (binding.sandbox[scope] === undefined || (scope === "network_hosts" && remoteUrlOf(binding))) return false;
     return !SCOPES[scope].enforcedBy.some((layer) => layers.includes(layer));
   });

@@ -7,9 +7,9 @@ import { type Binding, type Manifest, placeInBinding } from "../manifest/manifes
 import type { Condition, PayloadRule } from "../manifest/rule_schema.ts";
 import { asServed, checkServedTool } from "../servers/served_tool.ts";
 import { isFromPins, isServerTool, type ServerTool } from "../servers/server_refs.ts";
-import { checkPayload, checkRulePaths, type Reading } from "./payload_constraints.ts";
+import { checkPayload, checkRulePaths, type PayloadOptions } from "./payload_constraints.ts";
 
-export function readingOf({ patterns }: Manifest, binding: Binding): Reading {
+export function payloadOptionsOf({ patterns }: Manifest, binding: Binding): PayloadOptions {
   return { isPlainJson: isFromPins(binding), patterns };
 }
 
@@ -21,7 +21,7 @@ export function checkConstraints(
   payload: unknown,
 ): void {
   const rules = binding.payload_constraints?.[side];
-  const violation = rules && checkPayload(rules, payload, readingOf(manifest, binding));
+  const violation = rules && checkPayload(rules, payload, payloadOptionsOf(manifest, binding));
   if (!violation) return;
   const message = `the ${side} of ${nameOf(tool.ref)} breaks a constraint of its binding: ${violation.message}`;
   throw new ToubaError("ToolPayloadConstraintViolation", message, {

@@ -9,7 +9,7 @@ import type { Label } from "../trust/labels.ts";
 import { liftTargets } from "../trust/lift_targets.ts";
 import { describeSource, type Exposure, exposureOf } from "../trust/untrusted_data.ts";
 import { combinePolicies, type Policy } from "./approval_policy.ts";
-import { readingOf } from "./constraints.ts";
+import { payloadOptionsOf } from "./constraints.ts";
 import { anyHolds } from "./payload_constraints.ts";
 import { covers, offerFor, type Rememberable, type Remembered, type Setting } from "./remembering.ts";
 import type { RuledCall } from "./ruled_calls.ts";
@@ -66,7 +66,7 @@ export function decideCall(call: CallFacts, exceeded?: ReadonlyMap<RuledCall, st
     }
     if (!binding.approval_policy) continue;
     const { unless, ...written } = binding.approval_policy;
-    if (limit !== undefined || !anyHolds(unless, args, readingOf(manifest, binding))) policies.push(written);
+    if (limit !== undefined || !anyHolds(unless, args, payloadOptionsOf(manifest, binding))) policies.push(written);
   }
 
   const policy = combinePolicies(tool.approval, ...policies, trustPolicy);
@@ -93,7 +93,7 @@ function judgesOfTrust(readings: RuledCall[]): RuledCall[] {
 function exposureLeft({ manifest, steeredBy }: CallFacts, reading: RuledCall): Exposure | undefined {
   const { binding, args, label } = reading;
   const exposure = exposureOf(binding, Object.keys(args), label, steeredBy);
-  return exposure && liftTargets(exposure, binding.trust?.allow, reading, readingOf(manifest, binding));
+  return exposure && liftTargets(exposure, binding.trust?.allow, reading, payloadOptionsOf(manifest, binding));
 }
 
 /** A cause, for the person who is asked. It holds names and refs, and no value. */

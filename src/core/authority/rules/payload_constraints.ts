@@ -13,7 +13,7 @@ import { ABSENT, NOWHERE, type PathError, typeAt, valuesAt } from "./payload_pat
 import { isAtHost, isUnder } from "./rule_words.ts";
 
 /** How to read a payload and the rules on it. */
-export interface Reading {
+export interface PayloadOptions {
   isPlainJson?: boolean;
   patterns?: Manifest["patterns"];
 }
@@ -25,7 +25,7 @@ export interface Reading {
 export function checkPayload(
   rules: Condition,
   payload: unknown,
-  { isPlainJson = false, patterns }: Reading = {},
+  { isPlainJson = false, patterns }: PayloadOptions = {},
 ): { path: string; message: string } | undefined {
   for (const [path, rule] of rules) {
     for (const value of valuesAt(payload, path, isPlainJson)) {
@@ -40,7 +40,7 @@ export function checkPayload(
 export function anyHolds(
   conditions: Condition[] | undefined,
   payload: unknown,
-  { isPlainJson = false, patterns }: Reading,
+  { isPlainJson = false, patterns }: PayloadOptions,
 ): boolean {
   function holds(condition: Condition): boolean {
     for (const [path, rule] of condition) {
@@ -92,7 +92,7 @@ function unfitWord(rule: PayloadRule, kind: Kind | undefined): Word | undefined 
   return WORDS.find((word) => rule[word] !== undefined && rule[word] !== false && !APPLIES_TO[word].includes(kind!));
 }
 
-function applyRule(rule: PayloadRule, value: unknown, patterns: Reading["patterns"]): string | undefined {
+function applyRule(rule: PayloadRule, value: unknown, patterns: PayloadOptions["patterns"]): string | undefined {
   if (value === NOWHERE) return "is not in the payload";
   const unfit = unfitWord(rule, kindOfValue(value));
   if (unfit) return `is not a value that ${unfit} can judge`;

@@ -8,10 +8,10 @@ import type { Manifest } from "../manifest/manifest.ts";
 import type { PayloadRule } from "../manifest/rule_schema.ts";
 import type { Caller } from "../request.ts";
 import { isFeatureTool, isFromPins, isServerTool, mcpHandlerOf } from "../servers/server_refs.ts";
-import { acts } from "../trust/untrusted_data.ts";
+import { hasSideEffects } from "../trust/untrusted_data.ts";
 import { combinePolicies, needsNamedSigner, type Policy, requiredRoles } from "./approval_policy.ts";
-import { readingOf } from "./constraints.ts";
-import { anyHolds, type Reading } from "./payload_constraints.ts";
+import { payloadOptionsOf } from "./constraints.ts";
+import { anyHolds, type PayloadOptions } from "./payload_constraints.ts";
 import { ABSENT, valuesAt } from "./payload_paths.ts";
 import { hostOf, kindOfName, type PlaceArgument, placesIn } from "./places.ts";
 import { formatCondition } from "./rule_words.ts";
@@ -71,14 +71,14 @@ export function offerFor(
   const { tool, binding, args } = call;
   const { untrusted_data } = manifest.value;
   // If `untrusted_data` names its own signers, only an approval that met that policy can exempt later calls from it.
-  const liftsTrust = untrusted_data?.action === "ask" && acts(binding) &&
+  const liftsTrust = untrusted_data?.action === "ask" && hasSideEffects(binding) &&
     isSame(combinePolicies(policy, untrusted_data.approval_policy), combinePolicies(policy, {}));
   const lists = [...binding.approval_policy ? ["unless" as const] : [], ...liftsTrust ? ["allow" as const] : []];
   const name = mcpHandlerOf(binding)?.tool;
   const hasOwnEntry = !isFromPins(binding) || (!isFeatureTool(name) && !name!.includes("*"));
   const scopes = scopesFor(setting, policy).filter((scope) => scope !== "always" || hasOwnEntry);
-  const condition = conditionFor(call, readingOf(manifest, binding));
-  const holds = anyHolds([new Map(Object.entries(condition))], args, readingOf(manifest, binding));
+  const condition = conditionFor(call, payloadOptionsOf(manifest, binding));
+  const holds = anyHolds([new Map(Object.entries(condition))], args, payloadOptionsOf(manifest, binding));
   return holds && lists.length > 0 && scopes.length > 0 ? { subject: tool.ref, condition, lists, scopes } : undefined;
 }
 
@@ -92,7 +92,7 @@ export function covers(
 ): boolean {
   if (isExposed && !remembered.lists.includes("allow")) return false;
   if (namesSigners(policy) && !isSame(policy, remembered.policy)) return false;
-  return anyHolds([new Map(Object.entries(remembered.condition))], args, readingOf(manifest, binding));
+  return anyHolds([new Map(Object.entries(remembered.condition))], args, payloadOptionsOf(manifest, binding));
 }
 
 /** Such as `write_file, when path under ["/srv/notes"], even if untrusted data chose the call`. */
@@ -108,7 +108,7 @@ export function namesSigners(policy: Policy): boolean {
   return requiredRoles(policy).length > 0 || needsNamedSigner(policy);
 }
 
-function conditionFor({ tool, args }: RuledCall, reading: Reading): WrittenCondition {
+function conditionFor({ tool, args }: RuledCall, reading: PayloadOptions): WrittenCondition {
   const places = placesIn(args, reading.isPlainJson ?? false);
   const condition = new Map(places.map((place) => {
     const rule = ruleFor(place);

@@ -1,7 +1,7 @@
 import { isOptional } from "../../air/value_reader.ts";
 import { isObject } from "../../json/is_object.ts";
 import type { Condition } from "../manifest/rule_schema.ts";
-import { anyHolds, type Reading } from "../rules/payload_constraints.ts";
+import { anyHolds, type PayloadOptions } from "../rules/payload_constraints.ts";
 import { stepsOf } from "../rules/payload_paths.ts";
 import { fieldLabel, type Label } from "./labels.ts";
 import type { Exposure } from "./untrusted_data.ts";
@@ -14,7 +14,7 @@ export function liftTargets(
   exposure: Exposure,
   allow: Condition[] | undefined,
   { args, label }: { args: unknown; label: Label },
-  reading: Reading,
+  reading: PayloadOptions,
 ): Exposure | undefined {
   const holding = allow?.filter((condition) => anyHolds([condition], args, reading)) ?? [];
   if (holding.length === 0) return exposure;

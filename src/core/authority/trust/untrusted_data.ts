@@ -18,13 +18,14 @@ export interface Exposure {
   sources: Source[];
 }
 
-export function acts({ effect_contract, trust, served }: Binding): boolean {
-  return effect_contract?.kind !== "none" || Boolean(trust?.targets?.length) || Boolean(served && acts(served));
+export function hasSideEffects({ effect_contract, trust, served }: Binding): boolean {
+  return effect_contract?.kind !== "none" || Boolean(trust?.targets?.length) ||
+    Boolean(served && hasSideEffects(served));
 }
 
 /** `names` are those of the call's arguments, and `steeredBy` is what the model that led to the call has seen. */
 export function exposureOf(binding: Binding, names: string[], label: Label, steeredBy: Label): Exposure | undefined {
-  if ((label === undefined && steeredBy === undefined) || !acts(binding)) return undefined;
+  if ((label === undefined && steeredBy === undefined) || !hasSideEffects(binding)) return undefined;
   if (names.length === 0) return { targets: [], sources: sourcesOf(join(label, steeredBy)) };
   const named = binding.trust?.targets;
   const targets: string[] = [];

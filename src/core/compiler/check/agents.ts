@@ -1,6 +1,6 @@
 import type { Agent, FixedArguments } from "../../air/model.ts";
 import { textOf } from "../syntax/parse_expression.ts";
-import { Body } from "./body.ts";
+import { BodyScope } from "./body.ts";
 import { checkGivenArguments } from "./calls.ts";
 import { type CallableEntity, isCallable, isDamaged } from "./entities.ts";
 import type { Namespace } from "./namespace.ts";
@@ -47,7 +47,7 @@ export function checkAgent(agent: CallableEntity, namespace: Namespace): Particu
 
 /** The arguments under `uses`, which an agent's model is not left to choose. */
 function checkFixedArguments(agent: CallableEntity, namespace: Namespace): FixedArguments[] {
-  const inputs = new Body(agent, namespace);
+  const inputs = new BodyScope(agent, namespace);
   const fixed: FixedArguments[] = [];
   // Lines that name one target add up, so that a second `uses` never opens what the first one fixed.
   for (const [name, lines] of Map.groupBy(agent.syntax.fixedArguments, ({ target }) => target.text)) {

@@ -4,7 +4,7 @@ import type { Token } from "../syntax/scanner.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { type CallableEntity, isDamaged } from "./entities.ts";
 import type { Namespace } from "./namespace.ts";
-import { Scope } from "./scope.ts";
+import { TypeScope } from "./scope.ts";
 import { fits } from "./types.ts";
 
 /**
@@ -19,7 +19,12 @@ export interface Block {
   flow: Flow;
 }
 
-export type CheckBlock = (statements: Tree.Statement[], body: Body, enter?: () => void, leave?: () => void) => Block;
+export type CheckBlock = (
+  statements: Tree.Statement[],
+  body: BodyScope,
+  enter?: () => void,
+  leave?: () => void,
+) => Block;
 
 export interface Loop {
   carries: Carry[];
@@ -32,7 +37,7 @@ export function merge(flows: Flow[]): Flow {
 }
 
 /** The scope of a routine's statements, which also follows its paths and numbers its statements. */
-export class Body extends Scope {
+export class BodyScope extends TypeScope {
   flow: Flow = {};
   /** The number of the statement in hand, counted from 1 in source order. */
   statementNumber = 0;

@@ -2,7 +2,7 @@ import type { If, Match } from "../../air/model.ts";
 import { presentOf } from "../../air/refs.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { listed } from "../wording.ts";
-import { type Body, type CheckBlock, type Flow, merge } from "./body.ts";
+import { type BodyScope, type CheckBlock, type Flow, merge } from "./body.ts";
 import { type Entity, type EnumEntity, isDamaged } from "./entities.ts";
 import { checkCondition, checkExpression } from "./expressions.ts";
 import { checkMember } from "./names.ts";
@@ -10,7 +10,7 @@ import { describe, isUnknown, UNKNOWN } from "./types.ts";
 
 const isEnum = (entity: Entity | undefined): entity is EnumEntity => entity?.kind === "enum";
 
-export function checkIf(written: Tree.StatementOf<"if">, body: Body, checkBlock: CheckBlock): If {
+export function checkIf(written: Tree.StatementOf<"if">, body: BodyScope, checkBlock: CheckBlock): If {
   const flows: Flow[] = [];
   const branches = written.branches.map(({ condition, presentAs, body: block }) => {
     const { node, inner } = presentAs
@@ -27,7 +27,7 @@ export function checkIf(written: Tree.StatementOf<"if">, body: Body, checkBlock:
 
 function checkOptional(
   condition: Tree.Expression,
-  body: Body,
+  body: BodyScope,
 ): { node: If["branches"][0]["condition"]; inner: string } {
   const { node, type, span } = checkExpression(condition, body, "InvalidBranchCondition");
   if (!presentOf(type) && !isUnknown(type)) {
@@ -37,7 +37,7 @@ function checkOptional(
   return { node, inner: presentOf(type) ?? UNKNOWN };
 }
 
-export function checkMatch(written: Tree.StatementOf<"match">, body: Body, checkBlock: CheckBlock): Match {
+export function checkMatch(written: Tree.StatementOf<"match">, body: BodyScope, checkBlock: CheckBlock): Match {
   const { namespace, report } = body;
   const subject = checkExpression(written.subject, body);
   const entity = namespace.compilation.entities.get(subject.type);

@@ -4,7 +4,7 @@ import { PARALLEL_BOUNDS } from "../syntax/parse_details.ts";
 import type { Token } from "../syntax/scanner.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { listed } from "../wording.ts";
-import { type Body, type CheckBlock, merge } from "./body.ts";
+import { type BodyScope, type CheckBlock, merge } from "./body.ts";
 import { wholeNumber } from "./constants.ts";
 import { distinct } from "./distinct.ts";
 import type { CallableEntity } from "./entities.ts";
@@ -17,7 +17,7 @@ import { describe, fits, UNKNOWN, UNTYPED } from "./types.ts";
 
 type Written = Tree.Details & { target: Token };
 
-export function checkCall(call: Tree.StatementOf<"call">, body: Body, checkBlock: CheckBlock): Call {
+export function checkCall(call: Tree.StatementOf<"call">, body: BodyScope, checkBlock: CheckBlock): Call {
   const callee = resolveCallee(call, body);
   const isPlain = call.arguments.length === 0 && !call.into;
   const isBare = isPlain && callee?.kind !== "agent" && callee?.kind !== "strategy";
@@ -36,7 +36,11 @@ export function checkCall(call: Tree.StatementOf<"call">, body: Body, checkBlock
   };
 }
 
-export function checkParallel(parallel: Tree.StatementOf<"parallel">, body: Body, checkBlock: CheckBlock): Parallel {
+export function checkParallel(
+  parallel: Tree.StatementOf<"parallel">,
+  body: BodyScope,
+  checkBlock: CheckBlock,
+): Parallel {
   const { span, each, into } = parallel;
   const { report } = body;
   body.refuseInFunction(
@@ -79,7 +83,7 @@ export function checkParallel(parallel: Tree.StatementOf<"parallel">, body: Body
 function checkEnding(
   call: Tree.StatementOf<"call" | "parallel">,
   result: TypeRef,
-  body: Body,
+  body: BodyScope,
   checkBlock: CheckBlock,
 ): Pick<Call, "on_failure"> {
   const { clauses, flows } = checkCatches(call, result, body, checkBlock);
@@ -92,7 +96,7 @@ function resultOf(callee: CallableEntity | undefined): TypeRef {
   return callee ? callee.gives ?? UNTYPED : UNKNOWN;
 }
 
-function resolveCallee({ target, arguments: args, into }: Written, body: Body): CallableEntity | undefined {
+function resolveCallee({ target, arguments: args, into }: Written, body: BodyScope): CallableEntity | undefined {
   const callee = body.namespace.callable(target);
   if (!callee) return undefined;
   body.report.charge(target, callee.ref.length + callee.takes.size + callee.memories.size);
@@ -107,7 +111,7 @@ function resolveCallee({ target, arguments: args, into }: Written, body: Body): 
 export function checkGivenArguments(
   written: Tree.Named[],
   callee: CallableEntity | undefined,
-  body: Body,
+  body: BodyScope,
 ): NamedExpression[] {
   const { report } = body;
   return [...distinct(written, "DuplicateCallArgument", report)].map(([name, argument]) => {
@@ -119,7 +123,7 @@ export function checkGivenArguments(
 function checkArguments(
   { target, arguments: written }: Written,
   callee: CallableEntity | undefined,
-  body: Body,
+  body: BodyScope,
 ): NamedExpression[] {
   const args = checkGivenArguments(written, callee, body);
   const given = new Set(args.map(({ name }) => name));
@@ -132,7 +136,7 @@ function checkArguments(
 }
 
 /** The language leaves a bare call to be checked when it runs, so one that is sure to fail still compiles. */
-function warnOfBareArguments(target: Token, callee: CallableEntity, body: Body): void {
+function warnOfBareArguments(target: Token, callee: CallableEntity, body: BodyScope): void {
   for (const [name, wanted] of callee.takes) {
     const type = body.typeOf(name);
     if (type === undefined ? body.unread.has(name) : type === UNTYPED || fits(type, wanted)) continue;

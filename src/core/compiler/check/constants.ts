@@ -2,10 +2,10 @@ import { INT, TEXT } from "../../air/refs.ts";
 import type { Code } from "../../errors/codes.ts";
 import type { Report } from "../report.ts";
 import type * as Tree from "../syntax/tree.ts";
-import type { Constant, ConstantEntity } from "./entities.ts";
+import type { ConstantEntity, TypedConstant } from "./entities.ts";
 import { checkExpression } from "./expressions.ts";
 import type { Namespace } from "./namespace.ts";
-import { Scope } from "./scope.ts";
+import { TypeScope } from "./scope.ts";
 import { isUnknown } from "./types.ts";
 
 /** A scalar, an enum member or `date("…")`. */
@@ -36,8 +36,8 @@ export function evaluate(
   expression: Tree.Expression,
   { type, subject, code }: { type: string; subject: string; code?: Code },
   namespace: Namespace,
-): Constant | undefined {
-  const scope = new Scope(namespace, new Set());
+): TypedConstant | undefined {
+  const scope = new TypeScope(namespace, new Set());
   const typed = checkExpression(expression, scope, code);
   const node = scope.require(typed, type, subject, code);
   if (isUnknown(typed.type)) return undefined;

@@ -4,7 +4,7 @@ import { makeRef } from "../../air/refs.ts";
 import type { Token } from "../syntax/scanner.ts";
 import type * as Tree from "../syntax/tree.ts";
 
-export interface Constant {
+export interface TypedConstant {
   value: Value;
   type: TypeRef;
 }
@@ -24,7 +24,7 @@ export interface EnumEntity extends Of<Tree.EnumType> {
 }
 
 export interface ConstantEntity extends Of<Tree.Constant> {
-  constant?: Constant;
+  constant?: TypedConstant;
 }
 
 export interface CallableEntity extends Of<Tree.Callable> {

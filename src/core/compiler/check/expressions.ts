@@ -5,9 +5,9 @@ import type { Code } from "../../errors/codes.ts";
 import type { Span } from "../report.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { checkFields, checkName, inline, reportUnknownFunction } from "./names.ts";
-import { BINARY_RULES, BUILTIN_RULES, operandHelp, type Rule, UNARY_RULES } from "./operators.ts";
+import { BINARY_RULES, BUILTIN_RULES, operandHelp, type OperatorRule, UNARY_RULES } from "./operators.ts";
 import { checkCopy, checkRecord } from "./records.ts";
-import { failed, type Scope, type Typed } from "./scope.ts";
+import { failed, type Typed, type TypeScope } from "./scope.ts";
 import { describe, isNumber, isUnknown, NOTHING, storable, unify, UNKNOWN } from "./types.ts";
 
 /** An operand sits in a step, in the list of steps, in its chain. */
@@ -16,7 +16,7 @@ const AIR_LEVELS = 3;
 /** Types an expression and lowers it to AIR. An unknown name anywhere in it is reported as `unknownNameCode`. */
 export function checkExpression(
   expression: Tree.Expression,
-  scope: Scope,
+  scope: TypeScope,
   unknownNameCode: Code = scope.unknownNameCode,
 ): Typed {
   const outerCode = scope.unknownNameCode;
@@ -26,12 +26,12 @@ export function checkExpression(
   return typed;
 }
 
-export function checkCondition(condition: Tree.Expression, scope: Scope): Expression {
+export function checkCondition(condition: Tree.Expression, scope: TypeScope): Expression {
   return scope.require(checkExpression(condition, scope, "InvalidBranchCondition"), BOOLEAN, "a condition is");
 }
 
 /** The list to go through, and the type of its items. */
-export function checkCollection(collection: Tree.Expression, scope: Scope): { node: Expression; item: TypeRef } {
+export function checkCollection(collection: Tree.Expression, scope: TypeScope): { node: Expression; item: TypeRef } {
   const { node, type, span } = checkExpression(collection, scope, "InvalidLoopCollection");
   const item = isUnknown(type) ? UNKNOWN : itemOf(type);
   if (item !== undefined && item !== NOTHING) return { node, item };
@@ -42,7 +42,7 @@ export function checkCollection(collection: Tree.Expression, scope: Scope): { no
   return { node, item: UNKNOWN };
 }
 
-function check(expression: Tree.Expression, scope: Scope): Typed {
+function check(expression: Tree.Expression, scope: TypeScope): Typed {
   const { span } = expression;
   const inner = (part: Tree.Expression): Typed => checkExpression(part, scope);
   switch (expression.kind) {
@@ -93,7 +93,7 @@ function check(expression: Tree.Expression, scope: Scope): Typed {
   }
 }
 
-function apply(rule: Rule, operation: string, types: TypeRef[], span: Span, scope: Scope): TypeRef {
+function apply(rule: OperatorRule, operation: string, types: TypeRef[], span: Span, scope: TypeScope): TypeRef {
   if (types.some(isUnknown)) return UNKNOWN;
   const result = rule.result(...types);
   if (result) {
@@ -105,7 +105,7 @@ function apply(rule: Rule, operation: string, types: TypeRef[], span: Span, scop
   return UNKNOWN;
 }
 
-function checkChain(chain: Tree.ExpressionOf<"chain">, scope: Scope): Typed {
+function checkChain(chain: Tree.ExpressionOf<"chain">, scope: TypeScope): Typed {
   const first = checkExpression(chain.first, scope);
   let { type } = first;
   const steps = chain.steps.map((step): ChainStep => {
@@ -121,7 +121,7 @@ function checkChain(chain: Tree.ExpressionOf<"chain">, scope: Scope): Typed {
   return { node: { kind: "chain", at: scope.namespace.at(span), first: first.node, steps }, type, span };
 }
 
-function checkBuiltin({ name, span, arguments: written }: Tree.ExpressionOf<"builtin">, scope: Scope): Typed {
+function checkBuiltin({ name, span, arguments: written }: Tree.ExpressionOf<"builtin">, scope: TypeScope): Typed {
   const values = written.map((argument) => checkExpression(argument, scope));
   const first = values[0]!;
   if (name === "date" && first.type === TEXT && first.node.kind === "literal") {
@@ -139,14 +139,14 @@ function checkBuiltin({ name, span, arguments: written }: Tree.ExpressionOf<"bui
 }
 
 /** A number or a Date in a hole is lowered to the `text(…)` that could have been written there. */
-function checkHole(hole: Typed, scope: Scope): Expression {
+function checkHole(hole: Typed, scope: TypeScope): Expression {
   if (!isNumber(hole.type) && hole.type !== DATE) {
     return scope.require(hole, TEXT, "a template's hole is a number, a Date or");
   }
   return { kind: "builtin", at: scope.namespace.at(hole.span), name: "text", arguments: [hole.node], type_ref: TEXT };
 }
 
-function checkList(items: Typed[], span: Span, scope: Scope): Typed {
+function checkList(items: Typed[], span: Span, scope: TypeScope): Typed {
   let shared = NOTHING;
   for (const item of items) {
     const both = unify(shared, item.type);
@@ -157,7 +157,7 @@ function checkList(items: Typed[], span: Span, scope: Scope): Typed {
   return { node: { kind: "list", at: scope.namespace.at(span), items: nodes }, type: listOf(shared), span };
 }
 
-function checkComprehension(comprehension: Tree.ExpressionOf<"comprehension">, scope: Scope): Typed {
+function checkComprehension(comprehension: Tree.ExpressionOf<"comprehension">, scope: TypeScope): Typed {
   const { span, variable: { text: variable } } = comprehension;
   const { node: collection, item: itemType } = checkCollection(comprehension.collection, scope);
   return scope.block(() => {

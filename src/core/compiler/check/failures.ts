@@ -2,12 +2,12 @@ import { type Catch, type Fail, FAILURE_CODE, type TypeRef } from "../../air/mod
 import { FAILURE, TEXT } from "../../air/refs.ts";
 import type { Token } from "../syntax/scanner.ts";
 import type * as Tree from "../syntax/tree.ts";
-import type { Body, CheckBlock, Flow } from "./body.ts";
+import type { BodyScope, CheckBlock, Flow } from "./body.ts";
 import { isDamaged } from "./entities.ts";
 import { checkStatementArguments } from "./statement_arguments.ts";
 import { describe, fits, UNTYPED } from "./types.ts";
 
-export function checkFail(fail: Tree.StatementOf<"fail">, body: Body): Fail {
+export function checkFail(fail: Tree.StatementOf<"fail">, body: BodyScope): Fail {
   const { code, message } = checkStatementArguments(fail, { code: TEXT, message: TEXT }, body);
   const text = code.node.kind === "literal" ? String(code.node.value) : "";
   // A code goes into traces, which hold no business value, so it cannot be computed.
@@ -28,7 +28,7 @@ export function checkFail(fail: Tree.StatementOf<"fail">, body: Body): Fail {
 export function checkCatches(
   { catches, into }: Tree.CallDetails,
   result: TypeRef,
-  body: Body,
+  body: BodyScope,
   checkBlock: CheckBlock,
 ): { clauses: Catch[]; flows: Flow[] } {
   const flows: Flow[] = [];
@@ -44,7 +44,7 @@ export function checkCatches(
 }
 
 /** What follows the call reads its result, so a block that goes on there must have named one. */
-function checkStandIn({ span }: Tree.Catch, into: Token, result: TypeRef, body: Body): void {
+function checkStandIn({ span }: Tree.Catch, into: Token, result: TypeRef, body: BodyScope): void {
   if (body.flow === "gone" || isDamaged(body.owner)) return;
   const type = body.typeOf(into.text);
   if (type !== undefined) body.report.index?.merge(into, body.definitionOf(into.text)!);

@@ -1,19 +1,19 @@
 import type * as Tree from "../syntax/tree.ts";
 import type { Approval, Ask, Expression, Show, Statement } from "../../air/model.ts";
 import { APPROVAL, listOf, TEXT } from "../../air/refs.ts";
-import type { Body, CheckBlock } from "./body.ts";
+import type { BodyScope, CheckBlock } from "./body.ts";
 import { distinct } from "./distinct.ts";
 import { checkExpression } from "./expressions.ts";
 import { checkPolicy } from "./policy.ts";
 import { failed } from "./scope.ts";
 import { checkStatementArguments } from "./statement_arguments.ts";
 
-export function checkShow(show: Tree.StatementOf<"show">, body: Body): Show {
+export function checkShow(show: Tree.StatementOf<"show">, body: BodyScope): Show {
   const message = checkText(show, "message", body);
   return { kind: "show", at: body.namespace.at(show.span), ref: body.statementRef("interaction"), message };
 }
 
-export function checkAsk(ask: Tree.StatementOf<"ask">, body: Body): Ask {
+export function checkAsk(ask: Tree.StatementOf<"ask">, body: BodyScope): Ask {
   const { span, into } = ask;
   const prompt = checkText(ask, "prompt", body);
   if (!into) {
@@ -29,7 +29,11 @@ export function checkAsk(ask: Tree.StatementOf<"ask">, body: Body): Ask {
   };
 }
 
-export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body, checkBlock: CheckBlock): Approval {
+export function checkApproval(
+  approval: Tree.StatementOf<"approval">,
+  body: BodyScope,
+  checkBlock: CheckBlock,
+): Approval {
   const { span, mode, into } = approval;
   const { report } = body;
   const ref = body.statementRef("approval");
@@ -79,7 +83,7 @@ export function checkApproval(approval: Tree.StatementOf<"approval">, body: Body
 }
 
 /** Gives nothing for signers that are all literals, which belong to the policy. */
-function checkComputedSigners(written: Tree.Expression | undefined, body: Body): Expression | undefined {
+function checkComputedSigners(written: Tree.Expression | undefined, body: BodyScope): Expression | undefined {
   if (!written || written.kind === "unreadable") return undefined;
   const items = written.kind === "list" ? written.items : [written];
   if (items.every(({ kind }) => kind === "literal")) return undefined;
@@ -88,7 +92,7 @@ function checkComputedSigners(written: Tree.Expression | undefined, body: Body):
 }
 
 /** The one argument of `show` or `ask`. */
-function checkText(statement: Tree.StatementOf<"show" | "ask">, name: string, body: Body): Expression {
+function checkText(statement: Tree.StatementOf<"show" | "ask">, name: string, body: BodyScope): Expression {
   const { kind, span } = statement;
   body.refuseInFunction(span, "UserInteractionInFunction", `a function cannot ${kind} anything`, "make this a skill");
   const codes = { unknown: "UnknownUserInteractionArgument", missing: "MissingUserInteractionArgument" } as const;

@@ -1,12 +1,12 @@
 import type { Carry, For, Next, Statement, While } from "../../air/model.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { listed } from "../wording.ts";
-import { type Body, type CheckBlock, type Loop, merge } from "./body.ts";
+import { type BodyScope, type CheckBlock, type Loop, merge } from "./body.ts";
 import { distinct } from "./distinct.ts";
 import { checkCollection, checkCondition, checkExpression } from "./expressions.ts";
 import { UNKNOWN } from "./types.ts";
 
-export function checkFor(loop: Tree.StatementOf<"for">, body: Body, checkBlock: CheckBlock): For {
+export function checkFor(loop: Tree.StatementOf<"for">, body: BodyScope, checkBlock: CheckBlock): For {
   const { node: collection, item } = checkCollection(loop.collection, body);
   const carries = checkCarries(loop.carries, body);
   const statements = checkTurn(
@@ -18,7 +18,7 @@ export function checkFor(loop: Tree.StatementOf<"for">, body: Body, checkBlock: 
   return { kind: "for", at, variable: loop.variable.text, collection, ...carriesKey(carries), body: statements };
 }
 
-export function checkWhile(loop: Tree.StatementOf<"while">, body: Body, checkBlock: CheckBlock): While {
+export function checkWhile(loop: Tree.StatementOf<"while">, body: BodyScope, checkBlock: CheckBlock): While {
   const carries = checkCarries(loop.carries, body);
   const constant = loop.condition.kind === "literal" ? loop.condition.value : undefined;
   const isEndless = constant === true && carries.length > 0;
@@ -33,7 +33,7 @@ export function checkWhile(loop: Tree.StatementOf<"while">, body: Body, checkBlo
   return { kind: "while", at: body.namespace.at(loop.span), condition, ...carriesKey(carries), body: statements };
 }
 
-export function checkNext({ span, arguments: written }: Tree.StatementOf<"next">, body: Body): Next {
+export function checkNext({ span, arguments: written }: Tree.StatementOf<"next">, body: BodyScope): Next {
   const { loop, report } = body;
   if (!loop) report.error(span, "NextOutsideLoop", "next ends a turn, and no loop is around it", "write give or stop");
   const values = [...distinct(written, "DuplicateCallArgument", report)].map(([name, { name: token, value }]) => {
@@ -55,7 +55,7 @@ export function checkNext({ span, arguments: written }: Tree.StatementOf<"next">
 }
 
 /** Carried values are named in the block around the loop, so that they are still there when it ends. */
-function checkCarries(written: Tree.Binding[], body: Body): Carry[] {
+function checkCarries(written: Tree.Binding[], body: BodyScope): Carry[] {
   return written.map(({ name, type, value: first }) => {
     const type_ref = body.namespace.type(type);
     const value = body.require(checkExpression(first, body), type_ref, `${name.text} is`);
@@ -69,7 +69,7 @@ function carriesKey(carries: Carry[]): { carries?: Carry[] } {
 }
 
 /** What follows a loop comes after the end of its block, after a `next`, or after no turn at all. */
-function checkTurn(carries: Carry[], body: Body, check: () => ReturnType<CheckBlock>): Statement[] {
+function checkTurn(carries: Carry[], body: BodyScope, check: () => ReturnType<CheckBlock>): Statement[] {
   const outer = body.loop;
   const loop: Loop = { carries, flowsAtNext: [] };
   body.loop = loop;

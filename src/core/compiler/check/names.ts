@@ -7,20 +7,20 @@ import type { Token } from "../syntax/scanner.ts";
 import { BUILTIN_SLIPS, VALUE_SLIPS } from "../syntax/slips.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { listed, withArticle } from "../wording.ts";
-import { type Constant, type Entity, type EnumEntity, isCallable, nounFor, partNamed } from "./entities.ts";
-import { failed, type Scope, type Typed } from "./scope.ts";
+import { type Entity, type EnumEntity, isCallable, nounFor, partNamed, type TypedConstant } from "./entities.ts";
+import { failed, type Typed, type TypeScope } from "./scope.ts";
 import { describe, isUnknown, UNKNOWN, UNTYPED } from "./types.ts";
 
 /** Checks a part of the expression in hand. */
 export type CheckInner = (part: Tree.Expression) => Typed;
 
 /** A known value, written into the AIR where it is used. */
-export function inline({ value, type }: Constant, span: Span, scope: Scope): Typed {
+export function inline({ value, type }: TypedConstant, span: Span, scope: TypeScope): Typed {
   if (typeof value === "string") scope.report.charge(span, value.length);
   return { node: { kind: "literal", at: scope.namespace.at(span), value }, type, span };
 }
 
-export function checkName(name: Token, scope: Scope): Typed {
+export function checkName(name: Token, scope: TypeScope): Typed {
   const { namespace, report } = scope;
   const { text } = name;
   const type = scope.typeOf(text);
@@ -44,7 +44,7 @@ export function checkName(name: Token, scope: Scope): Typed {
   return failed(name);
 }
 
-export function reportUnknownFunction(name: Token, { namespace, report }: Scope): Typed {
+export function reportUnknownFunction(name: Token, { namespace, report }: TypeScope): Typed {
   const { text } = name;
   const entity = namespace.find(text);
   if (entity) {
@@ -58,7 +58,7 @@ export function reportUnknownFunction(name: Token, { namespace, report }: Scope)
   return failed(name);
 }
 
-function memberHelp(member: string, { namespace }: Scope): string | undefined {
+function memberHelp(member: string, { namespace }: TypeScope): string | undefined {
   const [owner] = namespace.names((entity) => entity.kind === "enum" && entity.members.has(member));
   return owner && `a member goes with its enum: ${owner}.${member}`;
 }
@@ -73,7 +73,7 @@ function valueHelp(entity: Entity): string {
 /** `value.field.field`, or `Enum.member`. */
 export function checkFields(
   { target, path, span }: Tree.ExpressionOf<"field">,
-  scope: Scope,
+  scope: TypeScope,
   inner: CheckInner,
 ): Typed {
   const owner = target.kind === "name" ? scope.namespace.find(target.name.text) : undefined;
@@ -89,7 +89,7 @@ export function checkFields(
   return { node: { kind: "field", at: scope.namespace.at(span), target: start.node, path: names }, type, span };
 }
 
-export function checkMember(owner: EnumEntity, member: Token, { report }: Scope): boolean {
+export function checkMember(owner: EnumEntity, member: Token, { report }: TypeScope): boolean {
   const { members, syntax } = owner;
   report.index?.refer(member, partNamed(owner, member.text));
   if (members.has(member.text)) return true;
@@ -100,7 +100,7 @@ export function checkMember(owner: EnumEntity, member: Token, { report }: Scope)
   return false;
 }
 
-function fieldType(outer: TypeRef, name: Token, { namespace, report }: Scope): TypeRef {
+function fieldType(outer: TypeRef, name: Token, { namespace, report }: TypeScope): TypeRef {
   if (isUnknown(outer)) return UNKNOWN;
   const entity = namespace.compilation.entities.get(outer);
   const declared = entity?.kind === "type" ? entity.fields : undefined;

@@ -4,27 +4,33 @@ import { BOOLEAN, DATE, FLOAT, INT, itemOf, JSON_TYPE, listOf, optionalOf, prese
 import { fits, isNumber, NOTHING, unify, UNTYPED } from "./types.ts";
 
 /** What an operation works on, in words, and its result for these operands if it does work on them. */
-export interface Rule {
+export interface OperatorRule {
   needs: string;
   result(...operands: TypeRef[]): TypeRef | undefined;
 }
 
-const logic: Rule = { needs: "Booleans", result: (a, b) => a === BOOLEAN && b === BOOLEAN ? BOOLEAN : undefined };
+const logic: OperatorRule = {
+  needs: "Booleans",
+  result: (a, b) => a === BOOLEAN && b === BOOLEAN ? BOOLEAN : undefined,
+};
 
-const equality: Rule = {
+const equality: OperatorRule = {
   needs: "two values of one type, and never an Optional",
   result: (a, b) => unify(a, b) && !presentOf(a) && a !== UNTYPED ? BOOLEAN : undefined,
 };
 
-const order: Rule = {
+const order: OperatorRule = {
   needs: "two numbers or two Dates",
   result: (a, b) => (isNumber(a) && isNumber(b)) || (a === DATE && b === DATE) ? BOOLEAN : undefined,
 };
 
-const arithmetic: Rule = { needs: "numbers", result: (a, b) => isNumber(a) && isNumber(b) ? unify(a, b) : undefined };
-const whole: Rule = { needs: "Ints", result: (a, b) => a === INT && b === INT ? INT : undefined };
+const arithmetic: OperatorRule = {
+  needs: "numbers",
+  result: (a, b) => isNumber(a) && isNumber(b) ? unify(a, b) : undefined,
+};
+const whole: OperatorRule = { needs: "Ints", result: (a, b) => a === INT && b === INT ? INT : undefined };
 
-export const BINARY_RULES: Record<BinaryOperator, Rule> = {
+export const BINARY_RULES: Record<BinaryOperator, OperatorRule> = {
   "or": logic,
   "and": logic,
   "==": equality,
@@ -48,16 +54,16 @@ export const BINARY_RULES: Record<BinaryOperator, Rule> = {
   "++": { needs: "Text", result: (a, b) => a === TEXT && b === TEXT ? TEXT : undefined },
 };
 
-export const UNARY_RULES: Record<"not" | "-", Rule> = {
+export const UNARY_RULES: Record<"not" | "-", OperatorRule> = {
   "not": { needs: "a Boolean", result: (type) => type === BOOLEAN ? type : undefined },
   "-": { needs: "a number", result: (type) => isNumber(type) ? type : undefined },
 };
 
-function onTexts(result: TypeRef): Rule {
+function onTexts(result: TypeRef): OperatorRule {
   return { needs: "Text", result: (...types) => types.every((type) => type === TEXT) ? result : undefined };
 }
 
-const extreme: Rule = {
+const extreme: OperatorRule = {
   needs: "two numbers, two Dates, or a list of either",
   result: (a, b?: TypeRef) => {
     const type = b === undefined ? itemOf(a) : unify(a, b);
@@ -66,7 +72,7 @@ const extreme: Rule = {
 };
 
 /** `text` also takes an enum, which only the caller can tell from a record. */
-export const BUILTIN_RULES: Record<Builtin, Rule> = {
+export const BUILTIN_RULES: Record<Builtin, OperatorRule> = {
   text: {
     needs: "a number, a Boolean, a Date, an enum or Text",
     result: (type) => [TEXT, INT, FLOAT, BOOLEAN, DATE].includes(type) ? TEXT : undefined,

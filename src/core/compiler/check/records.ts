@@ -4,13 +4,13 @@ import { listed } from "../wording.ts";
 import { distinct } from "./distinct.ts";
 import { type Entity, partNamed, type RecordEntity } from "./entities.ts";
 import { type CheckInner, inline } from "./names.ts";
-import { failed, type Scope, type Typed } from "./scope.ts";
+import { failed, type Typed, type TypeScope } from "./scope.ts";
 import { describe, isUnknown } from "./types.ts";
 
 const isRecord = (entity: Entity): entity is RecordEntity => entity.kind === "type";
 
 /** The node lists every field in declared order, with defaults written in. */
-export function checkRecord(written: Tree.ExpressionOf<"record">, scope: Scope, inner: CheckInner): Typed {
+export function checkRecord(written: Tree.ExpressionOf<"record">, scope: TypeScope, inner: CheckInner): Typed {
   const { span } = written;
   const record = scope.namespace.resolve(written.type, {
     noun: "record type",
@@ -38,7 +38,7 @@ export function checkRecord(written: Tree.ExpressionOf<"record">, scope: Scope, 
   };
 }
 
-export function checkCopy(written: Tree.ExpressionOf<"copy">, scope: Scope, inner: CheckInner): Typed {
+export function checkCopy(written: Tree.ExpressionOf<"copy">, scope: TypeScope, inner: CheckInner): Typed {
   const { span } = written;
   const { node: source, type } = inner(written.source);
   const entity = scope.namespace.compilation.entities.get(type);
@@ -55,7 +55,7 @@ export function checkCopy(written: Tree.ExpressionOf<"copy">, scope: Scope, inne
 function checkGivenFields(
   record: RecordEntity | undefined,
   written: Tree.Named[],
-  scope: Scope,
+  scope: TypeScope,
   inner: CheckInner,
 ): Map<string, NamedExpression> {
   const { report } = scope;

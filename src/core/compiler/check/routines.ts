@@ -1,6 +1,6 @@
 import type { FailureRule, Routine, Statement } from "../../air/model.ts";
 import type { Token } from "../syntax/scanner.ts";
-import { Body } from "./body.ts";
+import { BodyScope } from "./body.ts";
 import { type CallableEntity, isDamaged } from "./entities.ts";
 import type { Namespace } from "./namespace.ts";
 import { checkCalleeAllows } from "./permissions.ts";
@@ -35,7 +35,7 @@ export function checkRoutine(routine: CallableEntity, namespace: Namespace): Pic
 function checkBody(routine: CallableEntity, namespace: Namespace): Statement[] {
   const { gives, syntax: { name, body } } = routine;
   const { report } = namespace;
-  const { statements, flow } = checkBlock(body!, new Body(routine, namespace));
+  const { statements, flow } = checkBlock(body!, new BodyScope(routine, namespace));
   if (flow === "gone" || isDamaged(routine)) return statements;
   const help = "end every path with give";
   if (routine.kind === "function") {

@@ -23,7 +23,7 @@ interface Local {
 const FIXED_NESTING = 16;
 
 /** The values in sight at one point of a declaration. */
-export class Scope {
+export class TypeScope {
   readonly report: Report;
   /** What an unknown name is called here, which depends on the statement that it is in. */
   unknownNameCode: Code = "UnknownReference";

@@ -3,7 +3,7 @@ import type { Code } from "../../errors/codes.ts";
 import type { Span } from "../report.ts";
 import type * as Tree from "../syntax/tree.ts";
 import { listed } from "../wording.ts";
-import type { Body } from "./body.ts";
+import type { BodyScope } from "./body.ts";
 import { distinct } from "./distinct.ts";
 import { checkExpression } from "./expressions.ts";
 import { failed, type Typed } from "./scope.ts";
@@ -15,7 +15,7 @@ const CODES = { unknown: "UnknownStatementArgument", missing: "MissingStatementA
 export function checkStatementArguments<Name extends string>(
   { kind, span, arguments: written }: { kind: string; span: Span } & Tree.Details,
   takes: Record<Name, TypeRef>,
-  body: Body,
+  body: BodyScope,
   codes: Record<"unknown" | "missing", Code> = CODES,
 ): Record<Name, Typed> {
   const { report } = body;

@@ -1,7 +1,7 @@
 import type { Give, Statement } from "../../air/model.ts";
 import { nameOf } from "../../air/refs.ts";
 import type * as Tree from "../syntax/tree.ts";
-import type { Block, Body } from "./body.ts";
+import type { Block, BodyScope } from "./body.ts";
 import { checkIf, checkMatch } from "./branches.ts";
 import { checkCall, checkParallel } from "./calls.ts";
 import { isDamaged } from "./entities.ts";
@@ -19,7 +19,7 @@ const AIR_LEVELS = 4;
  * Checks a block and lowers it. The flow outside it is left as it was. `enter` defines what only the block sees, and
  * `leave` runs while its names are still in sight.
  */
-export function checkBlock(written: Tree.Statement[], body: Body, enter?: () => void, leave?: () => void): Block {
+export function checkBlock(written: Tree.Statement[], body: BodyScope, enter?: () => void, leave?: () => void): Block {
   const before = body.flow;
   const statements = body.block(() => {
     enter?.();
@@ -41,7 +41,7 @@ export function checkBlock(written: Tree.Statement[], body: Body, enter?: () => 
   return { statements, flow };
 }
 
-function checkStatement(statement: Tree.Statement, body: Body): Statement {
+function checkStatement(statement: Tree.Statement, body: BodyScope): Statement {
   const { span } = statement;
   const { namespace } = body;
   switch (statement.kind) {
@@ -87,7 +87,7 @@ function checkStatement(statement: Tree.Statement, body: Body): Statement {
   }
 }
 
-function checkGive({ value: written, span }: Tree.StatementOf<"give">, body: Body): Give {
+function checkGive({ value: written, span }: Tree.StatementOf<"give">, body: BodyScope): Give {
   const { gives, ref } = body.owner;
   const subject = `${nameOf(ref)} gives`;
   if (!written && gives !== null && !isUnknown(gives)) {

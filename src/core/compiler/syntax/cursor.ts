@@ -7,7 +7,7 @@ import { TOKEN_SLIPS, TOO_DEEP } from "./slips.ts";
 
 const TWO_OF_A_KIND = /^([a-z]\w* [a-z]|[A-Z]\w* [A-Z])/;
 
-export interface Reading {
+export interface ParseContext {
   report: Report;
   /** The words on lines that could not be parsed. The checker does not call them unknown or missing. */
   unread: Set<string>;
@@ -17,7 +17,7 @@ export interface Reading {
 class Unreadable extends Error {}
 
 /** Parses each line with `parse`, which must use all of it. A line that fails is left out, with its block. */
-export function parseLines<T>(lines: Line[], reading: Reading, parse: (cursor: Cursor) => T): T[] {
+export function parseLines<T>(lines: Line[], reading: ParseContext, parse: (cursor: Cursor) => T): T[] {
   const parsed: T[] = [];
   for (const line of lines) {
     const cursor = new Cursor(line, reading);
@@ -40,7 +40,7 @@ export class Cursor {
   #depth: number;
   #blockIsTaken = false;
 
-  constructor(private readonly line: Line, readonly reading: Reading) {
+  constructor(private readonly line: Line, readonly reading: ParseContext) {
     this.#depth = line.depth;
   }
 
@@ -142,13 +142,13 @@ export class Cursor {
   }
 
   /** Ends the line and parses the lines under it, if any. */
-  maybeBlock<T>(parse: (cursor: Cursor) => T, reading: Reading = this.reading): T[] {
+  maybeBlock<T>(parse: (cursor: Cursor) => T, reading: ParseContext = this.reading): T[] {
     this.expectEnd();
     this.#blockIsTaken = true;
     return parseLines(this.line.children, reading, parse);
   }
 
-  expectBlock<T>(what: string, parse: (cursor: Cursor) => T, reading: Reading = this.reading): T[] {
+  expectBlock<T>(what: string, parse: (cursor: Cursor) => T, reading: ParseContext = this.reading): T[] {
     const parsed = this.maybeBlock(parse, reading);
     if (this.line.children.length === 0) {
       const first = this.line.tokens[0]!;

@@ -1,5 +1,5 @@
 import { MAX_NESTING } from "../../limits.ts";
-import type { Report, Source, SplitSource } from "../report.ts";
+import type { Report, SourceText, SplitSource } from "../report.ts";
 import { Scanner, type Token } from "./scanner.ts";
 import { TOO_DEEP } from "./slips.ts";
 
@@ -24,7 +24,7 @@ const MAX_TOKENS = 2_000_000;
 export const CLOSER_OF: ReadonlyMap<string, string> = new Map([["(", ")"], ["[", "]"], ["{", "}"]]);
 
 /** Reads a file's shape from its indents and brackets alone, so that the parser can skip a bad line and go on. */
-export function outline({ file, text }: Source, report: Report): Outline {
+export function outline({ file, text }: SourceText, report: Report): Outline {
   const source = { file, lines: text.replace(/^\uFEFF/, "").split(/\r\n?|\n/) };
   const tokens: Token[] = [];
   const comments: Token[] = [];

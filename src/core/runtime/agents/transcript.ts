@@ -105,7 +105,7 @@ function describeError({ code, message, help }: ToubaError, wasCalled: boolean):
 
 function preambleOf({ run, agent, inputs }: AgentCall, { recovery, plainJson }: Provider): Preamble {
   const { program } = run.host;
-  const form = plainJson ? "plain" : undefined;
+  const encoding = plainJson ? "plain" : undefined;
   const shown = shownInputs(agent);
   return {
     protocol: DECISION_PROTOCOL,
@@ -116,7 +116,7 @@ function preambleOf({ run, agent, inputs }: AgentCall, { recovery, plainJson }: 
     agent_signature: {
       inputs: shown,
       output: agent.gives,
-      output_schema: agent.gives === null ? null : schemaOfType(program, agent.gives, form),
+      output_schema: agent.gives === null ? null : schemaOfType(program, agent.gives, encoding),
     },
     inputs: plainJson
       ? toPlainFields(program.types.fields(shown), inputs)
@@ -131,7 +131,7 @@ function preambleOf({ run, agent, inputs }: AgentCall, { recovery, plainJson }: 
         name: nameOf(ref),
         description: descriptionOf(target) ?? "",
         signature: { inputs: open, output: target.gives },
-        input_schema: schemaOfArguments(program, open, form),
+        input_schema: schemaOfArguments(program, open, encoding),
       };
     }),
     ...(recovery === true && { recovery }),

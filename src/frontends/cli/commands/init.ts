@@ -1,6 +1,6 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { HANDLER_COMMANDS, readProject } from "../../../platform/project/project_file.ts";
-import { applyChanges, type Change, describeChange } from "../../../tooling/scaffold/change.ts";
+import { applyChanges, describeChange, type FileChange } from "../../../tooling/scaffold/change.ts";
 import { refreshEditorFiles } from "../../../tooling/scaffold/editor_files.ts";
 import { installPythonSdk, installSdk, PYTHON_SDK_FOLDER } from "../../../tooling/scaffold/install_sdk.ts";
 import { prepare } from "../../../tooling/scaffold/prepare.ts";
@@ -46,7 +46,7 @@ export default defineCommand({
   },
 });
 
-function apply(changes: Change[]): void {
+function apply(changes: FileChange[]): void {
   applyChanges(changes);
   for (const line of changes.flatMap((change) => describeChange(change, true))) print(printableLine(line));
 }

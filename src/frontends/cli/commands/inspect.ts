@@ -14,7 +14,7 @@ import { renderPage } from "../../../tooling/inspect/html/render_page.ts";
 import { lockReport } from "../../../tooling/inspect/lock_report.ts";
 import { readSubject, type Subject } from "../../../tooling/inspect/read_subject.ts";
 import { renderText } from "../../../tooling/inspect/render_text.ts";
-import type { Report } from "../../../tooling/inspect/report.ts";
+import type { InspectReport } from "../../../tooling/inspect/report.ts";
 import { toOtlp } from "../../../tooling/inspect/trace/to_otlp.ts";
 import { traceReport } from "../../../tooling/inspect/trace/trace_report.ts";
 import { defineCommand, usageError } from "../command.ts";
@@ -57,7 +57,7 @@ function chooseFiles(
   return { file: own.source, manifest: manifest ?? (isFile(own.manifest) ? own.manifest : undefined) };
 }
 
-async function reportOn(subject: Subject, file: string, manifestFile: string | undefined): Promise<Report> {
+async function reportOn(subject: Subject, file: string, manifestFile: string | undefined): Promise<InspectReport> {
   const load = (path: string): Promise<Manifest> => withPatterns(loadManifest(path).manifest);
   switch (subject.kind) {
     case "program": {

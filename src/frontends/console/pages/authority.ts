@@ -8,7 +8,7 @@ import { programReport } from "../../../tooling/inspect/authority/program_report
 import { drawGraph } from "../../../tooling/inspect/html/draw_graph.ts";
 import type { Table } from "../../../tooling/inspect/report.ts";
 import { noticeOf } from "../respond.ts";
-import type { Subject } from "../site.ts";
+import type { AuthoritySubject } from "../site.ts";
 import type { Visit } from "../visit.ts";
 import { marked } from "./hidden.ts";
 import { notice, type Page } from "./layout.ts";
@@ -51,7 +51,7 @@ export async function authorityPage(visit: Visit): Promise<Page> {
   };
 }
 
-async function inspection({ site }: Visit, subject: Subject): Promise<Pick<Page, "body" | "rules">> {
+async function inspection({ site }: Visit, subject: AuthoritySubject): Promise<Pick<Page, "body" | "rules">> {
   try {
     const { program, bound } = await subject.open();
     const report = programReport(program, bound?.manifest);
@@ -110,7 +110,7 @@ function marks(visit: Visit): Content {
   ]);
 }
 
-async function drift({ site: { runs: { records } } }: Visit, subjects: Subject[]): Promise<Content> {
+async function drift({ site: { runs: { records } } }: Visit, subjects: AuthoritySubject[]): Promise<Content> {
   const refusals = records.driftedTools();
   const hosts = refusals.length === 0 ? [] : await Promise.allSettled(subjects.map((subject) => subject.open()));
   const manifests = hosts.flatMap((host) => host.status === "fulfilled" && host.value.bound?.manifest || []);

@@ -1,7 +1,7 @@
 import { html, raw } from "hono/html";
 import { countQuestionsFor } from "../../../host/questions_for.ts";
 import { may } from "../../../host/rights.ts";
-import type { Notice } from "../sessions.ts";
+import type { Flash } from "../sessions.ts";
 import type { Visit } from "../visit.ts";
 import { type Content, form, type Html, navLink } from "./parts.ts";
 
@@ -66,7 +66,7 @@ function header(visit: Visit, current: Page["tab"], count: string): Html {
   `;
 }
 
-export function notice({ tone, text, help }: Notice): Html {
+export function notice({ tone, text, help }: Flash): Html {
   const [style, role] = tone === "done" ? ["guarded", "status"] : ["refused", "alert"];
   return html`<p class="notice ${style}" role="${role}"><strong>${text}</strong> ${help}</p>`;
 }

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Site } from "../site.ts";
+import type { ConsoleSite } from "../site.ts";
 import { notice, type Page } from "./layout.ts";
 import type { Content } from "./parts.ts";
 
@@ -10,7 +10,7 @@ interface SignIn {
   unsent?: URLSearchParams;
 }
 
-export function signInPage(site: Site, { next, wasRefused, unsent }: SignIn): Page {
+export function signInPage(site: ConsoleSite, { next, wasRefused, unsent }: SignIn): Page {
   const byToken = html`
     ${wasRefused && notice({ tone: "refused", text: "That token is not valid.", help: "It may have been replaced." })}
     <form method="post" action="/console/sign-in">

@@ -35,7 +35,7 @@ export interface EndpointOptions extends Omit<GatewayOptions, "operator"> {
 }
 
 /** A request that the server has authenticated. */
-export interface Visit {
+export interface AuthenticatedRequest {
   request: Request;
   identity: Identity;
   conversation: Caller["conversation"];
@@ -81,7 +81,7 @@ export class McpEndpoint {
     return this.#clients.values().reduce((count, own) => count + own.size, 0);
   }
 
-  async fetch(visit: Visit): Promise<Response> {
+  async fetch(visit: AuthenticatedRequest): Promise<Response> {
     const { request, identity } = visit;
     const revision = request.headers.get("mcp-protocol-version");
     if (revision !== null && revision !== STATELESS_REVISION && !HANDSHAKE_REVISIONS.includes(revision)) {
@@ -169,7 +169,7 @@ function post(
   session: Session,
   messages: Message[],
   isBatch: boolean,
-  visit: Visit,
+  visit: AuthenticatedRequest,
 ): Promise<Response> {
   const { checkAccess } = visit;
   const written = wasWritten(visit);
@@ -215,7 +215,7 @@ function post(
 }
 
 /** Deno completes a response even if its client had already disconnected. Only the request's signal reveals that. */
-function wasWritten({ request: { signal }, completed }: Visit): Promise<boolean> {
+function wasWritten({ request: { signal }, completed }: AuthenticatedRequest): Promise<boolean> {
   if (signal.aborted) return Promise.resolve(false);
   const left = new Promise((_, reject) => signal.addEventListener("abort", reject));
   return Promise.race([completed, left]).then(() => true, () => false);
@@ -228,7 +228,7 @@ function leave(exchange: Exchange): void {
 }
 
 /** A session has one stream for messages that belong to no request. Opening another replaces it. */
-function openStream(client: Client, { checkAccess }: Visit): Response {
+function openStream(client: Client, { checkAccess }: AuthenticatedRequest): Response {
   client.stream?.close();
   const stream: EventStream = client.stream = new EventStream({
     checkAccess,

@@ -33,7 +33,7 @@ export interface Peer {
   park(exchange: Exchange): string;
   onAnswered(id: RequestId, exchange: Exchange): void;
 }
-export type Outcome = { result: Json } | { error: ErrorBody };
+export type RpcOutcome = { result: Json } | { error: ErrorBody };
 
 /** A request as it was received, with the way to answer it. */
 export interface Received {
@@ -88,7 +88,7 @@ export class Exchange {
   readonly #inputs = new Map<string, Input>();
   /** Absent while the client is away answering a question, and after the end. */
   #request: Received | undefined;
-  #outcome: Outcome | undefined;
+  #outcome: RpcOutcome | undefined;
   #questions = 0;
   #progress = -Infinity;
 
@@ -197,7 +197,7 @@ export class Exchange {
     this.#flush();
   }
 
-  finish(outcome: Outcome): void {
+  finish(outcome: RpcOutcome): void {
     this.#outcome = outcome;
     // The client is away answering a question, and may never come back.
     if (!this.#request) this.#delivery.resolve({ isWritten: false, isConnected: this.session.isConnected });
@@ -226,7 +226,7 @@ export class Exchange {
     return { resultType: "input_required", inputRequests, requestState: this.session.park(this) };
   }
 
-  #stateless(outcome: Outcome): Outcome {
+  #stateless(outcome: RpcOutcome): RpcOutcome {
     if ("error" in outcome) {
       const { error } = outcome;
       return { error: error.code === RESOURCE_NOT_FOUND ? { ...error, code: INVALID_PARAMS } : error };

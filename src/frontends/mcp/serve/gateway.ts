@@ -114,7 +114,7 @@ export class Gateway implements SessionHost {
     if (method === "prompts/list") return this.#scanned(await this.#features.answer(exchange));
     const heartbeat = exchange.wantsProgress ? setInterval(() => sendHeartbeat(exchange), HEARTBEAT_MS) : undefined;
     try {
-      await this.#answers.relay.heldRoots.askThrough(exchange);
+      await this.#answers.forwarder.heldRoots.askThrough(exchange);
       return await (method === "tools/call" ? this.#callTool(exchange) : this.#features.answer(exchange));
     } finally {
       clearInterval(heartbeat);

@@ -2,10 +2,10 @@ import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import type { RunReport } from "../../../core/runtime/result.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import type { Exchange } from "./exchange.ts";
-import { answerIn, type Askable, askableOf, formFor } from "./forms.ts";
+import { answerIn, type Askable, askableOf, elicitationFor } from "./elicitations.ts";
 import type { GatewayOptions } from "./operator.ts";
 
-interface Form {
+interface OpenElicitation {
   questionId: string;
   sessionId: string;
   /** Resolves when the client has responded and its answer is recorded. */
@@ -19,7 +19,7 @@ const DEFAULT_APPROVAL_WAIT_MS = 45_000;
 /** Keeps a call open while its run waits for a person, and prompts the client's own user where that is allowed. */
 export class People {
   /** The open elicitations, by run id. */
-  readonly #forms = new Map<string, Form>();
+  readonly #elicitations = new Map<string, OpenElicitation>();
   #mayWait = true;
 
   constructor(private readonly runs: Scheduler | undefined, private readonly options: GatewayOptions) {}
@@ -39,9 +39,9 @@ export class People {
       const question = askableOf(report, exchange);
       if (question && !shown.has(question.id)) {
         shown.add(question.id);
-        const form = this.#show(exchange, name, report.run_id, question);
+        const elicitation = this.#show(exchange, name, report.run_id, question);
         // Under the stateless revision no request is open during an elicitation, so there is no timeout to stay under.
-        if (exchange.isStateless) return await form.settled.then(() => true);
+        if (exchange.isStateless) return await elicitation.settled.then(() => true);
       }
       return performance.now() < deadline;
     };
@@ -49,30 +49,30 @@ export class People {
 
   /** A run that has ended needs no answer. */
   withdraw(runId: string): void {
-    this.#forms.get(runId)?.withdraw.abort();
+    this.#elicitations.get(runId)?.withdraw.abort();
   }
 
   /** An elicitation outlives the call that showed it, so a repeat in the same session does not show a second one. */
-  #show(exchange: Exchange, name: string, runId: string, question: Askable): Form {
-    const standing = this.#forms.get(runId);
+  #show(exchange: Exchange, name: string, runId: string, question: Askable): OpenElicitation {
+    const standing = this.#elicitations.get(runId);
     if (standing?.questionId === question.id && standing.sessionId === exchange.sessionId && !exchange.isStateless) {
       return standing;
     }
     standing?.withdraw.abort();
     const withdraw = new AbortController();
-    const settled = formFor(
+    const settled = elicitationFor(
       question,
       name,
       exchange.session.identity,
       async () => await this.options.consoleLink?.(runId),
     )
-      .then((form) => exchange.ask("elicitation/create", form, withdraw.signal))
+      .then((params) => exchange.ask("elicitation/create", params, withdraw.signal))
       .then((returned) => answerIn(returned, question, exchange.session.identity), () => undefined)
       .then((given) => given && this.runs!.answer(runId, given))
       .catch((thrown) => this.options.operator.report(asToubaError(thrown).diagnostics))
-      .finally(() => this.#forms.get(runId) === form && this.#forms.delete(runId));
-    const form: Form = { questionId: question.id, sessionId: exchange.sessionId, settled, withdraw };
-    this.#forms.set(runId, form);
-    return form;
+      .finally(() => this.#elicitations.get(runId) === elicitation && this.#elicitations.delete(runId));
+    const elicitation: OpenElicitation = { questionId: question.id, sessionId: exchange.sessionId, settled, withdraw };
+    this.#elicitations.set(runId, elicitation);
+    return elicitation;
   }
 }

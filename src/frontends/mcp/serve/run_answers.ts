@@ -29,7 +29,7 @@ import type { OfferedServer } from "./offered_servers.ts";
 import type { Offer } from "./offers.ts";
 import type { GatewayOptions } from "./operator.ts";
 import { People } from "./people.ts";
-import { fromServer, Relay } from "./relay.ts";
+import { fromServer, MessageForwarder } from "./message_forwarder.ts";
 import type { Session } from "./session.ts";
 import { asReplay, explain, mayHaveActed, pendingMeta, refusal, stillWaiting, toolResult } from "./tool_result.ts";
 
@@ -37,7 +37,7 @@ import { asReplay, explain, mayHaveActed, pendingMeta, refusal, stillWaiting, to
 export class RunAnswers {
   readonly calls: ClientCalls;
   readonly people: People;
-  readonly relay: Relay;
+  readonly forwarder: MessageForwarder;
 
   constructor(
     private readonly service: RunService,
@@ -55,7 +55,7 @@ export class RunAnswers {
       },
       onFault: ({ diagnostics }) => operator.report(diagnostics),
     });
-    this.relay = new Relay(service.host, sessions, mark, operator);
+    this.forwarder = new MessageForwarder(service.host, sessions, mark, operator);
   }
 
   /** A hidden tool and one that does not exist get the same error. */
@@ -125,7 +125,10 @@ export class RunAnswers {
         meta: metaFor(entry, exchange),
         isServed: reachesServer,
       },
-      client: { ...this.relay.clientFor(exchange, entry), waitForPeople: () => this.people.waitFor(exchange, name) },
+      client: {
+        ...this.forwarder.clientFor(exchange, entry),
+        waitForPeople: () => this.people.waitFor(exchange, name),
+      },
       session: exchange.sessionId,
       isRead,
       cancelled: exchange.signal,
@@ -168,6 +171,8 @@ function reportedBy(server: OfferedServer, { reported }: RunReport): Json | unde
   // This error makes the client show elicitations, so it is forwarded under the same rules as they are.
   if (!server.forward.includes("elicitation")) return undefined;
   const data = objectOf(reported.error.data);
-  const elicitations = [data.elicitations ?? []].flat().map((form) => fromServer(server.name, objectOf(form)));
+  const elicitations = [data.elicitations ?? []].flat().map((elicitation) =>
+    fromServer(server.name, objectOf(elicitation))
+  );
   throw new RpcError({ ...reported.error, data: { ...data, elicitations } });
 }

@@ -4,7 +4,7 @@ import type { RunReport } from "../../../core/runtime/result.ts";
 import { callerAdvice, publicError } from "../../../host/public_error.ts";
 import { type Identity, isRemote } from "../../../host/rights.ts";
 import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
-import { causesOf } from "./forms.ts";
+import { causesOf } from "./elicitations.ts";
 import type { Offer } from "./offers.ts";
 
 /** A run's state as a tool result. Only a success has structured content, because clients validate it. */

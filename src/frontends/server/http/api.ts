@@ -8,13 +8,13 @@ import type { Log } from "../../../host/log.ts";
 import { publicError } from "../../../host/public_error.ts";
 import type { FetchHandler } from "../listen.ts";
 import { ADVICE } from "./advice.ts";
-import type { Api, Env } from "./operation.ts";
+import type { Api, ApiEnv } from "./operation.ts";
 import { challengeOf } from "./protected_resource.ts";
 import { invalidRequest } from "./read_body.ts";
 
 /** A Hono app with no routes yet, which answers every fault as JSON with a stable code. */
 export function createApi(log: Log): Api {
-  const api = new Hono<Env>({ router: new TrieRouter(), getPath: (_, options) => literalPath(options!.env!.url) });
+  const api = new Hono<ApiEnv>({ router: new TrieRouter(), getPath: (_, options) => literalPath(options!.env!.url) });
   return api.notFound((c) => {
     const methods = new Set(api.routes.map(({ method }) => method));
     const allowed = [...methods].filter((method) => api.router.match(method, c.req.path)[0].length > 0);
@@ -33,7 +33,7 @@ export function createApi(log: Log): Api {
   });
 }
 
-export function fetchHandler(api: Api, bindings: Omit<Env["Bindings"], "url" | "completed">): FetchHandler {
+export function fetchHandler(api: Api, bindings: Omit<ApiEnv["Bindings"], "url" | "completed">): FetchHandler {
   return async (request, completed) => {
     const url = URL.parse(request.url);
     if (url) return await api.fetch(request, { ...bindings, url, completed });

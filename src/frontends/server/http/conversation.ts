@@ -1,10 +1,10 @@
 import { isClean } from "../../../core/authority/leaks/leaks.ts";
 import type { Caller } from "../../../core/authority/request.ts";
 import type { Secrets } from "../../../core/runtime/ports/secrets.ts";
-import type { Parameter } from "./operation.ts";
+import type { ApiParameter } from "./operation.ts";
 import { invalidRequest } from "./read_body.ts";
 
-export const CONVERSATION: Parameter = {
+export const CONVERSATION: ApiParameter = {
   name: "Touba-Conversation",
   in: "header",
   description: "Names the conversation, which has its own mark of untrusted data and its own remembered answers",

@@ -2,7 +2,7 @@ import type { Ref } from "../../../core/air/model.ts";
 import type { RunRecords, Tally } from "../../../host/run_records.ts";
 
 /** A number that is read at each scrape. */
-export interface Reading {
+export interface MetricReading {
   name: string;
   type: "gauge" | "counter";
   help: string;
@@ -29,7 +29,7 @@ export class Metrics {
     this.#last = records.tally(undefined, BUCKETS_MS).last;
   }
 
-  render(readings: Reading[]): string {
+  render(readings: MetricReading[]): string {
     const { tallies, last } = this.records.tally(this.#last, BUCKETS_MS);
     this.#last = last;
     for (const tally of tallies) this.#count(tally);

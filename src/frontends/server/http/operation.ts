@@ -8,7 +8,7 @@ import { jsonSchemaOfValue } from "../../../tooling/scaffold/json_schema.ts";
 import { type SignIns, unauthenticated } from "../sign_in/sign_ins.ts";
 import { invalidRequest, parseBody, readBody } from "./read_body.ts";
 
-export interface Env {
+export interface ApiEnv {
   Bindings: {
     url: URL;
     signIns: SignIns;
@@ -20,9 +20,9 @@ export interface Env {
   Variables: { caller: Identity; checkAccess(): Identity };
 }
 
-export type Api = Hono<Env>;
+export type Api = Hono<ApiEnv>;
 
-export interface Parameter {
+export interface ApiParameter {
   name: string;
   in: "query" | "header";
   description?: string;
@@ -38,7 +38,7 @@ export interface Operation {
   access?: "anyone" | "signature";
   /** The caller needs one of these. */
   rights?: Right[];
-  parameters?: Parameter[];
+  parameters?: ApiParameter[];
   /** For a body whose shape comes from the program's types. Any other is described by `jsonBody`. */
   body?: object;
   responses: Record<number, { description: string; schema?: object; mediaType?: string }>;
@@ -51,9 +51,9 @@ export const REPLAYED = { "idempotent-replayed": "true" };
 const descriptions = new WeakMap<object, Partial<Operation>>();
 
 /** The first middleware of every API route. It checks the request against `description`. */
-export function operation(description: Operation): MiddlewareHandler<Env> {
+export function operation(description: Operation): MiddlewareHandler<ApiEnv> {
   const { access, rights, parameters = [] } = description;
-  return described<Env>(description, async (c, next) => {
+  return described<ApiEnv>(description, async (c, next) => {
     // Hono answers HEAD by running the route of GET, which could fire a trigger or open a stream.
     if (c.req.method === "HEAD" && access !== "anyone") return await c.notFound();
     if (!access) {
@@ -70,7 +70,7 @@ export function operation(description: Operation): MiddlewareHandler<Env> {
 /** Checks the request's body against `schema`, and gives it to the route as `c.var.body`. */
 export function jsonBody<Body>(
   schema: v.GenericSchema<unknown, Body>,
-): MiddlewareHandler<Env & { Variables: { body: Body } }> {
+): MiddlewareHandler<ApiEnv & { Variables: { body: Body } }> {
   return described({ body: jsonSchemaOfValue(schema) }, async (c, next) => {
     const document = parseBody(await readBody(c.req.raw, c.env.maxBodyBytes));
     c.set("body", checkShape(document, schema, "InvalidRequest").value);
@@ -79,7 +79,7 @@ export function jsonBody<Body>(
 }
 
 /** Throws unless the request's token is valid. It returns a function that repeats the check, for long-lived streams. */
-export async function authenticate({ env, req }: Context<Env>, via: Actor["via"]): Promise<() => Identity> {
+export async function authenticate({ env, req }: Context<ApiEnv>, via: Actor["via"]): Promise<() => Identity> {
   const holder = await env.signIns.withToken(req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1], via);
   return () => {
     const identity = holder();
@@ -96,13 +96,16 @@ export function operationsOf(api: Api): (Operation & { method: string; path: str
   });
 }
 
-function described<E extends Env>(description: Partial<Operation>, step: MiddlewareHandler<E>): MiddlewareHandler<E> {
+function described<E extends ApiEnv>(
+  description: Partial<Operation>,
+  step: MiddlewareHandler<E>,
+): MiddlewareHandler<E> {
   descriptions.set(step, description);
   return step;
 }
 
 /** Refuses unknown query parameters, because a mistyped `wait` would otherwise go unnoticed. */
-function checkQuery(parameters: Parameter[], url: URL): void {
+function checkQuery(parameters: ApiParameter[], url: URL): void {
   const known = parameters.filter((parameter) => parameter.in === "query").map(({ name }) => name);
   const unknown = url.searchParams.keys().find((name) => !known.includes(name));
   if (unknown === undefined) return;

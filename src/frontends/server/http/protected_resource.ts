@@ -1,7 +1,7 @@
 /** How an MCP client learns where to sign in, from the gateway's address alone (RFC 9728). */
 
 import { ownOrigin } from "../../../platform/http/own_origin.ts";
-import type { Api, Env } from "./operation.ts";
+import type { Api, ApiEnv } from "./operation.ts";
 
 const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
@@ -20,6 +20,6 @@ export function addProtectedResourceRoutes(api: Api): void {
 }
 
 /** The `WWW-Authenticate` of a refusal. */
-export function challengeOf({ url, publicUrls, signIns }: Env["Bindings"]): string {
+export function challengeOf({ url, publicUrls, signIns }: ApiEnv["Bindings"]): string {
   return signIns.oidc ? `Bearer resource_metadata="${ownOrigin(url, publicUrls)}${METADATA_PATH}/mcp"` : "Bearer";
 }

@@ -2,21 +2,21 @@
 
 import { parseInstant } from "../../../core/runtime/time.ts";
 import { invalidRequest } from "./read_body.ts";
-import type { Parameter } from "./operation.ts";
+import type { ApiParameter } from "./operation.ts";
 import { TEXT } from "./schemas.ts";
 
 const DEFAULT_LIMIT = 50;
 const MAX_LIMIT = 500;
 
-export function inQuery(name: string, description: string, schema: object = TEXT): Parameter {
+export function inQuery(name: string, description: string, schema: object = TEXT): ApiParameter {
   return { name, in: "query", description, schema };
 }
 
-export function switchInQuery(name: string, description: string): Parameter {
+export function switchInQuery(name: string, description: string): ApiParameter {
   return inQuery(name, description, { type: "boolean", default: false });
 }
 
-export function readSwitch({ searchParams }: URL, { name }: Parameter): boolean {
+export function readSwitch({ searchParams }: URL, { name }: ApiParameter): boolean {
   const given = searchParams.get(name) ?? "false";
   if (given === "true" || given === "false") return given === "true";
   throw invalidRequest(`${name} is true or false`, `write ?${name}=true`);

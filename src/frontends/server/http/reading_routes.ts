@@ -12,7 +12,7 @@ import {
 } from "../../../host/rights.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
 import { ADVICE } from "./advice.ts";
-import { type Api, type Env, operation } from "./operation.ts";
+import { type Api, type ApiEnv, operation } from "./operation.ts";
 import { inQuery, PAGING, readChoice, readInstant, readPaging, readSwitch, switchInQuery } from "./query.ts";
 import { readableRun, reportOf } from "./run_response.ts";
 import { fields, named, TEXT } from "./schemas.ts";
@@ -108,7 +108,7 @@ export function addReadingRoutes(api: Api, runs: Scheduler, streams: TraceStream
   );
 }
 
-function listRuns(runs: Scheduler, { env: { url }, var: { caller } }: Context<Env>): Response {
+function listRuns(runs: Scheduler, { env: { url }, var: { caller } }: Context<ApiEnv>): Response {
   const { limit, cursor: before } = readPaging(url);
   const { entry, initiator, input } = Object.fromEntries(url.searchParams);
   const [phase, status] = [readChoice(url, "phase", PHASES), readChoice(url, "status", ENDINGS)];
@@ -133,7 +133,7 @@ function listRuns(runs: Scheduler, { env: { url }, var: { caller } }: Context<En
   return Response.json({ runs: page, next_cursor: rows.length > limit ? String(rows[limit - 1]!.id) : null });
 }
 
-function getRun(runs: Scheduler, runId: string, { env: { url }, var: { caller } }: Context<Env>): Response {
+function getRun(runs: Scheduler, runId: string, { env: { url }, var: { caller } }: Context<ApiEnv>): Response {
   const wantsValues = readSwitch(url, VALUES);
   if (wantsValues) checkMay(caller, "read_values");
   readableRun(runs, runId, caller);
@@ -146,7 +146,7 @@ function getRun(runs: Scheduler, runId: string, { env: { url }, var: { caller } 
   return Response.json({ ...report, values: { inputs: run.spec?.inputs, calls, actions: runs.records.actions(run) } });
 }
 
-function streamEvents(runs: Scheduler, streams: TraceStreams, runId: string, c: Context<Env>): Response {
+function streamEvents(runs: Scheduler, streams: TraceStreams, runId: string, c: Context<ApiEnv>): Response {
   const { caller } = c.var;
   const run = readableRun(runs, runId, caller);
   const wantsMessages = readSwitch(c.env.url, MESSAGES);
@@ -159,7 +159,7 @@ function streamEvents(runs: Scheduler, streams: TraceStreams, runId: string, c: 
 
 function listApprovals(
   { records }: Scheduler,
-  { env: { url }, var: { caller } }: Context<Env>,
+  { env: { url }, var: { caller } }: Context<ApiEnv>,
 ): Response {
   const { limit, cursor: after } = readPaging(url, "a");
   const page = { kinds: ["approval"], after, limit: limit + 1 } as const;

@@ -11,7 +11,7 @@ import {
   signerOf,
 } from "../../../host/rights.ts";
 import type { Scheduler } from "../../../host/scheduler/scheduler.ts";
-import { type Api, type Env, jsonBody, operation } from "./operation.ts";
+import { type Api, type ApiEnv, jsonBody, operation } from "./operation.ts";
 import { readSwitch } from "./query.ts";
 import { ACCEPTED_OR_RUN, acceptedOrRun, reportOf, WAIT } from "./run_response.ts";
 import { named } from "./schemas.ts";
@@ -21,7 +21,7 @@ const { decision, remember, comment, text, outcome, result } = ANSWER_FIELDS;
 /** Adds the routes that continue or cancel a run. */
 export function addSteeringRoutes(api: Api, runs: Scheduler): void {
   /** Reads `wait` before `act`, so that a request with a wrong one changes nothing. */
-  async function goOn<E extends Env>(c: Context<E>, act: (runId: string) => Promise<void>): Promise<Response> {
+  async function goOn<E extends ApiEnv>(c: Context<E>, act: (runId: string) => Promise<void>): Promise<Response> {
     const wait = readSwitch(c.env.url, WAIT);
     const runId = c.req.param("id")!;
     await act(runId);
@@ -94,6 +94,6 @@ function actorOf({ subject_ref }: Identity): Actor {
   return { by: subject_ref, via: "api" };
 }
 
-function continuing(name: string, rights: Right[], summary: string): MiddlewareHandler<Env> {
+function continuing(name: string, rights: Right[], summary: string): MiddlewareHandler<ApiEnv> {
   return operation({ name, summary, rights, parameters: [WAIT], responses: ACCEPTED_OR_RUN });
 }

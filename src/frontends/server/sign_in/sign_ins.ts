@@ -10,7 +10,7 @@ import { type Claims, CLOCK_TOLERANCE_S, readClaims } from "./claims.ts";
 import { IdentityProvider, type PendingLogin } from "./identity_provider.ts";
 
 /** Returns the current identity of someone who signed in, or `undefined` once their credential is no longer valid. */
-export type Holder = () => Identity | undefined;
+export type CurrentIdentity = () => Identity | undefined;
 
 /** Anyone can cause a failed sign-in, and must not be able to fill the journal with them. */
 const MAX_FAILURES_LOGGED_A_MINUTE = 60;
@@ -32,7 +32,7 @@ export class SignIns {
   }
 
   /** Throws unless the token is valid now. */
-  async withToken(token: string | undefined, via: Actor["via"]): Promise<Holder> {
+  async withToken(token: string | undefined, via: Actor["via"]): Promise<CurrentIdentity> {
     if (token === undefined) throw unauthenticated();
     return await this.#admit(via, async () => {
       const { oidc } = this;
@@ -49,7 +49,7 @@ export class SignIns {
     return await (await this.#providerOf(oidc)).begin(oidc, redirectUri);
   }
 
-  finishSignOn(callback: URL, pending: PendingLogin): Promise<Holder> {
+  finishSignOn(callback: URL, pending: PendingLogin): Promise<CurrentIdentity> {
     return this.#admit("console", async () => {
       const oidc = this.oidc!;
       const secret = oidc.client_secret && this.host.secrets.current().resolve(oidc.client_secret, Date.now()).trim();
@@ -58,10 +58,11 @@ export class SignIns {
     });
   }
 
-  #holderOf(oidc: Oidc, claims: Claims, until: number): Holder {
+  #holderOf(oidc: Oidc, claims: Claims, until: number): CurrentIdentity {
     const { name, credential } = readClaims(oidc, claims);
     const { secrets, identities } = this.host;
-    const holder: Holder = () => Date.now() < until ? identityOf(credential, secrets, identities!.document) : undefined;
+    const holder: CurrentIdentity = () =>
+      Date.now() < until ? identityOf(credential, secrets, identities!.document) : undefined;
     if (holder()) return holder;
     throw new ToubaError("RightRequired", `${name} is in no group that may use this server`, {
       help: "ask whoever runs Touba",
@@ -69,7 +70,7 @@ export class SignIns {
     });
   }
 
-  async #admit(via: Actor["via"], signIn: () => Promise<Holder>): Promise<Holder> {
+  async #admit(via: Actor["via"], signIn: () => Promise<CurrentIdentity>): Promise<CurrentIdentity> {
     try {
       const holder = await signIn();
       const { credential, subject_ref } = holder() ?? {};

@@ -2,7 +2,7 @@ import { schemaOfType } from "../../../core/air/json_schema.ts";
 import { nameOf } from "../../../core/air/refs.ts";
 import type { Host } from "../../../core/runtime/ports/host.ts";
 import type { Intake } from "../../../host/scheduler/intake.ts";
-import { type Api, operation, type Parameter, REPLAYED } from "../http/operation.ts";
+import { type Api, type ApiParameter, operation, REPLAYED } from "../http/operation.ts";
 import { parseBody, readBody } from "../http/read_body.ts";
 import { named, type ObjectSchema } from "../http/schemas.ts";
 import type { EnabledTrigger } from "./enabled_triggers.ts";
@@ -34,10 +34,10 @@ export function addWebhookRoute(
   const scheme: WebhookScheme = WEBHOOK_SCHEMES[sender];
   const key = keyOfTrigger(host, trigger, scheme, sharedKey);
   const fields = payloadFields(trigger);
-  const headers = Object.entries(scheme.headers).map(([name, { description }]): Parameter => (
+  const headers = Object.entries(scheme.headers).map(([name, { description }]): ApiParameter => (
     { name, description, in: "header", required: true, schema: { type: "string" } }
   ));
-  const query = fields.map(({ path, schema, isRequired }): Parameter => (
+  const query = fields.map(({ path, schema, isRequired }): ApiParameter => (
     { name: path.join("."), in: "query", required: isRequired || undefined, schema }
   ));
   api.on(

@@ -9,7 +9,7 @@ import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { parseJson } from "../../../core/json/parse_json.ts";
 import { WatchedFile } from "../../files/watched_file.ts";
 import { manifestFolder } from "../../sandbox/handler_entry.ts";
-import { type Holder, ownEntryName, ownKeyMissing, seal, unseal } from "../../secrets/own_keys.ts";
+import { type KeyOwner, ownEntryName, ownKeyMissing, seal, unseal } from "../../secrets/own_keys.ts";
 import { DEFAULT_STORE_PATH, readStore } from "../../secrets/store.ts";
 import { updateStore } from "../../secrets/update_store.ts";
 import { objectOf } from "../protocol.ts";
@@ -33,7 +33,7 @@ export class TokenStore {
   readonly handle: string;
   readonly #file: WatchedFile<Login>;
   /** Set where each identity has a login of its own, which is then sealed. */
-  readonly #holder: Holder | undefined;
+  readonly #holder: KeyOwner | undefined;
 
   constructor(private readonly site: Pick<BoundServer, "manifest" | "secrets" | "identity">, readonly server: string) {
     const { handler, per_identity } = site.manifest.value.servers.get(server)!;

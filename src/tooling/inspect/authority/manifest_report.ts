@@ -1,7 +1,7 @@
 import { Program } from "../../../core/air/program.ts";
 import type { PinnedManifest } from "../../../core/authority/servers/bind_servers.ts";
 import { NO_PROGRAM, withServerTools } from "../../../core/authority/servers/server_tools.ts";
-import { counted, type Report, toned } from "../report.ts";
+import { counted, type InspectReport, toned } from "../report.ts";
 import { clientsTable } from "./clients_table.ts";
 import { formatResource } from "./resources.ts";
 import { serversTable } from "./servers_table.ts";
@@ -10,7 +10,7 @@ import { type PlannedLayers, viewBinding, viewTool } from "./tool_view.ts";
 import { untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
 
 /** The most that a manifest can give, to whichever program it is run with. */
-export function manifestReport(manifest: PinnedManifest): Report {
+export function manifestReport(manifest: PinnedManifest): InspectReport {
   const { bindings, agent_secret_scopes: scopes, triggers, servers, untrusted_data } = manifest.value;
   const served = new Program(withServerTools(NO_PROGRAM, manifest));
   const planned: PlannedLayers = new Map();

@@ -4,9 +4,17 @@ import { isCallable, type Program, targetsOf } from "../../../core/air/program.t
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
 import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { unaskedCalls } from "../../../core/authority/rules/unasked_calls.ts";
-import { type Cell, counted, type Graph, type GraphEdge, type GraphNode, type Report, toned } from "../report.ts";
+import {
+  type Cell,
+  counted,
+  type Graph,
+  type GraphEdge,
+  type GraphNode,
+  type InspectReport,
+  toned,
+} from "../report.ts";
 import { formatResource } from "./resources.ts";
-import { isFallbackOnly, refusalOfCall, type Route, routesFrom } from "./routes.ts";
+import { type CallRoute, isFallbackOnly, refusalOfCall, routesFrom } from "./routes.ts";
 import { serversTable } from "./servers_table.ts";
 import {
   describeTrigger,
@@ -25,7 +33,7 @@ import { untrustedTable, untrustedWarnings } from "./untrusted_sections.ts";
 /** A skill, strategy, agent or trigger, and where it leads. */
 interface Caller {
   declaration: Routine | Agent | Trigger;
-  routes: Route[];
+  routes: CallRoute[];
   /** A trigger that the manifest does not enable. */
   isOff: boolean;
 }
@@ -39,7 +47,7 @@ interface Survey {
 }
 
 /** Who can reach which tool, and through it which host, path and secret. */
-export function programReport(program: Program, manifest: Manifest | undefined): Report {
+export function programReport(program: Program, manifest: Manifest | undefined): InspectReport {
   const planned: PlannedLayers = new Map();
   const tools = program.all("tool").map((tool) => viewTool(program, tool, manifest, planned));
   const callers = (["trigger", "strategy", "agent", "skill"] as const)

@@ -6,7 +6,7 @@ import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { type Refusal, refusalBy } from "./tool_view.ts";
 
 /** A way from a caller to a tool. */
-export interface Route {
+export interface CallRoute {
   tool: Ref;
   /** The callers in between. */
   via: Ref[];
@@ -15,15 +15,15 @@ export interface Route {
   refusal: Refusal | undefined;
 }
 
-interface Step extends Omit<Route, "tool"> {
+interface Step extends Omit<CallRoute, "tool"> {
   callable: Callable;
   /** The innermost one, whose secret scope applies. */
   agent: Agent | undefined;
 }
 
 /** For each tool that `start` can lead to, the shortest way that gets through, or else the shortest that is refused. */
-export function routesFrom(program: Program, manifest: Manifest | undefined, start: Callable): Route[] {
-  const routes = new Map<Ref, Route>();
+export function routesFrom(program: Program, manifest: Manifest | undefined, start: Callable): CallRoute[] {
+  const routes = new Map<Ref, CallRoute>();
   const seen = new Set<string>();
   const steps: Step[] = [{ callable: start, agent: undefined, via: [], needsFallback: false, refusal: undefined }];
   for (const step of steps) {

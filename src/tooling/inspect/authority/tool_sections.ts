@@ -3,7 +3,7 @@ import type { Ref, RunLimits } from "../../../core/air/model.ts";
 import { nameOf } from "../../../core/air/refs.ts";
 import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { Budget } from "../../../core/runtime/budget.ts";
-import { type Cell, type Graph, type GraphNode, type Report, type Table, toned } from "../report.ts";
+import { type Cell, type Graph, type GraphNode, type InspectReport, type Table, toned } from "../report.ts";
 import { formatResource, idOf, type Resource } from "./resources.ts";
 import { alwaysAsks, describeBinding, type Refusal, type ToolView } from "./tool_view.ts";
 
@@ -15,11 +15,11 @@ export function namerOf(refs: Ref[]): Namer {
   return (ref) => (namesakes.get(nameOf(ref))?.length ?? 1) > 1 ? ref.slice(ref.indexOf(":") + 1) : nameOf(ref);
 }
 
-export function runFacts(manifest: Manifest | undefined, own?: RunLimits): Report["facts"] {
+export function runFacts(manifest: Manifest | undefined, own?: RunLimits): InspectReport["facts"] {
   const limits = Object.entries(new Budget(own, manifest?.value.run_limits).limits);
   const handles = manifest?.value.provider_secrets ?? [];
   const rules = manifest?.value.untrusted_data;
-  const facts: Report["facts"] = [[
+  const facts: InspectReport["facts"] = [[
     "limits",
     limits.map((limit) => limit.join(" ")).join(", ") || toned("muted", "none"),
   ]];

@@ -11,9 +11,9 @@ import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
 import { isServerTool } from "../../../core/authority/servers/server_refs.ts";
 import { sourcesOf } from "../../../core/authority/trust/labels.ts";
 import {
-  acts,
   checkInputsExist,
   describeSource,
+  hasSideEffects,
   inputsNotTaken,
   resultLabel,
 } from "../../../core/authority/trust/untrusted_data.ts";
@@ -46,7 +46,7 @@ export function untrustedWarnings(
     }
     const reachesAnyHost = resources.some(({ kind, danger }) => danger && (kind === "host" || kind === "machine"));
     if (reachesAnyHost && targets.length === 0) {
-      const why = acts(binding) && !binding.trust?.targets
+      const why = hasSideEffects(binding) && !binding.trust?.targets
         ? "so every argument counts"
         : "so untrusted data may choose its arguments";
       rows.push(row(ref, "a way out", `it can reach any host and names no trust.targets, ${why}`));
@@ -75,7 +75,7 @@ export function untrustedTable(program: Program, manifest: Manifest, name: Namer
     describeSource,
   );
   const shown = sources.length > MAX_SOURCES_SHOWN ? [`any of ${sources.length} untrusted results`] : sources;
-  const ofServers = served.filter((tool) => acts(bindingOf(tool))).map((tool) => {
+  const ofServers = served.filter((tool) => hasSideEffects(bindingOf(tool))).map((tool) => {
     const targets = bindingOf(tool).trust?.targets;
     return row(
       shown.length > 0 ? shown : ["the client's own tools"],

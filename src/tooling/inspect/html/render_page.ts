@@ -2,8 +2,8 @@ import { sha256 } from "../../../core/digest.ts";
 import {
   asPhrase,
   formatDuration,
+  type InspectReport,
   type Phrase,
-  type Report,
   type Table,
   type Timeline,
   type TimelineRow,
@@ -13,7 +13,9 @@ import { type Markup, markup, styleElement } from "./markup.ts";
 import { STYLE } from "./style.ts";
 
 /** One file with no script. Its policy allows its own style sheet and nothing else, should escaping ever fail. */
-export async function renderPage({ kind, title, facts, warnings, graph, timeline, tables }: Report): Promise<string> {
+export async function renderPage(
+  { kind, title, facts, warnings, graph, timeline, tables }: InspectReport,
+): Promise<string> {
   const drawing = graph?.nodes.length ? drawGraph(graph) : undefined;
   const rules = STYLE + (drawing?.rules ?? "");
   const hash = Uint8Array.fromHex(await sha256(rules)).toBase64();

@@ -13,7 +13,7 @@ export interface Moment extends StoredEvent {
 }
 
 /** A call, or at the root the run itself. */
-export interface Span {
+export interface CallSpan {
   /** The call path. */
   key: string;
   /** `run`, or the kind in the target's ref. */
@@ -24,14 +24,14 @@ export interface Span {
   first: Moment;
   last: Moment;
   events: Moment[];
-  children: Span[];
+  children: CallSpan[];
   /** `completed`, `failed`, `unfinished`, or why the run stopped while it was under way. */
   outcome: string;
   failure: Moment | undefined;
 }
 
 /** Rebuilds the calls from the call paths that event ids start with. */
-export function callTree({ run, events }: StoredTrace): Span {
+export function callTree({ run, events }: StoredTrace): CallSpan {
   const moments = momentsOf(events);
   const root = open("0", "run", nameOf(run.entry_ref ?? ""), moments[0]!);
   const spans = new Map([[root.key, root]]);
@@ -78,13 +78,13 @@ function momentsOf(events: StoredEvent[]): Moment[] {
   });
 }
 
-function open(key: string, kind: string, name: string, first: Moment): Span {
+function open(key: string, kind: string, name: string, first: Moment): CallSpan {
   const item = /-(\d+)\.\d+$/.exec(key)?.[1];
   const branch = item === undefined ? undefined : Number(item);
   return { key, kind, name, branch, first, last: first, events: [], children: [], outcome: "", failure: undefined };
 }
 
-function nearest(spans: Map<string, Span>, key: string): Span | undefined {
+function nearest(spans: Map<string, CallSpan>, key: string): CallSpan | undefined {
   for (let end = key.length; end > 0; end = key.lastIndexOf(".", end - 1)) {
     const span = spans.get(key.slice(0, end));
     if (span) return span;
@@ -93,7 +93,7 @@ function nearest(spans: Map<string, Span>, key: string): Span | undefined {
 }
 
 /** Only a call that succeeds has an event for its end, so the end of any other is worked out. */
-function settle(span: Span, runEnd: Moment, interruption: string): void {
+function settle(span: CallSpan, runEnd: Moment, interruption: string): void {
   for (const child of span.children) settle(child, runEnd, interruption);
   const completion = span.events.find(({ kind }) => kind === "call_completed");
   span.failure = completion ? undefined : failureOf(span);
@@ -104,14 +104,14 @@ function settle(span: Span, runEnd: Moment, interruption: string): void {
   for (const child of span.children) cutShort(child, span.last);
 }
 
-function cutShort(span: Span, end: Moment): void {
+function cutShort(span: CallSpan, end: Moment): void {
   if (span.last.index <= end.index) return;
   span.last = later(span.first, end);
   for (const child of span.children) cutShort(child, span.last);
 }
 
 /** A failure is traced once, where it arises. It ends each caller in turn, up to one that catches it. */
-function failureOf({ events, children }: Span): Moment | undefined {
+function failureOf({ events, children }: CallSpan): Moment | undefined {
   const own = events.at(-1);
   // After a resume, a call that had failed may have gone on.
   if (own?.kind === "failure_detected" && own.index > (children.at(-1)?.first.index ?? 0)) return own;

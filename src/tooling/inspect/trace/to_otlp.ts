@@ -1,7 +1,7 @@
 /** OTLP's JSON encoding: hex ids, enums as integers, 64-bit integers as decimal strings, and no nulls. */
 import { sha256 } from "../../../core/digest.ts";
 import { VERSION } from "../../../core/version.ts";
-import { callTree, errorCodeOf, factOf, type Moment, type Span } from "./call_tree.ts";
+import { type CallSpan, callTree, errorCodeOf, factOf, type Moment } from "./call_tree.ts";
 import type { StoredTrace } from "./check_trace.ts";
 
 const SPAN_KIND_INTERNAL = 1;
@@ -23,7 +23,7 @@ export async function toOtlp(trace: StoredTrace): Promise<string> {
   const root = callTree(trace);
   const traceId = (await sha256(run.run_id)).slice(0, 32);
   const spans = [];
-  const queue: [Span, parentSpanId?: string][] = [[root]];
+  const queue: [CallSpan, parentSpanId?: string][] = [[root]];
   for (const [span, parentSpanId] of queue) {
     const spanId = (await sha256(`${run.run_id}:${span.key}`)).slice(0, 16);
     const own: Attribute[] = span === root
@@ -40,7 +40,7 @@ export async function toOtlp(trace: StoredTrace): Promise<string> {
   return `${JSON.stringify(request, (_key, value) => typeof value === "string" ? value.toWellFormed() : value)}\n`;
 }
 
-function describe({ kind, name, first, last, events, outcome, failure }: Span, own: Attribute[]): object {
+function describe({ kind, name, first, last, events, outcome, failure }: CallSpan, own: Attribute[]): object {
   const code = failure && errorCodeOf(failure);
   return {
     name: `${OPERATIONS.get(kind)?.[0] ?? kind} ${name}`.trim(),
@@ -57,7 +57,7 @@ function describe({ kind, name, first, last, events, outcome, failure }: Span, o
   };
 }
 
-function callAttributes({ kind, name, first, branch, events }: Span): Attribute[] {
+function callAttributes({ kind, name, first, branch, events }: CallSpan): Attribute[] {
   const tokens = (side: string): Attribute => {
     const counts = events.map(({ payload }) => payload.get(side)).filter((count) => typeof count === "number");
     return [`gen_ai.usage.${side}`, counts.length > 0 ? counts.reduce((sum, count) => sum + count) : undefined];

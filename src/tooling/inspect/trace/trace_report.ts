@@ -1,6 +1,6 @@
 import { nameOf } from "../../../core/air/refs.ts";
-import { formatDuration, type Phrase, type Report, type TimelineRow, toned } from "../report.ts";
-import { callTree, errorCodeOf, factOf, type Moment, type Span } from "./call_tree.ts";
+import { formatDuration, type InspectReport, type Phrase, type TimelineRow, toned } from "../report.ts";
+import { type CallSpan, callTree, errorCodeOf, factOf, type Moment } from "./call_tree.ts";
 import type { StoredTrace } from "./check_trace.ts";
 
 /** Deeper calls are drawn at this depth, so that recursion leaves room for the rest of the row. */
@@ -21,7 +21,7 @@ const ENDINGS: Record<string, string> = {
   wait_pending: "waiting for its time",
 };
 
-export function traceReport(trace: StoredTrace): Report {
+export function traceReport(trace: StoredTrace): InspectReport {
   const { run } = trace;
   const root = callTree(trace);
   const resumes = root.events.filter(({ waited }) => waited !== undefined);
@@ -45,13 +45,13 @@ export function traceReport(trace: StoredTrace): Report {
 }
 
 /** The run's own events fall between the rows of its calls, so that a pause shows where it happened. */
-function rowsOf(root: Span): TimelineRow[] {
+function rowsOf(root: CallSpan): TimelineRow[] {
   const rows: TimelineRow[] = [];
   const ofRun = root.events.toReversed();
   function catchUp(index: number): void {
     while (ofRun.length > 0 && ofRun.at(-1)!.index < index) rows.push(eventRow(ofRun.pop()!, 0));
   }
-  function add(item: Span | Moment, depth: number): void {
+  function add(item: CallSpan | Moment, depth: number): void {
     catchUp(indexOf(item));
     if (!("first" in item)) return void rows.push(eventRow(item, depth));
     rows.push(callRow(item, depth));
@@ -65,7 +65,7 @@ function rowsOf(root: Span): TimelineRow[] {
   return rows;
 }
 
-function indexOf(item: Span | Moment): number {
+function indexOf(item: CallSpan | Moment): number {
   return "first" in item ? item.first.index : item.index;
 }
 
@@ -74,7 +74,7 @@ function eventRow(event: Moment, depth: number): TimelineRow {
   return { depth, label: label!, start: event.elapsed, details: details.filter(({ text }) => text !== "") };
 }
 
-function callRow(span: Span, depth: number): TimelineRow {
+function callRow(span: CallSpan, depth: number): TimelineRow {
   const { kind, name, branch, first, last, events, failure } = span;
   const outcome = outcomeOf(span);
   const duration = last.elapsed - first.elapsed;
@@ -96,7 +96,7 @@ function callRow(span: Span, depth: number): TimelineRow {
   };
 }
 
-function outcomeOf({ outcome, failure }: Span): Phrase {
+function outcomeOf({ outcome, failure }: CallSpan): Phrase {
   if (failure) return toned("refused", `failed: ${errorCodeOf(failure)}`);
   return toned(outcome === "completed" ? "plain" : "guarded", outcome.replaceAll("_", " "));
 }

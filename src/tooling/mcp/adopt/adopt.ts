@@ -7,7 +7,7 @@ import { DEFAULT_STATE } from "../../../host/setup.ts";
 import { replaceFile } from "../../../platform/files/write_file.ts";
 import { findSandbox } from "../../../platform/sandbox/find_sandbox.ts";
 import { ownCommand } from "../../../platform/sandbox/own_files.ts";
-import { type Fields, readClientConfig, withEntries } from "./client_config.ts";
+import { type ConfigFields, readClientConfig, withEntries } from "./client_config.ts";
 import { keyFor } from "./clients.ts";
 import { changedMeanwhile, type GatewayFolder, MANIFEST_FILE, PROFILE_FILE } from "./gateway_folder.ts";
 import { pinMove } from "./pin_move.ts";
@@ -83,7 +83,7 @@ export function requireSandbox({ moves }: Plan): void {
 }
 
 /** The entry that starts Touba. It has whole paths, since the client chooses the folder and may have another PATH. */
-function launch({ config: { client }, server, translation: { clientFields, clientTimeoutMs } }: Move): Fields {
+function launch({ config: { client }, server, translation: { clientFields, clientTimeoutMs } }: Move): ConfigFields {
   const isHasty = clientTimeoutMs !== undefined && clientTimeoutMs < USUAL_CLIENT_TIMEOUT_MS;
   const words = [
     ...[...ownCommand(), "mcp", "serve", "--manifest", resolve(MANIFEST_FILE), "--server", server],

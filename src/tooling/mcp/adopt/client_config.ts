@@ -10,35 +10,35 @@ import { readText } from "../../../platform/files/read_text.ts";
 import {
   CLAUDE_CODE,
   CLAUDE_DESKTOP,
-  type Client,
   CLIENTS,
   CODEX,
   CURSOR,
   GEMINI_CLI,
+  type KnownClient,
   OPENCODE,
   VS_CODE,
 } from "./clients.ts";
 import { replaceJsonEntry } from "./json_entry.ts";
 import { parseToml, replaceTomlEntry } from "./toml_entry.ts";
 
-export type Fields = Record<string, unknown>;
+export type ConfigFields = Record<string, unknown>;
 
 /** One server, as a client's configuration has it. */
 export interface ClientEntry {
   name: string;
   /** The keys that lead to it. */
   path: string[];
-  fields: Fields;
+  fields: ConfigFields;
   /** The folder of its project. An entry of the user's own has none, since it serves whichever project is open. */
   project: string | undefined;
 }
 
 export interface ClientConfig {
   file: string;
-  client: Client;
+  client: KnownClient;
   /** Byte for byte, with any BOM. */
   text: string;
-  root: Fields;
+  root: ConfigFields;
   entries: ClientEntry[];
 }
 
@@ -71,12 +71,12 @@ export function withEntries({ text, client }: ClientConfig, entries: Pick<Client
   return bom + entries.reduce((edited, { path, fields }) => replace(edited, path, fields), text.slice(bom.length));
 }
 
-export function goesThroughTouba(fields: Fields): boolean {
+export function goesThroughTouba(fields: ConfigFields): boolean {
   return /(^| )mcp serve .*--(manifest|project|run-plan)\b/.test(wordsOf(fields).join(" "));
 }
 
 /** The value of a flag in an entry that starts Touba. */
-export function flagOf(fields: Fields, flag: string): string | undefined {
+export function flagOf(fields: ConfigFields, flag: string): string | undefined {
   const words = wordsOf(fields);
   return words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined;
 }
@@ -101,7 +101,7 @@ export function isSwitchedOff({ client, root }: ClientConfig, { name, fields, pr
 }
 
 /** What VS Code asks its user for, as `${input:id}` names it. */
-export function inputOf({ root }: ClientConfig, id: string): Fields | undefined {
+export function inputOf({ root }: ClientConfig, id: string): ConfigFields | undefined {
   return [root.inputs, objectAt(root, ["mcp"]).inputs].flat().filter(isObject).find((input) => input.id === id);
 }
 
@@ -109,7 +109,7 @@ export function invalidEntry(reason: string, help = "it goes on working as it is
   return new ToubaError("InvalidMcpClientConfig", reason, { help });
 }
 
-function wordsOf({ command, args }: Fields): string[] {
+function wordsOf({ command, args }: ConfigFields): string[] {
   return [command, args].flat().map(asText);
 }
 
@@ -120,7 +120,7 @@ function parseSettings(file: string): unknown {
 }
 
 /** A file with another name is known by its shape. Claude Code takes any file with `--mcp-config`. */
-function clientOf(path: string, root: Fields): Client {
+function clientOf(path: string, root: ConfigFields): KnownClient {
   const [name, folder] = [basename(path), basename(dirname(path))];
   if (/\.toml$/i.test(name)) return CODEX;
   if (name === "claude_desktop_config.json") return CLAUDE_DESKTOP;
@@ -132,7 +132,7 @@ function clientOf(path: string, root: Fields): Client {
     : OPENCODE;
 }
 
-function projectOf(path: string, client: Client): string | undefined {
+function projectOf(path: string, client: KnownClient): string | undefined {
   const isUsers = client.userFiles().some((file) => realPath(file) === realPath(path));
   if (isUsers || client === CLAUDE_DESKTOP || basename(path) === ".claude.json") return undefined;
   const folder = dirname(path);
@@ -145,7 +145,7 @@ function entriesIn(root: unknown, section: string[], project: string | undefined
     .flatMap(([name, fields]) => isObject(fields) ? [{ name, path: [...section, name], fields, project }] : []);
 }
 
-function objectAt(root: unknown, path: string[]): Fields {
+function objectAt(root: unknown, path: string[]): ConfigFields {
   const found = path.reduce((value, key) => isObject(value) ? value[key] : undefined, root);
   return isObject(found) ? found : {};
 }

@@ -3,7 +3,7 @@
 import { findProgram } from "../../../platform/files/find_program.ts";
 import { homeFolder } from "../../../platform/files/home_folder.ts";
 import { isWithin, realPath } from "../../../platform/files/paths.ts";
-import { CLAUDE_CODE, type Client, CODEX, GEMINI_CLI, OPENCODE } from "./clients.ts";
+import { CLAUDE_CODE, CODEX, GEMINI_CLI, type KnownClient, OPENCODE } from "./clients.ts";
 import { GatewayFolder } from "./gateway_folder.ts";
 
 interface Model {
@@ -22,7 +22,7 @@ interface CommandLine {
   homeFiles: string[];
 }
 
-const COMMAND_LINES = new Map<Client, CommandLine>([
+const COMMAND_LINES = new Map<KnownClient, CommandLine>([
   [CLAUDE_CODE, {
     command: "claude",
     model: {
@@ -69,7 +69,7 @@ const COMMAND_LINES = new Map<Client, CommandLine>([
  * Gives the manifest an entry for each of these clients that is installed, and gives their names. A model's key is taken
  * from this shell's variables.
  */
-export function adoptClients(clients: Client[]): string[] {
+export function adoptClients(clients: KnownClient[]): string[] {
   // A client that is given the home as its project could change what any later shell runs.
   if (Deno.build.os !== "linux" || isWithin(Deno.cwd(), realPath(homeFolder()))) return [];
   const installed = [...new Set(clients)].flatMap((client) => COMMAND_LINES.get(client) ?? [])

@@ -28,7 +28,7 @@ export type Meaning =
   | "disabledTools"
   | "own";
 
-export interface Client {
+export interface KnownClient {
   name: string;
   /** Its files in a project's folder, and those that serve all of a user's projects. */
   projectFiles: string[];
@@ -71,7 +71,7 @@ const WINDOWS_VARIABLES = [
 ];
 export const SDK_VARIABLES = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", ...WINDOWS_VARIABLES];
 
-export const CLAUDE_CODE: Client = {
+export const CLAUDE_CODE: KnownClient = {
   name: "Claude Code",
   projectFiles: [".mcp.json"],
   userFiles: () => [join(Deno.env.get("CLAUDE_CONFIG_DIR") || homeFolder(), ".claude.json")],
@@ -96,7 +96,7 @@ export const CLAUDE_CODE: Client = {
   ],
 };
 
-export const CLAUDE_DESKTOP: Client = {
+export const CLAUDE_DESKTOP: KnownClient = {
   name: "Claude Desktop",
   projectFiles: [],
   userFiles: () => [join(settingsFolder(), "Claude/claude_desktop_config.json")],
@@ -106,7 +106,7 @@ export const CLAUDE_DESKTOP: Client = {
   passes: SDK_VARIABLES,
 };
 
-export const CURSOR: Client = {
+export const CURSOR: KnownClient = {
   name: "Cursor",
   projectFiles: [".cursor/mcp.json"],
   userFiles: () => [join(homeFolder(), ".cursor/mcp.json")],
@@ -116,7 +116,7 @@ export const CURSOR: Client = {
   references: EDITOR_REFERENCES,
 };
 
-export const VS_CODE: Client = {
+export const VS_CODE: KnownClient = {
   name: "VS Code",
   projectFiles: [".vscode/mcp.json"],
   userFiles: () => ["mcp.json", "settings.json"].map((name) => join(settingsFolder(), "Code/User", name)),
@@ -137,7 +137,7 @@ export const VS_CODE: Client = {
   expandsTilde: true,
 };
 
-export const CODEX: Client = {
+export const CODEX: KnownClient = {
   name: "Codex",
   projectFiles: [".codex/config.toml"],
   userFiles: () => [join(Deno.env.get("CODEX_HOME") || join(homeFolder(), ".codex"), "config.toml")],
@@ -169,7 +169,7 @@ export const CODEX: Client = {
   passes: [...SDK_VARIABLES, "__CF_USER_TEXT_ENCODING", "LANG", "LC_ALL", "TMPDIR", "TZ"],
 };
 
-export const GEMINI_CLI: Client = {
+export const GEMINI_CLI: KnownClient = {
   name: "Gemini CLI",
   projectFiles: [".gemini/settings.json"],
   userFiles: () => [join(homeFolder(), ".gemini/settings.json")],
@@ -191,7 +191,7 @@ export const GEMINI_CLI: Client = {
   sets: ["GEMINI_CLI"],
 };
 
-export const OPENCODE: Client = {
+export const OPENCODE: KnownClient = {
   name: "opencode",
   projectFiles: ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"],
   userFiles: () => ["opencode.json", "opencode.jsonc"].map((name) => join(xdgConfigFolder(), "opencode", name)),
@@ -213,16 +213,16 @@ export const OPENCODE: Client = {
 
 export const CLIENTS = [CLAUDE_CODE, CLAUDE_DESKTOP, CURSOR, VS_CODE, CODEX, GEMINI_CLI, OPENCODE];
 
-export function meaningOf({ keys }: Client, key: string): Meaning | undefined {
+export function meaningOf({ keys }: KnownClient, key: string): Meaning | undefined {
   return Object.hasOwn(keys, key) ? keys[key] : undefined;
 }
 
-export function keyFor({ keys }: Client, meaning: Meaning): string | undefined {
+export function keyFor({ keys }: KnownClient, meaning: Meaning): string | undefined {
   return Object.keys(keys).find((key) => keys[key] === meaning);
 }
 
 /** Whether a key says how the server is reached, so that adoption replaces it. */
-export function isLaunchKey(client: Client, key: string): boolean {
+export function isLaunchKey(client: KnownClient, key: string): boolean {
   const kept: unknown[] = [undefined, "own", "timeoutMs", "timeoutSeconds", "enabledTools", "disabledTools"];
   return !kept.includes(meaningOf(client, key));
 }

@@ -5,7 +5,7 @@
 import { dirname, isAbsolute } from "node:path";
 import { exists } from "../../../platform/files/paths.ts";
 
-export interface Span {
+export interface CredentialSpan {
   start: number;
   end: number;
   /** What the text calls it, if anything. */
@@ -50,7 +50,7 @@ export function namesCredential(name: string): boolean {
 }
 
 /** The credentials in `text`, in order. `name` is the variable, header or flag whose value it is. */
-export function findCredentials(text: string, name = ""): Span[] {
+export function findCredentials(text: string, name = ""): CredentialSpan[] {
   if (isPlainSetting(text, name)) return [];
   if (namesCredential(name)) return [{ start: SCHEME.exec(text)?.[0].length ?? 0, end: text.length }];
 
@@ -61,7 +61,7 @@ export function findCredentials(text: string, name = ""): Span[] {
 
   const passwords = matches(text, URL_PASSWORD);
   if (passwords.some(({ value }) => value.length < MIN_DISTINCT_LENGTH)) return [{ start: 0, end: text.length }];
-  const found: Span[] = [
+  const found: CredentialSpan[] = [
     ...passwords.map((match) => ({ ...match, name: "password" })),
     ...[...matches(text, CONNECTION_FIELD), ...matches(text, ASSIGNMENT)]
       .filter(({ name = "", value }) => namesCredential(name) && !isPlainSetting(value, name)),
@@ -69,7 +69,7 @@ export function findCredentials(text: string, name = ""): Span[] {
     ...isPath(text.replace(/^[\w-]+=/, "")) ? [] : matches(text, WORD).filter(({ value }) => looksRandom(value))
       .map((match) => ({ ...match, mayBeId: HEXADECIMAL.test(match.value) || UUID.test(match.value) })),
   ];
-  const spans: Span[] = [];
+  const spans: CredentialSpan[] = [];
   for (const { start, end, name, mayBeId } of found) {
     if (spans.every((other) => end <= other.start || start >= other.end)) spans.push({ start, end, name, mayBeId });
   }
@@ -80,7 +80,7 @@ function isPlainSetting(text: string, name: string): boolean {
   return NOT_A_SECRET.test(text) || (/^\d{1,5}$/.test(text) && !PASSWORD_NAME.test(name)) || isPath(text);
 }
 
-function matches(text: string, pattern: RegExp): (Span & { value: string })[] {
+function matches(text: string, pattern: RegExp): (CredentialSpan & { value: string })[] {
   return [...text.matchAll(pattern)].map(({ groups, indices }) => {
     const [start, end] = indices!.groups!.value!;
     return { start, end, name: groups!.name, value: groups!.value! };

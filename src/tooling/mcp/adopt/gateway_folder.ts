@@ -14,7 +14,7 @@ import { updateStore } from "../../../platform/secrets/update_store.ts";
 import { writePins } from "../pin/pin_servers.ts";
 import { invalidEntry } from "./client_config.ts";
 import { UNTRUSTED_DATA_RULE } from "./first_policy.ts";
-import { Handles, type Source } from "./handles.ts";
+import { Handles, type HandleSource } from "./handles.ts";
 import type { Handler } from "./translate_entry.ts";
 
 export const MANIFEST_FILE = "touba.manifest.json";
@@ -51,8 +51,10 @@ export class GatewayFolder {
     this.hasUntrustedDataRule = "untrusted_data" in (written.value as object);
     const stored = readStore(DEFAULT_STORE_PATH) ?? new Map<string, string>();
     this.handles = new Handles([
-      ...[...stored].map(([name, value]): [string, Source] => [name, { source: "touba_store", value }]),
-      ...[...this.#profile].map(([handle, entry]): [string, Source | undefined] => [handle, sourceOf(entry, stored)]),
+      ...[...stored].map(([name, value]): [string, HandleSource] => [name, { source: "touba_store", value }]),
+      ...[...this.#profile].map((
+        [handle, entry],
+      ): [string, HandleSource | undefined] => [handle, sourceOf(entry, stored)]),
     ]);
   }
 
@@ -126,7 +128,7 @@ export function changedMeanwhile(file: string): ToubaError {
   return invalidEntry(`${file} changed while the servers were being pinned`, "run the command again");
 }
 
-function sourceOf(entry: ProfileEntry, stored: Map<string, string>): Source | undefined {
+function sourceOf(entry: ProfileEntry, stored: Map<string, string>): HandleSource | undefined {
   if (entry.source === "env") return { source: "env", name: entry.name };
   if (entry.source === "dotenv") return { source: "dotenv", path: entry.path, name: entry.name };
   const value = entry.source === "touba_store" && entry.path === DEFAULT_STORE_PATH

@@ -3,7 +3,7 @@ import { readDotenv } from "../../../platform/secrets/dotenv.ts";
 import { DEFAULT_STORE_PATH } from "../../../platform/secrets/store.ts";
 
 /** Where a handle's value is. One that `mayBeId` is never watched, since honest results hold ids. */
-export type Source =
+export type HandleSource =
   & { mayBeId?: true }
   & (
     | { source: "touba_store"; value: string }
@@ -13,15 +13,15 @@ export type Source =
 
 /** Gives each credential a handle that no other has, and one handle to a credential that two servers share. */
 export class Handles {
-  readonly #sources: Map<string, Source | undefined>;
+  readonly #sources: Map<string, HandleSource | undefined>;
 
   /** `taken` has the handles of an earlier adoption, each with its source if that is known. */
-  constructor(taken: Iterable<[string, Source | undefined]>) {
+  constructor(taken: Iterable<[string, HandleSource | undefined]>) {
     this.#sources = new Map(taken);
   }
 
   /** The first of `names`, as a handle, that is free or already stands for this source. */
-  add(names: string[], source: Source): string {
+  add(names: string[], source: HandleSource): string {
     const wanted = names.map(asHandle);
     for (let turn = 0;; turn++) {
       const handle = wanted[turn] ?? `${wanted.at(-1)}_${turn - wanted.length + 2}`;
@@ -36,7 +36,7 @@ export class Handles {
       this.#sources.values().some((each) => each && "name" in each && each.name === variable);
   }
 
-  sourceOf(handle: string): Source {
+  sourceOf(handle: string): HandleSource {
     return this.#sources.get(handle)!;
   }
 
@@ -63,7 +63,7 @@ export class Handles {
   }
 }
 
-function placeOf(source: Source | undefined): string {
+function placeOf(source: HandleSource | undefined): string {
   return JSON.stringify({ ...source, mayBeId: undefined });
 }
 

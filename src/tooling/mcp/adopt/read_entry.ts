@@ -35,11 +35,11 @@ const SHAPES = {
 };
 
 /** An entry in words that are the same for every client. */
-export type Entry = { [Meaning in keyof typeof SHAPES]?: v.InferOutput<(typeof SHAPES)[Meaning]> };
+export type NormalisedEntry = { [Meaning in keyof typeof SHAPES]?: v.InferOutput<(typeof SHAPES)[Meaning]> };
 
 /** Throws, with the reason, for an entry that has anything which Touba could not carry over. */
-export function readEntry({ client, file }: ClientConfig, { fields }: ClientEntry): Entry {
-  const entry: Entry = {};
+export function readEntry({ client, file }: ClientConfig, { fields }: ClientEntry): NormalisedEntry {
+  const entry: NormalisedEntry = {};
   for (const [key, value] of Object.entries(fields)) {
     const meaning = meaningOf(client, key);
     if (meaning === undefined) {

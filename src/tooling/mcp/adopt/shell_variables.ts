@@ -1,6 +1,6 @@
 /** Which of the variables that a client hands down an adopted server still gets. */
 
-import { type Client, CLIENTS, SDK_VARIABLES } from "./clients.ts";
+import { CLIENTS, type KnownClient, SDK_VARIABLES } from "./clients.ts";
 import { findCredentials } from "./find_credentials.ts";
 
 /** These choose a language, an account, a region, a toolchain or the authorities to trust. */
@@ -20,7 +20,7 @@ const WAYS_OUT = [
 const UNREMARKABLE = ["PATH", "PWD", "OLDPWD", "SHLVL", "_"];
 
 /** Splits what the client would pass on from this shell into what the server keeps and what it loses. */
-export function shellVariables(client: Client, isConfined: boolean): { kept: string[]; lost: string[] } {
+export function shellVariables(client: KnownClient, isConfined: boolean): { kept: string[]; lost: string[] } {
   const given = Object.entries(Deno.env.toObject())
     .filter(([name]) => !UNREMARKABLE.includes(name.toUpperCase()))
     .filter(([name]) => client.passes?.includes(name.toUpperCase()) ?? true);

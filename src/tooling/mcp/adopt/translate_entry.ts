@@ -7,11 +7,11 @@ import { homeFolder } from "../../../platform/files/home_folder.ts";
 import { isWithin } from "../../../platform/files/paths.ts";
 import { portablePath } from "../../../platform/files/relative_paths.ts";
 import { readDotenv } from "../../../platform/secrets/dotenv.ts";
-import { type ClientConfig, type ClientEntry, type Fields, invalidEntry } from "./client_config.ts";
-import { type Client, isLaunchKey, keyFor } from "./clients.ts";
+import { type ClientConfig, type ClientEntry, type ConfigFields, invalidEntry } from "./client_config.ts";
+import { isLaunchKey, keyFor, type KnownClient } from "./clients.ts";
 import { findCredentials, namesCredential } from "./find_credentials.ts";
 import type { Handles } from "./handles.ts";
-import { type Entry, readEntry } from "./read_entry.ts";
+import { type NormalisedEntry, readEntry } from "./read_entry.ts";
 import { shellVariables } from "./shell_variables.ts";
 import { followsOpenProject, ValueTranslator } from "./value_translator.ts";
 
@@ -30,12 +30,12 @@ export interface Handler {
 export type Confinement = "sandbox" | "container" | "none" | "remote";
 
 /** A client's entry, split between the manifest and what remains for the client. */
-export interface Translation extends Pick<Entry, "enabledTools" | "disabledTools"> {
+export interface Translation extends Pick<NormalisedEntry, "enabledTools" | "disabledTools"> {
   handler: Handler;
   confinement: Confinement;
   secrets: string[];
   /** The fields that the client goes on reading, with the variables that it now gives to Touba. */
-  clientFields: Fields;
+  clientFields: ConfigFields;
   /** What the client will give for the variables that are no credentials. */
   settingsNow: Record<string, string>;
   /** How long the client waits for a call, where its entry says so. */
@@ -84,13 +84,13 @@ export function translateEntry(
   };
 }
 
-function confinementOf({ command, url }: Entry, isUnconfined: boolean): Confinement {
+function confinementOf({ command, url }: NormalisedEntry, isUnconfined: boolean): Confinement {
   if (url !== undefined) return "remote";
   if (CONTAINER_ENGINE.test(basename(command!))) return "container";
   return isUnconfined ? "none" : "sandbox";
 }
 
-function clientFieldsOf(client: Client, fields: Fields, fromClient: Map<string, string>): Fields {
+function clientFieldsOf(client: KnownClient, fields: ConfigFields, fromClient: Map<string, string>): ConfigFields {
   const kept = Object.fromEntries(Object.entries(fields).filter(([key]) => !isLaunchKey(client, key)));
   const [transport, passed] = [keyFor(client, "transport"), keyFor(client, "passedVariables")];
   if (transport && transport in fields) kept[transport] = client.transports.local;
@@ -99,7 +99,12 @@ function clientFieldsOf(client: Client, fields: Fields, fromClient: Map<string, 
   return kept;
 }
 
-function launchOf(entry: Entry, client: Client, project: string | undefined, values: ValueTranslator): Handler {
+function launchOf(
+  entry: NormalisedEntry,
+  client: KnownClient,
+  project: string | undefined,
+  values: ValueTranslator,
+): Handler {
   const translate = (text: string, name?: string): string =>
     withSlashes(values.translate(client.expandsTilde ? withHome(text) : text, name));
   const folder = entry.cwd === undefined ? project : inFolder(project, translate(entry.cwd));
@@ -123,8 +128,8 @@ function notOnPath(command: string): never {
 }
 
 function variablesOf(
-  entry: Entry,
-  client: Client,
+  entry: NormalisedEntry,
+  client: KnownClient,
   project: string | undefined,
   confinement: Confinement,
   values: ValueTranslator,
@@ -175,7 +180,7 @@ function variablesOf(
   };
 }
 
-function remoteHandler(entry: Entry, values: ValueTranslator): Handler {
+function remoteHandler(entry: NormalisedEntry, values: ValueTranslator): Handler {
   const [address, written] = [entry.url!, { ...entry.headers }];
   if (entry.bearerToken !== undefined) written.Authorization = `Bearer ${entry.bearerToken}`;
   const user = /(?<=:\/\/)([^/@${]+)@/.exec(address);

@@ -12,19 +12,19 @@ import { objectOf } from "../../../platform/mcp/protocol.ts";
 import {
   type ClientConfig,
   type ClientEntry,
-  type Fields,
+  type ConfigFields,
   flagOf,
   goesThroughTouba,
   readClientConfig,
   withEntries,
 } from "./client_config.ts";
-import { type Client, isLaunchKey } from "./clients.ts";
+import { isLaunchKey, type KnownClient } from "./clients.ts";
 
 /** It holds the entries' keys, so it is as private as the store beside it. */
 const UNDO_FILE = ".touba/adopted.json";
 const UNDO_VERSION = "touba-adopted-v1";
 
-const fields = v.custom<Fields>(isObject, "an object");
+const fields = v.custom<ConfigFields>(isObject, "an object");
 const original = object({
   /** The whole file before it was adopted, and the digest of the file after. */
   text: v.string(),
@@ -110,7 +110,7 @@ function serverOf({ path, adopted }: KeptEntry): string {
 }
 
 /** The way to reach the server as it was, with the entry's other keys as they are now, and any variable that was set since. */
-function restoredFields(client: Client, { fields, adopted }: KeptEntry, now: Fields): Fields {
+function restoredFields(client: KnownClient, { fields, adopted }: KeptEntry, now: ConfigFields): ConfigFields {
   const restored = Object.fromEntries([
     ...Object.entries(now).filter(([key]) => !isLaunchKey(client, key)),
     ...Object.entries(fields).filter(([key]) => isLaunchKey(client, key)),

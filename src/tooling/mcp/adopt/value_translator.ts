@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { homeFolder } from "../../../platform/files/home_folder.ts";
 import { type ClientConfig, type ClientEntry, inputOf, invalidEntry } from "./client_config.ts";
 import { findCredentials, namesCredential } from "./find_credentials.ts";
-import { asHandle, type Handles, type Source } from "./handles.ts";
+import { asHandle, type Handles, type HandleSource } from "./handles.ts";
 
 /** A part of a value that only the client can fill in, such as `${GITHUB_TOKEN}` or `${input:token}`. */
 interface Reference {
@@ -53,7 +53,7 @@ export class ValueTranslator {
   }
 
   /** Gives the placeholder for a credential. A variable keeps its own name as its handle where it can. */
-  handleFor(source: Source, name: string): string {
+  handleFor(source: HandleSource, name: string): string {
     const own = /^[A-Z][A-Z0-9_]*$/.test(name) ? [name] : [];
     const word = /^(authorization|)$/i.test(name) ? "token" : name;
     const handle = this.handles.add([...own, `${this.entry.name}_${word}`], source);
@@ -102,7 +102,7 @@ export class ValueTranslator {
     for (const span of findCredentials(text, name)) {
       const value = text.slice(span.start, span.end);
       const isWhole = value === text || namesCredential(name);
-      const source: Source = { source: "touba_store", value, ...span.mayBeId && { mayBeId: true } };
+      const source: HandleSource = { source: "touba_store", value, ...span.mayBeId && { mayBeId: true } };
       hidden += text.slice(from, span.start) + this.handleFor(source, isWhole ? name : (span.name ?? "").toLowerCase());
       from = span.end;
     }

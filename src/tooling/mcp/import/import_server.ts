@@ -16,12 +16,12 @@ import { pinsPath, readPins } from "../../../platform/project/pins_file.ts";
 import { JsonEditor } from "../../../core/json/json_editor.ts";
 import { describeChanges } from "../pin/describe_changes.ts";
 import { listServer, writePins } from "../pin/pin_servers.ts";
-import { type Needs, writeModule } from "./write_module.ts";
+import { type ModuleNeeds, writeModule } from "./write_module.ts";
 
 /** A server that no manifest has yet. Paths are as the user typed them, relative to the current folder. */
 export interface NewServer {
   reachedBy: { commandLine: string[]; env: string[] } | { url: string; headers: Record<string, string> };
-  needs: Needs;
+  needs: ModuleNeeds;
   sandbox: { read: string[]; write: string[] } | "unconfined";
 }
 

@@ -11,9 +11,9 @@ import { capitalised, takeName } from "./names.ts";
 import { TypeWriter } from "./type_writer.ts";
 
 /** What every tool of the module is to declare. No server can be asked for it. */
-export type Needs = Pick<Tool, "requires" | "secrets">;
+export type ModuleNeeds = Pick<Tool, "requires" | "secrets">;
 
-export interface Module {
+export interface ImportedModule {
   text: string;
   /** By the server's name for each tool that could be declared. */
   declared: Map<string, { ref: string; wire: McpHandler["wire"] }>;
@@ -23,12 +23,12 @@ export interface Module {
 const BUILT_IN = ["Text", "Int", "Float", "Boolean", "Date", "Json", "Approval", "List", "Optional"];
 
 /** Declares a server's tools in the language. None is left out for its schema. */
-export function writeModule(module: string, tools: Listed[], needs: Needs): Module {
+export function writeModule(module: string, tools: Listed[], needs: ModuleNeeds): ImportedModule {
   const taken = new Set(BUILT_IN);
   // Tools are named before any type, so that they get the plain names.
   const names = tools.map((tool) => takeName(taken, capitalised(tool.name)));
   const parts = [`module ${module}`];
-  const declared: Module["declared"] = new Map();
+  const declared: ImportedModule["declared"] = new Map();
   const warnings: Diagnostic[] = [];
   const warn = (message: string, help: string): void => {
     warnings.push({ severity: "warning", code: "McpSchemaUnsupported", message, help });
@@ -69,7 +69,7 @@ function declareTool(
   tool: Listed,
   takes: string | undefined,
   gives: string,
-  { requires, secrets }: Needs,
+  { requires, secrets }: ModuleNeeds,
 ): string {
   return [
     `tool ${name}`,

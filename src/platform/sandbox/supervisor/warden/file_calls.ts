@@ -1,13 +1,12 @@
 /** Opens, makes, moves and removes files for the process, where the policy allows more than Landlock's rules can say. */
 
 import { holdsTerminal, isInside } from "./members.ts";
-import { type Answer, type Answers, type Entry, type Held, PROCEED, type Request } from "./request.ts";
-import { FILE, FOLDER, kindOf, type Scopes } from "./scopes.ts";
+import { type Answers, type FolderEntry, type Held, PROCEED, type Request, type SyscallAnswer } from "./request.ts";
+import { FILE, FOLDER, kindOf, type WardenScopes } from "./scopes.ts";
 import {
   AT_FDCWD,
   call,
   ENOENT,
-  Failure,
   O_ACCMODE,
   O_CLOEXEC,
   O_CREAT,
@@ -16,6 +15,7 @@ import {
   O_NOFOLLOW,
   O_TRUNC,
   type RawPath,
+  SyscallFailure,
 } from "./system.ts";
 import type { SpareKind, Spares } from "./spares.ts";
 
@@ -23,28 +23,28 @@ const [O_WRONLY, AT_REMOVEDIR] = [1, 0x200];
 const SHARED_MEMORY = /^\/dev\/shm(?=\/|$)/;
 
 /** `sharedMemory` is a private folder that stands in for /dev/shm. */
-export function fileCalls(scopes: Scopes, sharedMemory: RawPath, spares?: Spares): Answers {
+export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: Spares): Answers {
   const pathIn = (r: Request, argument: number): RawPath => r.text(argument).replace(SHARED_MEMORY, () => sharedMemory);
   const isOurs = (path: RawPath): boolean => scopes.isDivided(path) || path.startsWith(sharedMemory);
   const umaskOf = (r: Request): number => parseInt(r.status("Umask"), 8);
   const takeUmask = (r: Request): number => call("umask", umaskOf(r));
-  const takeSpare = (r: Request, kind: SpareKind, { path, folder, name }: Entry, mode: number): boolean =>
+  const takeSpare = (r: Request, kind: SpareKind, { path, folder, name }: FolderEntry, mode: number): boolean =>
     spares !== undefined && scopes.liesBesideHidden(path) && scopes.mayReplace(path) &&
     spares.place(kind, folder, name, mode & 0o7777 & ~umaskOf(r));
 
   /** Whatever the warden cannot find or may not do is left to the kernel, which gives the right error. */
-  function look<Found>(find: () => Found): Found | Failure {
+  function look<Found>(find: () => Found): Found | SyscallFailure {
     try {
       return find();
     } catch (thrown) {
-      if (thrown instanceof Failure) return thrown;
+      if (thrown instanceof SyscallFailure) return thrown;
       throw thrown;
     }
   }
 
-  function entry(r: Request, at: number, argument: number, isNewFolder = false): Entry | undefined {
+  function entry(r: Request, at: number, argument: number, isNewFolder = false): FolderEntry | undefined {
     const found = look(() => r.findEntry(at, pathIn(r, argument)));
-    if (found instanceof Failure) return undefined;
+    if (found instanceof SyscallFailure) return undefined;
     return (isNewFolder ? scopes.mayChange(found.path) : scopes.mayReplace(found.path)) ? found : undefined;
   }
 
@@ -65,15 +65,15 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath, spares?: Spares
       kindOf(descriptor) === FILE;
   }
 
-  function open(r: Request, at: number, argument: number, flags: number, mode: number): Answer {
+  function open(r: Request, at: number, argument: number, flags: number, mode: number): SyscallAnswer {
     const path = look(() => pathIn(r, argument));
-    if (path instanceof Failure || path === "") return PROCEED;
+    if (path instanceof SyscallFailure || path === "") return PROCEED;
     // Most files are a runtime's, which Landlock allows with no help.
     if (scopes.mayRead(path) && !isOurs(path)) return PROCEED;
     const give = (from: number, name: RawPath, how: number): number =>
       r.give(r.own(call("openat", from, name, how | O_CLOEXEC | O_NOCTTY, mode)), flags);
     const held = look(() => r.find(at, path, !(flags & O_NOFOLLOW)));
-    if (!(held instanceof Failure)) {
+    if (!(held instanceof SyscallFailure)) {
       const writes = (flags & (O_ACCMODE | O_TRUNC)) !== 0;
       if (mayOpen(held, writes)) return give(AT_FDCWD, held.handle, flags & ~O_NOFOLLOW);
       if (writes) return PROCEED;
@@ -90,22 +90,22 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath, spares?: Spares
     takeUmask(r);
     // Only a new file is sure not to be a pipe. If another has taken the name meanwhile, it is looked at afresh.
     const result = look(() => give(made.folder, made.name, flags | O_EXCL));
-    if (!(result instanceof Failure)) return result;
+    if (!(result instanceof SyscallFailure)) return result;
     const taken = look(() => r.find(AT_FDCWD, made.path, false));
-    const mayTake = !(taken instanceof Failure) && mayOpen(taken, true);
+    const mayTake = !(taken instanceof SyscallFailure) && mayOpen(taken, true);
     return mayTake ? give(AT_FDCWD, taken.handle, flags & ~O_NOFOLLOW) : -result.errno;
   }
 
   /** Git, for one, stops if a file that it was told it may read then seems absent. */
-  function access(r: Request, at: number, argument: number): Answer {
+  function access(r: Request, at: number, argument: number): SyscallAnswer {
     const held = look(() => r.find(at, pathIn(r, argument)));
-    return held instanceof Failure || !seemsAbsent(held) ? PROCEED : -ENOENT;
+    return held instanceof SyscallFailure || !seemsAbsent(held) ? PROCEED : -ENOENT;
   }
 
-  function mkdir(r: Request, at: number, argument: number): Answer {
+  function mkdir(r: Request, at: number, argument: number): SyscallAnswer {
     // Another thread may have the parent made before the kernel looks, and Landlock would then refuse the call.
     const found = look(() => r.findEntry(at, pathIn(r, argument)));
-    if (found instanceof Failure && found.errno === ENOENT) return -ENOENT;
+    if (found instanceof SyscallFailure && found.errno === ENOENT) return -ENOENT;
     const made = entry(r, at, argument, true);
     if (!made || !isOurs(made.path)) return PROCEED;
     if (takeSpare(r, "folder", made, r.int(argument + 1))) return 0;
@@ -113,17 +113,22 @@ export function fileCalls(scopes: Scopes, sharedMemory: RawPath, spares?: Spares
     return call("mkdirat", made.folder, made.name, r.int(argument + 1));
   }
 
-  function unlink(r: Request, at: number, argument: number, flags: number): Answer {
+  function unlink(r: Request, at: number, argument: number, flags: number): SyscallAnswer {
     const gone = entry(r, at, argument);
     return gone && isOurs(gone.path) ? call("unlinkat", gone.folder, gone.name, flags) : PROCEED;
   }
 
-  function symlink(r: Request, at: number, argument: number): Answer {
+  function symlink(r: Request, at: number, argument: number): SyscallAnswer {
     const made = entry(r, at, argument);
     return made && isOurs(made.path) ? call("symlinkat", r.text(0), made.folder, made.name) : PROCEED;
   }
 
-  function move(name: "renameat2" | "linkat", from: Entry | undefined, to: Entry | undefined, flags = 0): Answer {
+  function move(
+    name: "renameat2" | "linkat",
+    from: FolderEntry | undefined,
+    to: FolderEntry | undefined,
+    flags = 0,
+  ): SyscallAnswer {
     if (!from || !to || !(isOurs(from.path) || isOurs(to.path))) return PROCEED;
     return call(name, from.folder, from.name, to.folder, to.name, flags);
   }

@@ -9,10 +9,10 @@ import { END_SIGNAL, WARDEN_VARIABLE, type WardenJob } from "./job.ts";
 import { endAll, PROCESS_CALLS, reap, SIGKILL } from "./members.ts";
 import { metadataCalls } from "./metadata_calls.ts";
 import { type Answers, LATER, Request } from "./request.ts";
-import { Scopes } from "./scopes.ts";
+import { WardenScopes } from "./scopes.ts";
 import { connecting, finishConnecting, socketCalls } from "./socket_calls.ts";
 import { CANNOT_START, report, start } from "./start.ts";
-import { attempt, call, type CallName, Failure, libc, numberOf, rawPath, words } from "./system.ts";
+import { attempt, call, type CallName, libc, numberOf, rawPath, SyscallFailure, words } from "./system.ts";
 import { Spares } from "./spares.ts";
 
 /** A terminal or Touba sends these to the whole group, and they are the process's to act on. */
@@ -49,7 +49,7 @@ function run(): number {
   for (const name of job.scratch) job.env[name] = `${scratch}/${name.toLowerCase()}`;
   if (job.home) job.env.HOME = job.home;
   Deno.chdir(job.cwd);
-  const scopes = new Scopes(job, job.home ? [scratch, job.home] : [scratch]);
+  const scopes = new WardenScopes(job, job.home ? [scratch, job.home] : [scratch]);
   if (job.spareStore) spares = new Spares(Deno.makeTempDirSync({ dir: job.spareStore, prefix: "spares-" }));
   const always = { ...fileCalls(scopes, rawPath(`${scratch}/shm`), spares), ...metadataCalls(scopes) };
   const filter = buildFilter(job, [...Object.keys(always) as CallName[], "connect"]);
@@ -81,7 +81,7 @@ function run(): number {
       const answer = byNumber.get(request.number)!(request);
       if (answer !== LATER) request.answer(answer);
     } catch (thrown) {
-      if (!(thrown instanceof Failure)) throw thrown;
+      if (!(thrown instanceof SyscallFailure)) throw thrown;
       request.answer(-thrown.errno);
     }
   }

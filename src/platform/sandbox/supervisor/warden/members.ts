@@ -1,7 +1,7 @@
 /** The sandbox's processes. The warden adopts their orphans, so they are exactly its descendants. */
 
 import { descendantsOf, descendsFrom, kinOf, numbersIn, readProc } from "../process_tree.ts";
-import { type Answer, type Answers, PROCEED, type Request } from "./request.ts";
+import { type Answers, PROCEED, type Request, type SyscallAnswer } from "./request.ts";
 import { AT_FDCWD, attempt, EPERM, fromCString } from "./system.ts";
 
 export const SIGKILL = 9;
@@ -48,13 +48,13 @@ export function endAll(): void {
   }
 }
 
-const onMember = (argument: number) => (r: Request): Answer => {
+const onMember = (argument: number) => (r: Request): SyscallAnswer => {
   const pid = r.int(argument);
   return pid === 0 || isInside(pid) ? PROCEED : attempt("kill", pid, 0) === -ESRCH ? -ESRCH : -EPERM;
 };
 
 /** A group may hold the warden, or Touba, so the signal goes to its members inside one by one. */
-function kill(r: Request): Answer {
+function kill(r: Request): SyscallAnswer {
   const target = r.int(0);
   if (target > 0) return onMember(0)(r);
   const group = -target || kinOf(r.thread).group;

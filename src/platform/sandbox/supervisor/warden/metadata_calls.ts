@@ -1,7 +1,7 @@
 /** Landlock does not govern a file's mode, owner or times, so the warden changes them, and only in a writable scope. */
 
 import type { Answers, Request } from "./request.ts";
-import type { Scopes } from "./scopes.ts";
+import type { WardenScopes } from "./scopes.ts";
 import {
   AT_EMPTY_PATH,
   AT_FDCWD,
@@ -9,16 +9,16 @@ import {
   call,
   EACCES,
   ENOENT,
-  Failure,
   type RawPath,
+  SyscallFailure,
   words,
 } from "./system.ts";
 
-export function metadataCalls(scopes: Scopes): Answers {
+export function metadataCalls(scopes: WardenScopes): Answers {
   function target(r: Request, at: number, path: RawPath, flags: number): RawPath {
-    if (path === "" && !(flags & AT_EMPTY_PATH)) throw new Failure(ENOENT);
+    if (path === "" && !(flags & AT_EMPTY_PATH)) throw new SyscallFailure(ENOENT);
     const held = r.find(at, path, !(flags & AT_SYMLINK_NOFOLLOW));
-    if (!scopes.mayChange(held.path)) throw new Failure(EACCES);
+    if (!scopes.mayChange(held.path)) throw new SyscallFailure(EACCES);
     return held.handle;
   }
   const byPath = (r: Request, flags = 0): RawPath => target(r, AT_FDCWD, r.text(0), flags);

@@ -7,13 +7,13 @@ import {
   type CallName,
   EFAULT,
   ENOENT,
-  Failure,
   fromCString,
   O_CLOEXEC,
   O_NOFOLLOW,
   O_PATH,
   PATH_MAX,
   type RawPath,
+  SyscallFailure,
   words,
 } from "./system.ts";
 
@@ -29,9 +29,9 @@ export const PROCEED = Symbol();
 /** The request will be answered later. */
 export const LATER = Symbol();
 
-/** A number is the call's result. A thrown `Failure` is its error. */
-export type Answer = number | typeof PROCEED | typeof LATER;
-export type Answers = Partial<Record<CallName, (request: Request) => Answer>>;
+/** A number is the call's result. A thrown `SyscallFailure` is its error. */
+export type SyscallAnswer = number | typeof PROCEED | typeof LATER;
+export type Answers = Partial<Record<CallName, (request: Request) => SyscallAnswer>>;
 
 /** A file that the warden holds, so that what it checks is what it acts on. */
 export interface Held {
@@ -42,7 +42,7 @@ export interface Held {
 }
 
 /** A name in a folder that the warden holds. */
-export interface Entry {
+export interface FolderEntry {
   folder: number;
   name: RawPath;
   path: RawPath;
@@ -84,13 +84,13 @@ export class Request {
 
   /** A copy of what an argument points to. */
   bytes(argument: number, length: number): Uint8Array<ArrayBuffer> {
-    if (this.#read(argument, length) < length) throw new Failure(EFAULT);
+    if (this.#read(argument, length) < length) throw new SyscallFailure(EFAULT);
     return buffer.slice(0, length);
   }
 
   text(argument: number): RawPath {
     const bytes = buffer.subarray(0, this.#read(argument, PATH_MAX));
-    if (!bytes.includes(0)) throw new Failure(EFAULT);
+    if (!bytes.includes(0)) throw new SyscallFailure(EFAULT);
     return fromCString(bytes);
   }
 
@@ -123,9 +123,9 @@ export class Request {
   }
 
   /** As `find`, for a name that is to be made, removed or moved. */
-  findEntry(at: number, path: RawPath): Entry {
+  findEntry(at: number, path: RawPath): FolderEntry {
     const [, above, name, slashes] = /^(.*\/)?([^/]+)(\/*)$/s.exec(path) ?? [];
-    if (name === undefined || name === "." || name === "..") throw new Failure(ENOENT);
+    if (name === undefined || name === "." || name === "..") throw new SyscallFailure(ENOENT);
     const folder = this.find(at, above ?? ".");
     return { folder: folder.descriptor, name: name + slashes, path: `${folder.path.replace(/\/$/, "")}/${name}` };
   }
@@ -144,7 +144,7 @@ export class Request {
         `/proc/${this.thread}/${at === AT_FDCWD ? "cwd" : `fd/${at}`}`,
         O_PATH | O_CLOEXEC,
       );
-      if (from < 0) throw new Failure(EBADF);
+      if (from < 0) throw new SyscallFailure(EBADF);
       this.own(from);
     }
     if (path === "") return from;

@@ -31,7 +31,7 @@ export function kindOf(descriptor: number): number {
  * The files that a process may read and change. Landlock's rules only add, so a folder with a read-only or hidden path
  * below it gets no rule: its other entries get one each, and the warden acts for the process on the rest.
  */
-export class Scopes {
+export class WardenScopes {
   readonly #job: WardenJob;
   readonly #own: string[];
   readonly #rawOwn: RawPath[];

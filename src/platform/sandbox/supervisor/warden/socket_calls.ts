@@ -3,8 +3,8 @@
 import type { WardenJob } from "./job.ts";
 import { holdsSocket } from "./members.ts";
 import { readProc } from "../process_tree.ts";
-import { type Answer, type Answers, LATER, type Request } from "./request.ts";
-import type { Scopes } from "./scopes.ts";
+import { type Answers, LATER, type Request, type SyscallAnswer } from "./request.ts";
+import type { WardenScopes } from "./scopes.ts";
 import {
   AF_INET,
   AF_INET6,
@@ -16,12 +16,12 @@ import {
   EACCES,
   EINPROGRESS,
   EINVAL,
-  Failure,
   fromCString,
   O_CLOEXEC,
   O_NONBLOCK,
   SOCK_DGRAM,
   SOCK_STREAM,
+  SyscallFailure,
 } from "./system.ts";
 
 const [SOL_SOCKET, SO_ERROR, SO_BINDTODEVICE, F_GETFL, F_SETFL] = [1, 4, 25, 3, 4];
@@ -47,7 +47,7 @@ export function finishConnecting(socket: number): void {
   connecting.delete(socket);
 }
 
-export function socketCalls(scopes: Scopes, network: WardenJob["network"]): Answers {
+export function socketCalls(scopes: WardenScopes, network: WardenJob["network"]): Answers {
   /** Behind a proxy a socket is tied to loopback, so that no other machine reaches it if it listens. */
   function makeSocket(r: Request, family: number, type: number): number {
     const socket = r.own(call("socket", family, type | O_CLOEXEC, 0));
@@ -62,7 +62,7 @@ export function socketCalls(scopes: Scopes, network: WardenJob["network"]): Answ
     const name = new Uint8Array(32);
     attempt("getxattr", `/proc/${r.thread}/fd/${r.int(0)}`, "system.sockprotoname", name, name.length);
     const [family, type] = PROTOCOLS[fromCString(name)] ?? [];
-    if (!family) throw new Failure(EACCES);
+    if (!family) throw new SyscallFailure(EACCES);
     const flags = parseInt(/^flags:\s*(\d+)/m.exec(readProc(r.thread, `fdinfo/${r.int(0)}`))?.[1] ?? "0", 8);
     const socket = makeSocket(r, family, type! | flags & O_NONBLOCK);
     r.give(socket, flags, r.int(0));
@@ -70,7 +70,7 @@ export function socketCalls(scopes: Scopes, network: WardenJob["network"]): Answ
   }
 
   function checkedAddress(r: Request): Uint8Array<ArrayBuffer> {
-    if (r.int(2) < 2 || r.int(2) > MAX_ADDRESS_BYTES) throw new Failure(EINVAL);
+    if (r.int(2) < 2 || r.int(2) > MAX_ADDRESS_BYTES) throw new SyscallFailure(EINVAL);
     const address = r.bytes(1, r.int(2));
     const family = address[0]! | address[1]! << 8;
     if (family === AF_UNIX) {
@@ -83,10 +83,10 @@ export function socketCalls(scopes: Scopes, network: WardenJob["network"]): Answ
       const port = address[2]! << 8 | address[3]!;
       if (port === network || isServedInside(port)) return address;
     }
-    throw new Failure(EACCES);
+    throw new SyscallFailure(EACCES);
   }
 
-  function connect(r: Request): Answer {
+  function connect(r: Request): SyscallAnswer {
     const address = checkedAddress(r);
     const socket = takeSocket(r);
     const flags = call("fcntl", socket, F_GETFL);
@@ -99,7 +99,7 @@ export function socketCalls(scopes: Scopes, network: WardenJob["network"]): Answ
     return LATER;
   }
 
-  const socket = (r: Request): Answer => r.give(makeSocket(r, AF_INET, r.int(1)), r.int(1));
+  const socket = (r: Request): SyscallAnswer => r.give(makeSocket(r, AF_INET, r.int(1)), r.int(1));
   return { connect, socket, socketpair: () => -EACCES };
 }
 

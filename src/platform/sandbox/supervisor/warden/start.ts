@@ -2,7 +2,7 @@ import { prepareExec } from "./exec.ts";
 import type { WardenJob } from "./job.ts";
 import { SIGKILL } from "./members.ts";
 import { readProc } from "../process_tree.ts";
-import { addressOf, AF_UNIX, attempt, call, Failure, libc, O_CLOEXEC, SOCK_STREAM, words } from "./system.ts";
+import { addressOf, AF_UNIX, attempt, call, libc, O_CLOEXEC, SOCK_STREAM, SyscallFailure, words } from "./system.ts";
 
 const [PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS] = [1, 36, 38];
 const [SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE] = [1, 8, 32];
@@ -64,7 +64,7 @@ export function fork(): number {
 }
 
 export function report(thrown: unknown): void {
-  const cause = thrown instanceof Failure
+  const cause = thrown instanceof SyscallFailure
     ? `${thrown.call} failed with error ${thrown.errno}`
     : (thrown as Error).message;
   console.error(`touba's sandbox: ${cause}`);

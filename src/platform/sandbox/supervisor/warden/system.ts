@@ -84,14 +84,14 @@ export function attempt(name: CallName, ...args: Argument[]): number {
   return result < 0 ? -errno.getInt32() : result;
 }
 
-export class Failure {
+export class SyscallFailure {
   constructor(readonly errno: number, readonly call?: CallName) {}
 }
 
-/** As `attempt`, but throws a `Failure`. */
+/** As `attempt`, but throws a `SyscallFailure`. */
 export function call(name: CallName, ...args: Argument[]): number {
   const result = attempt(name, ...args);
-  if (result < 0) throw new Failure(-result, name);
+  if (result < 0) throw new SyscallFailure(-result, name);
   return result;
 }
 

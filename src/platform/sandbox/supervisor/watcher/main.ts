@@ -6,14 +6,14 @@
 import { createInterface } from "node:readline";
 import process from "node:process";
 import { kinOf, numbersIn } from "../process_tree.ts";
-import { INTERVAL_MS, type Order, type Report } from "./protocol.ts";
+import { INTERVAL_MS, type Order, type WatcherReport } from "./protocol.ts";
 import { Tree } from "./tree.ts";
 
 const trees = new Map<number, Tree>();
 /** For each process on the machine, the tree that it belongs to. That never changes, so each is looked up once. */
 let owners = new Map<number, Tree | undefined>();
 
-const report = (message: Report): void => console.log(JSON.stringify(message));
+const report = (message: WatcherReport): void => console.log(JSON.stringify(message));
 
 setInterval(lookAtAll, INTERVAL_MS);
 for await (const line of createInterface({ input: process.stdin })) {

@@ -11,7 +11,7 @@ export interface Order {
   limits?: Limits;
 }
 
-export interface Report {
+export interface WatcherReport {
   root: number;
   exceeded?: Limit;
 }

@@ -30,7 +30,7 @@ const FORWARDED = new Map<string, Forwardable | "always">([
 /**
  * Forwards a server's notifications and requests to the client, with the same size limit and secret scan as results.
  */
-export class Relay {
+export class MessageForwarder {
   /** The servers whose withheld messages have been reported to the operator, so that a flood is reported only once. */
   readonly #reported = new Set<string | undefined>();
   readonly heldRoots = new HeldRoots();
@@ -126,16 +126,18 @@ function withheld(what: string): RpcError {
 }
 
 /** The stateless revision dropped the id that the earlier ones require of a request to open a page. */
-function withElicitationId(form: Json, { isStateless }: Exchange): Json {
-  return form.mode === "url" && !isStateless ? { elicitationId: crypto.randomUUID(), ...form } : form;
+function withElicitationId(elicitation: Json, { isStateless }: Exchange): Json {
+  return elicitation.mode === "url" && !isStateless
+    ? { elicitationId: crypto.randomUUID(), ...elicitation }
+    : elicitation;
 }
 
 /** Labels a server's own elicitation, so that it cannot pass for one of Touba's approvals. */
-export function fromServer(server: string, form: Json): Json {
+export function fromServer(server: string, elicitation: Json): Json {
   return {
-    ...form,
+    ...elicitation,
     message: `The MCP server "${server}" asks this. It is not from Touba, and approves nothing.\n\n${
-      asText(form.message)
+      asText(elicitation.message)
     }`,
   };
 }

@@ -34,7 +34,7 @@ export function askableOf(
  * Builds the elicitation for a question. `link` gives its address in the console, and is called only if the arguments
  * do not fit in the message.
  */
-export async function formFor(
+export async function elicitationFor(
   question: Askable,
   toolName: string,
   identity: Identity,
@@ -107,11 +107,11 @@ export function causesOf({ causes = [] }: PendingApproval): string {
 
 /** Reads the client's response. Some clients decline without showing the prompt, so only `approve: false` rejects. */
 export function answerIn(
-  form: unknown,
+  response: unknown,
   question: Askable,
   identity: Identity,
 ): GivenAnswer & { id: string } | undefined {
-  const { action, content } = objectOf(form);
+  const { action, content } = objectOf(response);
   const { kind, id } = question;
   const { answer, approve, remember: wanted } = action === "accept" ? objectOf(content) : {} as Json;
   const by = isRemote(identity) ? identity.subject_ref : undefined;
