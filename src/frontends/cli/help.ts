@@ -2,7 +2,6 @@ import type { Command, Flag } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { table } from "./terminal.ts";
 
-/** The list of commands, or of those under one word such as `secret`. */
 /** The headings of the overview, each with the first words of its commands. */
 const JOBS: [heading: string, words: string[]][] = [
   ["Put an agent and its MCP servers behind Touba", ["mcp", "exec"]],
@@ -14,6 +13,7 @@ const JOBS: [heading: string, words: string[]][] = [
   ["This installation", ["doctor", "version"]],
 ];
 
+/** The list of commands, or of those under one word such as `secret`. */
 export function overview(group?: string): string {
   const commands = Object.entries(COMMANDS).filter(([name]) => group === undefined || name.startsWith(`${group} `));
   const width = Math.max(...commands.map(([name]) => name.length));

@@ -61,7 +61,7 @@ async function printEvents(
     }
   }
   if (!follows) return await withRecords(flags, catchUp, () => {});
-  // A collector is often started before whatever it follows.
+  // The journal is created if it is missing, since a log collector is often started before the server.
   const records = RunRecords.open(journalPath(flags));
   try {
     for await (const _ of records.changes(onInterrupt())) catchUp(records);

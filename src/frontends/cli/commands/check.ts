@@ -37,7 +37,7 @@ export default defineCommand({
   },
 });
 
-/** A file that cannot be read is one more fault, and hides no other. */
+/** A file that cannot be read counts as one more fault, and the other files are still checked. */
 function caught(diagnose: () => Diagnostic[], file?: string): Diagnostic[] {
   try {
     return diagnose();

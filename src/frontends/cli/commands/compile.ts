@@ -30,7 +30,7 @@ export default defineCommand({
   },
 });
 
-/** A slip in --out must not replace a manifest, a profile or anything else that no command can make again. */
+/** A typo in --out must not overwrite a manifest, a profile or any other file that cannot be regenerated. */
 function holdsSomethingElse(target: string): boolean {
   return !/\.air\.json$/i.test(target) && isFile(target) && !/^\s*$|"air_version"/.test(readText(target));
 }

@@ -36,7 +36,8 @@ export default defineCommand({
     }
     const project = readProject(root);
     await refreshEditorFiles(project, fileSchemas());
-    // A first manifest grants all that its program requires, so only the starter's is written unasked.
+    // A first manifest grants all that its program requires, so one is written automatically only for the starter
+    // program.
     const prepares = language !== undefined && hasNewProgram;
     if (prepares) apply((await prepare(project, { grant: false })).reviewed);
     print(`\nNext${root === "." ? "" : `, in ${printableLine(root)}`}:`);

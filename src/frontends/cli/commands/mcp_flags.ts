@@ -23,7 +23,7 @@ export const SERVER_FLAGS = {
   "identity": { value: "NAME", help: "Whose own keys and login to use, where each identity has them" },
 } as const satisfies Flags;
 
-/** The manifest as it is written, whatever has become of its pins. */
+/** Reads the manifest without its pins, which may be missing or damaged. */
 export function readManifest({ manifest = "touba.manifest.json" }: FlagValues<typeof SERVER_FLAGS>): Manifest {
   return parseManifest(readText(manifest), manifest);
 }

@@ -63,7 +63,7 @@ export default defineCommand({
   },
 });
 
-/** With nobody at a terminal, only the browser that `BROWSER` names is started. */
+/** Without a terminal, a browser is started only if `BROWSER` names one. */
 function openBrowser({ href }: URL): void {
   const chosen = Deno.env.get("BROWSER");
   if (!chosen && !Deno.stderr.isTerminal()) return;
@@ -72,6 +72,6 @@ function openBrowser({ href }: URL): void {
     new Deno.Command(command!, { args: [...args, href], stdin: "null", stdout: "null", stderr: "null" }).spawn()
       .unref();
   } catch {
-    // The address has been printed.
+    // The address has been printed, so the user can open it by hand.
   }
 }

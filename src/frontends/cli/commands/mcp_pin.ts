@@ -49,7 +49,7 @@ export default defineCommand({
       if (flags.upgrade) writeVersions(manifest, pinned.pins, answered);
       note(printableLine(`Wrote ${pinsPath(manifest)}. Review it: its descriptions are read by the model.`));
     }
-    // An entry may have become ambiguous with a new tool, which is better known now than when a client starts.
+    // This throws if a new tool makes two entries ambiguous, which is better found now than when a client starts.
     bindServers(manifest, pinned.pins);
     return hasFailed || (hasChanged && flags.check) ? 1 : 0;
   },

@@ -44,9 +44,9 @@ export default defineCommand({
           "add --expose NAME or --expose-module MODULE, or give the manifest servers",
         );
       }
-      // The client chose the current folder, and the operator's shell is elsewhere.
+      // Hints need an absolute path, because the client chose the current folder and the operator's shell is elsewhere.
       const state = host.state && resolve(host.state);
-      // A journal that cannot be opened is said now, and not at each call.
+      // Opening the journal now reports a fault once, instead of at each call.
       const store = state ? service.store : undefined;
       const logFault: Log = ({ diagnostics }) => report(diagnostics);
       const runs = store && new Scheduler(new RunRecords(store), service, { log: logFault });
@@ -68,7 +68,7 @@ export default defineCommand({
           note: (line) => note(printableLine(line)),
           onRun(run): void {
             if (run.errors.length > 0) report(run.errors);
-            // Any other run goes on, if at all, by the client's repeating its call.
+            // Any other run continues only if the client repeats its call, so the operator has nothing to do.
             if (run.phase !== "waiting" && run.phase !== "unresolved") return;
             for (const step of describeNextSteps(run, state)) note(step);
           },
@@ -77,7 +77,7 @@ export default defineCommand({
       const reloader = new Reloader(host, { store, note, report, onManifest: (next) => gateway.prepareFor(next) });
       service.refresh = () => reloader.refresh();
       using _watching = reloader.watch();
-      // A refusal to start is written at once, since the process ends with it.
+      // Until here stderr is written synchronously, since a refusal to start ends the process.
       log.use(detachStderr());
       const names = gateway.offeredNames;
       note(

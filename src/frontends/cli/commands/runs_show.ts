@@ -66,7 +66,7 @@ async function summarize(records: RunRecords, run: StoredRun, report: RunReport,
   for (const { text } of report.messages) rows.push(["shown", JSON.stringify(text)]);
   if (run.status === "success") rows.push(["result", JSON.stringify(report.result)]);
 
-  // Handlers, models and callers wrote these texts, and none may pass for a row of its own.
+  // Handlers, models and callers wrote these texts, so they are escaped to keep one from faking a row.
   const facts = table(rows.map((row) => row.map(printableLine)));
   const errors = [...report.errors, ...run.stuck ? [run.stuck] : []].map((error) => renderDiagnostic(error));
   return [facts, ...errors, ...describeNextSteps(report, records.path)].join("\n\n");

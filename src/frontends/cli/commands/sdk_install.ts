@@ -28,7 +28,7 @@ export default defineCommand({
   },
 });
 
-/** A lone operand may be a folder. A word that looks like a language is never taken for a new one. */
+/** A single operand may be a folder. A word that looks like a language is never taken for the name of a new folder. */
 function readOperands(first: string, second: string | undefined): [language: string, folder: string] {
   if (LANGUAGES.includes(first)) return [first, second ?? "."];
   if (second === undefined && statIfPresent(first)) return ["javascript", first];

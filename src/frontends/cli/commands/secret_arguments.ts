@@ -8,13 +8,13 @@ export const STORE_FLAG = { value: "FILE", help: `The store (default: ${DEFAULT_
 
 export const IDENTITY_FLAG = { value: "NAME", help: "Whose own key it is, for a handle that is per_identity" } as const;
 
-/** The store's entry for a handle, or for an identity's own value of it, and how messages name that. */
+/** The store's key for a handle, or for one identity's value of it, with the label that messages use. */
 export function entryOf(handle: string, identity: string | undefined): { entry: string; label: string } {
   if (identity === undefined) return { entry: handle, label: handle };
   return { entry: ownEntryName({ name: handle, identity }), label: printableLine(`${handle} of ${identity}`) };
 }
 
-/** The operand is not repeated: what is not a handle may well be a value. */
+/** The error does not quote the operand, because something that is not a handle may well be a secret's value. */
 export function checkHandle(handle: string): void {
   if (SECRET_HANDLE.test(handle)) return;
   throw usageError(

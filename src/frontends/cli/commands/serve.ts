@@ -10,7 +10,7 @@ import { checkPort, log, nextInterrupt, NOTICE_FLAGS, noticeTarget, onReloadSign
 import { note, print, report } from "../terminal.ts";
 import { GATEWAY_FLAGS, gatewayOptions } from "./mcp_flags.ts";
 
-/** Over HTTP nothing says that a client has gone, so the process of an MCP server ends when it is left unused. */
+/** Over HTTP there is no sign that a client has gone, so an MCP server's process is ended after this long unused. */
 const SERVER_IDLE_MS = 10 * 60_000;
 
 export default defineCommand({

@@ -15,7 +15,7 @@ export default defineCommand({
   async run(_operands, flags): Promise<void> {
     const subject = await lockSubject(readLockChoice(flags, "out", flags.out));
     const { lock, warnings } = await generateLock(subject);
-    // A slip in --out must not replace a file that is no lock.
+    // A typo in --out must not overwrite a file that is not a lock.
     const isReplaceable = /^\s*$|"lock_schema_version"/.test(readTextIfPresent(subject.path) ?? "");
     (isReplaceable ? replaceFile : createFile)(subject.path, prettyJson(lock));
     report(warnings);

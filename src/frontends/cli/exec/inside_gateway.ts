@@ -34,10 +34,13 @@ const MAX_CONNECTIONS = 256;
 const MAX_HELLO_BYTES = 64 * 1024;
 const NEWLINE = 10;
 
-/** It cannot decide, and so is shown no form. It has no name, like a client outside, and so finds the servers' same homes. */
+/**
+ * The client's identity. It may not decide, so it is never prompted for an approval. It has no name, like a client
+ * outside the sandbox, so its servers get the same home folders.
+ */
 const INSIDE: Identity = { may: ["start"] };
 
-/** What an adopted entry passes. The journal and the secrets are those of `touba exec`, whatever it says. */
+/** The flags that an adopted entry passes. Its journal and secrets are ignored in favour of those of `touba exec`. */
 const { manifest, secrets, state } = HOST_FLAGS;
 const ENTRY_FLAGS = { ...GATEWAY_FLAGS, manifest, secrets, state };
 const ENTRY: Command = { operands: [], flags: ENTRY_FLAGS, example: "", run(): void {} };
@@ -47,7 +50,7 @@ export class InsideGateway {
   readonly link: Link;
   readonly #folder = new TemporaryFolder(FOLDER_PREFIX, tmpdir().length > MAX_TEMPORARY_PATH ? "/tmp" : undefined);
   readonly #server = createServer({ allowHalfOpen: true });
-  /** By what they offer, so that a client which connects again still hears from the servers that it started. */
+  /** Keyed by what they offer, so that a client which reconnects still hears from the servers that it started. */
   readonly #gateways = new Map<string, Gateway>();
   readonly #sockets = new Set<Socket>();
   readonly #closing = new AbortController();
@@ -70,7 +73,7 @@ export class InsideGateway {
     await once(this.#server.listen({ path: join(this.link.folder, SOCKET_NAME) }), "listening");
   }
 
-  /** As a gateway's own `prepareFor`. */
+  /** Calls `Gateway.prepareFor` on each gateway. */
   prepareFor(host: OpenHost): () => void {
     const changes = [...this.#gateways.values()].map((gateway) => gateway.prepareFor(host));
     return () => changes.forEach((change) => change());
@@ -86,7 +89,7 @@ export class InsideGateway {
 
   async #serve(socket: Socket): Promise<void> {
     const hello: Hello = JSON.parse(await firstLine(socket));
-    // A server's scope may hold the socket.
+    // The token is needed because an MCP server may be able to reach the socket too.
     if (hello.token !== this.link.token) return;
     const answer = (welcome: Welcome): unknown => socket.write(`${JSON.stringify(welcome)}\n`);
     let gateway: Gateway;
@@ -133,7 +136,7 @@ export class InsideGateway {
   }
 }
 
-/** The inside sends nothing more until this is answered. */
+/** Reads the hello. The client sends nothing more until it has been answered. */
 function firstLine(socket: Socket): Promise<string> {
   const chunks: Uint8Array<ArrayBuffer>[] = [];
   return new Promise((resolve, reject) => {

@@ -1,4 +1,6 @@
-/** What becomes of the questions of one `touba exec`. Nothing inside may answer, so the person is told or nobody is. */
+/**
+ * Handles the questions of one `touba exec`. The client may not answer them, so they go to the person or are refused.
+ */
 
 import { HOST_APPROVAL, type HostRequest } from "../../../host/host_question.ts";
 import type { OpenQuestion } from "../../../host/run_records.ts";
@@ -7,14 +9,14 @@ import { findProgram } from "../../../platform/files/find_program.ts";
 import { writeStderr } from "../../../platform/files/write_stderr.ts";
 import { note } from "../terminal.ts";
 
-/** A title of the client's may slip through, so Touba's is set again this often. */
+/** The client may overwrite the terminal's title, so Touba's is set again this often. */
 const PERIOD_MS = 1000;
 const MAX_OPEN = 1000;
 const [SAVE_TITLE, RESTORE_TITLE, BELL] = ["\x1b[22;2t", "\x1b[23;2t", "\x07"];
 
 export type Follow = (open: OpenQuestion[]) => unknown;
 
-/** Passes on what the conversation waits for, at each change, until `stop`. */
+/** Calls `follow` with the conversation's open questions at each change, until `stop` aborts. */
 export async function followQuestions(
   { records }: Scheduler,
   conversation: string,
@@ -63,13 +65,15 @@ export function refuseAll(runs: Scheduler, refused: string[]): Follow {
     for (const each of open.filter(({ question }) => question.kind === "approval")) {
       refused.push(subjectIn(each));
       const decision = { decision: "rejected", comment: "there is nobody to ask" } as const;
-      // A policy may take a no only from its own signers.
+      // A policy may accept a rejection only from its own signers. The run is then cancelled instead.
       await runs.answer(each.run_id, { id: each.question.id, decision }).catch(() => runs.cancel(each.run_id));
     }
   };
 }
 
-/** The client or a server chose these words, and they go into a terminal's sequence and a notice's markup. */
+/**
+ * The client or a server chose this text, and it goes into an escape sequence and a notice's markup, so it is filtered.
+ */
 function subjectIn({ question, entry_ref }: OpenQuestion): string {
   const isHost = question.kind === "approval" && question.approval_ref === HOST_APPROVAL;
   const text = isHost ? (question.context as HostRequest).host : entry_ref.replace(/^tool:(mcp\.)?/, "");

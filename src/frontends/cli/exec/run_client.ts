@@ -35,7 +35,7 @@ export interface Exec {
   reserved: string[];
 }
 
-/** Runs a client to its end, serves its servers and the console meanwhile, and gives its exit status. */
+/** Runs a client to its end, serving its MCP servers and the console meanwhile, and returns its exit status. */
 export async function runClient(service: RunService, { client, args, canAsk, reserved }: Exec): Promise<number> {
   const { host, store } = service;
   const { manifest } = host.bound!;
@@ -43,7 +43,7 @@ export async function runClient(service: RunService, { client, args, canAsk, res
   const id = crypto.randomUUID();
   const conversation = `exec:${id}` as const;
 
-  // The client draws on the terminal, so there Touba's own words wait for its end.
+  // The client draws on the terminal, so Touba's own messages are held until it exits.
   const held: (() => void)[] = [];
   const say = (words: () => void): void =>
     Deno.stderr.isTerminal() ? void (held.length < MAX_HELD_NOTES && held.push(words)) : words();
@@ -63,7 +63,8 @@ export async function runClient(service: RunService, { client, args, canAsk, res
   void new Sweeper(runs, service, log).run();
 
   const site = canAsk ? serveLocalConsole(runs, { name: basename(manifestFolder(manifest)) }) : undefined;
-  // The client could read any other stream, which may be a file in its project.
+  // The link signs its reader in, so it goes only to a terminal. A redirected stream may be a file that the client
+  // reads.
   if (site && Deno.stderr.isTerminal()) note(`touba: decide in the console, ${site.linkTo()}`);
   let process: BoundProcess | undefined;
   const refusedCalls: string[] = [];

@@ -6,7 +6,7 @@ import { isWithin } from "../../../platform/files/paths.ts";
 import { prettyJson } from "../../../platform/files/write_file.ts";
 import { findCredentials, namesCredential } from "../../../tooling/mcp/adopt/find_credentials.ts";
 
-/** A setting of JSON or TOML whose value is one text. */
+/** Matches a JSON or TOML setting whose value is a string. */
 const TEXT_SETTING = /(["']?)([\w.-]+)\1(\s*[:=]\s*)("(?:[^"\\\n]|\\.)*"|'[^'\n]*')/g;
 
 /**
@@ -17,7 +17,7 @@ export function scrubSettings(guard: LeakGuard, project: string): Scrub {
   return (text, file) => {
     if (!/\.(jsonc?|toml)$/.test(file)) return guard.redact(text);
     const own = withoutOtherProjects(text, project).replace(TEXT_SETTING, (whole, quote, name, between, value) =>
-      // Such a setting only names the variable that holds a key.
+      // A setting with `env` in its name, or a value that starts with `$`, only names the variable that holds a key.
       namesCredential(name) && !/(^|_)env(_|$)/.test(name) && !/^.\$/.test(value)
         ? `${quote}${name}${quote}${between}""`
         : whole);

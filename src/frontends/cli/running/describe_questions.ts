@@ -7,7 +7,7 @@ import { effectsToResolve, type PendingApproval } from "../../../core/runtime/qu
 import type { RunReport } from "../../../core/runtime/result.ts";
 import { DEFAULT_STATE } from "../../../host/setup.ts";
 
-/** What an approver reads: all of the context, with nothing in it able to hide. */
+/** What an approver reads: the whole context, with invisible characters escaped. */
 export function describeApproval({ approval_ref, context, policy, expires_at, causes = [] }: PendingApproval): string {
   return [
     `approval needed: ${approval_ref}`,
@@ -18,7 +18,7 @@ export function describeApproval({ approval_ref, context, policy, expires_at, ca
   ].join("\n");
 }
 
-/** What a run waits for, each with the command that takes it further. */
+/** What a run waits for, each with the command that continues it. */
 export function describeNextSteps(result: RunReport, state: string | undefined): string[] {
   if (state === undefined || result.trace.events[0]?.kind === "failure_detected") return [];
   const where = state === DEFAULT_STATE ? [] : ["--state", shellWord(state)];
@@ -60,7 +60,7 @@ export function describeNextSteps(result: RunReport, state: string | undefined):
   return [...approvals, ...questions, ...resumes, ...effects, ...waits, ...retries];
 }
 
-/** A refusal may be retried too, once its cause is fixed, but that is no advice to put under one. */
+/** A refused call can be retried too, once its cause is fixed, but suggesting a retry would be poor advice. */
 function isWorthRetrying({ retryable_calls, phase, errors: [error] }: RunReport): boolean {
   return retryable_calls !== undefined && phase === "done" && familyOf(error!.code) !== "authority";
 }

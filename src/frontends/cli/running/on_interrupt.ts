@@ -1,6 +1,6 @@
 /**
- * A signal that aborts on Ctrl-C, on SIGTERM, and by default when the terminal goes away. To listen for that would undo
- * nohup, which is known by its output not being the terminal.
+ * A signal that aborts on Ctrl-C, on SIGTERM, and by default on SIGHUP. Listening for SIGHUP would defeat `nohup`, so
+ * it is left out when stderr is not a terminal.
  */
 export function onInterrupt({ onHangup = Deno.stderr.isTerminal() } = {}): AbortSignal {
   const interrupted = new AbortController();

@@ -20,7 +20,7 @@ export const OUTPUT_FLAGS = {
   "trace-out": { value: "FILE", help: "Also write the trace there, on failure too" },
 } as const satisfies Flags;
 
-/** For every command that takes a run further. */
+/** For every command that starts or continues a run. */
 export const INTERACTIVE_FLAGS = {
   ...OUTPUT_FLAGS,
   "human-decisions": { value: "FILE", help: "Decisions given ahead, by approval ref" },
@@ -34,7 +34,7 @@ export const INTERACTIVE_FLAGS = {
 /** What to run; or a result that is already known. */
 type Plan = { options: HostOptions; beginning: Beginning } | Finished;
 
-/** Takes a run as far as it goes from the command line, presents it, and gives the exit status. */
+/** Runs from the command line as far as the run can go, prints the result, and returns the exit status. */
 export async function runInteractively(
   flags: FlagValues<typeof INTERACTIVE_FLAGS>,
   makePlan: () => Plan | Promise<Plan>,
@@ -82,7 +82,9 @@ export function present(
   return exitStatus(result);
 }
 
-/** A run that reaches an MCP server is executed only by a process that serves its client, with that one's servers. */
+/**
+ * A run that calls an MCP server is executed only by the process that serves its client, since that has the servers.
+ */
 function presentRecorded({ run_id, phase }: RunResult, isServedNow: boolean): number {
   if (phase !== "waiting" && phase !== "resumable") note(`recorded for run ${run_id}, which is ${phase}`);
   else if (isServedNow) note(`recorded for run ${run_id}; the process that serves its client makes the call`);

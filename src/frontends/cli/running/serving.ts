@@ -43,8 +43,8 @@ export function nextInterrupt(options?: Parameters<typeof onInterrupt>[0]): Prom
 }
 
 /**
- * SIGHUP asks a server to put its files in force. It is also sent when the terminal goes away, which accepts nothing:
- * that ends the server, unless it was detached from the terminal, as by `nohup`.
+ * SIGHUP tells a server to apply its changed files. It is also sent when the terminal closes, which must not count as
+ * accepting a change. That SIGHUP ends the server instead, unless it was detached from the terminal, as by `nohup`.
  */
 export function onReloadSignal(reload: () => unknown): void {
   if (Deno.build.os === "windows") return;

@@ -24,7 +24,7 @@ export function journalPath({ state, project = "." }: FlagValues<typeof JOURNAL_
   return state ?? join(project, DEFAULT_STATE);
 }
 
-/** Reads the journal that the flags name. Where there is none, none is made. */
+/** Opens the journal that the flags name. A missing journal is not created. */
 export async function withRecords<T>(
   flags: FlagValues<typeof JOURNAL_FLAGS>,
   use: (records: RunRecords) => T | Promise<T>,
@@ -45,7 +45,7 @@ export async function withRecords<T>(
   }
 }
 
-/** Takes a stored run further, with the files that it started with. */
+/** Continues a stored run, with the files that it started with. */
 export function continueRun(
   runId: string,
   flags: FlagValues<typeof CONTINUE_FLAGS>,
