@@ -17,11 +17,13 @@ import type { ProcessLog } from "./handler_logs.ts";
 import { RefusalFeed } from "./refusal_feed.ts";
 
 export interface SpawnOptions {
-  /** What Touba tells the process. */
+  /** Environment variables that Touba itself sets for the process. */
   variables?: Record<string, string>;
   /** Gives it what `npx` and its like need in order to start: a PATH, and the home that it has for this identity. */
   homeFor?: { name: string; identity: string };
-  /** Present for a client, which has no calls to tell of its hosts. */
+  /**
+   * Present for a client. It makes no tool calls through which refused hosts could be reported, so it listens itself.
+   */
   client?: ClientLaunch & Pick<EgressOptions, "onReached" | "isBarred"> & { listen(refusals: RefusalFeed): void };
 }
 
@@ -50,7 +52,7 @@ export class BoundProcess extends ProcessGroup {
     this.refusals = parts.refusals;
     this.log = parts.log;
     if (parts.bound.binding.client === undefined || !sandboxOf(parts.bound)?.losesMasks) return;
-    // The last of the wrappers is the sandbox's first process, and is inside its mounts.
+    // The last wrapper is the sandbox's first process, so it is inside the sandbox's mounts.
     this.keeper = new MaskKeeper(parts.masks!, this.pid, command.wrappers! - 1);
   }
 
@@ -107,12 +109,12 @@ export class BoundProcess extends ProcessGroup {
     }
   }
 
-  /** No code of the handler's has run yet, so what a failed start printed is the relay's or the sandbox's. */
+  /** None of the handler's code has run yet, so any output of a failed start comes from the relay or the sandbox. */
   async #awaitRelay(relayIsUp: Promise<void>): Promise<void> {
     const deadline = new Deadline(RELAY_TIMEOUT_MS, () => this.kill());
     const status = await Promise.race([relayIsUp, this.exited]).finally(() => deadline.clear());
     if (!status) return;
-    // A client's sandbox has said why on Touba's own streams.
+    // A client's sandbox shares Touba's streams, and has already printed the reason.
     if (this.#parts.bound.binding.client) return;
     const stderr: Uint8Array<ArrayBuffer>[] = [];
     await this.drain({ stdout() {}, stderr: (chunk) => void stderr.push(chunk.slice()) });
@@ -130,14 +132,16 @@ export class BoundProcess extends ProcessGroup {
     return masks?.areIntact ?? true;
   }
 
-  /** Rejects if the locked code has changed. Ask once the process has loaded, since it may have read the new code. */
+  /**
+   * Rejects if the locked code has changed. Call it after the process has loaded, since it may have read changed code.
+   */
   checkCode(): Promise<void> | undefined {
     const { checkCode, tool } = this.#parts.bound;
     return checkCode?.(tool.ref);
   }
 }
 
-/** Touba carries a handler's connections to hold them to a list under the OS sandbox, or to put a secret in. */
+/** Touba proxies a handler's connections to enforce a host list under the OS sandbox, or to add a brokered secret. */
 function needsEgress({ tool, binding }: Bound): boolean {
   const { layers, network_hosts: hosts, asksOfOtherHosts } = effectivePermissions(tool, binding);
   const isListed = layers.includes("os") && hosts !== "any" &&

@@ -1,4 +1,6 @@
-/** In the OS sandbox, what is out of scope only seems missing, read-only or unreachable. This says what to add. */
+/**
+ * In the OS sandbox, what is out of scope just looks missing, read-only or unreachable. This works out what to grant.
+ */
 
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { effectivePermissions, type SandboxScope, SCOPES } from "../../core/authority/grants/permissions.ts";
@@ -28,7 +30,7 @@ const MAX_LINES = 40;
 const MAX_LINE_LENGTH = 1000;
 const MAX_PATHS_PER_LINE = 8;
 
-/** What a failed process's own words show that the sandbox kept from it. It names only a path that exists. */
+/** Guesses from a failed process's output what the sandbox denied it. It names a path only if that path exists. */
 export function findDenial(bound: Bound, said: string): Denial | undefined {
   const { layers, network_hosts } = effectivePermissions(bound.tool, bound.binding);
   if (!layers.includes("os")) return undefined;
@@ -47,7 +49,7 @@ export function findDenial(bound: Bound, said: string): Denial | undefined {
   return undefined;
 }
 
-/** The lists whose lack could have caused this error, the likeliest first. */
+/** The lists whose missing entry could have caused this error, the likeliest first. */
 function scopesBehind(line: string): SandboxScope[] {
   const words = line.replace(PATH, "");
   if (NOT_WRITABLE.test(line) || WRITES.test(words)) return ["write_paths"];
@@ -56,18 +58,18 @@ function scopesBehind(line: string): SandboxScope[] {
   return /EACCES|permission denied/i.test(line) ? ["read_paths", "write_paths"] : ["read_paths"];
 }
 
-/** Nothing, unless the path is there outside the process's scopes, and a list could open it. */
+/** Returns a denial only if the path exists, is outside the process's scopes, and could be granted by a list. */
 export function pathDenial(bound: Bound, scope: SandboxScope, written: string): Denial | undefined {
   try {
     const { manifest, binding } = bound;
     const { scopes, protections } = checkSandbox(bound);
     const wanted = resolve(workingFolder(manifest, binding), written);
-    // Making a file in a folder that is out of sight fails just as reading one does.
+    // Creating a file in a hidden folder fails with the same error as reading one.
     if (scope === "read_paths" && scopes.write_paths.length > 0 && !exists(wanted) && exists(dirname(wanted))) {
       scope = "write_paths";
     }
     const isWrite = scope === "write_paths";
-    // A file that is to be made needs its folder. Any word could be such a file, so it must look like one.
+    // For a new file, its folder is what must be granted. Any word could name a new file, so it must look like a path.
     const path = exists(wanted)
       ? wanted
       : isWrite && /[./]/.test(written)
@@ -94,7 +96,7 @@ export function pathDenial(bound: Bound, scope: SandboxScope, written: string): 
   }
 }
 
-/** How to open a scope for `what`. */
+/** Advice on how to grant access to `what`. */
 export function adviceFor({ tool, binding }: Bound, scope: SandboxScope, what: string): string {
   const listing = `add ${what} to sandbox.${scope}`;
   if (effectivePermissions(tool, binding).opened.includes(scope)) return `if it should, ${listing}`;

@@ -65,7 +65,7 @@ export function explainEnding(bound: Bound, ending: ProcessOutcome, wasSent: boo
   }
 }
 
-/** All that tells why a handler failed, as text. */
+/** Everything that a handler said about why it failed, as one text. */
 export function saidIn({ stderr = "", fault }: ProcessOutcome): string {
   return fault?.errno ? `${stderr}\n${fault.errno} '${fault.path ?? ""}'` : stderr;
 }
@@ -101,7 +101,7 @@ export function tooManyValues(bound: Bound): ToubaError {
   return refusal(bound, "ToolHandlerOutputTooLarge", message, "have it return less", "handler");
 }
 
-/** What the system says may quote the environment, so only its kind is shown. */
+/** The system's message may quote the environment, so only the error's code is shown. */
 export function cannotStart(bound: Bound, thrown: unknown): ToubaError {
   const { code, name } = thrown as Error & { code?: string };
   const cause = MACHINE_FAULTS.get(code ?? "");
@@ -126,7 +126,7 @@ export function relayFailed(bound: Bound, status: Deno.CommandStatus, stderr: st
   return refusal(bound, "HandlerSandboxUnavailable", message, help, "sandbox", "required");
 }
 
-/** The gate keeps no such failure as final. */
+/** An error that is marked as a fault of the machine, so that the gate does not record it as final. */
 function machineFault(bound: Bound, fault: string, message: string): ToubaError {
   const error = refusal(bound, "ToolHandlerProcessError", message, "free that up, then resume the run", "handler");
   return new ToubaError(error.code, error.message, { ...error.diagnostics[0]!, facts: { machine_fault: fault } });
@@ -142,7 +142,7 @@ function explainExit(
     return refusal(bound, "HandlerResourceLimitExceeded", message, help, "sandbox", status.exceeded);
   }
   const isPython = handlerEntry(bound.manifest, bound.binding)?.path.endsWith(".py");
-  // That is how the kernel takes memory back, and how the OS sandbox passes it on.
+  // The kernel's out-of-memory killer sends SIGKILL, which the OS sandbox passes on as status 137.
   if (!wasSent && (status.signal === "SIGKILL" || status.code === 137)) {
     return machineFault(bound, "ENOMEM", "was killed before it was ready, as happens when memory runs out");
   }

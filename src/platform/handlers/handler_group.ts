@@ -10,22 +10,22 @@ export const MAX_PROCESSES = 32;
 /** A process that nobody has needed for this long is ended. */
 const IDLE_TIMEOUT_MS = 60_000;
 
-/** A start that the machine had no room for is tried again: while other processes live, or else this many times. */
+/** A start that fails for lack of resources is retried while the group has other processes, or else this many times. */
 const MAX_LONE_RETRIES = 20;
 const RETRY_DELAY_MS = 100;
 
 /**
- * A start takes as much of the processor as hundreds of quick calls do. A group that serves this many calls while one
- * start lasts is hardly short of processes, so it pauses before the next.
+ * Starting a process costs as much processor time as hundreds of quick calls. A group that serves this many calls
+ * during one start is hardly short of processes, so it pauses before it starts another.
  */
 const BUSY_CALLS = 50;
 export const GROWTH_PAUSE_MS = 1000;
 
 /**
- * A call's turn, or why it has none. Without `keep_alive` a turn is only room to start a process, since such a handler
- * may act as it starts.
+ * A call's turn, or why it has none. Without `keep_alive`, a turn is only a slot in which to start a process later,
+ * since such a handler may have side effects as soon as it starts.
  */
-export type Turn = HandlerProcess | { kind: "room"; place: PoolSlot } | ProcessOutcome;
+export type Turn = HandlerProcess | { kind: "room"; slot: PoolSlot } | ProcessOutcome;
 
 const CANCELLED = { kind: "cancelled" } as const;
 
@@ -34,7 +34,7 @@ const CANCELLED = { kind: "cancelled" } as const;
  * group grows only while calls are waiting.
  */
 export class HandlerGroup {
-  /** That of the latest call. Every call has the same launch key, but may come with a newer manifest. */
+  /** The binding of the latest call. Every call has the same launch key, but may come with a newer manifest. */
   #bound: Bound;
   readonly #pool: Pool;
   readonly #launchKey: string;
@@ -44,16 +44,16 @@ export class HandlerGroup {
   readonly #waiting: ((turn: Turn) => void)[] = [];
   /** The most recently used is last. */
   #idle: HandlerProcess[] = [];
-  /** Each is held from the decision to start a process until that process is gone. */
-  #placesTaken = 0;
+  /** A slot is held from the decision to start a process until that process is gone. */
+  #slotsTaken = 0;
   #starting = 0;
   #turnsEnded = 0;
-  /** Ends a pause in growth, since a process that is gone is replaced at once. */
-  #placeFreed = Promise.withResolvers<void>();
+  /** Resolves when a slot is freed. That ends a pause in growth, so that a lost process is replaced at once. */
+  #slotFreed = Promise.withResolvers<void>();
   /** The latest values that a call or a start has seen. */
   #secrets: Record<string, string> = {};
   #isClosed = false;
-  /** Present while the group waits for a place in a pool that is full. */
+  /** Present while the group waits for a slot in a pool that is full. */
   #inLine: AbortController | undefined;
 
   constructor(bound: Bound, pool: Pool, launchKey: string) {
@@ -92,18 +92,18 @@ export class HandlerGroup {
   }
 
   /**
-   * Makes a process of a turn that is only room, or whose process died or went stale while the gate wrote its record.
-   * The gate has had its last look by then, so the secrets and the code are checked here after each wait.
+   * Gets a process for a turn that is only a slot, or whose process died or went stale while the gate wrote its record.
+   * The gate has finished its checks by then, so the secrets and the code are checked again here after each wait.
    */
   async processFor(turn: Turn, signal: AbortSignal): Promise<HandlerProcess | ProcessOutcome> {
     for (;;) {
       if (!(turn instanceof HandlerProcess) && turn.kind !== "room") return turn;
-      const process = turn instanceof HandlerProcess ? turn : await this.#start(turn.place, () => !signal.aborted);
+      const process = turn instanceof HandlerProcess ? turn : await this.#start(turn.slot, () => !signal.aborted);
       if (!(process instanceof HandlerProcess)) return process;
       try {
         await this.#bound.checkCode?.(this.#bound.tool.ref);
         const secrets = this.#currentSecrets();
-        // One without `keep_alive` may have acted already, so it is never started twice.
+        // A handler without `keep_alive` may already have had side effects, so it is never started twice.
         if (!this.#keepsAlive || process.canServe(secrets)) return process;
         process.stop();
         turn = await this.take(this.#bound, secrets, signal);
@@ -118,7 +118,7 @@ export class HandlerGroup {
   release(turn: Turn): void {
     this.#turnsEnded++;
     if (!(turn instanceof HandlerProcess)) {
-      if (turn.kind === "room") this.#freePlace(turn.place);
+      if (turn.kind === "room") this.#freeSlot(turn.slot);
     } else if (!this.#keepsAlive || !turn.isUsable) turn.stop();
     else if (this.#waiting.length === 0) {
       this.#idle.push(turn);
@@ -145,84 +145,84 @@ export class HandlerGroup {
     await Promise.all(this.#all.keys().map((process) => process.closed));
   }
 
-  #freePlace(place: PoolSlot): void {
-    place.free();
-    this.#placesTaken--;
-    this.#placeFreed.resolve();
-    this.#placeFreed = Promise.withResolvers();
+  #freeSlot(slot: PoolSlot): void {
+    slot.free();
+    this.#slotsTaken--;
+    this.#slotFreed.resolve();
+    this.#slotFreed = Promise.withResolvers();
     this.#grow();
   }
 
   /** More starts at once than there are cores only slow each other, and quick calls are served before they finish. */
   #grow(): void {
     const atOnce = Math.max(2, navigator.hardwareConcurrency);
-    while (this.#starting < Math.min(this.#waiting.length, atOnce) && this.#placesTaken < MAX_PROCESSES) {
-      const place = this.#pool.tryTake(this.#launchKey);
-      if (!place) return void this.#waitForPlace();
-      this.#use(place);
+    while (this.#starting < Math.min(this.#waiting.length, atOnce) && this.#slotsTaken < MAX_PROCESSES) {
+      const slot = this.#pool.tryTake(this.#launchKey);
+      if (!slot) return void this.#waitForSlot();
+      this.#use(slot);
     }
   }
 
-  async #waitForPlace(): Promise<void> {
+  async #waitForSlot(): Promise<void> {
     if (this.#inLine) return;
     this.#inLine = new AbortController();
     try {
-      const place = await this.#pool.take(this.#launchKey, this.#inLine.signal);
-      if (place && this.#waiting.length > 0) this.#use(place);
-      else place?.free();
+      const slot = await this.#pool.take(this.#launchKey, this.#inLine.signal);
+      if (slot && this.#waiting.length > 0) this.#use(slot);
+      else slot?.free();
     } catch (thrown) {
       // A group that has a process serves its calls in turn, however full the pool is.
       const refusal = { kind: "refused", error: asToubaError(thrown) } as const;
-      if (this.#placesTaken === 0) { for (const serve of this.#waiting.splice(0)) serve(refusal); }
+      if (this.#slotsTaken === 0) { for (const serve of this.#waiting.splice(0)) serve(refusal); }
     }
     this.#inLine = undefined;
     this.#grow();
   }
 
-  #use(place: PoolSlot): void {
-    this.#placesTaken++;
-    if (this.#keepsAlive) void this.#startForWaiting(place);
-    else this.#waiting.shift()!({ kind: "room", place });
+  #use(slot: PoolSlot): void {
+    this.#slotsTaken++;
+    if (this.#keepsAlive) void this.#startForWaiting(slot);
+    else this.#waiting.shift()!({ kind: "room", slot });
   }
 
-  async #startForWaiting(place: PoolSlot): Promise<void> {
+  async #startForWaiting(slot: PoolSlot): Promise<void> {
     this.#starting++;
     const turnsBefore = this.#turnsEnded;
-    const started = await this.#start(place, () => this.#waiting.length > 0);
+    const started = await this.#start(slot, () => this.#waiting.length > 0);
     if (started instanceof HandlerProcess) this.release(started);
     else if (started !== CANCELLED) this.#waiting.shift()?.(started);
-    if (this.#turnsEnded - turnsBefore > BUSY_CALLS) await within(GROWTH_PAUSE_MS, this.#placeFreed.promise);
+    if (this.#turnsEnded - turnsBefore > BUSY_CALLS) await within(GROWTH_PAUSE_MS, this.#slotFreed.promise);
     this.#starting--;
     this.#grow();
   }
 
-  /** Starts a process in a place that is already taken, and waits until it can be sent a call. */
-  async #start(place: PoolSlot, isWanted: () => boolean): Promise<HandlerProcess | ProcessOutcome> {
+  /** Starts a process in a slot that is already taken, and waits until it can be sent a call. */
+  async #start(slot: PoolSlot, isWanted: () => boolean): Promise<HandlerProcess | ProcessOutcome> {
     for (let loneRetries = 0;;) {
       try {
-        return await this.#launch(place);
+        return await this.#launch(slot);
       } catch (thrown) {
         const error = asToubaError(thrown);
         const mayPass = "machine_fault" in error.facts && (this.#all.size > 0 || loneRetries++ < MAX_LONE_RETRIES);
         if (mayPass) await new Promise((resume) => setTimeout(resume, RETRY_DELAY_MS));
         if (mayPass && isWanted() && !this.#isClosed) continue;
-        // Whoever asked gets this answer before the place goes to the next call.
-        setTimeout(() => this.#freePlace(place));
+        // Deferred, so that the caller gets this answer before the slot goes to the next call.
+        setTimeout(() => this.#freeSlot(slot));
         return mayPass ? CANCELLED : { kind: "refused", error };
       }
     }
   }
 
   /** The call that it is for may have waited long, so the secrets are read again. */
-  async #launch(place: PoolSlot): Promise<HandlerProcess | ProcessOutcome> {
+  async #launch(slot: PoolSlot): Promise<HandlerProcess | ProcessOutcome> {
     if (this.#isClosed) return CANCELLED;
     const launching = HandlerProcess.start(this.#bound, this.#secrets = this.#currentSecrets());
     this.#launching.add(launching);
     const process = await launching.finally(() => this.#launching.delete(launching));
-    this.#all.set(process, place);
+    this.#all.set(process, slot);
     process.closed.then(() => {
       this.#all.delete(process);
-      this.#freePlace(place);
+      this.#freeSlot(slot);
     });
     if (this.#isClosed) {
       process.stop();

@@ -21,7 +21,7 @@ export function loggedBindings(rules: { requiresLock: boolean; isHardened: boole
   return ({ logs }) => logs;
 }
 
-/** A stream's text that is not shown yet. */
+/** The text of a stream that has not been shown yet. */
 interface Pending {
   decoder: TextDecoder;
   text: string;
@@ -53,7 +53,7 @@ export class ProcessLog {
     this.#partial = new PartialSecrets([...this.#secrets]);
   }
 
-  /** What follows belongs to this call. */
+  /** Labels the output that follows with this call, and resets the size limit. */
   attribute(toolRef: string, runId: string): void {
     this.#mark = printable(`[${nameOf(toolRef)} ${runId}]`);
     this.#room = MAX_CALL_LENGTH;

@@ -10,9 +10,9 @@ import { BoundProcess } from "./bound_process.ts";
 import { OutputReader } from "./output_reader.ts";
 import { type CheckedFault, readFault, readLoadFault } from "./read_fault.ts";
 
-/** How a start or a call came out. */
+/** The outcome of a process's start, or of a call. */
 export type ProcessOutcome =
-  /** `stderr` is the end of what it wrote there, in which no secret is masked. */
+  /** `stderr` is the tail of the process's stderr, with no secrets masked. */
   & { fault?: CheckedFault; stderr?: string }
   & (
     | { kind: "response"; bytes: Uint8Array }
@@ -24,7 +24,7 @@ export type ProcessOutcome =
 
 /** A start is allowed at least this long, so that a busy machine is not taken for a slow handler. */
 const MIN_START_TIMEOUT_MS = 10_000;
-/** How long output past the limit may turn out to be an SDK handler's logging. */
+/** How long to wait after unframed output passes the limit, in case it is only an SDK handler's logging. */
 const NOISE_TIMEOUT_MS = 1000;
 const LOG_DELAY_MS = 2;
 
@@ -71,7 +71,7 @@ export class HandlerProcess {
     this.started = loaded.then((failure) => failure ?? this.#checkStart());
     const waitedMs = Math.max(MIN_START_TIMEOUT_MS, binding.timeout_ms);
     const isSupervised = layersOf(binding).includes("permissions");
-    // Of any other process nothing is expected before its request.
+    // Only these processes announce their start. Any other is ready as soon as it is spawned.
     if (keepAlive || isSupervised) {
       this.#startDeadline = new Deadline(waitedMs, () => this.#expire({ kind: "never_ready", waitedMs }));
     } else this.#settle();
@@ -100,7 +100,7 @@ export class HandlerProcess {
     return this.isUsable && this.#process.isFit(secrets);
   }
 
-  /** Unless the ending is a response, the process is gone by the time that it is known. */
+  /** Unless the outcome is a response, the process has already exited when this resolves. */
   call({ tool, request, signal, onRefusedHost, askAboutHost }: Dispatch): Promise<ProcessOutcome> {
     const { log, pipes, refusals } = this.#process;
     log?.attribute(tool.ref, request.execution_context.run_id);
@@ -130,7 +130,9 @@ export class HandlerProcess {
     else this.#process.kill();
   }
 
-  /** A process that outlives its start keeps whatever code it loaded, even if the file is then put back. */
+  /**
+   * A kept-alive process keeps whatever code it loaded, even if a changed file is then restored, so check the lock now.
+   */
   async #checkStart(): Promise<ProcessOutcome | undefined> {
     if (!this.#keepAlive) return undefined;
     try {
@@ -168,7 +170,7 @@ export class HandlerProcess {
     clearTimeout(this.#noiseDeadline);
     this.#noiseDeadline = undefined;
     if (this.#phase === "starting") this.#settle();
-    // The time so far went to loading the handler, and the call gets its own.
+    // The time so far went to loading the handler, so the call's timeout starts again.
     else if (this.#phase === "calling") this.#timeCall();
   }
 
@@ -201,7 +203,7 @@ export class HandlerProcess {
     if (this.#phase === "idle" && this.#keepAlive) this.#ending ??= { kind: "exited", status };
     await drained;
 
-    // A handler that went on to succeed, or to get ready, did without the import.
+    // If the handler went on to succeed or to get ready, a missing import was not what stopped it.
     if (!status.success && !this.#hasSaidReady) this.#fault ??= loadFault;
     const plain = output.takePlain();
     this.#ending ??= this.#endingOf(status, plain);

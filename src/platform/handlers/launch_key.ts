@@ -5,9 +5,9 @@ import { serverOf } from "../../core/authority/servers/server_refs.ts";
 import { canonicalJson } from "../../core/json/canonical_digest.ts";
 
 /**
- * Equal for two bindings whose processes are started in the same way. The rules on calls are no part of it, so a
- * process outlives a change to them. A handler's process serves one tool and holds that tool's time and size limits. A
- * server's process serves all of its tools.
+ * A key that is equal for two bindings whose processes are started in the same way. It leaves out the rules on calls,
+ * so a process survives a change to them. A handler's process serves one tool, so that tool's time and size limits are
+ * part of its key. A server's process serves all of its tools.
  */
 export function launchKey(manifest: Manifest, ref: Ref, binding: Binding): string {
   const { handler, grants, secrets, brokered_secrets, memories, sandbox, logs } = binding;
@@ -17,7 +17,7 @@ export function launchKey(manifest: Manifest, ref: Ref, binding: Binding): strin
     ? [ref, handler.keep_alive, binding.timeout_ms, binding.max_payload_bytes]
     : [server, handler.headers, server && manifest.value.servers.get(server)!.forward.toSorted()];
   const sets = [env, grants, secrets].map((names) => names.toSorted());
-  // A process whose hosts are asked about reads its list at each connection, so that a new entry does not restart it.
+  // With `other_hosts: ask` the list is read at each connection. It is left out, so that a new entry causes no restart.
   const confines = sandbox.other_hosts === "ask" && sandbox.required !== false
     ? { ...sandbox, network_hosts: [] }
     : sandbox;

@@ -12,7 +12,7 @@ export interface OutputListener {
   noise?: (bytes: Uint8Array) => void;
   /** A response has passed the limit. */
   overflow(): void;
-  /** What is not framed has passed the limit, and nothing yet shows that it is only noise. */
+  /** The unframed output has passed the limit, and it is not yet known whether it is a response or only logging. */
   plainOverflow?(): void;
 }
 
@@ -67,7 +67,7 @@ export class OutputReader {
   readonly #report = new Gathered(MAX_REPORT_BYTES);
   /** All that is not a frame, until the handler shows that it answers in frames. */
   #plain: Gathered | undefined;
-  /** How much of the marker the current line has shown. */
+  /** How many bytes of the marker the current line has matched. */
   #matched = 0;
   /** The current line's kind, once it is known. */
   #kind: string | undefined;

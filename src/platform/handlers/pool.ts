@@ -3,7 +3,7 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 export interface PoolLimits {
   /** The most processes and remote connections that live at a time, of all handlers and servers together. */
   maxProcesses: number;
-  /** How long a call waits for a place while every process is busy. */
+  /** How long a call waits for a slot while every process is busy. */
   waitMs: number;
 }
 
@@ -11,7 +11,7 @@ const DEFAULT_LIMITS: PoolLimits = { maxProcesses: 128, waitMs: 30_000 };
 
 /** Room for one process. It is held from the decision to start that process until the process is gone. */
 export interface PoolSlot {
-  /** The process has no call. The pool calls `end` when `idleMs` have passed, or sooner if it wants the place back. */
+  /** Marks the process as idle. The pool calls `end` after `idleMs`, or sooner if it needs the slot. */
   rest(idleMs: number, end: () => void): void;
   /** The process has a call again. */
   wake(): void;
@@ -30,7 +30,7 @@ export class Pool {
   readonly #taken = new Set<PoolSlot>();
   /** The least recently used is first. */
   readonly #resting = new Map<PoolSlot, Rest>();
-  /** Those whose processes the pool has ended, and which are not yet gone. */
+  /** The slots whose processes the pool has told to end, and which have not exited yet. */
   readonly #ending = new Set<PoolSlot>();
   readonly #waiting = new Set<() => void>();
   #retained: ReadonlySet<string> | undefined;
@@ -44,21 +44,21 @@ export class Pool {
     return this.#taken.size;
   }
 
-  /** A place, if one is free now. */
+  /** A slot, if one is free now. */
   tryTake(launchKey: string): PoolSlot | undefined {
     if (this.#taken.size >= this.#limits.maxProcesses) return undefined;
-    const place: PoolSlot = {
-      rest: (idleMs, end) => this.#rest(place, { launchKey, until: performance.now() + idleMs, end }),
-      wake: () => void this.#resting.delete(place),
-      free: () => this.#free(place),
+    const slot: PoolSlot = {
+      rest: (idleMs, end) => this.#rest(slot, { launchKey, until: performance.now() + idleMs, end }),
+      wake: () => void this.#resting.delete(slot),
+      free: () => this.#free(slot),
     };
-    this.#taken.add(place);
-    return place;
+    this.#taken.add(slot);
+    return slot;
   }
 
   /**
-   * Waits in line for a place, and ends the least recently used idle process to make one. It gives nothing if `signal`
-   * aborts, and rejects with `ProcessLimitReached` if every process stays busy.
+   * Waits in line for a slot, and ends the least recently used idle process to free one. Resolves to `undefined` if
+   * `signal` aborts, and rejects with `ProcessLimitReached` if every process stays busy.
    */
   take(launchKey: string, signal: AbortSignal): Promise<PoolSlot | undefined> {
     const free = signal.aborted ? undefined : this.tryTake(launchKey);
@@ -82,29 +82,29 @@ export class Pool {
   /** From now on, a process with any other launch key ends as soon as it has no call. */
   retain(launchKeys: ReadonlySet<string>): void {
     this.#retained = launchKeys;
-    for (const [place, { launchKey }] of this.#resting) if (!launchKeys.has(launchKey)) this.#end(place);
+    for (const [slot, { launchKey }] of this.#resting) if (!launchKeys.has(launchKey)) this.#end(slot);
   }
 
-  #rest(place: PoolSlot, rest: Rest): void {
-    if (!this.#taken.has(place)) return;
-    this.#resting.set(place, rest);
-    if (this.#retained?.has(rest.launchKey) === false) this.#end(place);
+  #rest(slot: PoolSlot, rest: Rest): void {
+    if (!this.#taken.has(slot)) return;
+    this.#resting.set(slot, rest);
+    if (this.#retained?.has(rest.launchKey) === false) this.#end(slot);
     else this.#sweepBy(rest.until);
     this.#makeRoom();
   }
 
-  #free(place: PoolSlot): void {
-    if (!this.#taken.delete(place)) return;
-    this.#resting.delete(place);
-    this.#ending.delete(place);
+  #free(slot: PoolSlot): void {
+    if (!this.#taken.delete(slot)) return;
+    this.#resting.delete(slot);
+    this.#ending.delete(slot);
     this.#waiting.values().next().value?.();
     if (this.#taken.size === 0) this.#stopSweep();
   }
 
-  #end(place: PoolSlot): void {
-    const { end } = this.#resting.get(place)!;
-    this.#resting.delete(place);
-    this.#ending.add(place);
+  #end(slot: PoolSlot): void {
+    const { end } = this.#resting.get(slot)!;
+    this.#resting.delete(slot);
+    this.#ending.add(slot);
     end();
   }
 
@@ -114,7 +114,7 @@ export class Pool {
     }
   }
 
-  /** One timer serves every place, so that a call sets none. */
+  /** One timer serves every slot, so that a call sets none. */
   #sweepBy(at: number): void {
     if (at >= (this.#sweep?.at ?? Infinity)) return;
     this.#stopSweep();
@@ -128,8 +128,8 @@ export class Pool {
 
   #endIdle(): void {
     this.#sweep = undefined;
-    for (const [place, { until }] of this.#resting) {
-      if (until <= performance.now()) this.#end(place);
+    for (const [slot, { until }] of this.#resting) {
+      if (until <= performance.now()) this.#end(slot);
       else this.#sweepBy(until);
     }
   }

@@ -17,7 +17,7 @@ import { HandlerProcess, type ProcessOutcome } from "./handler_process.ts";
 import { launchKey, needsKey } from "./launch_key.ts";
 import { Pool, type PoolLimits } from "./pool.ts";
 
-/** A line of `--handler-diagnostics`: where a handler failed, and none of its words. */
+/** A line of `--handler-diagnostics`. It says where a handler failed, and holds none of the handler's own text. */
 export interface HandlerDiagnostic {
   run_id: string;
   call_id: string;
@@ -118,7 +118,10 @@ export class ProcessHandlers implements Handlers {
     await Promise.all(own.map(([, group]) => group.close()));
   }
 
-  /** A process serves one identity if it is kept alive, and so remembers its calls, or if it holds that identity's key. */
+  /**
+   * A process belongs to one identity if it is kept alive, and so remembers its calls, or if it holds that identity's
+   * key.
+   */
   #identityOf({ tool, binding: { handler }, caller }: Dispatch): string | undefined {
     const isOwn = (handler.kind === "process" && handler.keep_alive) ||
       tool.secrets.some((handle) => this.#options.secrets.isPerIdentity?.(handle));

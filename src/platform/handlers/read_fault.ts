@@ -3,7 +3,7 @@ import { isObject } from "../../core/json/is_object.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
 import type { Secrets } from "../../core/runtime/ports/secrets.ts";
 
-/** A handler's account of an exception. `incomplete` says that some or all of it was dropped. */
+/** A handler's report of an exception. `incomplete` says that some or all of it was dropped. */
 export type CheckedFault = Fault & { incomplete?: true; sdk_missing?: true };
 
 const isPosition = (value: unknown): boolean => Number.isInteger(value) && Number(value) > 0 && Number(value) < 2 ** 24;
@@ -19,7 +19,7 @@ const CHECKS = new Map<string, (value: unknown) => boolean>([
   ["import_name", (value) => typeof value === "string" && /^[\p{L}\p{N} _@/\\.:%~+#-]{1,300}$/u.test(value)],
 ]);
 
-/** How Node and Python say, at the start of a line, that a program could not be loaded for want of an import. */
+/** How Node and Python report, at the start of a line, that an import is missing. */
 const MISSING_IMPORT =
   /^(?:Error(?: \[ERR_MODULE_NOT_FOUND\])?: Cannot find (?:package|module)|ModuleNotFoundError: No module named) '(.+?)'/m;
 
@@ -31,7 +31,7 @@ export function readFault(bytes: Uint8Array | undefined, secrets: Secrets): Chec
   return isObject(report) ? checked(report, secrets) : { incomplete: true };
 }
 
-/** A handler that fails as it loads has no SDK yet to report for it, so its runtime's own words are all there is. */
+/** A handler that fails while loading has no SDK to report for it, so its runtime's message is all there is. */
 export function readLoadFault(stderr: string, secrets: Secrets): CheckedFault | undefined {
   const [, name] = MISSING_IMPORT.exec(stderr) ?? [];
   if (name === undefined) return undefined;

@@ -18,8 +18,8 @@ interface WatchedCall {
 }
 
 /**
- * Passes a process's refused connections to the calls that it is serving, or else to its next call. A host that is to be
- * asked about goes to its latest call.
+ * Passes a process's refused connections to the calls that it is serving, or else to its next call. A question about an
+ * unlisted host goes through its latest call.
  */
 export class RefusalFeed {
   readonly #secrets: string[];
@@ -31,7 +31,7 @@ export class RefusalFeed {
     this.#secrets = secrets;
   }
 
-  /** Gives the function that ends the listening. The listener hears of at most `most` refusals. */
+  /** Returns a function that stops the listening. The listener is told of at most `most` refusals. */
   listen(listener: OnRefusal, ask?: WatchedCall["ask"], most: number = MAX_PER_CALL): () => void {
     const ended = Promise.withResolvers<void>();
     this.#calls.set(listener, { given: new Set(), ask, ended, most });
@@ -42,7 +42,9 @@ export class RefusalFeed {
     };
   }
 
-  /** Nobody is asked between calls, since they could not be told what the host is for, nor about a name with a secret. */
+  /**
+   * Nobody is asked between calls, when there is no call to show as the reason, nor about a name that holds a secret.
+   */
   async ask(target: Required<Endpoint>): Promise<HostLeave> {
     const call = [...this.#calls.values()].at(-1);
     if (!call?.ask || !this.#canShow(target.host)) return { reason: "not_listed" };
@@ -66,7 +68,7 @@ export class RefusalFeed {
     }
   }
 
-  /** A name loses its case on the way, and a long one is cut into labels, so the ordinary scan would miss a secret. */
+  /** A host name is lower-cased and split into labels on the way, so the ordinary scan would miss a secret in it. */
   #canShow(host: string): boolean {
     const fold = (text: string): string => text.toLowerCase().replaceAll(".", "");
     const forms = this.#secrets.flatMap((secret) => needlesOf("", secret.trim())).map(({ form }) => fold(form));

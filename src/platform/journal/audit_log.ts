@@ -15,12 +15,12 @@ export interface AuditedRun {
 }
 
 export interface LoggedEvent extends AuditEvent {
-  /** Rises with each event in the order of their commits, so a reader that goes on from its last one misses none. */
+  /** Ids rise in commit order, so a reader that continues from its last id misses no event. */
   id: number;
   run_id?: string;
   /** The run's initiator. */
   caller?: string;
-  /** Only for a call that left no run to hold them, and only until it is pruned. */
+  /** Set only for a call that stored no run to hold them, and only until they are pruned. */
   arguments?: Value;
 }
 
@@ -36,16 +36,16 @@ export interface EventFilter {
   onlyRefused?: boolean;
   verdict?: AuditEvent["verdict"];
   code?: string;
-  /** For a person's search: a part of each of these will do. */
+  /** Substring matches, for a person's search. */
   containing?: { run_id?: string; tool?: string; initiator?: string };
   withValues?: boolean;
-  /** Events from above the `id` in `after`, and from below that in `before`. */
+  /** Only events whose `id` is above `after` and below `before`. */
   after?: number;
   before?: number;
   limit: number;
 }
 
-/** How many events are alike, and how long their calls took. `bucket_ms` is the least bound that they stayed within. */
+/** A count of similar events, with their calls' total duration. `bucket_ms` is the smallest bucket that they fit in. */
 export interface Tally extends Record<"tool" | "verdict" | "code", string | null> {
   kind: AuditKind;
   bucket_ms: number | null;
@@ -55,14 +55,14 @@ export interface Tally extends Record<"tool" | "verdict" | "code", string | null
 
 type Row = Record<"time" | "kind" | "detail", string> & Record<"id", number>;
 
-/** A call's arguments are kept only for people to read, and larger ones would swell the log. */
+/** Arguments are kept only for people to read, so larger ones are dropped to keep the log small. */
 const MAX_ARGUMENTS_LENGTH = 64 * 1024;
 /** SQLite uses the index `audit_of_drift` only for a query that has its condition word for word. */
 const IS_DRIFT = `(detail LIKE '%"code":"McpToolChanged"%' OR detail LIKE '%"code":"McpToolMissing"%')`;
 const IS_LAST_OF_ITS_CALL = `step IS NULL OR NOT EXISTS (
   SELECT 1 FROM audit AS later WHERE later.run = audit.run AND later.step = audit.step AND later.id > audit.id)`;
 
-/** The append-only log of what was called, refused and decided. Whatever writes is for the work of a transaction. */
+/** The append-only log of what was called, refused and decided. Call the methods that write inside a transaction. */
 export class AuditLog {
   constructor(private readonly database: Statements) {}
 
@@ -78,7 +78,7 @@ export class AuditLog {
     );
   }
 
-  /** Adds the events that new events of a run's trace come to. `args` are those of a read that left no run. */
+  /** Adds the audit events for a new part of a run's trace. `args` are those of a read that stored no run. */
   addTrace(run: AuditedRun, trace: TraceEvent[], args?: unknown): void {
     const ofRun = (condition: SqlCondition): LoggedEvent[] =>
       run.id === undefined
@@ -124,7 +124,7 @@ export class AuditLog {
     return this.#select([`${lastOfEachTool} AND NOT ${isAllowedSince}`, ...values, ...values], "id DESC", -1);
   }
 
-  /** For each process and file of policy, the change that it holds back, unless an operator has accepted it since. */
+  /** The change that each process is holding back for each policy file, unless an operator has since accepted it. */
   heldChanges(): LoggedEvent[] {
     const latest = `id IN (SELECT max(id) FROM audit WHERE kind GLOB 'policy_*'
       GROUP BY detail ->> 'subject', detail ->> 'process')`;
@@ -138,7 +138,9 @@ export class AuditLog {
     return this.database.get(sql, since, digest) !== undefined;
   }
 
-  /** Whether answers remembered since an instant, and nothing else, made the text of a manifest `from` into `to`. */
+  /**
+   * Whether the manifest's digest went from `from` to `to` purely through answers that were remembered after `since`.
+   */
   isRememberedEdit(path: string, { from, to }: { from: string; to: string }, since: string): boolean {
     const edits = this.#select(
       ["kind = 'approval_remembered' AND time >= ? AND detail ->> 'subject' = ?", since, path],
@@ -150,7 +152,7 @@ export class AuditLog {
     return from !== to && reached.has(to);
   }
 
-  /** The ids of the events up to an instant lie in this range, from its first number to below its second. */
+  /** The half-open range of the ids of the events up to `time`. */
   idsUntil(time: string): [from: number, to: number] {
     const sql = `SELECT coalesce(min(id), 0) AS first,
       coalesce((SELECT id FROM audit WHERE time > ? ORDER BY id LIMIT 1), (SELECT max(id) + 1 FROM audit), 0) AS next
@@ -164,7 +166,7 @@ export class AuditLog {
     this.database.run(`UPDATE audit SET arguments = NULL WHERE arguments IS NOT NULL AND ${where}`, ...values);
   }
 
-  /** The events of a run that can still go on are kept, since its next ones follow from them. */
+  /** Keeps the events of a run that can still continue, since its next events are derived from them. */
   delete([where, ...values]: SqlCondition): void {
     const goesOn = "SELECT 1 FROM runs WHERE runs.run_id = audit.run_id AND phase != 'done'";
     this.database.run(`DELETE FROM audit WHERE ${where} AND NOT EXISTS (${goesOn})`, ...values);
@@ -192,7 +194,7 @@ function matching(filter: Partial<EventFilter>): SqlCondition {
   const glob = tool?.replace(/[[?]/g, "[$&]");
   const isNamed = "tool GLOB ? OR tool GLOB ? OR tool GLOB ? OR substr(tool, instr(tool, '/') + 1) GLOB ?";
   return allOf(
-    // What belongs to no run, such as a change of policy, is every server's to see.
+    // An event that belongs to no run, such as a policy change, is visible to every server.
     service !== undefined && ["service = ? OR (service IS NULL AND run_id IS NULL)", service],
     initiator !== undefined && ["caller = ?", initiator],
     since !== undefined && ["time >= ?", since],

@@ -19,7 +19,9 @@ const envelope = v.looseObject({
   digest: v.string(),
 });
 
-/** A ticket to continue one pause of one run. It shows what is asked; the run itself stays in the journal. */
+/**
+ * A single-use ticket to continue one paused run. It shows what is asked, while the run itself stays in the journal.
+ */
 export interface Checkpoint {
   file: string;
   runId: string;
@@ -56,7 +58,9 @@ export async function readCheckpoint(file: string): Promise<Checkpoint> {
   return { file, runId: run_id, digest };
 }
 
-/** The file's own digest only shows damage. The journal is what vouches for it, and knows if it has served. */
+/**
+ * The file's own digest only detects damage. The journal is what authenticates a checkpoint, and knows if it was used.
+ */
 export function checkUnspent(store: RunStore, { id }: StoredRun, { file, digest }: Checkpoint): void {
   const sql = "SELECT consumed FROM checkpoints WHERE run = ? AND digest = ?";
   const row = store.database.get<{ consumed: number }>(sql, id, digest);

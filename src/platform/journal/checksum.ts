@@ -1,4 +1,4 @@
-/** Enough for all but a very large result, of which the rest is covered by its length. */
+/** Only this much of a text is hashed, for speed. The rest of a very large result is covered only by its length. */
 const MAX_COVERED = 1024 * 1024;
 
 /** FNV-1a. SQLite has no checksum of its own, and a changed digit in a stored amount is still JSON. */

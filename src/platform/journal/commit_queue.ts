@@ -9,7 +9,9 @@ const SLOW_LOCK_MS = 5000;
 export interface Transaction {
   durability: Durability;
   work(): unknown;
-  /** Set when it records what has already happened, and so is worth holding until a full disk has room again. */
+  /**
+   * Set when it records something that has already happened, so it is worth retrying until a full disk has room again.
+   */
   isOwed?: boolean;
 }
 
@@ -18,19 +20,21 @@ interface Queued extends Transaction, Omit<PromiseWithResolvers<unknown>, "promi
 }
 
 /**
- * Commits together the transactions of one turn of the event loop, so that concurrent runs share a sync. While another
- * process holds the lock, or the disk is full, they wait here and nothing else does.
+ * Commits the transactions of one turn of the event loop together, so that concurrent runs share one sync. While
+ * another process holds the lock, or the disk is full, they wait here without blocking the thread.
  */
 export class CommitQueue {
-  /** How long a transaction waits for the lock, and one that is owed for the lock or the disk. */
+  /**
+   * `lockMs` is how long a transaction waits for the lock. One with `isOwed` waits `owedMs`, for the lock or the disk.
+   */
   readonly timeouts = { lockMs: 30_000, owedMs: 30_000 };
-  /** How many runs are under way. One alone has nobody to share a commit with, and does not wait out the turn. */
+  /** How many runs are under way. A lone run has nobody to share a commit with, so it commits without waiting. */
   writers = 0;
   #queued: Queued[] = [];
   #flushing: Promise<void> | undefined;
   #failure: { error: ToubaError; since: number } | undefined;
 
-  /** `commit` gives each transaction's own outcome, and throws if none was written. */
+  /** `commit` returns each transaction's own outcome, and throws if none was written. */
   constructor(private readonly commit: (batch: Transaction[]) => PromiseSettledResult<unknown>[]) {}
 
   /** Resolves once nothing is queued. `undefined` if that is so already. */
@@ -38,14 +42,14 @@ export class CommitQueue {
     return this.#flushing;
   }
 
-  /** Why the last commit failed, unless it only met the lock for a moment. */
+  /** Why the last commit failed. Waiting briefly for the lock does not count. */
   get failure(): ToubaError | undefined {
     if (!this.#failure) return undefined;
     const { error, since } = this.#failure;
     return causeOf(error) === "locked" && performance.now() - since < SLOW_LOCK_MS ? undefined : error;
   }
 
-  /** It waits for a `flush`. */
+  /** Queues a transaction. It is not committed until `flush` is called. */
   add({ durability, work, isOwed }: Transaction): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.#queued.push({ durability, work, isOwed, resolve, reject, since: performance.now() });

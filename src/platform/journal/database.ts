@@ -17,7 +17,7 @@ import { Ticker } from "./ticker.ts";
 
 /** "TOUB", which tells a journal from any other SQLite file. */
 const APPLICATION_ID = 0x544f5542;
-/** SQLite waits for a lock by blocking the thread. It may while the journal opens, and then hardly at all. */
+/** SQLite waits for a lock by blocking the thread. That is acceptable while the journal opens, but not afterwards. */
 const OPENING_TIMEOUT_MS = 30_000;
 const BUSY_TIMEOUT_MS = 2;
 /** How long a batched change may wait for others. */
@@ -27,8 +27,8 @@ const BATCH_MS = 20;
 const SHRINK_PAGES = 1000;
 
 /**
- * On macOS only `fullfsync` reaches the disk. Runs hold business data, so whatever is deleted or replaced is overwritten
- * at once: a prune could not find it later.
+ * On macOS only `fullfsync` reaches the disk. `secure_delete` overwrites deleted or replaced business data at once,
+ * because a later prune could not find it in free pages.
  */
 const SETTINGS = `PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON;
   PRAGMA checkpoint_fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON`;
@@ -53,7 +53,7 @@ export class Database implements Statements {
       this.#sqlite.exec(SETTINGS);
       this.versionFound = this.#version();
       if (this.versionFound === 0) this.#allowShrinking();
-      // A journal that was restored from a backup is not in that mode either.
+      // This is checked at every open, since a journal that was restored from a backup may not be in WAL mode.
       if (!this.get("SELECT 1 FROM pragma_journal_mode WHERE journal_mode = 'wal'")) this.#enterWalMode();
       if (this.versionFound < MIGRATIONS.length) this.#migrate();
       this.#sqlite.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
@@ -93,7 +93,7 @@ export class Database implements Statements {
     return committed as Promise<T>;
   }
 
-  /** A transaction that blocks the thread until it has the lock, as it may before anything is under way. */
+  /** A transaction that blocks the thread until it has the lock. Use it only before any run is under way. */
   transactionWhileOpening(work: () => void): void {
     this.#sqlite.exec(`PRAGMA busy_timeout = ${OPENING_TIMEOUT_MS}`);
     try {
@@ -122,7 +122,8 @@ export class Database implements Statements {
   /** Why nothing can be written just now, if that is so. It never waits. */
   health(): ToubaError | undefined {
     const { failure, idle } = this.commits;
-    // A balancer sends nothing to a server that is unhealthy, so no other write may come to show that it is well again.
+    // A load balancer sends nothing to an unhealthy server, so a probe write is needed to find out that it has
+    // recovered.
     if (failure && !idle) this.write("process", `PRAGMA user_version = ${this.#version()}`).catch(() => {});
     return failure;
   }
@@ -156,7 +157,7 @@ export class Database implements Statements {
     }
   }
 
-  /** Undoes the work if it throws. A savepoint makes SQLite copy each page, so work that is alone does without. */
+  /** Undoes the work if it throws. A savepoint makes SQLite copy each page, so a batch of one skips it. */
   #isolated(work: () => unknown, isAlone: boolean): PromiseSettledResult<unknown> {
     if (!isAlone) this.run("SAVEPOINT work");
     let outcome: PromiseSettledResult<unknown>;
@@ -172,7 +173,9 @@ export class Database implements Statements {
     return outcome;
   }
 
-  /** In WAL mode every commit outlives the process, and FULL also waits for the disk. */
+  /**
+   * In WAL mode every commit survives a crash of the process. FULL also waits for the disk, to survive a power loss.
+   */
   #demand(durability: Durability): void {
     if (durability === this.#durability) return;
     this.#sqlite.exec(`PRAGMA synchronous = ${durability === "machine" ? "FULL" : "NORMAL"}`);
@@ -193,7 +196,9 @@ export class Database implements Statements {
     return statement;
   }
 
-  /** SQLite's own counter leaves out this connection's commits. A fault is left for whoever then reads to meet. */
+  /**
+   * SQLite's counter leaves out this connection's own commits, so they are added. The next real read reports any error.
+   */
   #dataVersion(): string {
     try {
       return `${this.get<{ data_version: number }>("PRAGMA data_version")!.data_version} ${this.#commitCount}`;
@@ -221,7 +226,7 @@ export class Database implements Statements {
     using _progress = new Progress(this.versionFound > 0 ? "upgrading the journal, which is done once" : undefined);
     this.transactionWhileOpening(() => {
       const version = this.#version();
-      // That process could no longer record the outcome of a call that it has under way.
+      // After a migration, the older process could no longer record the outcome of a call that it has under way.
       if (version > 0 && version < MIGRATIONS.length && hasLiveOwner(this.path)) {
         throw new ToubaError("UnsupportedJournalVersion", `an older Touba is still using ${this.path}`, {
           help: "stop it, and this one then migrates the journal; or use the older Touba for this command",
@@ -238,7 +243,7 @@ export class Database implements Statements {
     removeSpools(this.path);
   }
 
-  /** It counts only before the first write. If another first run is writing already, that run has set it. */
+  /** This setting takes effect only before the first write. If another process is already writing, it has set it. */
   #allowShrinking(): void {
     try {
       this.#sqlite.exec("PRAGMA auto_vacuum = INCREMENTAL");
@@ -247,7 +252,7 @@ export class Database implements Statements {
     }
   }
 
-  /** SQLite does not apply its busy timeout to this one step, and several first runs may take it at once. */
+  /** SQLite does not apply its busy timeout to this step, and several processes may create the journal at once. */
   #enterWalMode(): void {
     if (Deno.build.os !== "windows") Deno.chmodSync(this.path, 0o600);
     for (const deadline = performance.now() + OPENING_TIMEOUT_MS;;) {

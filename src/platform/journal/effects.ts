@@ -22,12 +22,12 @@ export function effectsOf(store: RunStore, run: RunSummary): KnownEffect[] {
   const rows = store.database.all<Row>(RECORDS, run.id);
   const records = new Map(rows.map((row) => [row.key, row]));
   const effects = new Map<string, KnownEffect>();
-  // A round that was refused sent nothing, and may still hold an operator's word on the one before it.
+  // A refused round sent nothing, but may still hold an operator's resolution of the round before it.
   const telling = rows.filter(({ key, dispatching }) => dispatching !== null || records.has(answerKey("effect", key)));
   for (const { key } of telling) {
     const effect_id = `${run.run_id}:${parseRoundKey(key)!.call}`;
     const reply = records.get(outcomeKey(key));
-    // That a later dispatch did not act says nothing of an earlier one that was lost.
+    // A later dispatch having no effect does not settle an earlier one that was lost.
     const isStillUnknown = effects.get(effect_id)?.outcome === "unknown" && reply?.outcome === "not_applied";
     const replied = isStillUnknown ? undefined : reply?.outcome;
     const outcome = records.get(answerKey("effect", key))?.outcome ?? replied ?? "unknown";

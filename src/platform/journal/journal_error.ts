@@ -23,7 +23,7 @@ export function damaged(path: string, what: string): ToubaError {
   return unavailable(path, `it is damaged, and ${what} is not as Touba wrote it`, "damaged");
 }
 
-/** What keeps the journal from being used for now, if that is what was thrown. Damage does not pass. */
+/** The temporary cause of a `JournalUnavailable` error. Damage is permanent, so it has none. */
 export function causeOf(thrown: unknown): Cause | undefined {
   const isOurs = thrown instanceof ToubaError && thrown.code === "JournalUnavailable";
   return isOurs ? thrown.facts.machine_fault as Cause | undefined : undefined;

@@ -4,10 +4,10 @@ import { timestamp } from "../../core/runtime/time.ts";
 import { AuditLog } from "./audit_log.ts";
 import type { Database } from "./database.ts";
 
-/** That an identity's MCP client has been given untrusted data. */
+/** A record that an identity's MCP client has been given untrusted data. */
 export interface Mark {
   identity: string;
-  /** The first that it was given. */
+  /** The first untrusted source that it was given. */
   source: Source;
   since: number;
 }
@@ -38,7 +38,10 @@ export class Marks {
     await this.#change(identity, event, upsert, identity, JSON.stringify(source), Date.now());
   }
 
-  /** Gives whether there was a mark. Who cleared it stays in its place. With `since`, only the mark of that time goes. */
+  /**
+   * Returns whether there was a mark. The row stays, to record who cleared it. With `since`, only a mark set at that
+   * time is cleared.
+   */
   async clear(identity: string, actor: Actor, since?: number): Promise<boolean> {
     const update = `UPDATE marks SET source = NULL, since = ?, cleared_by = ?
       WHERE identity = ? AND source IS NOT NULL AND since = coalesce(?, since)`;

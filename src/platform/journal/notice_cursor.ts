@@ -3,7 +3,7 @@ import type { Database } from "./database.ts";
 import { type OpenQuestion, openQuestions } from "./open_questions.ts";
 import { allOf, inScope, type RunScope } from "./run_rows.ts";
 
-/** A run that has failed, or that a server cannot take further. `seq` is the id of the audit's event. */
+/** A run that has failed, or that a server cannot continue. `seq` is the id of the audit event. */
 export interface Trouble extends Pick<OpenQuestion, "seq" | "run_id" | "entry_ref" | "initiator"> {
   kind: "run_failed" | "run_stuck";
   code: string;
@@ -11,10 +11,10 @@ export interface Trouble extends Pick<OpenQuestion, "seq" | "run_id" | "entry_re
 
 export type Notice = OpenQuestion | Trouble;
 
-/** How far one destination has been told of the questions that runs wait for, and of the runs in trouble. */
+/** Tracks which open questions, and which failed or stuck runs, one destination has been notified of. */
 export class NoticeCursor {
   readonly #troubles: string;
-  /** The audit holds no trouble that is still to be told up to this id, so those events are not searched again. */
+  /** Up to this id the audit has no trouble left to report, so those events are not searched again. */
   #searched = 0;
 
   constructor(

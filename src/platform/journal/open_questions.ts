@@ -35,7 +35,7 @@ interface QuestionPage extends QuestionFilter {
 
 const FROM = "FROM questions CROSS JOIN runs ON runs.id = questions.run";
 
-/** What can still be answered, oldest first, from after the `seq` in `after`. */
+/** The questions that can still be answered, oldest first, starting after the `seq` given in `after`. */
 export function openQuestions(
   database: Database,
   { after = 0, limit, withoutValues, ...filter }: QuestionPage,
@@ -48,7 +48,7 @@ export function openQuestions(
     .map((row) => ({ ...row, question: database.parse("a question", row.question) }));
 }
 
-/** For a transaction: makes these the run's open questions. One that was open already keeps its place. */
+/** Replaces a run's open questions. One that was already open keeps its `seq`. Call this inside a transaction. */
 export function setOpenQuestions(database: Database, run: number, questions: Question[]): void {
   const ids = JSON.stringify(questions.map(({ id }) => id));
   database.run("DELETE FROM questions WHERE run = ? AND id NOT IN (SELECT value FROM json_each(?))", run, ids);

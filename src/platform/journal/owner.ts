@@ -12,12 +12,12 @@ export class Owner {
 
   constructor(journalPath: string) {
     this.#path = sideFilePath(journalPath, "owner", this.id);
-    // Asking after the other owners clears away the files of those that were killed.
+    // Checking each other owner also removes the files of those that were killed.
     for (const id of sideFileIds(journalPath, "owner")) isAlive(journalPath, id);
     for (;;) {
       this.#file = createSideFile(this.#path, journalPath);
       this.#file.lockSync(true);
-      // Until it was locked, another process could take it for a dead owner's.
+      // Before the lock was taken, another process may have removed the file as a dead owner's. If so, try again.
       if (statIfPresent(this.#path)) break;
       this.#file.close();
     }
@@ -38,7 +38,7 @@ export function isAlive(journalPath: string, id: string): boolean {
     removeSideFile(path);
     return false;
   } catch (thrown) {
-    // To take a live owner for dead, say for want of a descriptor, would run its runs twice.
+    // Any other error, such as running out of descriptors, counts as alive. A wrong "dead" would execute runs twice.
     return !(thrown instanceof Deno.errors.NotFound);
   }
 }

@@ -1,4 +1,6 @@
-/** The programs that runs started with, by digest. A run ends on its own, whatever has been deployed since. */
+/**
+ * The programs that runs started with, by digest. A run finishes on its own program, whatever has been deployed since.
+ */
 import { checkAir } from "../../core/air/load_air.ts";
 import type { Air } from "../../core/air/model.ts";
 import { checksum } from "./checksum.ts";
@@ -11,13 +13,13 @@ interface Deployed {
   openedAt: number;
 }
 
-/** For a transaction. */
+/** Stores a program unless it is already there. Call this inside a transaction. */
 export function keepProgram(database: Database, { airDigest, airText, openedAt }: Deployed): void {
   if (database.get("SELECT 1 FROM programs WHERE digest = ?", airDigest)) return;
   database.run("INSERT INTO programs VALUES (?, ?, ?, ?)", airDigest, openedAt, checksum(airText), airText);
 }
 
-/** Version 1 of the journal kept no program. */
+/** Returns `undefined` for a run from version 1 of the journal, which kept no programs. */
 export function findProgram(database: Database, digest: string): { air: Air; storedAt: number } | undefined {
   type Row = { air: string; sum: number; stored_at: number };
   const row = database.get<Row>("SELECT air, sum, stored_at FROM programs WHERE digest = ?", digest);

@@ -24,7 +24,7 @@ export interface Pruning {
   unfinished: boolean;
   /** Limits it to the runs that were started with these files, and the events of this server or of none. */
   only?: { setup: Record<string, unknown>; service: string | undefined };
-  /** Is told what is being done, and how far that has come. */
+  /** Called with a line that describes the current step and its progress. */
   onProgress?(text: string): void;
 }
 
@@ -97,7 +97,7 @@ async function giveSpaceBack(store: RunStore): Promise<boolean> {
   while (await store.database.shrink()) await letOthersIn();
   return await emptyLog(store);
 }
-/** To wait for readers inside SQLite would be to hold the write lock meanwhile. */
+/** Retries here instead of waiting inside SQLite, which would hold the write lock while it waits for readers. */
 async function emptyLog({ database }: RunStore): Promise<boolean> {
   for (let tries = 0; tries < CHECKPOINT_TRIES; tries++) {
     if (!database.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")!.busy) return true;

@@ -3,8 +3,8 @@ import type { Remembered, RememberScope } from "../../core/authority/rules/remem
 import type { Database } from "./database.ts";
 
 /**
- * A yes that a person had remembered. One for a conversation has its force from this table. One for `always` has it
- * from the manifest, and is listed here only so that it can be shown and taken back.
+ * An approval that a person chose to have remembered. One for a conversation is enforced from this table. One for
+ * `always` is enforced by the manifest, and is listed here only so that it can be shown and revoked.
  */
 export interface RememberedAnswer {
   id: number;
@@ -13,7 +13,7 @@ export interface RememberedAnswer {
   service: string | null;
   initiator: string | null;
   conversation: string | null;
-  /** The owner id of the process that the conversation ends with, if it does. */
+  /** The owner id of the process whose exit ends the conversation, if there is one. */
   holder: string | null;
   /** The absolute path of the manifest that holds it. */
   manifest: string | null;
@@ -25,7 +25,7 @@ type Row = Omit<RememberedAnswer, "answer"> & { answer: string };
 
 const COLUMNS = "id, scope, service, initiator, conversation, holder, manifest, who AS by, at, answer";
 
-/** Whatever writes is for the work of a transaction. */
+/** The table of remembered approvals. Call the methods that write inside a transaction. */
 export class RememberedAnswers {
   constructor(private readonly database: Database) {}
 

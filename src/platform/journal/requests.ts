@@ -3,13 +3,13 @@ import { digestOf } from "./digest_of.ts";
 import type { Statements } from "./statements.ts";
 
 /**
- * What recognises a request that comes again: an `Idempotency-Key`, a trigger's event, or an MCP client's call. Each is
- * remembered by a digest, with the run that it started. Whatever writes is for the work of a transaction.
+ * A request that is remembered so that its repeat can be recognised: an `Idempotency-Key`, a trigger's event, or an MCP
+ * client's call. Each is stored as a digest, with the run that it started. Writes go inside a transaction.
  */
 export interface RememberedRequest {
   digest: string;
   run_id: string;
-  /** What an `Idempotency-Key` came with, which a repeat must bring too. */
+  /** The digest of the request that came with an `Idempotency-Key`. A repeat must match it. */
   content_digest?: string | null;
   /** Until when it is remembered, even if its run is pruned. */
   keep_until?: string | null;
@@ -20,12 +20,12 @@ export interface RememberedRequest {
   holder?: string | null;
 }
 
-/** What makes two calls of a client the same. No file is in it, so that no edit can make a repeat look new. */
+/** Identifies a client's call. It covers no file, so that no edit can make a repeat look new. */
 export function callDigest(initiator: string | undefined, entry: Ref, inputs: unknown): string {
   return digestOf("call", initiator, entry, inputs);
 }
 
-/** One caller's calls to one server, or to one module of the program. */
+/** Identifies one caller's calls to one server, or to one module of the program. */
 export function targetDigest(initiator: string | undefined, entry: Ref): string {
   return digestOf(initiator, entry.slice(entry.indexOf(":"), entry.indexOf("/")));
 }

@@ -14,9 +14,9 @@ export interface RunSummary extends Pick<RunReport, "run_id" | "status" | "reaso
   trigger_ref: Ref | null;
   created_at: string;
   updated_at: string;
-  /** When a waiting run can next go on with nobody's help. */
+  /** When a waiting run's next deadline or `wait` is due. */
   wake_at: string | null;
-  /** Why a server found that it cannot take the run further. */
+  /** Why a server found that it cannot continue the run. */
   stuck: Diagnostic | null;
 }
 
@@ -44,11 +44,13 @@ export interface NewRun
     Pick<StoredRun, "run_id" | "entry_ref" | "air_digest" | "setup" | "spec">,
     Partial<Pick<StoredRun, "initiator" | "is_approved" | "served_by" | "service" | "trigger_ref" | "timeout_ms">> {}
 
-/** Which of a journal's runs a server answers for. */
+/** Which of a journal's runs a server is responsible for. */
 export interface RunScope {
-  /** The program's module and the project's profile. It outlasts an edit of the program, as a digest would not. */
+  /** The program's module and the project's profile. Unlike a digest, this survives an edit of the program. */
   service: string;
-  /** What the program has and the server does not offer. An entry that only an older program had is in scope. */
+  /**
+   * The entries that the program has and the server does not offer. One that only an older program had stays in scope.
+   */
   excluded?: Ref[];
 }
 
@@ -59,7 +61,7 @@ export function inScope({ service, excluded = [] }: RunScope): SqlCondition {
   return ["service = ? AND entry_ref NOT IN (SELECT value FROM json_each(?))", service, JSON.stringify(excluded)];
 }
 
-/** A column that has this text in it, in any case of the letters A to Z. */
+/** Matches a column that contains `text`, ignoring ASCII case. */
 export function contains(column: string, text: string | undefined): SqlCondition | undefined {
   return text === undefined ? undefined : [`instr(lower(${column}), lower(?))`, text];
 }

@@ -34,11 +34,11 @@ export interface RunFilter {
   entry?: string;
   initiator?: string;
   reason?: string;
-  /** The whole of a text, a number or a Boolean anywhere in the run's inputs. */
+  /** An exact match on a text, a number or a Boolean anywhere in the run's inputs. */
   input?: string;
-  /** For a person's search: a part of each of these will do. */
+  /** Substring matches, for a person's search. */
   containing?: { run_id?: string; entry?: string; initiator?: string; input?: string };
-  /** Started at or after, and before: instants as `toISOString` writes them. */
+  /** Only runs that started at or after `since` and before `until`, both as `toISOString` writes them. */
   since?: string;
   until?: string;
   scope?: RunScope;
@@ -80,8 +80,8 @@ const SUMMARY = `id, run_id, entry_ref, air_digest, initiator, service, trigger_
   created_at, updated_at, wake_at, stuck`;
 
 /**
- * The runs of one journal file. Only a run's owner executes it, and `create` and `claim` are the ways to become that.
- * Whatever writes is for the work of a `Database.transaction`.
+ * The runs of one journal file. Only a run's owner executes it, and a process becomes the owner through `create` or
+ * `claim`. Call the methods that write inside a `Database.transaction`.
  */
 export class RunStore {
   readonly database: Database;
@@ -155,14 +155,14 @@ export class RunStore {
     return this.database.all<SummaryRow>(sql, ...values, limit).map((row) => this.#summarize(row));
   }
 
-  /** A run of each list of files that recent runs started with, the latest first. */
+  /** The id of one run for each distinct set of files among the latest runs, newest first. */
   oneOfEachSetup(amongLatest: number, limit: number): string[] {
     const sql = `SELECT run_id, max(id) AS last FROM (SELECT id, run_id, setup FROM runs ORDER BY id DESC LIMIT ?)
       GROUP BY setup ORDER BY last DESC LIMIT ?`;
     return this.database.all<{ run_id: string }>(sql, amongLatest, limit).map(({ run_id }) => run_id);
   }
 
-  /** The files that a run started with, as JSON, and empty if it has been pruned. */
+  /** The files that a run started with, as JSON. It is `{}` if the run has been pruned. */
   setupText({ id }: Pick<RunSummary, "id">): string {
     return this.database.get<{ setup: string }>("SELECT setup FROM runs WHERE id = ?", id)?.setup ?? "{}";
   }
@@ -183,7 +183,7 @@ export class RunStore {
     return this.#readEvents("SELECT batch, sum FROM events WHERE run = ? ORDER BY first_index", id);
   }
 
-  /** Some saved events from the index `from` on, and none only if there are none. */
+  /** A page of saved events, starting at the index `from`. It is empty only at the end. */
   eventsFrom({ id }: Pick<RunSummary, "id">, from: number): TraceEvent[] {
     const sql = `SELECT batch, sum FROM events WHERE run = ?1 AND first_index >= coalesce(
       (SELECT max(first_index) FROM events WHERE run = ?1 AND first_index <= ?2), 0) ORDER BY first_index LIMIT 2`;
@@ -196,7 +196,7 @@ export class RunStore {
     return ending ? { ...ending, phase, trace: { ...ending.trace, events: this.events(run) } } : undefined;
   }
 
-  /** As `result`, for a run in any state. */
+  /** Like `result`, but for a run in any state. */
   report(run: StoredRun): RunReport {
     const { run_id, air_digest, entry_ref, status, phase } = run;
     const about = { run_id, air_digest, entry_ref, module_ref: null };
@@ -275,7 +275,10 @@ export class RunStore {
     this.audit.addTrace(run, newEvents);
   }
 
-  /** Erases the result of a read that has succeeded, which nothing will replay. What people decided of it stays. */
+  /**
+   * Erases the result of a successful read, which nothing will replay. People's decisions, whose keys start with a
+   * letter, are kept.
+   */
   eraseResult(runId: string): void {
     const run = this.get(runId);
     const ending = endingOf({ ...run.ending!, result: null });
@@ -283,7 +286,7 @@ export class RunStore {
     this.database.run("DELETE FROM records WHERE run = ? AND key < 'a'", run.id);
   }
 
-  /** Stores where a run stands once nothing is executing it, and gives it up. */
+  /** Stores a run's result once nothing is executing it, and gives up its ownership. */
   release(run: number, result: RunResult, wakeTime: number | undefined = wakeAt(result)): void {
     const ending = endingOf(result);
     this.database.run(
@@ -305,7 +308,10 @@ export class RunStore {
       .flatMap(({ batch, sum }) => this.database.parse<TraceEvent[]>("a run's trace", batch, sum));
   }
 
-  /** The column says `running` of a run whose owner has died too. The last term lets SQLite use its partial index. */
+  /**
+   * A run whose owner has died is still stored as `running`, so owners are checked. `phase != 'done'` lets SQLite use
+   * its partial index.
+   */
   #inPhase(phase: Phase): SqlCondition {
     if (phase === "done") return ["phase = 'done'"];
     if (phase !== "running" && phase !== "resumable") return ["phase = ? AND phase != 'done'", phase];

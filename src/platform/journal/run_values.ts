@@ -65,7 +65,7 @@ export function actionsOf(store: RunStore, run: RunSummary): Action[] {
   return [...answers, ...others].sort((a, b) => (a.at ?? "").localeCompare(b.at ?? ""));
 }
 
-/** The text of the `show` that an event tells of, if it tells of one. */
+/** The text that was shown, if the event is for a `show`. */
 export function shownText(
   { database }: RunStore,
   { id }: Pick<RunSummary, "id">,

@@ -29,7 +29,7 @@ export class RunWriter {
     return this.#hasFailed || this.#unsaved.length > MAX_UNSAVED;
   }
 
-  /** Nothing waits for this change. If it cannot be written, the next save fails too. */
+  /** Queues a change without waiting for it. If it cannot be written, the next save fails too. */
   addToBatch(change: Change): void {
     this.#unsaved.push({ change, durability: "process" });
     this.database.batches.add(this.#saveBatch);

@@ -4,7 +4,7 @@ import { inheritOwner } from "../files/ownership.ts";
 
 type Kind = "owner" | "spool";
 
-/** By the journal's real path, so that processes that reach it through different links still meet. */
+/** Uses the journal's real path, so that processes which reach it through different links see the same files. */
 export function sideFilePath(journalPath: string, kind: Kind, id: string): string {
   return `${Deno.realPathSync(journalPath)}-${kind}-${id}`;
 }

@@ -9,9 +9,9 @@ import type { RunStore } from "./run_store.ts";
 import type { RunWriter } from "./run_writer.ts";
 import { SqliteToolUsage } from "./tool_usage.ts";
 
-/** The record of a step that took longer is not batched, since that step is dear to repeat. */
+/** The record of a slower step is not batched, since that step would be costly to repeat. */
 const QUICK_STEP_MS = 5;
-/** A call's arguments are kept only for people to read, and larger ones would swell a journal that needs none. */
+/** Arguments are kept only for people to read, so larger ones are dropped to keep the journal small. */
 const MAX_ARGUMENTS_LENGTH = 256 * 1024;
 
 /** One run's records. They are read once, since nobody else writes them while this process owns the run. */
@@ -59,7 +59,7 @@ export class SqliteJournal implements Journal {
     if (durability === "batched" ? writer.isBehind : writer.hasUnsaved && !isOutcomeKey(key)) await writer.save();
     const began = performance.now();
     const value = await perform();
-    // A call that may act is in the audit before it is sent, whatever then becomes of this process.
+    // A call with side effects is in the audit before it is sent, even if this process then crashes.
     if (durability === "machine" && !isOutcomeKey(key)) this.addProgress();
     if (durability !== "batched") await this.#record(key, value, durability);
     else if (performance.now() - began > QUICK_STEP_MS) await this.#record(key, value, "process");
@@ -88,7 +88,9 @@ export class SqliteJournal implements Journal {
     if (json.length <= MAX_ARGUMENTS_LENGTH) this.#arguments.set(key, json);
   }
 
-  /** If it cannot be written, the step has not happened, unless it is the outcome of an effect: that is tried again. */
+  /**
+   * A record that cannot be written is dropped, as if its step had not happened. A side effect's outcome is retried.
+   */
   #record(key: string, value: unknown, durability: Durability): Promise<void> {
     return this.writer.write(this.#insert(key, value), durability, {
       keepOnFailure: isOutcomeKey(key),

@@ -1,4 +1,4 @@
-/** One timer for many listeners. To set and clear a timer of its own would cost a quick run a tenth of its time. */
+/** One timer for many listeners. Setting and clearing a timer for each would cost a quick run a tenth of its time. */
 export class Ticker {
   readonly #listeners = new Set<() => void>();
   #timer: ReturnType<typeof setInterval> | undefined;

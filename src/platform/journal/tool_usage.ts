@@ -8,7 +8,7 @@ const KEEP_MS = 31 * 86_400_000;
 export class SqliteToolUsage implements ToolUsage {
   constructor(private readonly database: Database) {}
 
-  /** The call's own verdict is synced to disk after this, and takes it along. */
+  /** This commit is not synced, because the call's verdict is synced right after it, which covers both. */
   claim<Decision extends { kind: string }>(claim: UsageClaim, decide: (used?: Usage) => Decision): Promise<Decision> {
     const { database } = this;
     const { tool_ref, call_id, at, periodMs } = claim;
@@ -17,7 +17,7 @@ export class SqliteToolUsage implements ToolUsage {
       if (database.get(own, tool_ref, call_id, at - periodMs)) return decide();
       const decision = decide(this.#used(claim));
       if (decision.kind !== "allow") return decision;
-      // An amount that was not a number has no size to add.
+      // An amount that was not a number is `Infinity`, which is stored as `null` and adds nothing to the total.
       const amounts = JSON.stringify(Object.fromEntries(claim.amounts));
       database.run("INSERT OR REPLACE INTO tool_usage VALUES (?, ?, ?, ?)", tool_ref, call_id, at, amounts);
       database.run("DELETE FROM tool_usage WHERE tool_ref = ? AND at < ?", tool_ref, at - Math.max(periodMs, KEEP_MS));

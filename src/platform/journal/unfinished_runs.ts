@@ -1,4 +1,4 @@
-/** The queries by which a server finds the runs that no request will move. */
+/** The queries by which a server finds the runs that no request will continue. */
 
 import { allOf, inScope, type RunScope, type RunSummary, type SqlCondition } from "./run_rows.ts";
 import type { Statements } from "./statements.ts";
@@ -26,7 +26,7 @@ export function allUnfinished(database: Statements, scope: RunScope): Unfinished
   return unfinished(database, inScope(scope));
 }
 
-/** The ids of the waiting runs whose time has come, soonest first, but for those that are stuck or served. */
+/** The ids of the waiting runs that are due, soonest first, except those that are stuck or served to a client. */
 export function dueRuns(database: Statements, scope: RunScope | undefined, limit: number): string[] {
   const isDue: SqlCondition = ["wake_at <= ? AND stuck IS NULL AND served_by IS NULL", Date.now()];
   const [where, ...values] = allOf(isDue, scope ? inScope(scope) : ["service IS NULL"]);
@@ -42,7 +42,7 @@ export function noLongerWaiting(database: Statements, runIds: string[]): { run_i
   return database.all(sql, Date.now(), JSON.stringify(runIds));
 }
 
-/** For a transaction. What stopped an earlier server may not stop this one. */
+/** Clears `stuck`, since what stopped an earlier server may not stop this one. Call this inside a transaction. */
 export function clearStuck(database: Statements, scope: RunScope): void {
   const [where, ...values] = inScope(scope);
   database.run(`UPDATE runs SET stuck = NULL WHERE phase != 'done' AND stuck IS NOT NULL AND ${where}`, ...values);

@@ -61,7 +61,8 @@ export async function callServer(
   if (isPassed && exceeds(result, binding.max_payload_bytes, answer.text)) {
     return { answer, reply: failed({ kind: "too_large" }, call) };
   }
-  // A client joins the blocks, so a secret that lies across two goes to the gate whole, to be refused or masked.
+  // A client joins the text blocks, so a secret could span two. The joined text goes to the gate, to be refused or
+  // masked.
   const joined = content.length > 1 ? content.map(textOf).join("") : undefined;
   if (joined && secrets.current().guard.find(joined) !== undefined) {
     const refused: Reply = { kind: "answered", response: { ok: true, value: joined } };
@@ -90,7 +91,7 @@ function pendingMeta({ _meta }: Json, refusals: NetworkRefusal[]): Json | undefi
   return pending && { _meta: { ...objectOf(_meta), "touba/pending": pending } };
 }
 
-/** A result as the server gave it, less what belongs to the revision that it speaks. */
+/** A result as the server gave it, without the fields that are specific to its protocol revision. */
 function passedResult({ result, text }: ServerAnswer & { kind: "result" }): Json {
   const exact = text !== undefined && mayHoldLongInteger(text) ? objectOf(objectOf(parseExact(text)).result) : result;
   if (!("resultType" in exact)) return exact;
@@ -104,7 +105,7 @@ function typed(result: Json, content: Json[], call: Dispatch): Reply {
   const { program, manifest, tool, binding } = call;
   const { structuredContent } = result;
   try {
-    // The gate sees only the typed value, and a server's rules on a result are written for the whole of it.
+    // A server's output rules are written for its whole result, and the gate sees only the typed value, so check here.
     if (binding.served) checkConstraints(manifest, asServed(tool, binding), binding.served, "output", result);
   } catch (thrown) {
     return { kind: "lost", error: asToubaError(thrown) };
@@ -116,7 +117,7 @@ function typed(result: Json, content: Json[], call: Dispatch): Reply {
     const help = wantsText
       ? "offer the server's own tool to the client, where all content passes"
       : "declare that the tool gives Text";
-    // The tool did run, so this must not pass for an error that left no effect.
+    // The tool did run, so the reply is `lost`. An ordinary error would suggest that it had no effect.
     const error = new ToubaError("McpContentUnsupported", `the MCP server answered with ${what}`, { help });
     return { kind: "lost", error };
   }
@@ -133,7 +134,7 @@ function textOf(block: Json): string | undefined {
   return typeof text === "string" ? text : undefined;
 }
 
-/** Most servers repeat their data in a text block. For the others it becomes the last line. */
+/** Most servers repeat their structured content in a text block. For the others, it is added as the last line. */
 function withData(texts: string[], data: unknown): string[] {
   if (data === undefined || data === null) return texts;
   const json = JSON.stringify(data);
@@ -141,13 +142,13 @@ function withData(texts: string[], data: unknown): string[] {
   return texts.some((text) => squeezed(text) === squeezed(json)) ? texts : [...texts, json];
 }
 
-/** No character takes more than three bytes a code unit, so a value from a short message needs no measuring. */
+/** Whether a value's JSON is over `maxBytes`. If the message that held it is short enough, it needs no measuring. */
 export function exceeds(value: unknown, maxBytes: number, message?: string): boolean {
   if (message !== undefined && message.length * 3 <= maxBytes) return false;
   return new TextEncoder().encode(JSON.stringify(value)).length > maxBytes;
 }
 
-/** The gate masks secrets in these words, and decides by the effect contract whether the tool may have acted. */
+/** The gate masks secrets in the message, and uses the effect contract to decide if the call may have taken effect. */
 function reported(code: string, message: string, whole?: ReportedError): Reply {
   return { kind: "answered", response: { ok: false, error: { code, message } }, reported: whole };
 }

@@ -8,7 +8,7 @@ import { serverLabel } from "./explain_error.ts";
 import { objectOf } from "./protocol.ts";
 import { matchesDigest } from "./tool_digest.ts";
 
-/** Whether a listing is as reviewed, by the digest or the pin that reviewed it. */
+/** Caches whether a listing matches the pin or the digest that it was reviewed under. */
 const verdicts = new WeakMap<Listed, WeakMap<object, boolean>>();
 
 /** The list that a call is checked against. */

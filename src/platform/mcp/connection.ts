@@ -30,7 +30,7 @@ export type ListedByName = Map<string, Listed>;
 
 interface Listing {
   catalogue: ListedByName;
-  /** Under the stateless revision a list holds for its `ttlMs`, and under the others until a change is announced. */
+  /** Under the stateless revision a list is valid for its `ttlMs`, and under the others until a change is announced. */
   staleAt: number;
 }
 
@@ -50,7 +50,9 @@ export interface ConnectionOptions {
 
 /** A start is allowed at least this long, because `npx` may have the server to fetch first. */
 const MIN_START_TIMEOUT_MS = 30_000;
-/** A server whose calls may take days must still not be waited for that long when it hangs at its start. */
+/**
+ * Caps the start's timeout, so that a server whose calls may take days is not awaited that long if it hangs at start.
+ */
 const MAX_START_TIMEOUT_MS = 300_000;
 const PING_TIMEOUT_MS = 3000;
 const MAX_PAGES = 1000;
@@ -100,7 +102,7 @@ export class Connection {
       // The SDK is slow to load, so only a remote server pays for it.
       : import("./remote/remote_server.ts").then(({ RemoteServer }) => new RemoteServer(bound, secrets, this.channel));
     this.greeting = this.#connect();
-    // Whoever needs the server is told why there is none. A call that was cancelled is not.
+    // A failed start is reported to whoever awaits the server. This also handles it when the only caller has cancelled.
     this.greeting.catch((thrown) => this.channel.onEnd({ kind: "unsent", error: asToubaError(thrown) }));
   }
 
@@ -111,7 +113,7 @@ export class Connection {
       Object.entries(secrets).every(([key, value]) => this.secrets[key] === value);
   }
 
-  /** A list as it stands, if that is known without asking. */
+  /** The cached list, if it is still valid. */
   listed(name: ListName): ListedByName | undefined {
     const listed = this.#catalogues.get(name)?.listed;
     return listed && performance.now() < listed.staleAt ? listed.catalogue : undefined;
@@ -133,7 +135,7 @@ export class Connection {
     }
   }
 
-  /** A request as the handshake revisions write it, whatever the server speaks. */
+  /** Sends a request that is written for the handshake revisions, translating it if the server is stateless. */
   request(method: string, params: Json, options: RequestOptions): Promise<ServerAnswer> {
     return this.#isStateless
       ? this.#requestStateless(method, params, options)
@@ -151,7 +153,7 @@ export class Connection {
     if (this.transport && !this.#isStateless) this.transport.send({ jsonrpc: "2.0", method });
   }
 
-  /** A server that has no `ping` answers it too, by saying so. */
+  /** A server that does not implement `ping` still proves that it is alive, by answering "method not found". */
   async answersPing(): Promise<boolean> {
     const answer = await this.request(this.#isStateless ? "server/discover" : "ping", {}, {
       timeoutMs: PING_TIMEOUT_MS,
@@ -207,7 +209,7 @@ export class Connection {
     for (let page = 0, cursor: unknown; page < MAX_PAGES; page++) {
       const timeoutMs = Math.max(1, Math.round(deadline - performance.now()));
       const answer = await this.request(`${name}/list`, cursor === undefined ? {} : { cursor }, { timeoutMs });
-      // An empty cursor is a cursor. Some servers mean by it that there is no more, and then refuse it or start again.
+      // An empty cursor is valid. But some servers use it to mean "no more", and then refuse it or start from the top.
       if (cursor === "" && answer.kind === "refused") return listing;
       if (answer.kind !== "result") throw this.#failure(answer, `list its ${name}`);
       const { [name]: items, nextCursor, ttlMs } = answer.result;
@@ -234,7 +236,7 @@ export class Connection {
     throw this.#badList(name, `goes on past ${MAX_PAGES} pages`);
   }
 
-  /** Once a server has had a call, what it prints may hold a caller's data, which only `--handler-logs` shows. */
+  /** Stderr is shown only before the first call. After that it may hold a caller's data, and needs `--handler-logs`. */
   #failure(cause: NoResult, task: string): ToubaError {
     const isStarting = !this.hasServed;
     if (isStarting && cause.kind !== "cancelled") {
@@ -291,7 +293,7 @@ export class Connection {
     return { kind: "garbled" };
   }
 
-  /** Under the stateless revision a server announces only what a standing request asks for. */
+  /** Under the stateless revision a server announces changes only through an open `subscriptions/listen` request. */
   #listen(key: unknown, notifications: Json | undefined): void {
     this.#subscriptions.get(key)?.abort();
     this.#subscriptions.delete(key);

@@ -14,7 +14,9 @@ export type NoResult =
   | { kind: "too_large" | "too_deep" | "garbled" | "cancelled" }
   | { kind: "timeout"; waitedMs: number }
   | { kind: "refused"; error: ErrorBody }
-  /** The server never acted on the request, or may have. `expired` is a session that it has forgotten. */
+  /**
+   * `unsent` never reached the server, and `lost` may have. `expired` means that the server has forgotten the session.
+   */
   | { kind: "unsent" | "expired" | "lost"; error: ToubaError };
 
 export function serverLabel(binding: Binding): string {

@@ -1,7 +1,7 @@
 import { END_LENGTH, idOfLongMessage, type RequestId } from "./protocol.ts";
 
 const NEWLINE = 10;
-/** A line that is this many times too long is taken to have no end. */
+/** A line this many times over the limit is assumed to be endless, and is reported without waiting for its id. */
 const ENDLESS_FACTOR = 8;
 
 /** Cuts a stream of JSON-RPC messages into lines, and holds no more than one line of `maxBytes`. */

@@ -25,7 +25,7 @@ export interface McpHandlersOptions {
 
 interface Server {
   key: string;
-  place: PoolSlot;
+  slot: PoolSlot;
   idleMs: number;
   connection: Connection;
   name: string | undefined;
@@ -59,7 +59,7 @@ export class McpHandlers implements Handlers {
     return call.binding.handler.kind === "mcp" ? this.#reserve(call) : this.processes.reserve(call);
   }
 
-  /** `room` is a place that the call has waited for. */
+  /** `room` is a slot in the pool that the call has already waited for. */
   #reserve(call: Dispatch, room?: PoolSlot): Reservation | Promise<Reservation> {
     if (this.#closing.signal.aborted || call.signal.aborted) {
       room?.free();
@@ -69,11 +69,11 @@ export class McpHandlers implements Handlers {
     const server = this.#serverFor(admitted, call, room);
     if (!server) {
       return this.processes.pool.take(admitted.launchKey, AbortSignal.any([call.signal, this.#closing.signal]))
-        .then((place) => this.#reserve(call, place), (thrown) => unsent(asToubaError(thrown)));
+        .then((slot) => this.#reserve(call, slot), (thrown) => unsent(asToubaError(thrown)));
     }
     if (server.check) return server.check.then(() => this.reserve(call));
     server.calls++;
-    server.place.wake();
+    server.slot.wake();
     server.idleMs = serverIn(call)?.idle_ms ?? this.options.serverIdleMs ?? Infinity;
     const listed = server.connection.listed(listOf(call));
     if (listed) return this.#reservation(server, listed);
@@ -109,8 +109,8 @@ export class McpHandlers implements Handlers {
   }
 
   /**
-   * The server that takes a call, or nothing if the pool has no room for it. A process keeps what it started with: its
-   * secrets, and what it was told that its client can do.
+   * The server for a call, or `undefined` if the pool is full. A process keeps the secrets and the client capabilities
+   * that it started with, so both must match.
    */
   #serverFor({ bound, launchKey, processKey }: CheckedBinding, call: Dispatch, room?: PoolSlot): Server | undefined {
     const { binding, secrets, caller, client } = call;
@@ -124,18 +124,18 @@ export class McpHandlers implements Handlers {
     }
     this.#current.delete(key);
     if (old?.calls === 0) this.#retire(old);
-    const place = room ?? this.processes.pool.tryTake(launchKey);
-    if (!place) return undefined;
+    const slot = room ?? this.processes.pool.tryTake(launchKey);
+    if (!slot) return undefined;
 
     const name = serverOf(binding);
     const connection = new Connection({ ...bound, identity, secrets: this.options.secrets }, secrets, {
       capabilities,
       listener: client?.idleListenerFor(name),
     });
-    const server = { key, place, idleMs: Infinity, connection, name, identity, calls: 0, isStuck: false };
+    const server = { key, slot, idleMs: Infinity, connection, name, identity, calls: 0, isStuck: false };
     this.#current.set(key, server);
     this.#living.add(server);
-    // A server that exits by itself gives its place back at once.
+    // A server that exits by itself gives its slot back at once.
     void connection.channel.ended.then(() => server.calls === 0 && this.#retire(server));
     return server;
   }
@@ -168,7 +168,7 @@ export class McpHandlers implements Handlers {
     }
   }
 
-  /** A server that still answers keeps its state, whatever became of one call. */
+  /** After a timeout or a cancellation, the server is pinged. If it answers, it is kept, along with its state. */
   async #check(server: Server): Promise<void> {
     server.calls++;
     server.isStuck = !await server.connection.answersPing();
@@ -176,12 +176,12 @@ export class McpHandlers implements Handlers {
     this.#release(server);
   }
 
-  /** The last call to leave a server that is stuck or replaced ends it, so that one call's timeout fails no other. */
+  /** A stuck or replaced server is ended only when its last call leaves, so that one call's timeout fails no other. */
   #release(server: Server): void {
     if (--server.calls > 0) return;
     const isSpent = server.isStuck || server.connection.channel.ending || this.#current.get(server.key) !== server;
     if (isSpent) this.#retire(server);
-    else server.place.rest(server.idleMs, () => this.#retire(server));
+    else server.slot.rest(server.idleMs, () => this.#retire(server));
   }
 
   #retire(server: Server): void {
@@ -192,12 +192,15 @@ export class McpHandlers implements Handlers {
   #stop(server: Server): Promise<void> {
     return server.stopped ??= server.connection.stop({ atOnce: server.isStuck }).then(() => {
       this.#living.delete(server);
-      server.place.free();
+      server.slot.free();
     });
   }
 }
 
-/** The parts of each capability that the protocol knows. A client cannot ask for another process by making one up. */
+/**
+ * The parts of each capability that the protocol defines. Others are dropped, or a client could invent them to get more
+ * processes.
+ */
 const CAPABILITIES = Object.entries({
   elicitation: ["form", "url"],
   roots: ["listChanged"],

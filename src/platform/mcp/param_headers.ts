@@ -6,7 +6,7 @@ export function paramHeaders(schema: unknown, args: unknown): [name: string, val
   return markedParams(schema, args).flatMap(([name, value]) => value === undefined ? [] : [[name, encode(`${value}`)]]);
 }
 
-/** Whether a request's headers say what its arguments do, and nothing of those that it leaves out. */
+/** Whether a request's headers match its marked arguments, with no header for an argument that is absent. */
 export function paramHeadersAgree(schema: unknown, args: unknown, headers: Headers): boolean {
   return markedParams(schema, args).every(([name, value]) => headerSays(headers.get(name), value));
 }

@@ -1,6 +1,7 @@
 /**
- * The little of JSON-RPC and MCP that a relay must know. The SDK's client and server parse each message into their own
- * schemas, which drops what they do not know and costs more than all of Touba's checks. So both ends speak it directly.
+ * The small part of JSON-RPC and MCP that a gateway needs. The SDK's client and server parse each message into their
+ * own schemas, which drops unknown fields and costs more than all of Touba's checks, so Touba speaks the protocol
+ * directly.
  */
 
 import { countValues } from "../../core/json/count_values.ts";
@@ -45,7 +46,7 @@ export const URL_ELICITATION_REQUIRED = -32042;
 
 /** The revisions that begin with `initialize`, newest first. */
 export const HANDSHAKE_REVISIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"];
-/** This one has no session: each request says who sends it, and a server asks by answering `input_required`. */
+/** This revision has no sessions. Each request says who sends it, and a server asks by answering `input_required`. */
 export const STATELESS_REVISION = "2026-07-28";
 
 /** The keys of `_meta` under the stateless revision. */
@@ -75,8 +76,8 @@ export function noAnswer(): RpcError {
 export const END_LENGTH = 256;
 
 /**
- * The id of a message that was too long to keep, from how it begins and ends. Writers put the id before or after the
- * long part, and an id in either place can only be the message's own.
+ * Finds the id of a message that was too long to keep, from its first and last characters. Writers put the id before or
+ * after the long part, and an id in either place can only be the message's own.
  */
 export function idOfLongMessage(head: string, tail = head): RequestId | undefined {
   const [id, field] = [String.raw`"id"\s*:\s*(\d+|"[\w.:-]*")`, String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"`];
@@ -109,7 +110,7 @@ export function hasTooManyValues(text: string): boolean {
   return text.length > MAX_VALUES && countValues(text) > MAX_VALUES;
 }
 
-/** What a peer is told of a failure. Only an `RpcError` was written for it. */
+/** The error to send to a peer. Only an `RpcError` is meant for it, so any other becomes "Internal error". */
 export function errorBodyOf(thrown: unknown): ErrorBody {
   return thrown instanceof RpcError ? thrown.body : { code: INTERNAL_ERROR, message: "Internal error" };
 }

@@ -20,7 +20,7 @@ import type { Transport, TransportEvents } from "./transport.ts";
 export type ServerAnswer = { kind: "result"; result: Json; text?: string } | NoResult;
 
 export interface RequestOptions {
-  /** It does not run while the server waits for its client. */
+  /** The timeout is suspended while the server waits for its client. */
   timeoutMs?: number;
   signal?: AbortSignal;
   /** Gets the request's progress, and what the server logs or asks meanwhile. */
@@ -41,7 +41,7 @@ const MAX_OPEN_REQUESTS = 32;
 const ROOTS_TIMEOUT_MS = 3000;
 export const ROOTS_GRACE_MS = 50;
 
-/** JSON-RPC with one server: pairs answers with requests, and finds whom the server's own messages are for. */
+/** JSON-RPC with one server. It matches responses to requests, and routes the server's own messages to a listener. */
 export class ServerChannel implements TransportEvents {
   /** Set once the server is of no more use. */
   ending: NoResult | undefined;
@@ -92,7 +92,7 @@ export class ServerChannel implements TransportEvents {
     });
   }
 
-  /** A server asks for its client's roots as it starts, and a client that it served directly would have given them. */
+  /** A server may ask for its client's roots as it starts. Its first call waits for them, as it would without Touba. */
   async whenRootsAreKnown(): Promise<void> {
     const roots = this.#roots;
     this.#roots = undefined;
@@ -103,7 +103,7 @@ export class ServerChannel implements TransportEvents {
 
   onMessage(message: Message, text?: string): boolean {
     const { id, method, params, result, error } = message;
-    // Each level takes two characters.
+    // Each level of nesting takes two characters, so a short text cannot be too deep.
     if ((text?.length ?? Infinity) > 2 * MAX_NESTING && isTooDeep(message)) {
       if (method === undefined) this.#pending.get(id)?.settle({ kind: "too_deep" });
       return false;
@@ -159,7 +159,9 @@ export class ServerChannel implements TransportEvents {
     if (!cancel.signal.aborted) this.send({ jsonrpc: "2.0", id, ...answer });
   }
 
-  /** Over stdio nothing says which call a message belongs to. All that share a server are of one identity. */
+  /**
+   * Over stdio nothing says which call a message belongs to. Guessing is safe, since all the calls have one identity.
+   */
   #latestCall(): Pending | undefined {
     return [...this.#pending.values()].findLast(({ listener }) => listener);
   }

@@ -12,7 +12,7 @@ import { type BoundServer, messageBytesFor, type Transport, type TransportEvents
 
 /** How long a server may take to save its state once its input has closed. */
 const GRACE_PERIOD_MS = 2000;
-/** A server that asks and never reads is not answered without end. */
+/** Stops the answers to a server that keeps asking and never reads them from piling up. */
 const MAX_UNREAD_MESSAGES = 1000;
 /** Far more is kept than is shown, so that a secret is not cut in two before it is masked. */
 const KEPT_STDERR_LENGTH = 32 * 1024;
@@ -93,7 +93,7 @@ export class ServerProcess implements Transport {
         return this.#throttle.pause();
       },
     }).then(() => this.#lines.end()).catch(() => {
-      // A message that could not be taken has ended the server, and its calls are told so below.
+      // A message that could not be handled has ended the server. `onEnd` below tells its calls.
     });
     this.process.log?.flush();
     this.events.onEnd({ kind: "exited", status: await this.process.exited });
@@ -115,7 +115,7 @@ export class ServerProcess implements Transport {
   }
 }
 
-/** Whatever is no message is the server's logging. */
+/** A line that is not a JSON-RPC message is treated as the server's logging. */
 function parse(text: string): { value: Message; text: string } | undefined {
   const value = text.includes("jsonrpc") ? parseJson(text) : undefined;
   return isMessage(value) ? { value, text } : undefined;

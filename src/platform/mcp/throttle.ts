@@ -9,7 +9,7 @@ export class Throttle {
   #messages = 0;
   #bytes = 0;
 
-  /** Counts what no request was waiting for. */
+  /** Counts output that no request was waiting for. */
   count(bytes: number): void {
     const now = performance.now();
     if (now > this.#windowEnds) [this.#windowEnds, this.#messages, this.#bytes] = [now + WINDOW_MS, 0, 0];

@@ -3,8 +3,8 @@ import { type Listed, withSortedSets } from "../../core/authority/servers/pins.t
 import { canonicalJson } from "../../core/json/canonical_digest.ts";
 
 /**
- * Whether a tool is the one that an inline handler's `tool_digest` pins. One release hashed the lists of a schema in
- * the server's order, and the next sorted them first.
+ * Whether a tool matches an inline handler's `tool_digest`. Both the sorted and the unsorted schema are tried, because
+ * released digests exist in both forms.
  */
 export function matchesDigest(tool: Listed, digest: string): boolean {
   return [withSortedSets(tool), tool].some(({ description, inputSchema, outputSchema }) => {

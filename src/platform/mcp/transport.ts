@@ -7,7 +7,7 @@ import type { ProfileSecrets } from "../secrets/open_secrets.ts";
 import type { NoResult } from "./explain_error.ts";
 import type { Message, RequestId } from "./protocol.ts";
 
-/** A site whose leak scan can be told of a login's tokens. */
+/** A launch context whose secret scan can be told about a login's tokens. */
 export interface ServerSite extends LaunchContext {
   secrets: Secrets & Pick<ProfileSecrets, "watch" | "keysPage">;
 }
@@ -28,7 +28,7 @@ export interface Transport {
   onConnected(revision: string): Promise<void>;
   /** Whether a call that has these secrets may use it. */
   isFit(secrets: Record<string, string>): boolean;
-  /** Prepares for a call, and gives what undoes that. */
+  /** Prepares for a call, and returns a function to call when it ends. */
   beginCall(call: Dispatch, onRefusal: (refusal: NetworkRefusal) => void): () => void;
   /** Resolves when the server is gone. One that may be stuck gets no time to end by itself. */
   stop(options: { atOnce: boolean }): Promise<void>;
@@ -39,14 +39,14 @@ export interface TransportEvents {
   onMessage(message: Message, text?: string): boolean;
   /** One request will get no answer. Says whether it was still waiting for one. */
   onFailure(id: RequestId, cause: NoResult): boolean;
-  /** No request will. */
+  /** No request will get an answer any more. */
   onEnd(cause: NoResult): void;
 }
 
 /** Room for a page of tools, whatever the limit on results. */
 export const MIN_MESSAGE_BYTES = 16 * 1024 * 1024;
 
-/** A result comes twice in one message: as data, and as escaped text. */
+/** Allows for a result appearing twice in one message: as structured content, and as escaped text. */
 export function messageBytesFor({ binding }: Pick<Dispatch, "binding">): number {
   return Math.max(MIN_MESSAGE_BYTES, 3 * binding.max_payload_bytes);
 }

@@ -17,7 +17,9 @@ import { isInstallOf, type PackageCommand, packageCommandOf } from "./package_co
 import { askInstaller, hostsFor, registryOf } from "./registries.ts";
 import { runInstaller } from "./run_installer.ts";
 
-/** The package that a server's command would fetch. npx takes one that the project has from there, and so does Touba. */
+/**
+ * The package that a server's command would fetch, if any. Like npx, Touba prefers a copy that the project already has.
+ */
 export function packageToInstall({ manifest, binding }: Bound): PackageCommand | undefined {
   const wanted = packageCommandOf(binding.handler.command, binding.handler.args);
   if (!wanted || !layersOf(binding).includes("os")) return undefined;
@@ -30,13 +32,13 @@ export function packageToInstall({ manifest, binding }: Bound): PackageCommand |
   return isLocal ? undefined : wanted;
 }
 
-/** Installs the version that `spec` stands for today, and gives what another machine needs to install the same. */
+/** Installs the version that `spec` resolves to now, and returns the lock that another machine needs to do the same. */
 export function resolvePackage(bound: Bound, spec: string, signal: AbortSignal): Promise<Installed> {
   const wanted = packageToInstall(bound)!;
   return install(bound, (workshop) => INSTALLERS[wanted.runner].resolve(workshop, wanted, spec), signal);
 }
 
-/** A server as it is started from its install, which is made first if this machine lacks it. */
+/** Rewrites a server's binding to start from its install, which is made first if this machine lacks it. */
 export async function fromInstall(bound: Bound, given?: Installed): Promise<Bound> {
   const { manifest, binding } = bound;
   const wanted = packageToInstall(bound);
@@ -83,13 +85,15 @@ function packagesFolder(): string {
   return join(dataFolder(), "packages");
 }
 
-/** Named after all that it holds, so that two projects share an install only if they pinned the very same one. */
+/**
+ * The name is a digest of the whole lock, so two projects share an install only if they pinned exactly the same one.
+ */
 function folderOf({ package: spec, options, lock }: Installed): string {
   const digest = createHash("sha256").update(JSON.stringify([spec, options, lock])).digest("hex").slice(0, 32);
   return join(packagesFolder(), `${spec.replace(/[^\w.]+/g, "-").replace(/^\W/, "")}-${digest}`);
 }
 
-/** The install gets its name only once it is whole, so that one which was cut short is never started. */
+/** Installs in a scratch folder that is renamed when complete, so that an interrupted install is never started. */
 async function install(
   bound: Bound,
   fill: (workshop: Workshop) => Promise<Installed>,
@@ -108,7 +112,7 @@ async function install(
       registry,
       run: (args, code = []) => runInstaller(bound, { folder, args, hosts, code, signal }),
       ask: (args) => askInstaller(bound, args),
-      // A package's script may have left a link under either name, which must not lead Touba out of the folder.
+      // A package's script may have left a symbolic link here, which must not lead Touba out of the folder.
       read: (file) =>
         isWithin(realPath(folder), realPath(join(folder, file))) ? Deno.readTextFileSync(join(folder, file)) : "",
       write: (file, text) => Deno.writeTextFileSync(join(folder, file), text, { createNew: true }),

@@ -18,7 +18,7 @@ export interface Workshop {
 }
 
 interface Installer {
-  /** Installs the version that `spec` stands for today, and says exactly what that came to. */
+  /** Installs the version that `spec` resolves to now, and returns a lock of exactly what was installed. */
   resolve(workshop: Workshop, wanted: PackageCommand, spec: string): Promise<Installed>;
   /** Installs just what `resolve` did, on this machine or another. */
   restore(workshop: Workshop, wanted: PackageCommand, lock: string[]): Promise<void>;

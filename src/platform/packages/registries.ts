@@ -23,7 +23,8 @@ export function installerOf({ manifest, binding }: Bound): string {
 /** Asks the installer about its own settings. That runs no code of any package. */
 export async function askInstaller(bound: Bound, args: string[]): Promise<string | undefined> {
   const { manifest, binding } = bound;
-  // Other variables may make the installer load code, and the manifest's author must not run any outside the sandbox.
+  // Only the registry is passed on. Other variables could make the installer load code, and it runs outside the
+  // sandbox.
   const env = Object.fromEntries(
     [...binding.handler.variables].filter(([name]) => /^npm_config_registry$/i.test(name)),
   );

@@ -3,7 +3,7 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { placeAt } from "../../core/json/walk.ts";
 import { readSecretsText } from "./read_secrets_text.ts";
 
-/** A variable's value, or the refusal due to whoever asks for it. */
+/** Each variable's value, or the error to throw if that variable is ever asked for. */
 export type DotenvValues = Map<string, string | ToubaError>;
 
 /** A blank line, a comment, or an assignment whose value is quoted (over any number of lines) or bare. */

@@ -49,7 +49,7 @@ export function openSecrets(profilePath: string | undefined): ProfileSecrets {
   };
 }
 
-/** Handles by value. A key that was rotated away may still open doors, so none is ever forgotten. */
+/** The values that the secret scan looks for. A key that was rotated away may still work, so none is ever forgotten. */
 class WatchedValues {
   readonly #handles = new Map<string, string>();
   #guard: LeakGuard | undefined;
@@ -88,7 +88,7 @@ class LiveSecrets implements ProfileSecrets {
   readonly #commands = new Map<string, { entry: ProfileEntry; command: SecretCommand }>();
   #lookups: { handle: string; entry: NamedEntry; file?: string; origin: Origin }[] = [];
   #origins: Origin[] = [];
-  /** A view is kept while all that it was made from reads the same, so that a call costs no more with many handles. */
+  /** The view is cached until one of its sources changes, so that a call costs no more with many handles. */
   #last: { readings: unknown[]; view: SecretsView } | undefined;
 
   constructor(profilePath: string) {
@@ -164,7 +164,7 @@ class LiveSecrets implements ProfileSecrets {
     throw ownKeyMissing(`key for ${handle}`, identity, this.keysPage, `touba secret set ${name}`);
   }
 
-  /** Someone who stores an ordinary word must not have it refused in everyone's results. */
+  /** Only distinctive values are watched, or anyone could store an ordinary word and have it refused in all results. */
   #watchOwnKeys(store: DotenvValues | undefined): void {
     if (!store || this.#watchedStores.has(store)) return;
     this.#watchedStores.add(store);
@@ -172,7 +172,7 @@ class LiveSecrets implements ProfileSecrets {
     for (const sealed of store.values()) {
       const holder = typeof sealed === "string" ? holderOf(sealed) : undefined;
       if (!holder || !handles.has(holder.name)) continue;
-      // One that does not open is refused when its holder calls.
+      // A value that cannot be decrypted is skipped here, and refused when its owner calls.
       const value = collect([], () => unseal(holder, sealed as string));
       if (value && isDistinctive(value)) this.#watched.add(handles.get(holder.name)!, value);
     }
@@ -184,7 +184,8 @@ class LiveSecrets implements ProfileSecrets {
     this.#lookups = [...profile.value.secrets].flatMap(([handle, entry]) => {
       this.variables.add(handle);
       if (entry.source === "command") {
-        // An edit to another entry must not make a vault ask its owner again.
+        // An unchanged command keeps its cached value, so that editing another entry does not make a vault prompt
+        // again.
         if (JSON.stringify(this.#commands.get(handle)?.entry) === JSON.stringify(entry)) return [];
         const command = new SecretCommand(entry, absolutePath(dirname(profile.file)));
         this.#commands.set(handle, { entry, command });

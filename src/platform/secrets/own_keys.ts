@@ -12,7 +12,7 @@ const SEALED_VERSION = "touba-sealed-secret-v1";
 const CIPHER = "aes-256-gcm";
 const TAG_BYTES = 16;
 
-/** Whose a sealed value is, and under what name. Both are authenticated, so an entry that is copied opens for nobody. */
+/** The identity and the name of a sealed value. Both are authenticated, so a copied entry cannot be decrypted. */
 export interface KeyOwner {
   name: string;
   identity: string;
@@ -53,7 +53,9 @@ export function holderOf(stored: string): KeyOwner | undefined {
   return isObject(entry) ? { name: String(entry.name), identity: String(entry.identity) } : undefined;
 }
 
-/** The refusal of a call whose caller lacks a key or a login. Its message says where to go, since a model is told no more. */
+/**
+ * The error for a caller who lacks a key or a login. The message says where to go, since a model never sees the help.
+ */
 export function ownKeyMissing(
   what: string,
   identity: string | undefined,

@@ -6,7 +6,7 @@ const MAX_SECRET_BYTES = 64 * 1024;
 
 const KEYS = { interrupt: "\x03", endOfInput: "\x04", eraseLine: "\x15", erase: "\x7f\b", enter: "\r\n" };
 
-/** The value on stdin without its final newline, or what is typed unseen once `showPrompt` has asked for it. */
+/** Reads a value from piped stdin, without its final newline, or prompts for it at a terminal with echo off. */
 export function readSecretValue(showPrompt: (text: string) => void, handle: string): string {
   const value = Deno.stdin.isTerminal()
     ? readUnseen(showPrompt, `Value of ${handle} (not shown): `)
@@ -44,7 +44,7 @@ function readLine(): string {
   throw refusal("was not finished", "end it with Enter");
 }
 
-/** What nobody can see nobody can correct, so a line that went wrong is refused rather than stored. */
+/** The user cannot see what they typed, so a line that looks wrong is refused instead of stored. */
 function finishLine(line: string, rest: string[]): string {
   if (/[^\s\p{Cc}]/u.test(rest.join(""))) {
     throw refusal("has several lines", "pipe it in: touba secret set HANDLE --value-stdin < FILE");

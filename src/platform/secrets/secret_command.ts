@@ -20,7 +20,7 @@ export class SecretCommand {
 
   constructor(private readonly entry: ProfileEntry & { source: "command" }, private readonly folder: string) {
     const [name, ...args] = entry.command as [string, ...string[]];
-    // It is looked up once, so that a program which appears earlier on PATH later on does not take its place.
+    // Resolved once, so that a program which is later added earlier on PATH cannot replace it.
     this.#program = /[\\/]/.test(name) ? resolve(folder, name) : findProgram(name);
     this.files = [this.#program ?? [], args.map((arg) => resolve(folder, arg)).filter(isFile)].flat();
   }

@@ -15,7 +15,7 @@ interface SpooledRun {
   result: RunResult;
 }
 
-/** Stores each spooled run as version 2 would have. A line that was cut short is of a call that was never answered. */
+/** Stores each spooled run as version 2 would have. A truncated line belongs to a call that was never answered. */
 export function commitSpools(database: Statements): void {
   const lines = spoolPaths(database.path).flatMap((path) => Deno.readTextFileSync(path).split("\n"));
   for (const { run, result } of lines.flatMap((line) => parseJson(line) as SpooledRun | undefined ?? [])) {
@@ -36,7 +36,7 @@ export function commitSpools(database: Statements): void {
   }
 }
 
-/** For once the migration is committed. */
+/** Call this once the migration is committed. */
 export function removeSpools(journalPath: string): void {
   spoolPaths(journalPath).forEach(removeSideFile);
 }

@@ -99,7 +99,7 @@ export const VERSION_3: Migration = {
   },
 };
 
-/** For a verdict, a run's ending or a question. */
+/** Rewrites the policies in a stored verdict, run result or question, so that `role` lists all the required roles. */
 function withRoleLists(json: string): string {
   type Policy = Record<string, unknown> | undefined;
   const stored = parseExact(json) as { approval: Policy; policy: Policy; pending_approvals?: { policy: Policy }[] };
@@ -118,7 +118,9 @@ function withRoleLists(json: string): string {
   return JSON.stringify(stored);
 }
 
-/** Version 2 knew a client's call by a digest that also covered the program, so an edit made it a new call. */
+/**
+ * Recomputes the digests of clients' calls. Version 2's also covered the program, so an edit made a repeat look new.
+ */
 function rememberOwedCalls(database: Statements): void {
   const sql = "SELECT run_id, spec FROM mcp_calls JOIN runs ON runs.id = run WHERE json_valid(spec) AND spec != 'null'";
   for (const { run_id, spec } of database.all<{ run_id: string; spec: string }>(sql)) {

@@ -12,7 +12,7 @@ import { serverLabel } from "../explain_error.ts";
 import { Throttle } from "../throttle.ts";
 
 export interface FetchLimits {
-  /** Of a body, or of one event of a stream. */
+  /** The size limit for a body, or for one event of a stream. */
   maxBytes(): number;
   onOverflow?(request: RequestInit | undefined): void;
   onRefusal?(refusal: NetworkRefusal): void;
@@ -53,8 +53,8 @@ export function guardedFetch(binding: Binding, limits: FetchLimits, network = ma
 }
 
 /**
- * `fetch` resolves the name again, and could get another answer. That gains its owner nothing, since plain HTTP goes to
- * no name but `localhost`, and a service at the new address would need a certificate for the name.
+ * `fetch` resolves the name again, and could get another address. That gains an attacker nothing, since plain HTTP goes
+ * to no name but `localhost`, and a service at the new address would need a certificate for the name.
  */
 async function checkAddress(binding: Binding, url: URL, { onRefusal }: FetchLimits, network: Network): Promise<void> {
   const refuse = (why: string, help: string): ToubaError =>
@@ -73,7 +73,7 @@ async function checkAddress(binding: Binding, url: URL, { onRefusal }: FetchLimi
       "if it should be reached, list the host there, and that of its login",
     );
   }
-  // A company's proxy resolves names itself, and with no list the server's own host may lead anywhere.
+  // A corporate proxy resolves names itself. With no host list, the server's own host may resolve to any address.
   if (companyProxyFor(network.env, target) || (list === "any" && mayBeLocal)) return;
   const addresses = await addressesOf(network, target.host).catch(() => {
     throw new ToubaError("McpServerUnreachable", `${serverLabel(binding)} cannot be reached: a name was not found`, {

@@ -32,7 +32,7 @@ export class LoginRequired extends ToubaError {
   }
 }
 
-/** The SDK's view of a stored login. It can refresh; `touba mcp login` adds what it takes to begin one. */
+/** The SDK's view of a stored login. It can only refresh, and `touba mcp login` adds what it takes to begin a login. */
 export function storedProvider(store: TokenStore, redirectUrl: string): OAuthClientProvider {
   return {
     redirectUrl,
@@ -53,7 +53,9 @@ export function storedProvider(store: TokenStore, redirectUrl: string): OAuthCli
   };
 }
 
-/** `send` for an authorisation server. Some answer a POST with a form, or with `null` for what they leave out. */
+/**
+ * Wraps `send` to normalise an authorisation server's answers. Some are URL-encoded, or use `null` for absent fields.
+ */
 export function withTidyAnswers(send: FetchLike): FetchLike {
   return async (url, init) => {
     const response = await send(url, init);
@@ -71,10 +73,10 @@ export function withLogin(send: FetchLike, store: TokenStore, serverUrl: string)
 
   async function refresh(refused: string): Promise<void> {
     using _lock = await store.lock();
-    // Another process may have held the lock for the same reason.
+    // Another process may have refreshed the token while this one waited for the lock.
     if (store.read().tokens?.access_token !== refused) return;
     const outcome = await tryRefresh();
-    // Some services refresh only when they are told the scope again, and others refuse to be told.
+    // Some services need the scope repeated on a refresh and others refuse it, so both ways are tried.
     const final = outcome === "refused" && grantedScope() ? await tryRefresh(grantedScope()) : outcome;
     if (final !== "down") return;
     throw new ToubaError("McpServerUnreachable", `the login service of the MCP server ${server} is not answering`, {
@@ -88,7 +90,7 @@ export function withLogin(send: FetchLike, store: TokenStore, serverUrl: string)
   }
 
   async function tryRefresh(scope?: string): Promise<"refreshed" | "refused" | "down"> {
-    // The SDK takes an outage for a refusal, so the outage is noted here.
+    // The SDK reports an outage as a refusal, so outages are detected here.
     let isDown = false;
     const fetchFn: FetchLike = async (url, init) => {
       isDown = true;

@@ -149,7 +149,10 @@ export class RemoteServer implements Transport {
     }
   }
 
-  /** The response to one request fails that request alone. On a stream that all share, nobody can tell whose it is. */
+  /**
+   * An oversized response fails only its own request. On the shared stream its owner is unknown, so the connection
+   * ends.
+   */
   #overflow(request: RequestInit | undefined): void {
     const { id } = objectOf(parseJson(asText(request?.body)));
     const own = this.#requests.get(id);
@@ -159,7 +162,7 @@ export class RemoteServer implements Transport {
     this.events.onFailure(id as RequestId, { kind: "too_large" });
   }
 
-  /** `refusal` stands if the server has no older transport either. */
+  /** Throws `refusal` if the server does not have the older transport either. */
   async #fallBackToSse(refusal: unknown): Promise<void> {
     const streamable = this.#transport;
     const fetch: FetchLike = (url, init) => this.#fetch(url, init).catch((thrown) => Promise.reject(refusal = thrown));
@@ -171,7 +174,7 @@ export class RemoteServer implements Transport {
       this.#transport = streamable;
       throw refusal;
     }
-    // The stream is the session, so one that reconnected by itself would be a stranger to the server.
+    // In this transport the stream is the session, so the server would not recognise one that reconnected.
     sse.onerror = (error) => {
       if (!(error instanceof SseError)) return;
       void sse.close();
@@ -197,7 +200,7 @@ export class RemoteServer implements Transport {
     return headers;
   }
 
-  /** No word of the failure is kept, since it may hold the address, and the address a key. */
+  /** The error's text is dropped, since it may quote the URL, and the URL may hold a key. */
   #causeOf(thrown: unknown): NoResult {
     if (thrown instanceof ToubaError) return { kind: "unsent", error: thrown };
     if (thrown instanceof SdkHttpError) {

@@ -29,7 +29,7 @@ export interface Login {
 /** One server's login, as an entry of the local store beside the manifest. Its secrets are watched as they are read. */
 export class TokenStore {
   readonly path: string;
-  /** It depends on the address, so that a manifest which is pointed elsewhere takes no token there. */
+  /** The entry's name depends on the URL, so that pointing the manifest at another server sends no token there. */
   readonly handle: string;
   readonly #file: WatchedFile<Login>;
   /** Set where each identity has a login of its own, which is then sealed. */
@@ -76,7 +76,7 @@ export class TokenStore {
     });
   }
 
-  /** A refresh token may serve only once, so one process at a time uses it. */
+  /** A refresh token may be single-use, so only one process at a time may refresh. */
   async lock(): Promise<Disposable> {
     const file = await Deno.open(`${this.path}.${this.handle}.lock`, { create: true, write: true, mode: 0o600 });
     await file.lock(true);
@@ -99,7 +99,7 @@ export class TokenStore {
   }
 }
 
-/** Has the leak scan know every remote server's tokens from the start, since another tool could come by them. */
+/** Adds every remote server's tokens to the secret scan from the start, since another tool could get hold of them. */
 export function watchTokens(site: Pick<ServerSite, "manifest" | "secrets">): void {
   for (const [name, { handler, per_identity }] of site.manifest.value.servers) {
     if ("url" in handler && !per_identity) new TokenStore(site, name).read();

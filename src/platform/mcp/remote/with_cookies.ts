@@ -1,7 +1,7 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
 import type { CookieJar } from "tough-cookie";
 
-/** `send` with a jar of its own, since a balancer may hold a session to one replica by a cookie. */
+/** Wraps `send` with its own cookie jar, since a load balancer may use a cookie to tie a session to one replica. */
 export function withCookies(send: FetchLike): FetchLike {
   let jar: Promise<CookieJar> | undefined;
   return async (url, init) => {

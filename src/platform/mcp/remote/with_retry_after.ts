@@ -5,7 +5,7 @@ const MAX_RETRIES = 5;
 /** A server that asks for a longer wait is reported as busy at once. */
 const MAX_WAIT_MS = 60_000;
 
-/** `send`, which waits as long as a 429 asks and tries again. A request that got one has not been acted on. */
+/** Wraps `send` to wait as long as a 429 asks, and try again. That is safe, since the request was not processed. */
 export function withRetryAfter(send: FetchLike): FetchLike {
   return async (url, init) => {
     for (let retries = 0;; retries++) {
