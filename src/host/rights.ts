@@ -139,8 +139,10 @@ export function reportFor(caller: Identity, run: Initiated, report: RunReport): 
   const blanked = <Q extends Question>(questions: Q[], blank: Partial<Q>): Q[] =>
     questions.map((question) => maySeeQuestion(caller, run, question) ? question : { ...question, ...blank });
   const { message, help } = rightRequired(["read_values"]);
+  // The fields are listed one by one, so that one which is added to reports later stays hidden until it is named here.
+  const { schema_version, run_id, status, reason, phase, trace, pending_waits, retryable_calls, untrusted } = report;
   return {
-    ...report,
+    ...{ schema_version, run_id, status, reason, phase, trace, pending_waits, retryable_calls, untrusted },
     result: null,
     errors: report.errors.map(({ severity, code }) => ({ severity, code, message, help })),
     messages: [],

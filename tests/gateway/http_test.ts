@@ -98,3 +98,22 @@ Deno.test("/mcp serves each identity its own tools, process and results", async 
 
   assert.equal((await server.stop("SIGTERM")).code, 0, server.log);
 });
+
+Deno.test("a server's error is a value, which read_all alone does not show", async () => {
+  using folder = gatewayFolder({ s: scripted("s", { tools: { pay: {} } }) }, { s: { tools: ["pay"] } });
+  await folder.mustPin();
+  await using server = await serveTeam(folder, {
+    ANA: { name: "ana" },
+    BO: { name: "bo", may: ["read_all"] },
+    CY: { name: "cy", may: ["read_all", "read_values"] },
+  });
+  await using ana = await connect(server, TOKENS.ANA);
+  const result = { isError: true, content: [{ type: "text", text: "account FR76 is frozen" }] };
+  await ana.call("pay", { result });
+  const [{ run_id }] = await folder.runs();
+  const seenBy = async (token) => await (await server.fetch("GET", `/runs/${run_id}`, { token })).text();
+  assert.match(await seenBy(TOKENS.CY), /FR76/);
+  const blanked = await seenBy(TOKENS.BO);
+  assert.equal(JSON.parse(blanked).reason, "ToolHandlerReportedError");
+  assert.doesNotMatch(blanked, /FR76/);
+});
