@@ -314,3 +314,12 @@ Deno.test("the command tells a widening, no widening and a failure apart", async
   assert.deepEqual([broken!.code, broken!.stdout], [1, ""]);
   assert.match(broken!.stderr, /InvalidToolBindingManifest[^]*The manifests were not compared/);
 });
+
+Deno.test("the command lists a client's changes under that client", async () => {
+  using folder = new Folder({
+    "old.json": edited(["clients", "agent"], { command: "agent" }),
+    "new.json": edited(["clients", "agent"], { command: "agent", env: ["HOME"] }),
+  });
+  const { stdout } = await folder.touba(["manifest", "diff", "old.json", "new.json"]);
+  assert.deepEqual(stdout.split("\n").slice(0, 2), ["client agent", "  + wider     may read the variable HOME"]);
+});

@@ -41,8 +41,9 @@ function tryLoad(file: string): Manifest | undefined {
   }
 }
 
-/** The tool, server, agent or trigger that a change is about, or else the whole run. */
+/** The tool, server, client, agent or trigger that a change is about, or else the whole run. */
 function subjectOf({ path: [top, key, part, tool] }: Change): string {
   if (top === "servers") return printableLine(part === "tools" ? `tool:mcp.${key}/${tool}` : `server ${key}`);
+  if (top === "clients") return `client ${key}`;
   return typeof key === "string" && key.includes(":") ? key : "every run";
 }
