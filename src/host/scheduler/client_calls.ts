@@ -26,6 +26,8 @@ export interface ClientCall {
   client: McpClient;
   /** Names the client's session. */
   session: string;
+  /** Set when `session` is not a real session, so that `release` will never be called for it. */
+  isSessionless: boolean;
   /** Whether a repeat of a call that got no answer may simply be made again. */
   isRead: boolean;
   /** Aborts when the client cancels the call. */
@@ -173,7 +175,7 @@ export class ClientCalls {
   ): Promise<Partial<Earlier> & { run: StoredRun; isNew: boolean }> {
     const { service, service: { store, setup } } = this;
     const { session, isRead } = call;
-    this.#holding.add(session);
+    if (!call.isSessionless) this.#holding.add(session);
     let taken: string | undefined;
     const giveBack = (): void => void (taken && this.#leave(taken, call));
     return store.database.transaction("process", () => {

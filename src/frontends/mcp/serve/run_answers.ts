@@ -130,6 +130,7 @@ export class RunAnswers {
         waitForPeople: () => this.people.waitFor(exchange, name),
       },
       session: exchange.sessionId,
+      isSessionless: exchange.session.id === undefined,
       isRead,
       cancelled: exchange.signal,
       unheard: exchange.unheard,
