@@ -55,3 +55,6 @@ export function usageError(message: string, help: string): ToubaError {
 export function takesValue(flag: Flag): boolean {
   return flag.value !== undefined || flag.choices !== undefined;
 }
+
+/** The exit status of a command that was interrupted. */
+export const EXIT_CANCELLED = 5;

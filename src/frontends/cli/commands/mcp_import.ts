@@ -2,11 +2,9 @@ import { CAPABILITIES, type Capability } from "../../../core/air/model.ts";
 import { SECRET_HANDLE } from "../../../core/air/refs.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { importServer } from "../../../tooling/mcp/import/import_server.ts";
-import { defineCommand, usageError } from "../command.ts";
+import { defineCommand, EXIT_CANCELLED, usageError } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
 import { note, report } from "../terminal.ts";
-
-const CANCELLED = 5;
 
 export default defineCommand({
   operands: ["[COMMAND...]"],
@@ -91,7 +89,7 @@ export default defineCommand({
       note(printableLine(`Wrote ${tools} to ${files.join(", ")}. Review them before you run.`));
       return 0;
     } catch (thrown) {
-      if (signal.aborted) return CANCELLED;
+      if (signal.aborted) return EXIT_CANCELLED;
       throw thrown;
     }
   },

@@ -3,12 +3,11 @@ import { serversNamed } from "../../../core/authority/servers/servers_named.ts";
 import { printableLine } from "../../../core/errors/printable.ts";
 import { listenForCallback, logIn } from "../../../tooling/mcp/log_in.ts";
 import { boundToServer } from "../../../tooling/mcp/survey_server.ts";
-import { defineCommand, usageError } from "../command.ts";
+import { defineCommand, EXIT_CANCELLED, usageError } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
 import { note, print } from "../terminal.ts";
 import { readManifest, SERVER_FLAGS } from "./mcp_flags.ts";
 
-const CANCELLED = 5;
 const OPENERS: Record<string, string[]> = { darwin: ["open"], windows: ["rundll32", "url.dll,FileProtocolHandler"] };
 
 export default defineCommand({
@@ -57,7 +56,7 @@ export default defineCommand({
       note(printableLine(`Logged in to ${name}. The tokens are in ${file}.`));
       return 0;
     } catch (thrown) {
-      if (signal.aborted) return CANCELLED;
+      if (signal.aborted) return EXIT_CANCELLED;
       throw thrown;
     }
   },

@@ -4,12 +4,10 @@ import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { pinsPath } from "../../../platform/project/pins_file.ts";
 import { pinServers, writePins, writeVersions } from "../../../tooling/mcp/pin/pin_servers.ts";
 import { warningsOf } from "../../mcp/serve/offered_servers.ts";
-import { defineCommand } from "../command.ts";
+import { defineCommand, EXIT_CANCELLED } from "../command.ts";
 import { onInterrupt } from "../running/on_interrupt.ts";
 import { note, print, report } from "../terminal.ts";
 import { readManifest, SERVER_FLAGS } from "./mcp_flags.ts";
-
-const CANCELLED = 5;
 
 export default defineCommand({
   operands: ["[SERVER...]"],
@@ -28,7 +26,7 @@ export default defineCommand({
     const signal = onInterrupt();
     const pinned = await pinServers({ manifest, names, secretsProfile, identity, upgrade, signal })
       .catch((thrown) => signal.aborted ? undefined : Promise.reject(thrown));
-    if (!pinned) return CANCELLED;
+    if (!pinned) return EXIT_CANCELLED;
 
     let [hasFailed, hasChanged] = [false, false];
     for (const [name, outcome] of pinned.outcomes) {
