@@ -20,7 +20,9 @@ export type RecordChange = [key: string, json?: string];
 
 export type RunEnding = Omit<RunResult, "trace">;
 
-/** What each tool of an unresolved effect gives, since the worker that receives the resolution may run a newer program. */
+/**
+ * The result type of each unresolved effect's tool. The worker that receives the resolution may run a newer program.
+ */
 export type ResultTypes = Record<string, string | null>;
 
 export interface Batch {

@@ -14,7 +14,7 @@ import { giveAnswer, pending } from "./waiting.ts";
 /** Bodies reach Touba's parser as they were sent. */
 const RAW_JSON = { input: serde.binary, accept: "application/json" };
 
-/** A live attempt sends a batch every five seconds. One that is silent for both of these has its run taken away. */
+/** A live attempt sends a batch every five seconds. One that is silent for both timeouts loses its run. */
 const TIMEOUTS = { inactivityTimeout: { seconds: 20 }, abortTimeout: { seconds: 10 } };
 
 /** An entry as a Restate workflow of the same name. */

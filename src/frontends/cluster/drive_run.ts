@@ -116,7 +116,9 @@ class RunDriver {
     return host;
   }
 
-  /** Sees an entry through even if the run is cancelled meanwhile, since it may hold the outcome of an effect. */
+  /**
+   * Waits for an entry to be stored even if the run is cancelled meanwhile, since it may hold a side effect's outcome.
+   */
   async #store<T>(name: string, produce: () => T | Promise<T>): Promise<T> {
     const entry = this.context.run(name, async () => await produce());
     while (true) {
@@ -153,7 +155,7 @@ class RunDriver {
   #result({ run }: Start, ending: RunEnding, before: Waiting | undefined): RunResult {
     const all = this.#history.events;
     const events = all.length > MAX_EVENTS ? [...all.slice(0, MAX_EVENTS / 2), ...all.slice(-MAX_EVENTS / 2)] : all;
-    // Restate keeps nothing of a workflow that has returned but its result, so nothing can take it further.
+    // Restate keeps only the result of a workflow that has returned, so such a run can never continue.
     const result: RunResult = {
       ...ending,
       phase: "done",
@@ -161,7 +163,8 @@ class RunDriver {
       trace: { trace_protocol_version: TRACE_VERSION, run, events },
     };
     if (!before || ending.status !== "cancelled") return result;
-    // A run that is cancelled while it waits replays nothing, and would forget what it had shown and left unknown.
+    // A run that is cancelled while it waits replays nothing, so its messages and unknown effects are carried over
+    // here.
     const unknown = before.unresolved_effects.filter(({ id }) => !this.#history.records.has(id));
     const unresolved = new Map([...unknown, ...ending.unresolved_effects].map((effect) => [effect.id, effect]));
     const messages = ending.messages.length > before.messages.length ? ending.messages : before.messages;

@@ -10,7 +10,9 @@ export function handOver(): Error {
   return new RetryableError("this worker has given the run up", { retryAfter: 50 });
 }
 
-/** For a fault of this worker that another, or a later one, may not have. Restate shows it beside the run. */
+/**
+ * For a fault of this worker that another worker, or a later attempt, may not have. Restate shows it beside the run.
+ */
 export function retryLater({ code, message, help }: Pick<Failure, "code" | "message" | "help">): Error {
   return new RetryableError(`${code}: ${message} (${help})`);
 }

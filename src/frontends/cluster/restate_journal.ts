@@ -40,7 +40,7 @@ export class RestateJournal implements Journal {
     return this.#queued.length > 0;
   }
 
-  /** Whether to stop now would lose nothing. */
+  /** Whether stopping now would lose nothing. */
   get isIdle(): boolean {
     return this.#performing === 0 && !this.hasQueued;
   }
@@ -53,7 +53,7 @@ export class RestateJournal implements Journal {
     const recorded = this.records.get(key);
     if (recorded !== undefined) return JSON.parse(recorded);
     const { stale, draining } = this.signals;
-    // The next worker takes this step. A dispatch that is already announced is this one's to make.
+    // While draining, a new step is left to the next worker. A dispatch that is already announced must be made here.
     if (draining.aborted && !isOutcomeKey(key)) await unlessAborted(stale, new Promise(() => {}));
 
     let value: T;
@@ -70,7 +70,7 @@ export class RestateJournal implements Journal {
     return value;
   }
 
-  /** Nobody is at hand on a worker, and a deadline too is settled through the question's durable promise. */
+  /** Nobody is present on a worker, so this never asks. Answers and deadlines arrive through durable promises. */
   answered<Q extends Question>({ id }: Q): Promise<ReceivedAnswer<Q>> {
     const recorded = this.records.get(id);
     return Promise.resolve(recorded === undefined ? undefined : JSON.parse(recorded));

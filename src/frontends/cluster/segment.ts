@@ -60,7 +60,7 @@ export class Segment {
     });
   }
 
-  /** Waits until there is something to store. Throws, and so stores nothing, when another attempt is to go on. */
+  /** Waits until there is something to store. Throws, and so stores nothing, when another attempt should take over. */
   async nextBatch(): Promise<Batch> {
     const { stale, draining } = this.signals;
     const journal = this.#journal;
@@ -75,7 +75,7 @@ export class Segment {
       if (draining.aborted && journal.isIdle) throw handOver();
       await new Promise<void>((resolve) => this.#wake = resolve);
     }
-    // The interpreter takes a lost connection for a cancellation, which must never become the run's result.
+    // The interpreter sees a lost connection as a cancellation, which must never become the run's result.
     if (stale.aborted) throw handOver();
 
     if (this.#passingFault && !journal.hasQueued) throw retryLater(this.#passingFault);

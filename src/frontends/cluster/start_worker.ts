@@ -22,7 +22,7 @@ export interface WorkerOptions extends Pick<Exposed, "budgets"> {
 export interface Worker {
   url: string;
   workflows: string[];
-  /** Finishes and stores the calls in hand, and gives every run back to Restate. */
+  /** Finishes and stores the calls under way, and gives every run back to Restate. */
   drain(): Promise<void>;
 }
 
@@ -114,7 +114,7 @@ function listen({ hostname, port }: WorkerOptions, handler: Deno.ServeHandler): 
   }
 }
 
-/** The SDK ends an attempt on the request's signal, and Deno prints a warning about anyone who reads its own. */
+/** The SDK ends an attempt on the request's signal. Reading Deno's own prints a warning, so a new signal is made. */
 function abortedWhen(completed: Promise<void>, { url, method, headers, body }: Request): Request {
   const ended = new AbortController();
   const end = (): void => ended.abort();

@@ -30,7 +30,7 @@ interface Answered {
   answer: Answer | "elapsed";
 }
 
-/** Whether an answer could take a run further than this. */
+/** Whether an answer could let the run continue. */
 export function waits(ending: RunEnding): boolean {
   if (ending.status === "cancelled" || ending.reason === "RunTimeBudgetExceeded") return false;
   return ["waiting", "unresolved"].includes(phaseOf(ending));
@@ -68,7 +68,7 @@ export async function pending(context: WorkflowSharedContext): Promise<Open> {
   return await stillOpen(context, await context.get<Waiting>(WAITING));
 }
 
-/** Holds an answer to the rules of its question, and resolves the promise. A refusal leaves the question open. */
+/** Validates an answer and resolves its question's promise. If it is refused, the question stays open. */
 export async function giveAnswer(
   host: OpenHost,
   context: WorkflowSharedContext,
@@ -122,7 +122,7 @@ function resultType(program: Program, ref: Ref): string | null {
   return tool?.kind === "tool" ? JSON.stringify(tool.gives && schemaOfType(program, tool.gives)) : null;
 }
 
-/** The usual next steps speak of commands and flags, which do not reach a run in Restate. */
+/** Replaces help that mentions commands and flags, since those cannot reach a run in Restate. */
 function reworded(failure: Failure, open: Pending): Failure {
   const helps: Partial<Record<Failure["code"], string>> = {
     RunNotWaiting: "the workflow's pending handler says what it waits for",

@@ -33,7 +33,7 @@ const BUSY_RUN_MS = 10 * 60_000;
 const OUTCOME_MS = 2000;
 const LOOK_MS = 250;
 
-/** A form that is sent again with `confirmed`, if the person means it. */
+/** Asks the person to confirm. The form is then sent again with `confirmed` set. */
 class Unconfirmed extends ToubaError {
   constructor(message: string) {
     super("InvalidRequest", message, { help: "nothing is recorded yet: tick the box to confirm, and send it again" });
@@ -41,8 +41,9 @@ class Unconfirmed extends ToubaError {
 }
 
 /**
- * `answers` is the kind of question that the form is for, and any other form is an operator's. `act` gives what to tell
- * the person. A refusal shows the run as it now stands, with what they had typed.
+ * Adds the route for a form that acts on a run. `answers` is the kind of question that it answers, and a form with none
+ * needs `operate`. `act` returns the message for the person. A refusal shows the run's page again, with what they had
+ * typed.
  */
 function runAction<Entries extends v.ObjectEntries>(
   verb: string,
@@ -176,7 +177,9 @@ actions.post("/changes/accept", async (c) => {
   return c.redirect("/console/authority", 303);
 });
 
-/** A run takes an answer only while it is paused, and the answer to another of its questions may have set it going. */
+/**
+ * A run accepts an answer only while it is paused, so this waits if an answer to another question has set it running.
+ */
 async function answer(
   { site: { runs }, caller }: Visit,
   runId: string,
@@ -214,14 +217,16 @@ function readResult(typed: string): unknown {
   }
 }
 
-/** Deciding a gateway's call only records, so the person is told when nothing is there to act on it. */
+/**
+ * Deciding a gateway's call only records the decision, so the person is told if no gateway is there to carry it out.
+ */
 function whoGoesOn({ site: { runs: { records } } }: Visit, runId: string): string | undefined {
   const run = records.get(runId);
   const isLeftWaiting = run.phase !== "done" && records.isServedNow(run) === false;
   return isLeftWaiting ? "No gateway serves this call now. It goes on when its client repeats it." : undefined;
 }
 
-/** It is no error to repeat one's own decision, as from a second tab. */
+/** Repeating one's own decision, as from a second tab, is not an error. */
 function answeredAlready({ site, caller }: Visit, runId: string, { id, decision }: Draft): Flash | undefined {
   const first = site.runs.records.actions(site.runs.summary(runId)).find(({ question_id }) => question_id === id);
   if (!first) return undefined;

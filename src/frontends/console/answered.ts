@@ -1,4 +1,4 @@
-/** What each person has lately sent, so that a double tap acts once, and so that they are shown how it turned out. */
+/** Each session's recent submissions, so that a double click acts only once and the person sees how it turned out. */
 
 import { digest, type Flash } from "./sessions.ts";
 import type { Visit } from "./visit.ts";
@@ -15,14 +15,14 @@ export interface Sent {
   notice?: Flash;
 }
 
-/** Each session has its forms by their digest, the oldest first. */
+/** Each session's submissions by digest, oldest first. */
 const bySession = new WeakMap<object, Map<string, Sent>>();
 
 export function cardId(runId: string, questionId: string): string {
   return `q${digest(`${runId} ${questionId}`).slice(0, 16)}`;
 }
 
-/** Acts, unless this session has sent the same form before and that has not failed. */
+/** Calls `act`, unless this session has already sent the same form and that did not fail. */
 export async function once(
   { session }: Visit,
   form: unknown,

@@ -83,7 +83,7 @@ export function consoleApp(
     return c.redirect(url);
   });
   app.get("/callback", async (c) => {
-    // Only the browser that began has this, so nobody can be signed in under another's name by following a link.
+    // Only the browser that began the sign-on has this cookie, so a link cannot sign someone in under another's name.
     const { pending, next } = Object(parseJson(deleteCookie(c, `${cookieName(c)}_pending`, COOKIE_OPTIONS) ?? ""));
     if (!pending) return c.redirect("/console");
     const callback = new URL(`/console/callback${new URL(c.req.url).search}`, originOf(c));

@@ -30,7 +30,7 @@ keyRoutes.post("/remove", (c) =>
     return "Touba no longer has it. To revoke it as well, go to the service that issued it.";
   }));
 
-// It is a link, because the page's policy lets no form lead to another site.
+// Connecting uses a link, because the page's content security policy lets no form lead to another site.
 keyRoutes.get("/connect", (c) =>
   act(c, (accounts, identity) => {
     const { query, csrf, site } = c.var.visit;

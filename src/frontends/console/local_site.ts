@@ -6,7 +6,9 @@ import { oneRunOfEachSetup, optionsOf } from "../../host/stored_setup.ts";
 import { digest, randomToken } from "./sessions.ts";
 import type { AuthoritySubject, ConsoleSite } from "./site.ts";
 
-/** A journal on this machine, for the one person who is given its links. They could read its file, so nothing is withheld. */
+/**
+ * The console for a local journal and one person. They could read the journal's file anyway, so nothing is withheld.
+ */
 export function localSite(
   runs: Scheduler,
   { name, caller, log }: Pick<ConsoleSite, "name" | "log"> & { caller: Identity },

@@ -16,7 +16,7 @@ const POLICY = "default-src 'none'; script-src 'self'; img-src 'self'; connect-s
 export async function respond(c: ConsoleContext, given: Page | Promise<Page>, status = 200): Promise<Response> {
   const page = await given;
   const visit: Visit | undefined = c.var.visit;
-  // The script's own requests for a fresh copy show no notice, and so must not use one up.
+  // The script's polls show no notice, so they must not consume one.
   if (visit && visit.seenVersion === undefined) c.var.session.notice = undefined;
   const ownRules = page.rules ? ` 'sha256-${Uint8Array.fromHex(await sha256(page.rules)).toBase64()}'` : "";
   return c.html(withNothingHidden(String(layout(page, visit))), status as ContentfulStatusCode, {

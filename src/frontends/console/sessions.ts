@@ -29,7 +29,7 @@ interface OpenSession extends ConsoleSession {
 export class Sessions {
   readonly #byDigest = new Map<string, OpenSession>();
 
-  /** Gives the value for the cookie, unless `currentCaller` knows nobody. */
+  /** Returns the cookie's value, or `undefined` if `currentCaller` gives no identity. */
   open(currentCaller: () => Identity | undefined): string | undefined {
     const caller = currentCaller();
     if (!caller) return undefined;
@@ -59,7 +59,7 @@ export function randomToken(): string {
   return randomBytes(32).toString("base64url");
 }
 
-/** Secrets are compared by their digests, so that the time it takes tells nothing of either. */
+/** Secrets are compared by their digests, so that the time taken reveals nothing about them. */
 export function digest(secret: string): string {
   return createHash("sha256").update(secret).digest("hex");
 }

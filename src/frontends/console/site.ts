@@ -9,7 +9,7 @@ export interface ConsoleSite {
   runs: Scheduler;
   /** Whether people sign in by typing a token, or by following a link. */
   signsInBy: "token" | "link";
-  /** Checks a token or a link's code. The function that it gives is asked again at each request. */
+  /** Checks a token or a link's code. The function that it returns is called again at each request. */
   signIn(secret: string): Promise<() => Identity | undefined> | (() => Identity | undefined);
   /** Single sign-on, while the identities give the console a client. */
   signOn?(): SignOn | undefined;

@@ -8,7 +8,7 @@ export interface Visit extends ConsoleSession {
   /** The same object for each request of one session. */
   session: ConsoleSession;
   query: URLSearchParams;
-  /** Set when the script asks for a fresh copy: the version of its page, and the id of each card that it has. */
+  /** Set when the script polls for a fresh copy. It holds its page's version and the id of each card that it has. */
   seenVersion?: string;
 }
 

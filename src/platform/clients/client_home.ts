@@ -5,16 +5,16 @@ import { fileError } from "../files/file_error.ts";
 import { homeFolder } from "../files/home_folder.ts";
 import { infoOf, realPath } from "../files/paths.ts";
 
-/** Gives a text with the credentials in it taken out. */
+/** Returns a text with its credentials removed. */
 export type Scrub = (text: string, file: string) => string;
 
 /**
  * Copies a client's settings from the user's home to its private one. It does so only while that is empty, since the
- * client could otherwise have left a link there for a copy to follow.
+ * client could otherwise have left a symbolic link there to redirect a copy.
  */
 export function fillHome(home: string, files: string[], scrub: Scrub): void {
   if (Deno.readDirSync(home).some(() => true)) return;
-  // A set's loop also visits what is added on the way, and a folder that a link leads back to is read once.
+  // Iterating a Set also visits the items added on the way. `seen` stops a symbolic link from causing a loop.
   const [paths, seen] = [new Set(files), new Set<string>()];
   for (const path of paths) {
     const [from, to] = [join(homeFolder(), path), join(home, path)];

@@ -1,4 +1,4 @@
-/** Starts one of the manifest's `clients`, with the tools of the user's shell and a way to the Touba outside. */
+/** Starts one of the manifest's `clients`, with the programs on the user's PATH and a link to the Touba outside. */
 
 import { basename, isAbsolute, join } from "node:path";
 import type { Tool } from "../../core/air/model.ts";
@@ -20,7 +20,9 @@ import { fillHome, type Scrub } from "./client_home.ts";
 
 /** What a terminal program needs to know. None of these holds a secret or leads to a socket. */
 const AMBIENT = /^(TERM(_PROGRAM(_VERSION)?)?|COLORTERM|NO_COLOR|LANG(UAGE)?|LC_(ALL|CTYPE)|TZ|USER|LOGNAME|SHELL|CI)$/;
-/** Another folder on PATH, such as the home itself, may hold more than programs. */
+/**
+ * Only folders with these names are made readable. Another on PATH, such as the home itself, may hold private files.
+ */
 const PROGRAM_FOLDER = /^\.?s?bin$|^shims$/;
 const HEADERS = ["/usr/include", "/usr/local/include"];
 
@@ -30,7 +32,7 @@ export interface ClientOptions
   scrub: Scrub;
 }
 
-/** Throws if the manifest has no such client, or this machine cannot hold it to what the manifest says. */
+/** Throws if the manifest has no such client, or if this machine cannot enforce the client's sandbox. */
 export function boundToClient(site: LaunchContext, name: string): Bound {
   const { clients } = site.manifest.value;
   const client = clients.get(name);
@@ -81,7 +83,7 @@ export async function startClient(bound: Bound, { link, scrub, ...options }: Cli
 
   return await BoundProcess.start(bound, secrets, {
     homeFor,
-    // A checkout of Touba is started with Deno, whose look for updates would be a question.
+    // A checkout of Touba is started with Deno, whose update check would raise a question about an unlisted host.
     variables: {
       ...Object.fromEntries(ambient),
       DENO_NO_UPDATE_CHECK: "1",

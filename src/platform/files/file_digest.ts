@@ -8,8 +8,9 @@ export async function fileDigest(path: string): Promise<string | undefined> {
 }
 
 /**
- * The digest of a file that was already read as `text`, which has lost any BOM. The bytes count only if they still
- * hold that text, so that what is checked is what was parsed. A compiled `.tb` never does, and its AIR is hashed.
+ * The digest of a file that was already read as `text`, without any BOM. The file's bytes are hashed only if they still
+ * hold that text, so that what is checked is what was parsed. Otherwise `text` is hashed, as it is for a `.tb` file's
+ * AIR.
  */
 export function loadedDigest(path: string, text: string): Promise<string> {
   const bytes = isFile(path) ? readBytes(path) : undefined;

@@ -14,7 +14,7 @@ const CAUSES: Record<string, string> = {
   ENAMETOOLONG: "its name is too long",
 };
 
-/** Errors that come from the state of the machine, and may pass. */
+/** Errors that come from the state of the machine, and may be temporary. */
 const MACHINE_FAULTS = ["EMFILE", "ENFILE", "ENOMEM", "EAGAIN", "EIO", "ENOSPC", "EDQUOT"];
 
 /** Says in plain words why the system refused to read or write `path`. */

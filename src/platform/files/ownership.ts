@@ -4,7 +4,7 @@ import { exists, lineage } from "./paths.ts";
 const ROOT_UID = 0;
 
 /**
- * Gives what root has just made to the owner of `model`: the folder that holds it, or the file that it replaces.
+ * If root has just created `path`, gives it to the owner of `model`, which is its folder or the file that it replaces.
  * Otherwise one command under `sudo` would leave a private file that a service's own user can no longer open.
  */
 export function inheritOwner(path: string, model: string = dirname(path)): void {

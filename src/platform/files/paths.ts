@@ -22,7 +22,7 @@ export function linkTarget(path: string): string | undefined {
   return attempt(() => Deno.readLinkSync(path));
 }
 
-/** Where each link sits that the system follows on its way along `path`. */
+/** The location of each symbolic link that the system follows when it resolves `path`. */
 export function linksOn(path: string): string[] {
   const links: string[] = [];
   const names = path.split("/");
@@ -57,7 +57,7 @@ export function isFile(path: string): boolean {
   return infoOf(path)?.isFile === true;
 }
 
-/** A path that this user cannot look at is as good as absent: a handler runs as the same user. */
+/** A path that this user cannot access counts as absent, since a handler runs as the same user. */
 function attempt<Result>(look: () => Result): Result | undefined {
   try {
     return look();

@@ -3,7 +3,10 @@ import { writeStderr } from "./write_stderr.ts";
 
 const ERASE_LINE = "\r\x1b[K";
 
-/** One line that tells a person at a terminal what they are waiting for, and is erased afterwards. A log gets nothing. */
+/**
+ * A status line that tells a person at a terminal what they are waiting for, and is erased afterwards. Logs get
+ * nothing.
+ */
 export class Progress implements Disposable {
   #isShown = false;
 

@@ -4,7 +4,7 @@ import { type JsonDocument, parseJsonc } from "../../core/json/jsonc.ts";
 import { checkShape } from "../../core/json/shape.ts";
 import { readText } from "./read_text.ts";
 
-/** Reads a JSONC file and holds it to `schema`. A damaged or misshapen file is refused under `code`. */
+/** Reads a JSONC file and validates it against `schema`. An invalid file is refused under `code`. */
 export function readJson<Schema extends v.GenericSchema>(
   file: string,
   schema: Schema,

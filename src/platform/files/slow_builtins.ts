@@ -1,4 +1,4 @@
-/** Each of these modules of Node's takes many milliseconds to load, so code that every run loads asks for them on use. */
+/** These Node modules each take many milliseconds to load, so code on the start-up path loads them on first use. */
 import process from "node:process";
 
 export const nodeCrypto = (): typeof import("node:crypto") => process.getBuiltinModule("node:crypto");

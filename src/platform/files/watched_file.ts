@@ -4,7 +4,7 @@ import { statIfPresent } from "./write_file.ts";
 /** File times are coarse, so two writes this close together can leave the same size and the same times. */
 const SETTLING_MS = 20;
 
-/** What a file holds now, for the price of one `stat` while it does not change. */
+/** Caches what is read from a file. While the file is unchanged, getting it costs one `stat`. */
 export class WatchedFile<Content> {
   readonly #read: () => Content;
   readonly #path: string;

@@ -28,7 +28,9 @@ export function replaceFile(path: string, text: string | Uint8Array, { mode }: W
   }
 }
 
-/** As `replaceFile`, but a file that a sandbox has locked is written in place, since a new one would lack its mask. */
+/**
+ * Like `replaceFile`, but a file that a sandbox has locked is written in place, since a new file would lose its mask.
+ */
 export function rewriteFile(path: string, text: string): void {
   try {
     using file = Deno.openSync(path);
@@ -53,7 +55,9 @@ export function createFile(path: string, text: string | Uint8Array, { mode }: Wr
   }
 }
 
-/** Clears what a process that was killed outright left of writing these files. Nobody else may be writing them. */
+/**
+ * Removes the temporary files that a killed process left while writing these paths. Nobody else may be writing them.
+ */
 export function removeDrafts(paths: string[]): void {
   const targets = paths.map((path) => statIfPresent(path)?.isFile ? Deno.realPathSync(path) : path);
   for (const [folder, files] of Map.groupBy(targets, (path) => dirname(path))) {

@@ -7,7 +7,7 @@ const FLUSH_TIMEOUT_MS = 1000;
 
 let background: BackgroundLog | undefined;
 
-/** Writes to stderr. A log that cannot be written, as on a full disk, is no reason to stop the work that it tells of. */
+/** Writes to stderr and ignores errors. A log that cannot be written, as on a full disk, must not stop the work. */
 export function writeStderr(text: string): void {
   if (background) return background.add(text);
   try {
@@ -18,9 +18,8 @@ export function writeStderr(text: string): void {
 }
 
 /**
- * From now on `writeStderr` never waits, so that a process which serves others goes on when nobody reads its log.
- * Disposing gives what is still pending a moment to be written. If it is, later writes wait again, so that an error
- * which ends the process is not lost.
+ * Makes `writeStderr` non-blocking, so that a server keeps working when nobody reads its log. Disposing gives pending
+ * text a moment to be written. If it is, writes block again, so that an error which ends the process is not lost.
  */
 export function detachStderr(): AsyncDisposable {
   const log = background ??= new BackgroundLog();

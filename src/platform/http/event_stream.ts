@@ -15,7 +15,7 @@ export interface ServerSentEvent {
 }
 
 export interface EventStreamOptions {
-  /** Asked before each write. It throws once the client may read no more, as when its token is revoked. */
+  /** Called before each write. It throws once the client may no longer read, as when its token is revoked. */
   checkAccess?(): unknown;
   /** Called if the client leaves before it has everything, or if `checkAccess` throws. */
   onGone?(): void;
@@ -32,7 +32,7 @@ export class EventStream {
   readonly response: Response;
   readonly #keepAlive: ReturnType<typeof setInterval>;
   #controller!: ReadableStreamDefaultController<Uint8Array>;
-  /** What settles each write that the connection has not taken yet. */
+  /** The resolver of each write that the connection has not taken yet. */
   readonly #unsent: ((wasSent: boolean) => void)[] = [];
   #isOpen = true;
 
@@ -52,7 +52,7 @@ export class EventStream {
     }, new ByteLengthQueuingStrategy({ highWaterMark: 0 }));
     this.response = new Response(body, { headers: HEADERS });
     this.#keepAlive = setInterval(() => this.#write(KEEP_ALIVE), options.keepAliveMs ?? KEEP_ALIVE_MS);
-    // The headers leave with the first bytes.
+    // The headers are sent only with the first bytes, so something is written at once.
     this.#enqueue(options.retryMs === undefined ? KEEP_ALIVE : `retry: ${options.retryMs}\n\n`);
   }
 
@@ -60,7 +60,7 @@ export class EventStream {
     return this.#isOpen;
   }
 
-  /** Whether the client has left so much unread that whatever it can do without should be dropped. */
+  /** Whether the client has so much unread that optional messages should be dropped. */
   get isBehind(): boolean {
     return -(this.#controller.desiredSize ?? 0) >= MAX_UNREAD_BYTES;
   }

@@ -2,35 +2,35 @@ import type { Code } from "../../core/errors/codes.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { isFile } from "../files/paths.ts";
 import { beside } from "../files/relative_paths.ts";
-import type { LockContents, LockedCode, PinnedFile } from "./lock_file.ts";
+import type { FileEntry, LockContents, LockedCode } from "./lock_file.ts";
 import { ownerName } from "./locked_bindings.ts";
 
 const RELOCK =
   "if the change is wanted, review it, then run touba supply-chain generate and touba supply-chain approve";
 
-/** One file that a lock pins, and the code under which its change is refused. */
-export interface Pin {
+/** One locked file, with the error code under which a change to it is refused. */
+export interface LockedPath {
   path: string;
   digest: string;
   code: Code;
 }
 
 /** Every file behind a handler or a provider, by its path in the lock. */
-export function pinsOf({ path, digest, sdk, handler_package: pack }: LockedCode): Map<string, Pin> {
-  const groups: [Code, PinnedFile[] | undefined][] = [
+export function lockedPathsOf({ path, digest, sdk, handler_package: pack }: LockedCode): Map<string, LockedPath> {
+  const groups: [Code, FileEntry[] | undefined][] = [
     ["HandlerPackageChanged", pack?.files],
     ["DependencyArtifactChanged", pack?.dependency_artifacts],
     ["SdkChanged", sdk?.files],
     ["HandlerChanged", path && digest ? [{ path, digest }] : []],
   ];
-  const pins = groups.flatMap(([code, files = []]) =>
+  const paths = groups.flatMap(([code, files = []]) =>
     files.map((file) => ({ ...file, digest: file.digest.value, code }))
   );
-  return new Map(pins.map((pin) => [pin.path, pin]));
+  return new Map(paths.map((each) => [each.path, each]));
 }
 
-/** The refusal for a pinned file that has changed or is gone. `lockPath` is the lock as the user named it. */
-export function fileDrift(lockPath: string, { path, code }: Pin, exists: boolean): Diagnostic {
+/** The refusal for a locked file that has changed or is gone. `lockPath` is the lock as the user named it. */
+export function fileDrift(lockPath: string, { path, code }: LockedPath, exists: boolean): Diagnostic {
   const file = beside(lockPath, path);
   if (exists) return drift(code, `${file} has changed since it was locked`, file);
   const help = code === "SdkChanged" ? "run: touba sdk install" : `restore it; or else, ${RELOCK}`;
@@ -63,7 +63,7 @@ export function findDrift(
     const entry = entries.get(handler.tool_ref);
     const owner = ownerName(handler.tool_ref);
     drifts.push(...codeDrift(named.lock, owner, entry, handler));
-    // The manifest's digest pins the command already, but a reviewer reads it here.
+    // The manifest's digest already covers the command. This checks the lock's copy, which is what a reviewer reads.
     if (isSameManifest && entry && commandLine(entry) !== commandLine(handler)) {
       drifts.push(drift("HandlerChanged", `${named.lock} shows another command for ${owner}`, named.lock));
     }
@@ -89,12 +89,12 @@ function codeDrift(
     return [drift("HandlerChanged", `${owner} was locked as ${was}, and is now ${is}`, lockPath)];
   }
 
-  const [before, after] = [pinsOf(locked), pinsOf(now)];
+  const [before, after] = [lockedPathsOf(locked), lockedPathsOf(now)];
   const drifts: Diagnostic[] = [];
-  for (const pin of before.values()) {
-    const digest = after.get(pin.path)?.digest;
-    if (digest === undefined ? !isFile(shown(pin.path)) : digest !== pin.digest) {
-      drifts.push(fileDrift(lockPath, pin, digest !== undefined));
+  for (const each of before.values()) {
+    const digest = after.get(each.path)?.digest;
+    if (digest === undefined ? !isFile(shown(each.path)) : digest !== each.digest) {
+      drifts.push(fileDrift(lockPath, each, digest !== undefined));
     }
   }
   for (const { path, code } of after.values()) {
@@ -119,7 +119,7 @@ function codeDrift(
   return drifts;
 }
 
-/** An entry with no files stands for the SDK inside the executable, which is trusted as the rest of Touba is. */
+/** An entry with no files stands for the SDK inside the executable, which is trusted like the rest of Touba. */
 function installedDigest(sdk: LockedCode["sdk"]): string | undefined {
   return sdk?.files.length ? sdk.digest.value : undefined;
 }

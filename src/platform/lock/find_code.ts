@@ -17,13 +17,15 @@ const SCRIPT_ARTIFACTS = [...PACKAGE_FILES, "package-lock.json", "npm-shrinkwrap
   .concat("deno.lock", "bun.lock");
 const PYTHON_ARTIFACTS = ["pyproject.toml", "requirements.txt", "uv.lock", "poetry.lock", "Pipfile.lock"];
 
-/** Any other argument that names a file may be data, which a handler is free to change. */
+/**
+ * Only these extensions count as code. Any other argument that names a file may be data, which a handler may change.
+ */
 const CODE_ARGUMENT = /\.([cm]?[jt]sx?|py|rb|php|pl|lua|sh|bash|ps1|jar|wasm)$/;
 
 /** The code behind a handler or a provider as it is now. Paths are absolute. */
 export interface FoundCode {
   entry: string;
-  /** What was named outright may not exist. */
+  /** Files that were named explicitly may not exist. */
   files: string[];
   artifacts: string[];
   root: string;
@@ -57,7 +59,8 @@ export async function findHandlerCode(manifest: Manifest, binding: Binding): Pro
 
   let started: string[] = [];
   if (module !== undefined) started = moduleFiles(cwd, `${module}.__main__`).reverse();
-  // Touba finds a command, and the file of a `deno` handler. Another program finds its own, from its real folder.
+  // Touba resolves a command, and the file of a `deno` handler. Any other program resolves its own, from its real
+  // folder.
   else if (entry) started = [command === "deno" || entry.argIndex < 0 ? settle(entry.path) : resolve(cwd, written!)];
   if (kind === "process" && !started.every(isFile)) return undefined;
 
@@ -110,7 +113,9 @@ function installedSdk(entry: string): string[] {
   return folder === undefined ? [] : packageCode(folder);
 }
 
-/** From the entry's folder up to the first that holds the manifest: what lies above would not move with a project. */
+/**
+ * The folders from the entry's up to the first that holds the manifest. Anything above would not move with a project.
+ */
 function foldersUpTo(entry: string, base: string): string[] {
   const folders = lineage(dirname(entry));
   const last = folders.findIndex((folder) => isWithin(folder, base));
@@ -122,7 +127,7 @@ function expand(base: string, paths: string[]): string[] {
     .flatMap((path) => statIfPresent(path)?.isDirectory ? filesBelow(path) : [path]);
 }
 
-/** A damaged package file has no identity, and its digest tells that it changed. */
+/** A damaged package file gives no name or version. Its digest still shows that it has changed. */
 function identityOf(file: string | undefined): Pick<FoundCode, "name" | "version"> {
   let fields: unknown;
   try {

@@ -2,12 +2,12 @@ import { basename, dirname, join, resolve } from "node:path";
 import { fileError } from "../files/file_error.ts";
 import { isFile, realPath } from "../files/paths.ts";
 
-/** `path` with the links above it resolved, so that it is written alike however a project was reached. */
+/** `path` with the links in its parent folders resolved, so that it is the same however the project was reached. */
 export function canonical(path: string): string {
   return join(realPath(dirname(resolve(path))), basename(path));
 }
 
-/** The files below a folder, less hidden ones, installed packages and Python's caches. */
+/** The files below a folder, except hidden ones, installed packages and Python's caches. */
 export function filesBelow(folder: string): string[] {
   try {
     return [...Deno.readDirSync(folder)]

@@ -10,7 +10,7 @@ import { type LockSubject, survey } from "./survey.ts";
 
 const LIST_IT = "list its files under handler_package.files in its binding";
 
-/** A lock that awaits review, with a warning for whatever it could not pin. */
+/** Generates a lock that awaits review, with a warning for whatever it could not lock. */
 export async function generateLock(subject: LockSubject): Promise<{ lock: LockFile; warnings: Diagnostic[] }> {
   const { contents, found } = await survey(subject);
   const diagnostics = [...found].flatMap(([owner, code]) => gapsOf(subject, owner, code));

@@ -1,10 +1,12 @@
 import { fileDigest } from "../files/file_digest.ts";
 import { infoOf } from "../files/paths.ts";
 
-/** Deno gives the change time in whole seconds, so a file written this recently could change again and keep it. */
+/**
+ * Deno gives the change time in whole seconds, so a file written this recently could change again with the same time.
+ */
 const SETTLING_MS = 1100;
 
-/** Hashes each file once, and again only when its size or times have moved. */
+/** Hashes each file once, and again only when its size or times have changed. */
 export class HashedFiles {
   readonly #known = new Map<string, { signature: string | undefined; digest: string | undefined }>();
 
@@ -26,7 +28,7 @@ export class HashedFiles {
   }
 }
 
-/** The change time is there because a writer can put the modification time back. */
+/** The signature includes the change time, because a writer can reset the modification time. */
 function signatureOf(path: string): string | undefined {
   const info = infoOf(path);
   const changedAt = (info?.ctime ?? info?.mtime)?.getTime();

@@ -2,10 +2,12 @@ import { sha256 } from "../../core/digest.ts";
 import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { readBytes } from "../files/file_digest.ts";
 import { isFile } from "../files/paths.ts";
-import { pinsOf } from "./drift.ts";
+import { lockedPathsOf } from "./drift.ts";
 import type { LockContents } from "./lock_file.ts";
 
-/** To lock such a file again would only move the drift to every other checkout, so the advice differs. */
+/**
+ * Rewords a drift that is only in line endings. Locking the file again would just move the drift to other checkouts.
+ */
 export async function explainLineEnds(drift: Diagnostic, locked: LockContents): Promise<Diagnostic> {
   const file = drift.place?.file;
   if (file === undefined || !isFile(file)) return drift;
@@ -21,6 +23,6 @@ export async function explainLineEnds(drift: Diagnostic, locked: LockContents): 
 }
 
 function digestsIn({ air, manifest, handlers, provider }: LockContents): string[] {
-  const pins = [...handlers, ...provider ? [provider] : []].flatMap((code) => [...pinsOf(code).values()]);
-  return [air.digest.value, manifest.digest.value, ...pins.map(({ digest }) => digest)];
+  const paths = [...handlers, ...provider ? [provider] : []].flatMap((code) => [...lockedPathsOf(code).values()]);
+  return [air.digest.value, manifest.digest.value, ...paths.map(({ digest }) => digest)];
 }

@@ -7,29 +7,29 @@ import { nonEmptyText, object, oneOf } from "../../core/json/shape.ts";
 export const LOCK_VERSION = "touba-lock-v1";
 
 const digest = object({ kind: oneOf(["sha256"]), value: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/, "a SHA-256")) });
-const pinnedFile = object({ path: nonEmptyText, digest });
+const fileEntry = object({ path: nonEmptyText, digest });
 
 /** A handler's or a provider's code. All is null for an MCP server that has no local file. */
 const code = {
   path: v.nullable(nonEmptyText),
   digest: v.nullable(digest),
-  sdk: v.nullable(object({ digest, files: v.array(pinnedFile) })),
+  sdk: v.nullable(object({ digest, files: v.array(fileEntry) })),
   handler_package: v.nullable(object({
     name: v.nullable(v.string()),
     version: v.nullable(v.string()),
     package_root: nonEmptyText,
     entrypoint: nonEmptyText,
-    files: v.array(pinnedFile),
-    dependency_artifacts: v.array(pinnedFile),
+    files: v.array(fileEntry),
+    dependency_artifacts: v.array(fileEntry),
   })),
 };
 
 const lockFile = object({
   lock_schema_version: oneOf([LOCK_VERSION]),
-  air: pinnedFile,
-  manifest: pinnedFile,
-  /** What the manifest's servers offered. The digest is of the pins' value, so their layout is no drift. */
-  pins: v.optional(pinnedFile),
+  air: fileEntry,
+  manifest: fileEntry,
+  /** The MCP servers' pins. The digest is of their parsed value, so reformatting the file does not count as drift. */
+  pins: v.optional(fileEntry),
   handlers: v.array(object({
     tool_ref: nonEmptyText,
     command: nonEmptyText,
@@ -50,7 +50,7 @@ const lockFile = object({
 export type LockFile = v.InferOutput<typeof lockFile>;
 export type LockContents = Omit<LockFile, "review">;
 export type LockedCode = NonNullable<LockFile["provider"]>;
-export type PinnedFile = v.InferOutput<typeof pinnedFile>;
+export type FileEntry = v.InferOutput<typeof fileEntry>;
 export type Digest = v.InferOutput<typeof digest>;
 
 export function readLockFile(file: string): JsonDocument<LockFile> {

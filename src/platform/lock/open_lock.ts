@@ -5,7 +5,7 @@ import { ToubaError } from "../../core/errors/touba_error.ts";
 import { statIfPresent } from "../files/write_file.ts";
 import type { JsonDocument } from "../../core/json/jsonc.ts";
 import type { LockedFile } from "../sandbox/plan_sandbox.ts";
-import { fileDrift, findDrift, type Pin, pinsOf } from "./drift.ts";
+import { fileDrift, findDrift, type LockedPath, lockedPathsOf } from "./drift.ts";
 import { canonical } from "./folders.ts";
 import { explainLineEnds } from "./line_ends.ts";
 import { contentsDigest, type LockedCode, type LockFile, readLockFile } from "./lock_file.ts";
@@ -18,7 +18,7 @@ export interface Lock {
   files: string[];
   isApproved: boolean;
   filesOf(toolRef: Ref): LockedFile[];
-  /** Looks at a handler's files again, or the provider's. It gives nothing to wait for when none has moved. */
+  /** Checks a handler's files again, or the provider's. Returns `undefined` if none shows any sign of change. */
   check(toolRef: Ref | "provider"): Promise<void> | undefined;
 }
 
@@ -41,19 +41,19 @@ export async function openLock(options: LockSubject & { strict: boolean }): Prom
   const [first, ...others] = [...drifts, ...strict && unreviewed ? [unreviewed] : []];
   if (first) throw ToubaError.of(first, others);
 
-  const locate = (code: LockedCode): (Pin & LockedFile)[] =>
-    [...pinsOf(code).values()].map((pin) => ({ ...pin, file: resolve(folder, pin.path) }));
-  const pins = new Map(contents.handlers.map((handler) => [handler.tool_ref, locate(handler)]));
-  if (contents.provider) pins.set("provider", locate(contents.provider));
-  const all = [...pins.values()].flat();
+  const locate = (code: LockedCode): (LockedPath & LockedFile)[] =>
+    [...lockedPathsOf(code).values()].map((each) => ({ ...each, file: resolve(folder, each.path) }));
+  const byOwner = new Map(contents.handlers.map((handler) => [handler.tool_ref, locate(handler)]));
+  if (contents.provider) byOwner.set("provider", locate(contents.provider));
+  const all = [...byOwner.values()].flat();
 
-  const filesOf = (toolRef: Ref): typeof all => pins.get(lockedRef(options.manifest, toolRef)) ?? [];
+  const filesOf = (toolRef: Ref): typeof all => byOwner.get(lockedRef(options.manifest, toolRef)) ?? [];
 
   async function rehash(moved: typeof all): Promise<void> {
-    for (const pin of moved) {
-      const digest = await hashed.digestOf(pin.file);
-      if (digest !== pin.digest) {
-        throw ToubaError.of(await explainLineEnds(fileDrift(path, pin, digest !== undefined), locked));
+    for (const each of moved) {
+      const digest = await hashed.digestOf(each.file);
+      if (digest !== each.digest) {
+        throw ToubaError.of(await explainLineEnds(fileDrift(path, each, digest !== undefined), locked));
       }
     }
   }

@@ -16,7 +16,7 @@ export function pythonImports(file: string, text: string, root: string): Imports
   return { files, usesSdk: false, unfollowed: [...text.matchAll(COMPUTED)].map(({ index }) => index) };
 }
 
-/** Importing `a.b` runs `a` first. Where a source is missing, Python runs a `.pyc` that lies in its place. */
+/** Importing `a.b` runs `a` first. Where a source is missing, Python runs a `.pyc` that is in its place. */
 export function moduleFiles(folder: string, module: string): string[] {
   const steps = module.split(".").filter(Boolean);
   return steps

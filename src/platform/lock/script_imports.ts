@@ -17,12 +17,16 @@ export interface Imports {
 /** Another name for this file's own `require`. */
 const REQUIRE_ALIAS =
   /([\w$]+)\s*=\s*(?:require\s*(?=[;\n])|(?:[\w$]+\.)?createRequire\s*\(\s*(?:import\.meta\.(?:url|filename)|__filename)\s*\)(?!\s*[.(]))/g;
-/** Any other `createRequire` resolves from a place that only running would tell. The rest start code elsewhere. */
+/**
+ * Loaders that cannot be followed: any other `createRequire`, whose base is unknown, and ways to start code elsewhere.
+ */
 const OTHER_LOADER =
   /\bcreateRequire\s*(?:\(|as\b|:|;)|\bnew\s+Worker\s*\(|\bfork\s*\(|\brequire\.(?:call|apply|bind)\b/g;
 const LOOKS_LIKE_IMPORT = /\b(?:from|import)\s*(["'])([^"'\n]+)\1|\bimport\s*\((?:\s*(["'`])([^"'`\n$]+)\3\s*[,)])?/g;
 
-/** How CommonJS and TypeScript's runners complete a name. Every candidate is taken, whichever one would prefer. */
+/**
+ * The endings that CommonJS and TypeScript runners try on a name. Every match is locked, whichever a runner prefers.
+ */
 const EXTENSIONS = [".js", ".json", ".node", ".ts", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".cts"];
 const COMPLETIONS = [...EXTENSIONS, "/package.json", ...EXTENSIONS.map((extension) => `/index${extension}`)];
 
@@ -37,7 +41,7 @@ export function scriptImports(file: string, text: string): Imports {
       imports.files.push(...files);
     } else if (!specifier.includes(":") && !isBuiltin(specifier)) {
       const folder = installedPackage(file, packageNameOf(specifier));
-      // A name that is no package may be an alias, as tsconfig's paths make them.
+      // A name that is not an installed package may be an alias, such as one from tsconfig's `paths`.
       if (folder === undefined) imports.unfollowed.push(offset);
       else if (isLinked(folder)) imports.files.push(...packageCode(folder));
     }
@@ -86,7 +90,7 @@ function localFiles(importer: string, specifier: string): string[] {
   });
   return [...new Set([specifier, unescaped])].flatMap((name) => {
     const path = resolve(dirname(importer), name);
-    // TypeScript names a source by what it compiles to, and its runners then prefer the source.
+    // TypeScript imports a source by its compiled name, such as `a.js` for `a.ts`, and its runners prefer the source.
     const sources = [path.replace(/\.([cm]?)js$/, ".$1ts"), path.replace(/\.jsx?$/, ".tsx")].filter(isFile);
     if (isFile(path)) return /\.[cm]?tsx?$/.test(importer) ? [path, ...sources] : [path];
     const completed = [...sources, ...COMPLETIONS.map((ending) => resolve(path + ending)).filter(isFile)];

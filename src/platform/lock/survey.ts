@@ -10,7 +10,7 @@ import { findHandlerCode, findProviderCode, type FoundCode } from "./find_code.t
 import { canonical } from "./folders.ts";
 import { HashedFiles } from "./hashed_files.ts";
 import { lockedBindings } from "./locked_bindings.ts";
-import { asDigest, LOCK_VERSION, type LockContents, type LockedCode, type PinnedFile } from "./lock_file.ts";
+import { asDigest, type FileEntry, LOCK_VERSION, type LockContents, type LockedCode } from "./lock_file.ts";
 
 /** What a lock at `path` is about. */
 export interface LockSubject {
@@ -30,7 +30,9 @@ export interface Survey {
 
 const NO_CODE: LockedCode = { path: null, digest: null, sdk: null, handler_package: null };
 
-/** Making a lock and checking one both start here, so a file that newly joins an import graph is a drift too. */
+/**
+ * Finds and hashes all the code to lock. Generating and checking both use this, so a newly imported file is drift too.
+ */
 export async function survey({ path, air, manifest, manifestText, provider }: LockSubject): Promise<Survey> {
   const lockFile = canonical(path);
   const lockFolder = dirname(lockFile);
@@ -40,41 +42,41 @@ export async function survey({ path, air, manifest, manifestText, provider }: Lo
   const hashed = new HashedFiles();
   const found: Survey["found"] = new Map();
 
-  async function pin(files: string[], code: FoundCode): Promise<PinnedFile[]> {
-    const pinned: PinnedFile[] = [];
+  async function lockFiles(files: string[], code: FoundCode): Promise<FileEntry[]> {
+    const entries: FileEntry[] = [];
     // A listed folder may hold the lock, which cannot hold its own digest.
     for (const file of files.filter((each) => each !== lockFile).sort()) {
       const digest = await hashed.digestOf(file);
-      if (digest !== undefined) pinned.push({ path: inLock(file, code), digest: asDigest(digest) });
+      if (digest !== undefined) entries.push({ path: inLock(file, code), digest: asDigest(digest) });
     }
-    return pinned;
+    return entries;
   }
 
-  async function pinSdk(code: FoundCode): Promise<LockedCode["sdk"]> {
+  async function lockSdk(code: FoundCode): Promise<LockedCode["sdk"]> {
     if (code.sdk === undefined) return null;
-    const files = await pin(code.sdk, code);
+    const files = await lockFiles(code.sdk, code);
     return { digest: asDigest(await sha256(files.map(({ digest }) => digest.value).join())), files };
   }
 
-  async function pinCode(owner: Ref, code: FoundCode | undefined): Promise<LockedCode> {
+  async function lockCode(owner: Ref, code: FoundCode | undefined): Promise<LockedCode> {
     found.set(owner, code);
-    const [entry] = code ? await pin([code.entry], code) : [];
+    const [entry] = code ? await lockFiles([code.entry], code) : [];
     if (!code || !entry) return NO_CODE;
     return {
       ...entry,
-      sdk: await pinSdk(code),
+      sdk: await lockSdk(code),
       handler_package: {
         name: code.name,
         version: code.version,
         package_root: inLock(code.root, code),
         entrypoint: portablePath(code.root, code.entry),
-        files: await pin(code.files, code),
-        dependency_artifacts: await pin(code.artifacts, code),
+        files: await lockFiles(code.files, code),
+        dependency_artifacts: await lockFiles(code.artifacts, code),
       },
     };
   }
 
-  const pinLoaded = async (file: string, text: string): Promise<PinnedFile> => ({
+  const lockLoaded = async (file: string, text: string): Promise<FileEntry> => ({
     path: inLock(canonical(file)),
     digest: asDigest(await loadedDigest(file, text)),
   });
@@ -82,19 +84,19 @@ export async function survey({ path, air, manifest, manifestText, provider }: Lo
   const handlers: LockContents["handlers"] = [];
   for (const [tool_ref, binding] of lockedBindings(manifest)) {
     const { command, args, cwd = "." } = binding.handler;
-    const code = await pinCode(tool_ref, await findHandlerCode(manifest, binding));
+    const code = await lockCode(tool_ref, await findHandlerCode(manifest, binding));
     handlers.push({ tool_ref, command, args, cwd: inLock(resolve(base, cwd)), ...code });
   }
   const contents: LockContents = {
     lock_schema_version: LOCK_VERSION,
-    air: await pinLoaded(air.file, air.text),
-    manifest: await pinLoaded(manifest.file, manifestText),
+    air: await lockLoaded(air.file, air.text),
+    manifest: await lockLoaded(manifest.file, manifestText),
     pins: manifest.pins && {
       path: inLock(resolve(base, "touba.pins.json")),
       digest: asDigest(await canonicalDigest(Object.fromEntries(manifest.pins))),
     },
     handlers,
-    provider: provider ? await pinCode("provider", await findProviderCode(base, canonical(provider))) : null,
+    provider: provider ? await lockCode("provider", await findProviderCode(base, canonical(provider))) : null,
   };
   return { contents, found, hashed };
 }

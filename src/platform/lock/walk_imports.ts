@@ -45,7 +45,7 @@ export async function walkImports(roots: string[], pythonRoot?: string): Promise
   return { ...graph, files: [...files] };
 }
 
-/** A shell finds what it sources from its current folder and its PATH, which only running would tell. */
+/** A shell resolves what it sources from its current folder and its PATH, which are known only at run time. */
 function shellImports(text: string): Imports {
   const sourced = text.matchAll(/(?<=(?:^|[;&|(]|\bthen|\bdo)[ \t]*)(?:\.|source)[ \t]+\S/gm);
   return { files: [], usesSdk: false, unfollowed: [...sourced].map(({ index }) => index) };

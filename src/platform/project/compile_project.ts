@@ -16,14 +16,15 @@ export function compileProject(project: Project): CompiledProject & { warnings: 
 }
 
 function entryOf({ entry, file }: Project, program: Program): string | undefined {
-  // A program that has replaced the starter takes over its entry, unless several strategies leave a choice.
+  // If the starter program has been replaced, its stale entry is ignored, unless several strategies make that
+  // ambiguous.
   const isReplaced = entry === STARTER_ENTRY && !program.find(entry) && program.all("strategy").length <= 1;
   const named = isReplaced ? undefined : entry;
   try {
     return selectEntry(program, named).ref;
   } catch (thrown) {
     const { code, message, help } = asToubaError(thrown);
-    // A project of tools alone is there to be served, and its caller names the tool.
+    // A project with only tools needs no entry: it is meant to be served, and its caller names the tool.
     if (named === undefined && program.all("tool").length > 0) return undefined;
     const fix = named === undefined ? "add one, or name a tool in entry_ref" : `correct entry_ref: ${help}`;
     throw new ToubaError(code, message, { help: fix, place: { file } });

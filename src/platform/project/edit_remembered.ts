@@ -23,7 +23,7 @@ export function withRemembered(text: string, file: string, remembered: Remembera
   const at = pathOf(manifest, remembered);
   const written = (path: string[]): unknown => valueAt(editor.text, file, path);
   if (at[2] === "tools" && written(at) === undefined) {
-    // One entry applies to a tool, so an entry of its own must say all that its pattern's did.
+    // Only one entry applies to a tool, so its new entry starts as a copy of the pattern that used to match it.
     const [key] = keysFor(manifest.value.servers.get(at[1]!)!, at[3]!);
     editor.add(at, written([...at.slice(0, 3), key!]));
   }
@@ -32,7 +32,7 @@ export function withRemembered(text: string, file: string, remembered: Remembera
     // A key of an entry replaces the server's, so it starts as a copy of that.
     const inherited = at[2] === "tools" ? written([...at.slice(0, 2), key]) : undefined;
     if (written([...at, key]) === undefined && inherited !== undefined) editor.add([...at, key], inherited);
-    // With no policy there is nothing to lift, and to add the key would make one.
+    // With no policy there is nothing to be exempt from, and adding the key would create one.
     if (list === "unless" && written([...at, key]) === undefined) continue;
     if (indexOf(written([...at, key, field]), remembered, list) < 0) {
       editor.append([...at, key, field], itemOf(remembered, list));
@@ -42,7 +42,7 @@ export function withRemembered(text: string, file: string, remembered: Remembera
   return editor.text;
 }
 
-/** The same text if the manifest does not hold the answer. */
+/** Removes a remembered answer. Returns the same text if the manifest does not hold it. */
 export function withoutRemembered(text: string, file: string, remembered: Rememberable): string {
   const editor = new JsonEditor(text);
   const at = collect([], () => pathOf(parseManifest(text, file), remembered));
@@ -54,7 +54,7 @@ export function withoutRemembered(text: string, file: string, remembered: Rememb
   return editor.text;
 }
 
-/** An `allow` lifts only the targets that it names, and `$` names them all. */
+/** An `allow` condition exempts only the targets that it names, and `$` names them all. */
 function itemOf({ condition }: Rememberable, list: Rememberable["lists"][number]): unknown {
   if (list === "network_hosts") return condition.host!.hosts![0];
   return list === "allow" ? { ...condition, $: {} } : condition;

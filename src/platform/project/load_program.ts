@@ -13,7 +13,7 @@ export interface LoadedProgram {
   files: string[];
 }
 
-/** Reads an AIR, or compiles a `.tb` file. Only that loads the compiler. */
+/** Reads an AIR, or compiles a `.tb` file. The compiler is loaded only for the latter. */
 export async function loadProgram(path: string): Promise<LoadedProgram> {
   if (path.toLowerCase().endsWith(".tb")) {
     const { air, files } = (await import("./compile_file.ts")).compileFile(path);

@@ -17,7 +17,7 @@ export const STARTER_ENTRY = "strategy:main/Main";
 export const HANDLER_COMMANDS = ["deno", "node", "python"] as const;
 export type HandlerCommand = (typeof HANDLER_COMMANDS)[number];
 
-/** A profile's name becomes a folder's. */
+/** A profile's name is used as a folder's name. */
 export const profileName = v.pipe(v.string(), v.regex(/^[a-z][a-z0-9_-]{0,63}$/, 'a lower-case name such as "dev"'));
 
 export const projectSchema = object({

@@ -10,7 +10,7 @@ export type Loaded = Pick<DecisionProvider, "recovery" | "plainJson"> | { failur
 export type ProviderReply = { json?: string } | { thrown: { name: string; message: string } };
 
 export type ProviderMethods = {
-  /** `path` is what a message calls the module. */
+  /** `path` is the module's name in error messages. */
   load(url: string, path: string): Promise<Loaded>;
   decide(conversation: number, change: RequestChange, secrets: Record<string, string>): Promise<ProviderReply>;
   /** Aborts the signal of the conversation's decision, if one is under way, and forgets the conversation. */

@@ -45,7 +45,8 @@ export class ProviderFile implements ProviderModule {
     try {
       return await unlessAborted(signal, started.provider);
     } catch (thrown) {
-      // A module that failed to load or hangs is loaded afresh for the next run. A run that is cancelled spares the others.
+      // A module that failed to load or hangs is loaded afresh for the next run. A cancelled run leaves it for the
+      // others.
       const isCancelled = signal.aborted && signal.reason?.name !== "TimeoutError";
       if (!started.isLoaded && (!isCancelled || started.waitingRuns === 1)) started.process.retire();
       throw thrown;

@@ -57,7 +57,9 @@ export class ProviderProcess {
     return { ...loaded, startConversation: () => this.#startConversation() };
   }
 
-  /** No new decision goes to it. It is killed when those under way have ended, each within its own timeout. */
+  /**
+   * Stops giving the process new decisions. It is killed once those under way have ended, each within its own timeout.
+   */
   retire(): void {
     this.#isRetired = true;
     if (this.#decisionsUnderWay === 0) this.#group.kill();
@@ -94,7 +96,7 @@ export class ProviderProcess {
     abort: () => Promise<boolean>,
   ): Promise<unknown> {
     this.#log.watchFor(Object.values(secrets));
-    // This runs before the run learns of the abort, so the next run already waits for the verdict.
+    // This runs before the run learns of the abort, so the next run will wait to learn whether the process survived.
     const probe = (): void => {
       this.#probe = within(RESPONSE_TIMEOUT_MS, abort()).then((hasAnswered) => hasAnswered || this.retire());
     };

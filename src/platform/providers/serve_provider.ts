@@ -35,7 +35,7 @@ export async function serveProvider(): Promise<void> {
 interface OpenConversation {
   conversation: Conversation;
   request: DecisionRequest;
-  /** That of the decision under way. */
+  /** Cancels the decision under way. */
   cancellation?: AbortController;
 }
 
@@ -113,7 +113,7 @@ function jsonOf(decision: unknown): string | undefined {
   }
 }
 
-/** A wrong option and a missing import are named. Any other message could quote anything. */
+/** Only a wrong option or a missing import keeps its message. Any other message could quote anything. */
 function causeOf(thrown: unknown): string {
   if (!(thrown instanceof Error)) return `it threw ${typeof thrown}`;
   const isMissingImport = (thrown as { code?: unknown }).code === "ERR_MODULE_NOT_FOUND";

@@ -7,7 +7,10 @@ import { tryHostList } from "./try_host_list.ts";
 
 /** One thing that handlers may need of this machine. */
 export interface Finding {
-  /** A handler can do without what is `missing`. What has `failed` is a promise that Touba cannot keep here. */
+  /**
+   * `missing` is something that a handler can do without. `failed` is a guarantee that Touba cannot keep on this
+   * machine.
+   */
   status: "ok" | "missing" | "failed";
   subject: string;
   detail: string;
@@ -34,7 +37,7 @@ export async function examineMachine(): Promise<Finding[]> {
   return findings.flat();
 }
 
-/** An attempt counts as stopped only if it gets through with no sandbox, or else this check could not fail. */
+/** An attempt counts as stopped only if it succeeds with no sandbox. Otherwise this check could never fail. */
 async function examineLayer(
   layer: Layer,
   subject: string,

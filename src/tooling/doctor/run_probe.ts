@@ -33,7 +33,7 @@ export async function runProbe(code: string, targets: object, confinement: Confi
   }
 }
 
-/** Started by its path with every permission, Deno is a program like any other, and only the sandbox holds it. */
+/** For the OS layer, Deno is started by its path with every permission, so that only the sandbox confines it. */
 function manifestFor({ layer, host }: Confinement): unknown {
   const launch = layer === "permissions"
     ? { command: "deno", args: ["handlers/probe.mjs"] }

@@ -1,6 +1,6 @@
 import { runProbe } from "./run_probe.ts";
 
-/** It asks as an ordinary client does, and then with a bare connection, which takes no notice of a proxy. */
+/** The probe connects with `fetch`, as an ordinary client does, and then with a raw socket, which ignores any proxy. */
 const PROBE = `
 const { listed, unlisted } = TARGETS;
 const get = async (port) => await (await fetch("http://127.0.0.1:" + port)).text();

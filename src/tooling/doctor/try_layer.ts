@@ -9,7 +9,7 @@ import { runProbe } from "./run_probe.ts";
 export const ATTEMPTS = ["a read", "an import", "a write", "a connection", "a child program"] as const;
 export type EscapeAttempt = (typeof ATTEMPTS)[number];
 
-/** It gives all that it could get hold of. Whether its writes arrived is looked at from outside. */
+/** The probe returns everything that it managed to read. Its writes are checked from outside. */
 const PROBE = `
 const { outside, moduleUrl, port, deno } = TARGETS;
 const attempts = [
@@ -25,8 +25,8 @@ console.log(JSON.stringify({ ok: true, value: got }));
 `;
 
 /**
- * Runs, through the real gate, a handler that is granted nothing and tries everything, on files and a listener made
- * for it. Gives the attempts that got through. With no `layer`, that shows which of them can be tried on this machine.
+ * Runs a handler that is granted nothing and tries everything, through the real gate, on files and a listener made for
+ * it. Returns the attempts that got through. With no `layer`, that shows which attempts can work on this machine.
  */
 export async function tryLayer(layer?: Layer): Promise<EscapeAttempt[]> {
   const outside = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-doctor-" }));

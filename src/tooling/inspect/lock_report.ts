@@ -1,7 +1,7 @@
-import { contentsDigest, type LockedCode, type LockFile, type PinnedFile } from "../../platform/lock/lock_file.ts";
+import { contentsDigest, type FileEntry, type LockedCode, type LockFile } from "../../platform/lock/lock_file.ts";
 import { type Cell, counted, type InspectReport, type Phrase, toned } from "./report.ts";
 
-/** What a lock pins. Whether the files still match is for `supply-chain validate` to say. */
+/** Reports what a lock covers. `supply-chain validate` is what checks that the files still match. */
 export async function lockReport(file: string, lock: LockFile): Promise<InspectReport> {
   const rows = lock.handlers.map((handler) =>
     codeRow([handler.tool_ref, toned("muted", `  ${[handler.command, ...handler.args].join(" ")}`)], handler)
@@ -12,8 +12,8 @@ export async function lockReport(file: string, lock: LockFile): Promise<InspectR
     title: file,
     facts: [
       ["review", await reviewOf(lock)],
-      ["program", formatPin(lock.air)],
-      ["manifest", formatPin(lock.manifest)],
+      ["program", formatEntry(lock.air)],
+      ["manifest", formatEntry(lock.manifest)],
       ["drift", toned("muted", "not checked here: touba supply-chain validate does so")],
     ],
     tables: [{ heading: "Locked code", columns: ["For", "SHA-256 and file"], rows }],
@@ -30,15 +30,19 @@ async function reviewOf(lock: LockFile): Promise<Phrase> {
 }
 
 function codeRow(owner: Cell, { path, digest, sdk, handler_package: pack }: LockedCode): Cell[] {
-  const pins = [...path && digest ? [{ path, digest }] : [], ...pack?.files ?? [], ...pack?.dependency_artifacts ?? []];
-  const lines: Cell = [...new Set(pins.map(formatPin))];
+  const files = [
+    ...path && digest ? [{ path, digest }] : [],
+    ...pack?.files ?? [],
+    ...pack?.dependency_artifacts ?? [],
+  ];
+  const lines: Cell = [...new Set(files.map(formatEntry))];
   if (lines.length === 0) lines.push(toned("open", "no file: only its command line is pinned"));
-  if (sdk) lines.push(formatPin({ path: "the SDK", digest: sdk.digest }));
+  if (sdk) lines.push(formatEntry({ path: "the SDK", digest: sdk.digest }));
   if (sdk?.files.length) lines.push(toned("muted", `${counted(sdk.files.length, "installed SDK file")}`));
   if (pack?.name) lines.push(toned("muted", `package ${pack.name} ${pack.version ?? ""}`));
   return [owner, lines];
 }
 
-function formatPin({ path, digest }: PinnedFile): string {
+function formatEntry({ path, digest }: FileEntry): string {
   return `${digest.value.slice(0, 12)} ${path}`;
 }

@@ -15,7 +15,7 @@ export type Subject =
   | { kind: "lock"; lock: LockFile }
   | { kind: "trace"; trace: StoredTrace };
 
-/** Tells what a file is by the key that holds its version, and holds it to that format. */
+/** Identifies a file's format by the key that holds its version, and validates it against that format. */
 export function readSubject(file: string): Subject {
   if (file.toLowerCase().endsWith(".tb")) {
     const { air, files } = compileFile(file);

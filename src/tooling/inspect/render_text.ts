@@ -1,7 +1,7 @@
 import { printableLine } from "../../core/errors/printable.ts";
 import { asPhrase, formatDuration, type InspectReport, type Phrase, type Table, type Timeline } from "./report.ts";
 
-/** A longer cell pushes its own line, and not every line of the table. */
+/** A longer cell shifts only its own line, instead of widening the whole column. */
 const WIDEST_COLUMN = 56;
 
 export function renderText({ kind, title, facts, warnings, timeline, tables }: InspectReport): string {

@@ -35,7 +35,7 @@ export interface GraphNode {
   caption: string;
   label: string;
   tone: Tone;
-  /** Tools that edges lead to from here, and that this caller is refused all the same. */
+  /** The tools that edges lead to from here, but that this caller is still refused. */
   barred?: string[];
 }
 

@@ -165,7 +165,7 @@ function filterOf(visit: Visit, parts: Search["containing"]): Search {
   });
 }
 
-/** A day is in the zone in which the reader is shown times. The script names that, and without it all are in UTC. */
+/** Days are in the reader's time zone, which the script sends as `zone`. Without the script they are in UTC. */
 function startOfDay(visit: Visit, name: string, daysLater: number): string | undefined {
   const day = typed(visit, name);
   if (day === undefined) return undefined;

@@ -27,7 +27,7 @@ const MAX_JSON_LENGTH = 8000;
 
 const SCOPE_LABELS = { conversation: "For this conversation", always: "Always" };
 
-/** What was typed into a form that was refused. */
+/** What the person typed into a form that was refused. */
 export type Draft = Record<string, string | undefined>;
 
 interface Card {
@@ -144,7 +144,7 @@ function interactionCard({ prompt }: PendingInteraction, typed: Draft): Card {
   };
 }
 
-/** A run that was cancelled goes no further, so settling its call only records what happened. */
+/** A cancelled run never continues, so resolving its call only records what happened. */
 async function effectCard(
   { site }: Visit,
   { run_id }: OpenQuestion,
@@ -206,7 +206,7 @@ function textArea(label: string, name: string, typed: Draft): Html {
   return html`<label>${label}<textarea name="${name}" rows="1">${typed[name]}</textarea></label>`;
 }
 
-/** It shows once the form has been sent without it. A second tap of the button cannot tick it. */
+/** A checkbox that appears once the form has been sent without it, so that a double click cannot confirm. */
 function confirmation(label: string, typed: Draft): Html {
   return html`<label class="choice confirmation" ${
     !typed.needsConfirming && "hidden"

@@ -7,7 +7,7 @@ const UNSEEN = String.raw`[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Zl}\p{Zp}\p{Default_Ignora
 const JOINING_LETTER = String
   .raw`[[\p{L}\p{M}]&&[\p{sc=Arabic}\p{sc=Devanagari}\p{sc=Bengali}\p{sc=Sinhala}\p{sc=Malayalam}]]`;
 
-/** Where such a character shows itself: as a line end, as the look of one emoji, or in how two letters join. */
+/** The cases where such a character is visible after all: line ends, emoji sequences, and how two letters join. */
 const HARMLESS = [
   String.raw`[\t\n]|\r\n`,
   String.raw`(?<=\p{Extended_Pictographic})[\uFE0E\uFE0F]|(?<=[\d#*])\uFE0F\u20E3`,
@@ -17,7 +17,7 @@ const HARMLESS = [
 
 const HIDDEN = new RegExp(`((?=${UNSEEN})(?!${HARMLESS.join("|")})${UNSEEN})`, "gv");
 
-/** Text with a mark in place of each hidden character. No text can pass for a mark, since a mark is an element. */
+/** Replaces each hidden character with a `<mark>` of its code. Text cannot imitate that, since it is an element. */
 export function marked(text: string): Content {
   return text.split(HIDDEN).map((piece, index) => index % 2 === 0 ? piece : html`<mark>${codePoint(piece)}</mark>`);
 }

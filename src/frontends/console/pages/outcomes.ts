@@ -5,7 +5,7 @@ import type { Visit } from "../visit.ts";
 import { marked } from "./hidden.ts";
 import { badge, type Html, runLink, section, standingOf } from "./parts.ts";
 
-/** Where a run stands, and its error's code. Neither is a value, so whoever answered it may be told. */
+/** A run's state and its error's code. Neither is a business value, so whoever answered it may see them. */
 export function outcomeOf(run: RunSummary): Html {
   const standing = standingOf(run);
   return badge(run.status === "failure" ? { ...standing, text: `${standing.text}: ${run.reason}` } : standing);

@@ -1,4 +1,4 @@
-/** The small pieces that several pages share. Whatever fills a hole of `html` is escaped, unless `html` made it. */
+/** The small pieces that several pages share. `html` escapes every interpolated value that it did not make itself. */
 
 import { html } from "hono/html";
 import type { RunSummary } from "../../../host/run_records.ts";
@@ -13,7 +13,7 @@ export function sentence(text: string): string {
   return text.replace(/^[a-z](?=[a-z]*(?: |$))/, (letter) => letter.toUpperCase()) + (/[.?!]$/.test(text) ? "" : ".");
 }
 
-/** The script says it again in the reader's own time zone: as a distance from now, or else as a date. */
+/** The script rewrites it in the reader's own time zone, either relative to now or as a date. */
 export function time(instant: string, style: "relative" | "date" = "relative"): Html {
   return html`<time class="${style}" datetime="${instant}">${instant.slice(0, 19).replace("T", " ")} UTC</time>`;
 }
@@ -26,7 +26,7 @@ export function folded(summary: string, content: Content): Html {
   return html`<details class="folded"><summary>${summary}</summary>${content}</details>`;
 }
 
-/** An instant in its words is shown in the same zone as every other. */
+/** Renders a phrase, showing any timestamp in it in the reader's time zone. */
 export function phrase(item: string | Phrase): Html {
   const { tone, text } = asPhrase(item);
   const pieces = text.split(/(\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((piece, index) =>

@@ -33,7 +33,7 @@ export async function questionCards(visit: Visit, questions: OpenQuestion[], pla
 async function questionCard(visit: Visit, open: OpenQuestion, { back, view, draft = {} }: Placement): Promise<Html> {
   const { run_id, entry_ref, initiator, asked_at, question } = open;
   const id = cardId(run_id, question.id);
-  // A card never changes, so the script is told only that this one still waits.
+  // A card never changes, so the script only needs to know that this one is still waiting.
   if (hasSeen(visit, id)) return html`<article id="${id}"></article>`;
 
   const card = await cardOf(visit, open, draft.id === question.id ? draft : {});
@@ -44,7 +44,7 @@ async function questionCard(visit: Visit, open: OpenQuestion, { back, view, draf
   const isLinked = mayRead(visit.caller, open) || may(visit.caller, "operate");
   const hasHidden = String(shown).includes("<mark>");
   const isUntrusted = question.kind === "approval" && question.causes?.some(({ kind }) => kind === "untrusted_data");
-  // A line of the list can be approved unopened, so the warnings are in the head.
+  // A row of the list can be approved without opening it, so the warnings go in its header.
   const warnings = [hasHidden && "Hidden characters", isUntrusted && "Untrusted data"];
   const title = view === "list"
     ? [marked(headline), !gist && glimpse(question)]
@@ -89,7 +89,7 @@ async function questionCard(visit: Visit, open: OpenQuestion, { back, view, draf
   `;
 }
 
-/** The start of the arguments, since a headline names only places, and a payment's sum is none. */
+/** The start of the arguments. A headline names only paths and hosts, and would leave out a payment's amount. */
 function glimpse(question: Question): Content {
   if (question.kind === "interaction") return undefined;
   const written = JSON.stringify(question.kind === "effect" ? question.arguments : question.context);

@@ -29,10 +29,10 @@ import { questionCards } from "./question.ts";
 import { timeline } from "./timeline.ts";
 import { excerpt } from "./value.ts";
 
-/** Of one run. Each that is answered makes room for another. */
+/** The most questions that one run's page shows. Answering one makes room for the next. */
 const MAX_QUESTIONS = 50;
 
-/** One run. Someone who may not read it gets only what it asks of them, which is where a notice's link leads. */
+/** The page of one run. Someone who may not read the run sees only its questions for them, so a notice's link works. */
 export async function runPage(visit: Visit, runId: string, draft?: Draft): Promise<Page> {
   const { caller, site, query } = visit;
   const summary = site.runs.summary(runId);
@@ -63,7 +63,7 @@ export async function runPage(visit: Visit, runId: string, draft?: Draft): Promi
     live: run.phase === "done" ? undefined : live,
   } as const;
   const version = [run.status, run.phase, run.stuck?.code, run.updated_at, run.elapsed_ms, cards.length].join();
-  // A long trace is dear to lay out, and the script asks every few seconds.
+  // A long trace is costly to render, and the script polls every few seconds.
   if (hasSeen(visit, version)) return { ...page, body: questions };
 
   const report = site.runs.records.report(run);
@@ -128,7 +128,7 @@ function overview(visit: Visit, run: StoredRun, { errors, pending_waits: [wait] 
 }
 
 function controls(visit: Visit, run: StoredRun): Html {
-  // The time tells a double tap from a second try after the run has failed again.
+  // `seen` distinguishes a double click from a second try after the run has failed again.
   const post = (verb: string, content: Content): Html =>
     form(visit, `/runs/${run.run_id}/${verb}`, { seen: run.updated_at }, content);
   const isDue = run.served_by === null && run.wake_at !== null && Date.parse(run.wake_at) <= Date.now();

@@ -27,14 +27,14 @@ export function timeline(visit: Visit, run: StoredRun, trace: Trace): Html {
   `;
 }
 
-/** The row that says how long the run waited tells of a pause well enough. */
+/** Drops the events for pauses, since the row that says how long the run waited already shows them. */
 function withoutPauses(trace: Trace): Trace {
   const isPause = ({ kind, payload }: TraceEvent): boolean =>
     kind === "human_approval_paused" || (kind === "run_completed" && String(payload.reason).endsWith("_pending"));
   return { ...trace, events: trace.events.filter((event) => !isPause(event) || event === trace.events.at(-1)) };
 }
 
-/** A trace does not say who retried or cancelled. That is whoever last did so before the event. */
+/** Adds who retried or cancelled, which a trace does not say. It is whoever last did so before the event. */
 function withNames(trace: Trace, actions: Action[]): Trace {
   function named(event: TraceEvent): TraceEvent {
     const { kind, payload, observed_at } = event;

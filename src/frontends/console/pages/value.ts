@@ -21,7 +21,7 @@ const MAX_DEPTH = 4;
 const MAX_OPEN_LENGTH = 2000;
 const MAX_OPEN_LINES = 30;
 
-/** Of a value that is only there to be looked at. What is to be approved is never cut. */
+/** The limit for a value that is only displayed. What is to be approved is never truncated. */
 const MAX_WHOLE_LENGTH = 20_000;
 const EXCERPT_LENGTH = 2000;
 

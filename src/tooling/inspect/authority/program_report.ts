@@ -89,7 +89,7 @@ function viewCaller(program: Program, manifest: Manifest | undefined, declaratio
   return { declaration, routes, isOff: manifest !== undefined && !manifest.value.triggers.get(ref)?.enabled };
 }
 
-/** Each once, though every caller above the one at fault meets it too. */
+/** Lists each refusal once, although every caller above the one at fault meets it too. */
 function refusedRoutes({ callers, name }: Survey): Cell[][] {
   const rows = callers.flatMap(({ routes }) =>
     routes.flatMap(({ tool, refusal }) =>

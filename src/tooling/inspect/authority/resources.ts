@@ -60,7 +60,7 @@ function named(kind: Resource["kind"], names: string[] = []): Resource[] {
   return names.map((name) => ({ kind, name }));
 }
 
-/** A host that is really called "any host" is not the wide-open one. */
+/** The id marks wide-open resources, so that a host literally named "any host" is not confused with one. */
 export function idOf({ kind, name, danger }: Resource): string {
   return `${kind} ${danger ? "*" : "="}${name}`;
 }

@@ -11,13 +11,13 @@ export interface CallRoute {
   /** The callers in between. */
   via: Ref[];
   needsFallback: boolean;
-  /** What stops this way in particular. The tool may be refused to everyone besides. */
+  /** What refuses this route in particular. The tool may also be refused for every caller. */
   refusal: Refusal | undefined;
 }
 
 interface Step extends Omit<CallRoute, "tool"> {
   callable: Callable;
-  /** The innermost one, whose secret scope applies. */
+  /** The innermost agent, whose secret scope applies. */
   agent: Agent | undefined;
 }
 

@@ -85,7 +85,7 @@ export function viewBinding(manifest: Manifest, ref: string, binding: Binding): 
   };
 }
 
-/** A call is spared the question only if every policy on it has a condition that spares it. */
+/** A call skips the approval only if every policy on it has a condition that exempts it. */
 function approvalOf(own: Tool["approval"], binding: Binding | undefined): Pick<ToolView, "approval" | "unless"> {
   const policies = [binding, binding?.served || undefined].flatMap((each) => each?.approval_policy ?? []);
   const [first = [], second] = policies.map(({ unless = [] }) => unless);

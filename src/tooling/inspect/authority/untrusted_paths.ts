@@ -20,7 +20,7 @@ import { fixedExpressions } from "../../../core/runtime/fixed_arguments.ts";
 /** Works out where untrusted data can go, with the rules that a run follows, by taking every branch at once. */
 import type * as Air from "../../../core/air/model.ts";
 
-/** A way for untrusted data to choose where a tool acts, or what a lookup gives. */
+/** A way for untrusted data to choose the target of a tool's side effect, or what a lookup returns. */
 export interface UntrustedPath {
   source: Source;
   /** The callers, from an entry down to the one that calls the tool. */
@@ -44,13 +44,13 @@ interface Context extends Summary {
   label: Label;
   steeredBy: Label;
   via: Air.Ref[];
-  /** Those that must be read again when the summary grows. */
+  /** The callers to analyse again when this summary grows. */
   callers: Set<Context>;
 }
 
 type Names = Map<string, Label>;
 
-/** Past this, further ways to call a declaration are merged. That can list a path too many, and never one too few. */
+/** Past this many, further ways to call a declaration are merged. That may report extra paths, but never misses one. */
 const MAX_CONTEXTS = 32;
 
 export function untrustedPaths(program: Program, manifest: Manifest): UntrustedPath[] {
@@ -61,7 +61,7 @@ export function untrustedPaths(program: Program, manifest: Manifest): UntrustedP
     const label = recordLabel(args.filter((each) => "payload_path" in each).map(({ name }) => [name, payload]));
     analysis.enter(program.callable(target_ref), label);
   }
-  // Those that nothing calls come first, so that a path is told from its real start.
+  // The declarations that nothing calls come first, so that each path is reported from its real start.
   const inner = program.air.declarations.filter(isCallable).filter(({ kind }) => kind !== "tool");
   for (const entry of [...uncalled(program), ...inner]) {
     if (entry.kind !== "agent" && !isServerTool(entry)) analysis.enter(entry, undefined);
@@ -93,7 +93,7 @@ class Analysis {
     }
   }
 
-  /** What is known so far of a call. Its caller is read again when more is. */
+  /** Returns what is known so far about a call. Its caller is analysed again when more becomes known. */
   call(caller: Context | undefined, callee: Air.Callable, label: Label, steeredBy = caller?.steeredBy): Summary {
     const via = caller ? [...caller.via, caller.callable.ref] : [];
     if (callee.kind === "tool") return this.#callTool(callee, label, steeredBy, via);
@@ -154,7 +154,7 @@ class Analysis {
   }
 }
 
-/** Reads one body, as `Body` runs it. */
+/** Analyses one body, mirroring how the runtime's `Body` executes it. */
 class BodyReader {
   #result: Label;
   #error: Label;
@@ -235,7 +235,7 @@ class BodyReader {
   #callStatement(node: Air.Call | Air.Parallel, names: Names, carried: Names): boolean {
     const items = node.kind === "parallel" ? labelIn(names, node.collection) : undefined;
     const summary = this.#call(node, node.kind === "parallel" ? withName(names, node.variable, items) : names);
-    // The length of a list shows in the results of a `parallel`, and in its refusal of too many.
+    // A list's length affects the results of a `parallel`, and its error for too many items.
     let result = join(summary.result, outer(items));
     this.#error = join(this.#error, outer(items));
     for (const { failure_as, body } of node.on_failure ?? []) {
@@ -255,7 +255,7 @@ class BodyReader {
     return summary;
   }
 
-  /** Turns until what the loop carries grows no more. */
+  /** Analyses the loop's body repeatedly, until the labels of its carried values stop growing. */
   #loop(loop: Air.For | Air.While, names: Names): void {
     const item = loop.kind === "for" ? labelIn(names, loop.collection) : undefined;
     const carried: Names = new Map();

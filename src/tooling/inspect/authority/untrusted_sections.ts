@@ -1,4 +1,4 @@
-/** What a report says of untrusted data: where it can reach a call that acts, and what stands in its way. */
+/** A report's sections on untrusted data: where it can reach a call with side effects, and what guards that call. */
 
 import type { Tool } from "../../../core/air/model.ts";
 import type { Program } from "../../../core/air/program.ts";

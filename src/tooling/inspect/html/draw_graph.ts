@@ -3,12 +3,12 @@ import type { Graph, GraphEdge, GraphNode } from "../report.ts";
 import { BOX_HEIGHT, type Layout, layOut, type Slot } from "./lay_out.ts";
 import { type Markup, markup } from "./markup.ts";
 
-/** Past these a drawing helps nobody. */
+/** A larger graph would be unreadable, so it is not drawn. */
 const MAX_NODES = 400;
 const MAX_EDGES = 2000;
 
 const MAX_LABEL_LENGTH = 30;
-/** The advance of the monospaced font, at the two sizes that the style sheet gives it. */
+/** The width of one character of the monospaced font, at the two sizes that the style sheet uses. */
 const LABEL_ADVANCE = 7.9;
 const CAPTION_ADVANCE = 6.1;
 const PADDING = 10;
@@ -52,7 +52,7 @@ function reachOf({ id, barred }: GraphNode, next: Map<string, GraphEdge[]>): Set
   return reached;
 }
 
-/** Both ends are kept, since a host is told by its end and a name by its start. */
+/** Both ends are kept, since a host is recognised by its end and a name by its start. */
 function shortened(label: string): string[] {
   const letters = [...printableLine(label)];
   const half = MAX_LABEL_LENGTH / 2;

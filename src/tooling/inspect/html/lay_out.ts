@@ -47,7 +47,7 @@ export function layOut(graph: Graph, widthOf: (node: GraphNode) => number): Layo
     const [start, end] = isBackwards ? [edge.to, edge.from] : [edge.from, edge.to];
     const chain = [slots.get(start)!];
     for (let column = columnOf.get(start)! + 1; column <= columnOf.get(end)!; column++) {
-      // Like edges from one node share a lane.
+      // Edges of the same kind from one node share a lane.
       const lane = JSON.stringify([column, edge.from, edge.kind, isBackwards]);
       const slot = column === columnOf.get(end) ? slots.get(end)! : slotAt(column, lane);
       slot.left.push(chain.at(-1)!);

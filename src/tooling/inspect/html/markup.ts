@@ -8,7 +8,7 @@ export type { Markup };
 
 type Hole = Markup | Markup[] | string | number | undefined;
 
-/** A template whose holes stay text, in an element or in a quoted attribute. */
+/** A template tag that escapes its interpolated values, for use in an element or in a quoted attribute. */
 export function markup(parts: TemplateStringsArray, ...holes: Hole[]): Markup {
   return new Markup(String.raw({ raw: parts }, ...holes.map(fill)));
 }

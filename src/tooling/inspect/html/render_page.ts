@@ -65,7 +65,7 @@ function table({ heading, columns, rows }: Table): Markup | undefined {
 function timelineTable({ length, resumes, rows }: Timeline): Markup {
   // A little room at the right keeps the last bar and the last dot in view.
   const percent = (ms: number): number => 1 + 97 * ms / Math.max(length, 1);
-  // Only the first few: each row repeats them.
+  // Only the first few resumes are marked, since every row repeats the marks.
   const marks = resumes.slice(0, 20).map((at) => markup`<line x1="${percent(at)}%" x2="${percent(at)}%" y2="100%"/>`);
   const shape = ({ start, duration, caption, label }: TimelineRow): Markup =>
     duration === undefined

@@ -4,7 +4,7 @@ import type { StoredEvent, StoredTrace } from "./check_trace.ts";
 export interface Moment extends StoredEvent {
   /** Its position in the trace. */
   index: number;
-  /** On the wall clock, held still where that clock was set back. */
+  /** The wall-clock time, adjusted so that it never goes backwards. */
   time: number;
   /** Since the start, without the waits between attempts. */
   elapsed: number;

@@ -23,7 +23,7 @@ const event = object({
   event_id: v.pipe(v.string(), v.maxLength(MAX_ID_LENGTH, `at most ${MAX_ID_LENGTH} characters`)),
   sequence_index: wholeNumber(0),
   observed_at: instant,
-  // Open, so that a trace from a later Touba, with a kind more, is still read.
+  // Any kind is accepted, so that a trace from a later Touba with new kinds can still be read.
   kind: v.pipe(v.string(), v.regex(/^[a-z_]+$/, 'a kind of event, such as "call_started"')),
   air_ref: v.nullable(object({
     ref: v.string(),
