@@ -2,15 +2,17 @@ import { type CompletionItem, CompletionItemKind, type Position } from "vscode-l
 import { SymbolIndex } from "../../core/compiler/symbol_index.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** One of each case, since the case of a name decides how its line is read. Neither is near a real word. */
+/**
+ * Made-up words that are near no real one. There is one of each case, since a name's case decides how its line parses.
+ */
 const PROBES = ["qzjxqzjxqzjx", "Qzjxqzjxqzjx"];
 
 /** What a half-written line may need after the word for it to parse: `with na`, `case Sp`, `sum([x.ce`. */
 const ENDINGS = ["", " as 0", ".x", " x", ")", "]", "])", "))", " as 0 }"];
 
 /**
- * The words that fit at the cursor. A made-up word is put there and the file is compiled: whatever the compiler
- * searches for a near name is what belongs there, so there is no second model of the grammar or of scopes.
+ * The words that fit at the cursor. A made-up word is inserted there and the file is compiled. The candidates that the
+ * compiler considers for its "did you mean" are the completions, so the grammar and scopes are not modelled twice.
  */
 export function complete(workspace: Workspace, file: string, { line, character }: Position): CompletionItem[] {
   const lines = (workspace.read(file) ?? "").split(/\r\n?|\n/);

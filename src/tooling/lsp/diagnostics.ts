@@ -39,7 +39,7 @@ export class Diagnostics {
     for (const file of shown) this.publish({ uri: this.workspace.uriOf(file), diagnostics: this.#of(file).map(toLsp) });
   }
 
-  /** A file that is not open shows the faults that an open one met in importing it. */
+  /** A file that is not open shows the faults that were found when an open file imported it. */
   #of(file: string): Diagnostic[] {
     const analysis = this.#analyses.get(file) ?? this.#analyses.values().find(({ files }) => files.has(file));
     return analysis?.diagnostics.filter(({ place }) => place!.file === file) ?? [];

@@ -18,7 +18,7 @@ export function hover(workspace: Workspace, file: string, position: Position): H
   return { contents: asCode(lines), range: rangeOf(name) };
 }
 
-/** A declaration as it is written, from the comment on it down to its body. Of a field or a member, its line. */
+/** A declaration's source, from its comment down to its body. For a field or a member, just its line. */
 function writtenAs({ source: { lines }, line }: Name): string[] {
   const own = lines[line - 1]!;
   if (/^\s/.test(own)) return [own.trim()];
@@ -36,7 +36,7 @@ function builtinAt(text: string, { line, character }: Position): Hover | null {
   return { contents: asCode([`# Works on ${BUILTIN_RULES[name].needs}.`, ...usagesOf(name)]) };
 }
 
-/** The fence is longer than any in the source, so that a description stays text. */
+/** The code fence is longer than any run of backticks in the source, so that a description cannot close it. */
 function asCode(lines: string[]): Hover["contents"] {
   const code = lines.join("\n").trimEnd();
   const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);

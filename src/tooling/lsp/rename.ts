@@ -4,7 +4,7 @@ import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { filesNaming, type FoundSymbol, rangeOf, referencesTo } from "./symbols.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** The symbol, if it is one that an edit of names alone can rename. */
+/** Returns the symbol, or throws if editing its name alone cannot rename it. */
 export function renameable(found: FoundSymbol | undefined): FoundSymbol {
   if (!found) throw refusal("there is nothing here that the program names");
   const { source, line, column } = found.definition;

@@ -30,8 +30,9 @@ const CAPABILITIES: ServerCapabilities = {
 };
 
 /**
- * Given the editor's process id, the library signals it every few seconds and exits when that fails, as it always does
- * without the permission to run programs. The end of standard input already says that the editor has gone.
+ * Hides the editor's process id from the library. The library would signal that process every few seconds and exit when
+ * that fails, which it always does without the permission to run programs. The end of stdin already shows that the
+ * editor has gone.
  */
 const withoutProcessId: MessageStrategy = {
   handleMessage(message, next) {

@@ -31,7 +31,7 @@ export function symbolAt(workspace: Workspace, file: string, { line, character }
   return undefined;
 }
 
-/** Every file that may name a symbol. An importer does not show in what it imports, so the folders are searched. */
+/** Every file that may name a symbol. A module does not know its importers, so the folders are searched. */
 export function filesNaming(workspace: Workspace, { source, text }: Name): string[] {
   return workspace.filesWith(text, workspace.uriOf(source.file).startsWith("file:") ? [dirname(source.file)] : []);
 }
@@ -52,7 +52,7 @@ export function referencesTo(workspace: Workspace, definition: Span, files: stri
   return [...byPlace.values()].sort((a, b) => a.line - b.line || a.column - b.column);
 }
 
-/** Each compilation has names of its own, so across two only places compare. */
+/** Each compilation creates its own `Name` objects, so names from two compilations are compared by position. */
 export function isAt(a: Span, b: Span): boolean {
   return a.source.file === b.source.file && a.line === b.line && a.column === b.column;
 }

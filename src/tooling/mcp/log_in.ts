@@ -22,7 +22,10 @@ import { secretsOf } from "./survey_server.ts";
 
 export interface LoginRequest {
   callback: LoginCallback;
-  /** For a server that registers no clients by itself, with the handle of its secret. By default, its `login_client`. */
+  /**
+   * The OAuth client and its secret's handle, if the server has no dynamic registration. Defaults to its
+   * `login_client`.
+   */
   client?: { id: string; secret?: string };
   /** The address of a document that describes the client, for a server that takes one as its id. */
   clientMetadataUrl?: string;
@@ -61,7 +64,7 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
       saveTokens: (tokens) => void (login.tokens = tokens),
       discoveryState: () => login.discovery,
       saveDiscoveryState(discovery): void {
-        // The SDK can only skip its check, and a server that is asked again could name another issuer.
+        // The SDK can only skip its issuer check entirely, and a second discovery could name yet another issuer.
         if (excused && discovery.authorizationServerMetadata?.issuer !== excused.received) throw excused;
         login.discovery = discovery;
       },
@@ -87,7 +90,7 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
     return store.path;
   } catch (thrown) {
     if (thrown instanceof ToubaError) throw thrown;
-    // An authorisation server's own words could quote the code that it was sent.
+    // Only the error's code is shown, because an authorisation server's message could quote the code that it was sent.
     const why = thrown instanceof OAuthError ? `it answered ${thrown.code}` : (thrown as Error).message;
     const message = `the login to ${handler.server} failed: ${publicText(bound.secrets.current().guard, why)}`;
     throw new ToubaError("McpLoginFailed", message, {
@@ -102,7 +105,9 @@ function isHarmless({ expected, received }: IssuerMismatchError, serverUrl: stri
   return [expected, received].every((issuer) => URL.parse(issuer ?? "")?.origin === new URL(serverUrl).origin);
 }
 
-/** What the server says of logging in as it refuses a client. One that refuses only calls says nothing here. */
+/**
+ * The login challenge that the server sends when it refuses a client. A server that refuses only calls gives none here.
+ */
 async function challengeOf(bound: BoundServer): Promise<LoginRequired["challenge"] | undefined> {
   const connection = new Connection(bound, secretsOf(bound));
   try {
@@ -123,7 +128,7 @@ export interface LoginCallback {
   answer: Promise<URLSearchParams>;
 }
 
-/** Any page in the browser can send a request here, so only the one that brings `state` back counts. */
+/** Any page in the browser can send a request here, so only the one that carries the right `state` counts. */
 export function listenForCallback(port = 0): LoginCallback & AsyncDisposable {
   const state = crypto.randomUUID();
   const { promise: answer, resolve } = Promise.withResolvers<URLSearchParams>();

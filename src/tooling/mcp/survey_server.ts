@@ -25,7 +25,7 @@ export interface SecretsSource {
   identity?: string;
 }
 
-/** Some servers list more tools to a client that can do more, so a survey claims all that may be forwarded. */
+/** Some servers list more tools to a more capable client, so a survey claims every capability that may be forwarded. */
 const EVERY_CAPABILITY = {
   elicitation: { form: {}, url: {} },
   roots: { listChanged: true },
@@ -87,7 +87,7 @@ export async function surveyServer(bound: BoundServer, signal: AbortSignal): Pro
     ): Promise<Listed[]> => [...(await unlessAborted(signal, connection.list(name))).values()];
     const pins: ServerPins = { server_info: info, ...greeting, tools: await list("tools"), prompts: [] };
     if (server !== undefined) {
-      // Prompts are pinned so that `forward` can name them later. Until it does, a server need not list them well.
+      // Prompts are pinned so that `forward` can name them later. Until it does, a failure to list them is ignored.
       const areForwarded = server.forward.includes("prompts");
       pins.prompts = await list("prompts").catch((thrown) => areForwarded ? Promise.reject(thrown) : []);
     }

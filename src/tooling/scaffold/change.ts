@@ -17,8 +17,8 @@ export function readVerbatim(path: string): string {
 }
 
 /**
- * Each file is written whole or not at all. Ctrl-C waits the few milliseconds that all of them take. `owned` are the
- * files of which an earlier, killed attempt may have left a draft.
+ * Writes each file atomically, and postpones Ctrl-C for the few milliseconds that this takes. `owned` are the files for
+ * which an earlier, killed attempt may have left a temporary file.
  */
 export function applyChanges(changes: FileChange[], owned: string[] = changes.map(({ path }) => path)): void {
   const signals: Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT"] : ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -34,7 +34,7 @@ export function applyChanges(changes: FileChange[], owned: string[] = changes.ma
   }
 }
 
-/** The lines that tell of a change, before it is made or after. */
+/** The lines that describe a change, before or after it is made. */
 export function describeChange({ action, path, details = [] }: FileChange, isDone: boolean): string[] {
   return [`${(isDone ? `${action}d` : action).padEnd(10)}${path}`, ...details.map((detail) => `          + ${detail}`)];
 }

@@ -18,7 +18,7 @@ export interface CompletedManifest {
   added: string[];
   /** Authority that the program asks for and the manifest does not give. Only `grant` adds it. */
   withheld: string[];
-  /** What only a person may remove or decide. */
+  /** The manifest's entries for things that the program no longer has. Only a person may remove them. */
   leftover: string[];
 }
 
@@ -30,7 +30,10 @@ interface MissingGrant {
   item: unknown;
 }
 
-/** Adds what a reviewed manifest lacks. A grant that is absent may have been revoked, so it needs `grant`. */
+/**
+ * Adds what a reviewed manifest lacks. A missing grant may have been revoked on purpose, so it is added only with
+ * `grant`.
+ */
 export function completeManifest(
   program: Program,
   { value: manifest }: Manifest,
@@ -68,7 +71,7 @@ export function completeManifest(
     if (grant) editor.append(list, item);
     (grant ? added : withheld).push(`${what} for ${owner}`);
   }
-  // A manifest that lacks nothing else stays as it was reviewed.
+  // The rule is added only along with other changes, so that a complete manifest stays as it was reviewed.
   const { untrusted_data } = draftRules(program);
   if (untrusted_data && !manifest.untrusted_data && added.length > 0) {
     editor.add(["untrusted_data"], untrusted_data);

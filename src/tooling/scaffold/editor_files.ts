@@ -10,7 +10,7 @@ import { prettyJson, replaceFile } from "../../platform/files/write_file.ts";
 import type { HandlerCommand, Project } from "../../platform/project/project_file.ts";
 import { OWN_DENO, SDK_EXPORTS } from "../../platform/sandbox/own_files.ts";
 
-/** They follow the Touba in use, so they are derived and not committed. */
+/** These files depend on the version of Touba in use, so they are generated and not committed. */
 const FOLDER = ".touba/editor";
 const STAMP = `${FOLDER}/stamp`;
 const RUNTIME_TYPES = `${FOLDER}/runtime.d.ts`;
@@ -28,12 +28,12 @@ export function usesEditorFiles({ schema }: Project): boolean {
   return schema === schemaReference("project");
 }
 
-/** As in a fresh clone. */
+/** Whether the project uses the editor files and does not have them yet, as in a fresh clone. */
 export function lacksEditorFiles(project: Project): boolean {
   return usesEditorFiles(project) && !isFile(join(project.root, STAMP));
 }
 
-/** The `$schema` of a file from whose folder `root` leads to the project's. */
+/** The `$schema` for a file. `root` is the path from that file's folder to the project's. */
 export function schemaReference(name: string, root = "."): string {
   return `${root}/${FOLDER}/${name}.schema.json`;
 }

@@ -12,7 +12,7 @@ import { LANGUAGES } from "./stub.ts";
 
 export const DEFAULT_HANDLER_ROOT = "handlers";
 
-/** A tool that needs no more than these changes nothing, provided that a sandbox holds it to them. */
+/** A tool that needs only these has no side effects, provided that a sandbox enforces them. */
 const WITHOUT_EFFECT: Capability[] = ["filesystem_read", "memory_read", "secret_read", "human_approval"];
 
 type Json = Record<string, unknown>;
@@ -80,7 +80,7 @@ export function generateTrigger({ on, limits }: Trigger): Json {
   return { enabled: false, source: { kind: on.kind }, limits };
 }
 
-/** The handles of the tools that run under this agent. Past another agent, that one's scope decides. */
+/** The handles of the tools that this agent can reach. A nested agent's tools fall under that agent's own scope. */
 export function secretScope(program: Program, agent: Agent): string[] {
   const reached = new Set(agent.uses.map((ref) => program.callable(ref)));
   for (const callable of reached) {

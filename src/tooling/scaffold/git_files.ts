@@ -21,7 +21,7 @@ export function ignoreChanges(path: string, patterns: string[]): FileChange[] {
   });
 }
 
-/** The rule goes first, so that each of the project's own overrides it. */
+/** Adds the rule on line endings. It goes first, so that any of the project's own rules overrides it. */
 export function attributeChanges(path: string): FileChange[] {
   return edit(path, (before) => {
     const rest = before.replace(BOM, "");

@@ -1,7 +1,7 @@
 import type * as v from "valibot";
 import type { JsonSchema } from "../../core/air/json_schema.ts";
 
-/** The fields of valibot's schemas and actions that say something about a document. */
+/** The fields of valibot's schemas and actions that are needed to describe a document. */
 interface Node {
   kind: "schema" | "validation" | "transformation" | "metadata";
   type: string;
@@ -23,9 +23,9 @@ export const UNDESCRIBED = "Only Touba checks this value.";
 const OPTIONAL = ["optional", "nullish"];
 
 /**
- * The JSON Schema of what a validator accepts, so that the two cannot drift. It says nothing of a check written as a
- * function, which makes it looser than the validator and never stricter. A schema that it cannot see into becomes
- * `UNDESCRIBED`: give that one `v.metadata({ jsonSchema })`, or use `either`.
+ * Derives a JSON Schema from a validator, so that the two cannot drift. Checks that are written as functions are left
+ * out, so the result may be looser than the validator but is never stricter. An opaque schema becomes `UNDESCRIBED`:
+ * give it `v.metadata({ jsonSchema })`, or use `either`.
  */
 export function jsonSchemaOf(validator: v.GenericSchema, title: string): JsonSchema {
   return {

@@ -26,11 +26,11 @@ import { prepareCode } from "./prepare_code.ts";
 export interface Preparation extends Pick<CompletedManifest, "withheld" | "leftover"> {
   /** Files that people review and commit. */
   reviewed: FileChange[];
-  /** Files whose absence is no drift, such as those under `.touba/build`. */
+  /** Files that may be missing without the project being out of date, such as those under `.touba/build`. */
   derived: FileChange[];
   /** Every file that it may ever have written. */
   owned: string[];
-  /** What a reviewer should know of the bindings, none of it drift. */
+  /** Notes on the bindings for a reviewer. They do not make the project out of date. */
   remarks: string[];
   warnings: Diagnostic[];
 }
@@ -88,7 +88,7 @@ function prepareManifest(
   return { ...rest, change, manifest: parseManifest(text, path) };
 }
 
-/** Once the starter is replaced, the project names its new entry, so that no later strategy can take its place. */
+/** Once the starter is replaced, writes the new entry into the project, so that a later strategy cannot displace it. */
 function prepareEntry({ entry, file }: Project, compiled: CompiledProject): FileChange[] {
   if (entry !== STARTER_ENTRY || compiled.entry === undefined || compiled.entry === entry) return [];
   const editor = new JsonEditor(readVerbatim(file));

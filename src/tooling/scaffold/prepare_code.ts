@@ -17,7 +17,7 @@ import { languageOf, LANGUAGES, stubChanges, stubFiles, type StubOptions } from 
 /** What `prepare` would do to a project's code: the generated types, and a stub for each handler that is missing. */
 export interface PreparedCode {
   reviewed: FileChange[];
-  /** A file of types that is missing and that no handler imports, as in a project from before there was one. */
+  /** A missing file of types that no handler imports, as in a project that predates such files. */
   unused: FileChange[];
   owned: string[];
   remarks: string[];
@@ -88,13 +88,16 @@ function findHandler(project: Project, program: Program, manifest: Manifest, too
   return { tool, path, language, exists: statIfPresent(entry) !== undefined };
 }
 
-/** A new stub does, unless it lies outside the folder of handlers, where its sandbox would not let it. */
+/**
+ * Whether a handler imports the generated types. A new stub does if it is in the handlers' folder, where it may read
+ * them.
+ */
 function importsTypes(root: string, { path, exists }: Handler): boolean {
   if (!exists) return path.startsWith(`${DEFAULT_HANDLER_ROOT}/`);
   return isFile(join(root, path)) && readVerbatim(join(root, path)).includes(TYPES_STEM);
 }
 
-/** Whatever a formatter or a checkout's line ends did to a generated file, it is not stale. */
+/** Compares code while ignoring layout, so that a formatter or a change of line endings does not make a file stale. */
 function isSameCode(a: string, b: string): boolean {
   const words = (text: string): string => text.match(/[\w:/.[\]{}<>]/g)?.join("") ?? "";
   return words(a) === words(b);

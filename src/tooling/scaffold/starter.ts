@@ -104,7 +104,7 @@ export function starter(root: string, command: HandlerCommand): Starter {
   return { changes, isNewProject, hasNewProgram };
 }
 
-/** A source that is still being written has none yet, which is no reason to refuse `init`. */
+/** A source that does not compile yet has no entry, which is no reason to refuse `init`. */
 function naturalEntry(source: string): string | undefined {
   try {
     return selectEntry(new Program(compileFile(source).air)).ref;

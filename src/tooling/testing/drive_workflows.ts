@@ -35,7 +35,7 @@ export async function driveWorkflows(): Promise<void> {
       }),
   };
   const peer = new Peer<TestMethods>((line) => write(Deno.stdout, line), methods);
-  // Ctrl-C ends the test, and so stdin, which leaves time to remove the journals.
+  // Ctrl-C is ignored here. It ends the test, which closes stdin, and that leaves time to remove the journals.
   Deno.addSignalListener("SIGINT", () => {});
   try {
     for await (const line of createInterface({ input: stdin })) void peer.receive(line);

@@ -34,7 +34,7 @@ export function findTests(paths: string[], { workflows }: { workflows: boolean }
   });
 }
 
-/** A project may hold another runner's tests too, so only those that say they are Touba's are taken. */
+/** A project may hold another runner's tests too, so only those that use Touba's naming or SDK are taken. */
 function isWorkflowTest(file: string): boolean {
   return ANY_TEST.test(file) && (file.includes(".workflow.test.") || USES_THE_SDK.test(readText(file)));
 }
@@ -81,7 +81,7 @@ async function succeeds(file: string, { command, env, ...options }: Runner): Pro
 function runnerOf(file: string, report: string): Runner {
   if (file.endsWith(".py")) return underPython(file);
   const text = readText(file);
-  // The SDK's own `test` suits either runtime, so there the language tells which one the handler has.
+  // The SDK's own `test` works on either runtime, so for such a file the extension decides.
   const isForNode = /["']node:test["']/.test(text) || (/[._]test\.[cm]js$/.test(file) && !text.includes("Deno."));
   return isForNode ? underNode(file) : underDeno(file, report);
 }

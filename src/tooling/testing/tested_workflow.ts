@@ -26,7 +26,7 @@ export interface Fakes {
   decide(request: DecisionRequest): ReturnType<DecisionProvider>;
 }
 
-/** Every `wait` pauses, so that a test decides when it ends. Only the delay of a retry passes by itself. */
+/** Every `wait` pauses, so that the test decides when it ends. Only a retry's delay passes by itself. */
 class FakeTime implements Time {
   readonly maxInlineWaitMs = 0;
 

@@ -6,10 +6,10 @@ import type { StoredTrace } from "./check_trace.ts";
 /** Deeper calls are drawn at this depth, so that recursion leaves room for the rest of the row. */
 const MAX_INDENT = 12;
 
-/** These are told by the row of their call. */
+/** These events get no row, since their call's row already shows them. */
 const FOLDED = /^(call_completed|agent_capability_selected|\w+_authorized)$/;
 
-/** By the reason that an attempt gave. */
+/** The wording for each reason that an attempt can end with. */
 const ENDINGS: Record<string, string> = {
   completed: "succeeded",
   timeout: "ran out of time",
@@ -78,7 +78,7 @@ function callRow(span: CallSpan, depth: number): TimelineRow {
   const { kind, name, branch, first, last, events, failure } = span;
   const outcome = outcomeOf(span);
   const duration = last.elapsed - first.elapsed;
-  // The call's own figure is finer than the clock, but counts only the attempt in which it ended.
+  // The call's own `duration_ms` is more precise than the timestamps, but covers only the attempt in which it ended.
   const measured = Number(last.payload.get("duration_ms"));
   const details = [
     ...span.outcome === "completed" ? [] : [outcome],

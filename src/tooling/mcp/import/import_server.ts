@@ -68,7 +68,7 @@ export async function importServer(request: ImportRequest): Promise<Imported> {
 
   for (const [tool, { ref, wire }] of declared) {
     if (manifest.value.bindings.has(ref)) throw alreadyThere(`a binding for ${ref}`);
-    // It has no effect contract: a server's own word on what its tools change is not to be trusted.
+    // The tool gets no effect contract, because a server's own claims about its side effects are not trusted.
     if (isNew) editor.add(["servers", name, "tools", tool], {});
     const handler = { kind: "mcp", server: name, tool, ...wire.size > 0 && { wire: Object.fromEntries(wire) } };
     editor.add(["bindings", ref], { handler });
@@ -113,7 +113,7 @@ function manifestText(name: string, server: unknown): string {
   return JSON.stringify({ manifest_version: MANIFEST_VERSION, servers: { [name]: server } }, null, 2);
 }
 
-/** Clients are not offered its tools, since that would lead round the rules that the program's bindings add. */
+/** The server's tools are not offered to clients, since that would bypass the rules that the program's bindings add. */
 function serverEntry({ reachedBy, needs, sandbox }: NewServer, folder: string): unknown {
   const portable = (path: string): string => isAbsolute(path) ? path : portablePath(folder, path);
   const launch = ([command = "", ...args]: string[], env: string[]): object => ({
@@ -132,7 +132,7 @@ function serverEntry({ reachedBy, needs, sandbox }: NewServer, folder: string): 
   };
 }
 
-/** An error that points at a manifest which has not been written. */
+/** Rewords an error that would point at a manifest which has not been written yet. */
 function beforeWriting(error: ToubaError, manifestFile: string): ToubaError {
   const { code, message, help, place } = error;
   if (code === "McpLoginRequired") {

@@ -3,7 +3,7 @@ import { MAX_NESTING, MAX_VALUE_ITEMS, MAX_VALUE_TEXT } from "../../../core/limi
 
 export type Schema = Record<string, unknown>;
 
-/** A part of a schema that the language cannot say. The message names the part, and then why. */
+/** Thrown for a part of a schema that the language cannot express. The message names the part and gives the reason. */
 export class Inexpressible extends Error {}
 
 /** A schema with its references followed, and `null` taken out of its alternatives. */
@@ -90,7 +90,7 @@ export function numberConstraints(keywords: Schema, where: string): string[] {
   return [...min > -edge ? [`min ${digits(min)}`] : [], ...max < edge ? [`max ${digits(max)}`] : []];
 }
 
-/** `length` needs both ends, and no value can pass `cap` in any case. */
+/** `length` needs both bounds, so a missing maximum becomes `cap`, which no value can exceed anyway. */
 function length(least: unknown = 0, most: unknown, cap: number, where: string): string[] {
   if (least === 0 && most === undefined) return [];
   if (Number.isInteger(least) && Number.isInteger(most ?? cap)) {

@@ -30,13 +30,13 @@ const OBJECT_KEYWORDS = ["properties", "required", "additionalProperties"];
 
 const JSON_VALUE = { type: "Json", constraints: [], isNullable: false };
 
-/** Declares the types of one tool's schemas. The smallest part that the language cannot say becomes `Json`. */
+/** Declares the types of one tool's schemas. The smallest part that the language cannot express becomes `Json`. */
 export class TypeWriter {
   readonly declarations: string[] = [];
   readonly wire: McpHandler["wire"] = new Map();
   /** The fields whose `format` only the server checks. */
   readonly formats: string[] = [];
-  /** Why each `Json` is one. */
+  /** The reason for each part that became `Json`. */
   readonly opaque: string[] = [];
   readonly #declared = new Map<Schema, string>();
 
@@ -101,7 +101,7 @@ export class TypeWriter {
     }
   }
 
-  /** A definition is declared once however often it is met, which also ends a type that holds itself. */
+  /** Each definition is declared only once, which also ends the recursion for a type that contains itself. */
   #declare({ definition }: Plain, position: Position, write: (name: string) => string[]): Written {
     if (!this.#declared.has(definition)) {
       const name = takeName(this.taken, position.name);

@@ -10,7 +10,7 @@ import { reviewableJson } from "../../../core/json/reviewable_json.ts";
 import { capitalised, takeName } from "./names.ts";
 import { TypeWriter } from "./type_writer.ts";
 
-/** What every tool of the module is to declare. No server can be asked for it. */
+/** What every tool of the module must declare. It comes from the user, since a server cannot be asked for it. */
 export type ModuleNeeds = Pick<Tool, "requires" | "secrets">;
 
 export interface ImportedModule {
@@ -83,7 +83,7 @@ function declareTool(
   ].join("\n    ");
 }
 
-/** The compiler has the last word, on bounds that no value can keep for one. */
+/** Compiles the declarations to catch what the writer cannot, such as bounds that no value satisfies. */
 function compilerFault(declarations: string): string | undefined {
   const { diagnostics } = compile({ file: "trial.tb", text: `module trial\n\n${declarations}\n` });
   return diagnostics.find(({ severity }) => severity === "error")?.message;

@@ -12,7 +12,7 @@ import { type Json, objectOf } from "../../../platform/mcp/protocol.ts";
 
 const CONTEXT_LENGTH = 80;
 
-/** What a reviewer must know of a server's new pins, in words. The text is the server's, and may hold any character. */
+/** Describes how a server's pins have changed, for a reviewer. It quotes the server, so escape it before printing. */
 export function describeChanges(server: Server, before: ServerPins | undefined, after: ServerPins): string[] {
   const standing = (name: string): string => {
     const entry = entryFor(server, name);
@@ -82,7 +82,9 @@ function differences(owner: string, before: Json, after: Json): string[] {
   });
 }
 
-/** Both texts, less what they share far from any change. One new sentence must not hide in a page that is as before. */
+/**
+ * Trims the start and the end that two texts share, so that one new sentence cannot hide in a page of unchanged text.
+ */
 function changedParts(before: string, after: string): string[] {
   const shortest = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];

@@ -39,7 +39,7 @@ export interface Pinned {
 export async function pinServers(request: PinRequest): Promise<Pinned> {
   const { manifest, signal } = request;
   const pins = readPins(manifest);
-  // What is wrong in the manifest itself is said before anything is started.
+  // This reports any fault in the manifest itself before a server is started.
   bindServers(manifest, new Map());
   const outcomes: Pinned["outcomes"] = new Map();
   const chosen = serversNamed(manifest, request.names);
@@ -87,7 +87,7 @@ export async function listServer(
   const bound = boundToServer(manifest, name, options);
   const binding = { ...bound.binding, timeout_ms: Math.max(bound.binding.timeout_ms, FIRST_START_MS) };
   const found = await surveyServer({ ...bound, binding, installed, onRefusedHost }, signal);
-  // A file that could not be read back would take the other servers' pins with it.
+  // Check that the pins can be read back, since an unreadable file would lose the other servers' pins too.
   parseJsonc(formatPins(new Map([[name, found]])), { file: `what the server ${name} lists`, code: "McpProtocolError" });
   return installed ? { ...found, installed } : found;
 }

@@ -13,13 +13,13 @@ export interface Signature {
   result: Type | undefined;
 }
 
-/** Names that a stub imports, or that one of the languages keeps. */
+/** Names that a stub imports, or that one of the languages reserves. */
 const RESERVED = ["ToubaHandlerError", "Context", "Promise", "None", "True", "False"];
 
 /** Some tools and every type that they need, each under a name of its own. */
 export class Declarations {
   readonly signatures: Signature[];
-  /** Each comes after those that it uses, unless it holds itself. */
+  /** Each comes after the types that it uses, unless it is recursive. */
   readonly types: NamedType[];
   readonly #names = new Map<Tool | NamedType, string>();
   readonly #taken = new Set(RESERVED);
@@ -32,7 +32,7 @@ export class Declarations {
     }));
     this.types = namedTypesIn(this.signatures.flatMap(({ request, result }) => result ? [request, result] : [request]));
     for (const tool of tools) this.#name(tool, nameOf(tool.ref));
-    // What the program declares keeps its name before a record of arguments does.
+    // A type that the program declares gets its plain name before a generated record of arguments does.
     for (const type of this.types.toSorted((a, b) => Number(isArguments(a)) - Number(isArguments(b)))) {
       this.#name(type, type.name);
     }

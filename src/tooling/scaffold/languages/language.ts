@@ -22,7 +22,7 @@ export interface Stub {
   tool: Tool;
   /** From the project's folder, with forward slashes. */
   path: string;
-  /** Those of the file of types; or of this tool alone, for a stub that has no such file to import. */
+  /** The declarations in the file of types, or only this tool's if the stub has no such file to import. */
   declarations: Declarations;
   typesPath: string | undefined;
   /** A finished handler answers with this text, in which `{request}` stands for its request. */

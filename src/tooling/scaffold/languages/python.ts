@@ -13,7 +13,7 @@ import {
 
 const SCALARS = { text: "str", date: "str", int: "int", float: "float", boolean: "bool", json: "touba_sdk.Json" };
 
-/** A field with one of these names cannot stand in a class: a keyword, or a name that would hide a later field's type. */
+/** Names that cannot be a field in a class: keywords, and names that would shadow a later field's type. */
 const UNUSABLE_FIELDS = new Set(
   `and as assert async await break class continue def del elif else except finally for from global if import in is
   lambda nonlocal not or pass raise return try while with yield str int float bool list touba_sdk`.split(/\s+/),
@@ -26,7 +26,7 @@ const LITERALS = {
   atom: (value: unknown): string => ATOMS.get(value) ?? JSON.stringify(value),
 };
 
-/** Annotations stay unread, so that they may use `|` under Python 3.9. */
+/** Postpones the evaluation of annotations, so that they may use `|` under Python 3.9. */
 const FUTURE = "from __future__ import annotations";
 
 export const PYTHON = Deno.build.os === "windows" ? "python" : "python3";
