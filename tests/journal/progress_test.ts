@@ -12,6 +12,6 @@ Deno.test("prune shows its progress on a terminal and erases it, and a log gets 
   assert.deepEqual(await folder.touba(prune), { code: 0, stdout: "deleted 1 run\n", stderr: "" });
   await folder.touba(["run", "a.tb", "--entry", "Main"]);
   const { stdout } = await finish(folder.spawn([...ON_A_TERMINAL, ...TOUBA, ...prune], { env: { TERM: "xterm" } }));
-  const lines = stdout.split("\r\x1b[K");
+  const lines = stdout.split(/\r *\r/);
   assert.deepEqual([lines[1], lines.at(-1)], ["pruning: 0 of 1 runs", "deleted 1 run\r\n"]);
 });

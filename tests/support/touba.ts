@@ -8,7 +8,9 @@ Deno.env.set("XDG_DATA_HOME", `/tmp/touba-test-data-${Deno.uid()}`);
 const built = Deno.env.get("TOUBA_BIN");
 
 /** How the tests start Touba: the executable in TOUBA_BIN, or else this checkout. */
-export const TOUBA = built ? [resolve(built)] : [Deno.execPath(), "run", "-A", join(REPOSITORY, "cli.ts")];
+export const TOUBA = built
+  ? [resolve(built)]
+  : [Deno.execPath(), "run", "-A", "--no-prompt", join(REPOSITORY, "cli.ts")];
 
 export interface Finished {
   code: number;

@@ -1,26 +1,26 @@
 import { printable } from "../../core/errors/printable.ts";
 import { writeStderr } from "./write_stderr.ts";
 
-const ERASE_LINE = "\r\x1b[K";
-
 /**
  * A status line that tells a person at a terminal what they are waiting for, and is erased afterwards. Logs get
  * nothing.
  */
 export class Progress implements Disposable {
-  #isShown = false;
+  #width = 0;
 
   constructor(text?: string) {
     if (text !== undefined) this.show(text);
   }
 
+  /** Spaces erase the old text. An escape sequence would depend on `TERM`, which most commands may not read. */
   show(text: string): void {
-    if (!Deno.stderr.isTerminal() || Deno.env.get("TERM") === "dumb") return;
-    writeStderr(ERASE_LINE + printable(text));
-    this.#isShown = true;
+    if (!Deno.stderr.isTerminal()) return;
+    const line = printable(text);
+    writeStderr(`\r${" ".repeat(this.#width)}\r${line}`);
+    this.#width = line.length;
   }
 
   [Symbol.dispose](): void {
-    if (this.#isShown) writeStderr(ERASE_LINE);
+    if (this.#width > 0) this.show("");
   }
 }
