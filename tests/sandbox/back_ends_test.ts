@@ -138,17 +138,18 @@ class OldestLandlock extends Landlock {
   }
 }
 
-/** Root runs this whole file again as nobody, with Deno's packages and the repository mounted where that user can read. */
+/** Root runs this whole file again as nobody, with Deno, its packages and the repository mounted where that user can read. */
 Deno.test("every back end holds for a user who is not root", { ignore: !IS_ROOT }, async () => {
-  using folder = new Folder({ "repository/.keep": "", "deno/npm/.keep": "" });
+  using folder = new Folder({ "repository/.keep": "", "deno/npm/.keep": "", "bin/deno": "" });
   const { npmCache } = JSON.parse(
     (await finish(folder.spawn([Deno.execPath(), "info", "--json"], {
       env: Deno.env.toObject(),
     }))).stdout,
   );
   const script = `chown -R 65534 .; mount --bind "$1" repository; mount --bind "$2" deno/npm
+    mount --bind "$3" bin/deno
     export DENO_DIR="$PWD/deno" HOME="$PWD" TMPDIR="$PWD" NO_COLOR=1; cd repository
-    exec setpriv --reuid 65534 --regid 65534 --clear-groups "$3" test -A --no-check --cached-only "$4"`;
+    exec setpriv --reuid 65534 --regid 65534 --clear-groups ../bin/deno test -A --no-check --cached-only "$4"`;
   const args = [REPOSITORY, npmCache, Deno.execPath(), "tests/sandbox/back_ends_test.ts"];
   const { code, stdout, stderr } = await finish(
     folder.spawn(["unshare", "--mount", "sh", "-ec", script, "sh", ...args]),
