@@ -35,6 +35,8 @@ export const WIDE_ROWS: Rows = {
   "wide-events": () =>
     tenTimes("events", 100_000, [
       "touba serve",
+      "touba audit",
+      "touba audit --events",
       "touba audit --refused",
       "touba audit --tool nothing",
       CALL,

@@ -25,19 +25,31 @@ export interface AuditRow {
 export type AuditFilter = Omit<EventFilter, "service" | "after" | "limit">;
 
 const PAGE = 500;
+const PRINTED_PAGE = 2000;
 
 /** Yields the calls, most recently changed first. Pass an `id` as `before` to continue from that row. */
 export function* audit({ store, scope }: RunRecords, filter: AuditFilter): Generator<{ id: number; row: AuditRow }> {
   const pageBefore = (before?: number): LoggedEvent[] =>
     store.audit.calls({ ...filter, service: scope?.service, before, limit: PAGE });
   for (let page = pageBefore(filter.before); page.length > 0; page = pageBefore(page.at(-1)!.id)) {
-    const runs = new Map<string, CallValues[]>();
-    for (const event of page) {
-      const row = rowOf(event);
-      if (filter.withValues) row.arguments = event.arguments ?? storedArguments(store, event, runs);
-      yield { id: event.id, row };
-    }
+    yield* rowsOf(store, page, filter).map((row, index) => ({ id: page[index]!.id, row }));
   }
+}
+
+/** Yields the calls in the order in which they started, a page at a time, so that a long audit is never held whole. */
+export function* auditByStart({ store, scope }: RunRecords, filter: AuditFilter): Generator<AuditRow[]> {
+  for (const page of store.audit.callsByStart({ ...filter, service: scope?.service, limit: PRINTED_PAGE })) {
+    yield rowsOf(store, page, filter);
+  }
+}
+
+function rowsOf(store: RunStore, events: LoggedEvent[], { withValues }: AuditFilter): AuditRow[] {
+  const runs = new Map<string, CallValues[]>();
+  return events.map((event) => {
+    const row = rowOf(event);
+    if (withValues) row.arguments = event.arguments ?? storedArguments(store, event, runs);
+    return row;
+  });
 }
 
 function rowOf(event: LoggedEvent): AuditRow {

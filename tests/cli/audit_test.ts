@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { RunRecords } from "../../src/host/run_records.ts";
 import { Folder } from "../support/touba.ts";
 
 const SIGNATURE = "    takes item as Text\n    gives Text\n";
@@ -75,4 +76,18 @@ Deno.test("audit has a row for each call, with its verdict, and filters them", a
   ]);
   const lines = await audit("--values", "--as", "kiosk");
   assert.deepEqual([lines.length, lines.join("").includes("\u001b")], [3, false]);
+});
+
+Deno.test("an audit of many pages is printed whole, in the order in which the calls started", async () => {
+  using folder = new Folder();
+  const records = RunRecords.open(folder.path(".touba/state/runs.sqlite"));
+  const starts = Array.from({ length: 4500 }, (_, index) => new Date(1e12 + index * 7919 % 4500 * 1000).toISOString());
+  for (const started_at of starts) {
+    const event = { time: starts[0], kind: "call_ended", tool: "tool:a/B", verdict: "allowed", started_at };
+    records.store.audit.add(event, { run_id: "r" });
+  }
+  await records.close();
+  const [heading, ...lines] = (await folder.touba(["audit"])).stdout.trimEnd().split("\n");
+  assert.match(heading, /^TIME /);
+  assert.deepEqual(lines.map((line) => line.split(" ")[0]), starts.sort().map((time) => time.replace(".000", "")));
 });

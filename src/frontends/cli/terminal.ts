@@ -20,9 +20,8 @@ export function report(diagnostics: readonly Diagnostic[]): void {
   if (diagnostics.length > 0) note(diagnostics.map((each) => renderDiagnostic(each, { colour })).join("\n\n"));
 }
 
-/** Lines whose columns line up. */
-export function table(rows: readonly (readonly string[])[], indent = ""): string {
-  const widths: number[] = [];
+/** Lines whose columns line up. A table that is printed in parts passes the same `widths` for each, and they grow. */
+export function table(rows: readonly (readonly string[])[], indent = "", widths: number[] = []): string {
   for (const row of rows) row.forEach((cell, column) => widths[column] = Math.max(widths[column] ?? 0, cell.length));
   return rows.map((row) => indent + row.map((cell, column) => cell.padEnd(widths[column]!)).join("  ").trimEnd())
     .join("\n");

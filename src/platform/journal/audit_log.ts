@@ -59,6 +59,7 @@ type Row = Record<"time" | "kind" | "detail", string> & Record<"id", number>;
 const MAX_ARGUMENTS_LENGTH = 64 * 1024;
 /** SQLite uses the index `audit_of_drift` only for a query that has its condition word for word. */
 const IS_DRIFT = `(detail LIKE '%"code":"McpToolChanged"%' OR detail LIKE '%"code":"McpToolMissing"%')`;
+const BY_START = "coalesce(detail ->> 'started_at', time), id";
 const IS_LAST_OF_ITS_CALL = `step IS NULL OR NOT EXISTS (
   SELECT 1 FROM audit AS later WHERE later.run = audit.run AND later.step = audit.step AND later.id > audit.id)`;
 
@@ -102,8 +103,20 @@ export class AuditLog {
 
   /** The last event of each call, and each refused host. Newest first. */
   calls(filter: EventFilter): LoggedEvent[] {
-    const where = allOf(["verdict IS NOT NULL"], matching(filter), [IS_LAST_OF_ITS_CALL]);
-    return this.#select(where, "id DESC", filter.limit, filter.withValues);
+    return this.#select(matchingCalls(filter), "id DESC", filter.limit, filter.withValues);
+  }
+
+  /** The same events in the order in which their calls started, in pages of `limit`. Only their ids are held at once. */
+  *callsByStart(filter: EventFilter): Generator<LoggedEvent[]> {
+    const [where, ...values] = matchingCalls(filter);
+    const sql = `SELECT json_group_array(id ORDER BY ${BY_START}) AS ids FROM audit WHERE ${where}`;
+    const ids: number[] = JSON.parse(this.database.get<{ ids: string }>(sql, ...values)!.ids);
+    for (let at = 0; at < ids.length; at += filter.limit) {
+      const page = JSON.stringify(ids.slice(at, at + filter.limit));
+      const events = this.#select(["id IN (SELECT value FROM json_each(?))", page], BY_START, -1, filter.withValues);
+      // Retention may have deleted them meanwhile.
+      if (events.length > 0) yield events;
+    }
   }
 
   tally(filter: Partial<EventFilter>, bucketsMs: number[]): Tally[] {
@@ -187,6 +200,10 @@ export class AuditLog {
       } as LoggedEvent;
     });
   }
+}
+
+function matchingCalls(filter: EventFilter): Condition {
+  return allOf(["verdict IS NOT NULL"], matching(filter), [IS_LAST_OF_ITS_CALL]);
 }
 
 function matching(filter: Partial<EventFilter>): SqlCondition {

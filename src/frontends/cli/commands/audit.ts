@@ -1,5 +1,5 @@
 import { printableLine } from "../../../core/errors/printable.ts";
-import { audit, type AuditRow } from "../../../host/audit.ts";
+import { auditByStart, type AuditRow } from "../../../host/audit.ts";
 import { type EventFilter, RunRecords } from "../../../host/run_records.ts";
 import { instantOf } from "../age.ts";
 import { defineCommand, type FlagValues, usageError } from "../command.ts";
@@ -34,20 +34,26 @@ export default defineCommand({
     if (flags.after !== undefined || flags.follow) {
       throw usageError("--after and --follow are for events", "add --events");
     }
-    const calls = await withRecords(
-      flags,
-      (records) => audit(records, filter).map(({ row }) => row).toArray(),
-      () => [],
-    );
-    const rows = calls.reverse().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
-    if (flags.output === "jsonl") return rows.forEach((row) => print(printableLine(JSON.stringify(row))));
-    if (rows.length === 0) return note("no calls");
-    const heading = ["TIME", "CALLER", "TOOL", "VERDICT", "CODE", "APPROVER", "DURATION", "RUN"];
-    print(table([[...heading, ...flags.values ? ["ARGUMENTS"] : []], ...rows.map(cellsOf)]));
+    const printCalls = flags.output === "jsonl" ? printJsonLines : printTable;
+    await withRecords(flags, (records) => printCalls(auditByStart(records, filter)), () => printCalls([]));
   },
 });
 
+const HEADING = ["TIME", "CALLER", "TOOL", "VERDICT", "CODE", "APPROVER", "DURATION", "RUN"];
 const PAGE = 1000;
+
+function printJsonLines(pages: Iterable<object[]>): void {
+  for (const page of pages) print(page.map((each) => printableLine(JSON.stringify(each))).join("\n"));
+}
+
+function printTable(pages: Iterable<AuditRow[]>): void {
+  const widths: number[] = [];
+  for (const page of pages) {
+    const heading = widths.length > 0 ? [] : [[...HEADING, ..."arguments" in page[0]! ? ["ARGUMENTS"] : []]];
+    print(table([...heading, ...page.map(cellsOf)], "", widths));
+  }
+  if (widths.length === 0) note("no calls");
+}
 
 async function printEvents(
   flags: FlagValues<typeof JOURNAL_FLAGS>,
@@ -57,7 +63,7 @@ async function printEvents(
   let { after } = filter;
   function catchUp(records: RunRecords): void {
     for (let page; (page = records.events({ ...filter, after, limit: PAGE })).length > 0; after = page.at(-1)!.id) {
-      print(page.map((event) => printableLine(JSON.stringify(event))).join("\n"));
+      printJsonLines([page]);
     }
   }
   if (!follows) return await withRecords(flags, catchUp, () => {});
