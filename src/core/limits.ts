@@ -2,7 +2,7 @@ const MIB = 1024 * 1024;
 
 export const MAX_SOURCE_BYTES = 8 * MIB;
 
-/** An AIR, a configuration file or a run's inputs. */
+/** The largest AIR, configuration file or set of run inputs that is read. */
 export const MAX_DOCUMENT_BYTES = 64 * MIB;
 
 /** Levels of nesting in source, in JSON and in a value that a program builds. */
@@ -15,7 +15,7 @@ export const MAX_AIR_NESTING = 5 * MAX_NESTING;
 export const MAX_VALUE_TEXT = 64 * MIB;
 export const MAX_VALUE_ITEMS = 10_000_000;
 
-/** The values in a JSON file that people write, such as a manifest. */
+/** The most values in a JSON file that people write, such as a manifest. */
 export const MAX_SETTINGS_VALUES = 1_000_000;
 
 export const MAX_INVOCATION_DEPTH = 64;

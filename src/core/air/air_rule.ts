@@ -99,7 +99,10 @@ const declaration = is.byKind(
   } satisfies Record<Declaration["kind"], ShapeRule>,
 );
 
-/** All that model.ts says of an AIR. Names are held to the language's, since they end up in paths and generated code. */
+/**
+ * Validates everything that model.ts declares about an AIR. Names must be valid in the language, because they end up in
+ * file paths and generated code.
+ */
 export const airRule: ShapeRule = is.exactly({
   air_version: text,
   module_ref: is.matching(new RegExp(`^module:${MODULE}$`), "the ref of a module"),

@@ -25,7 +25,10 @@ export function ref(...kinds: string[]): ShapeRule {
   return is.matching(new RegExp(`^(?:${kinds.join("|")}):${QUALIFIED}$`), `the ref of a ${kinds.join(" or ")}`);
 }
 
-/** A declaration's kind is held to its ref, so a ref that resolves also has the right kind. */
+/**
+ * A ref of one of these kinds that the AIR declares. The target's kind needs no check, because each declaration is
+ * already checked against its own ref.
+ */
 export function declared(...kinds: string[]): ShapeRule {
   return is.linked<Air.Ref>(ref(...kinds), undeclared);
 }

@@ -6,8 +6,8 @@ type Bound = number | LongInteger;
 type Bounds = Omit<FieldConstraints, "min" | "max"> & { min?: Bound; max?: Bound };
 
 /**
- * What `value` fails to do, as the end of a sentence: `must be at most 10`. The constraints of an Optional field bear
- * on its value when it has one.
+ * Describes the constraint that `value` breaks, as the end of a sentence: `must be at most 10`. The constraints of an
+ * Optional field apply to its value when it has one.
  */
 export function brokenConstraint(constraints: Bounds, value: unknown): string | undefined {
   const { format, min, max, min_length, max_length } = constraints;

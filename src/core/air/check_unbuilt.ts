@@ -3,20 +3,24 @@ import { BOOLEAN } from "./refs.ts";
 import { type Type, type TypedField, withoutOptionals } from "./types.ts";
 import { CHECKED, type ValueReader, Violation } from "./value_reader.ts";
 
-/** An open list or object. It has no type where anything goes, or where only the whole value can tell. */
+/**
+ * A list or object that the walk is inside. `type` is absent if any value is allowed, or if the type can only be
+ * checked once the whole value is known.
+ */
 interface Open {
   type: Type | undefined;
-  /** The index or the key of the part in hand. */
+  /** The index or key of the member being visited. */
   step: number | string;
-  /** An object's parts so far, with `CHECKED` for each list or object among them. A list keeps none. */
+  /** An object's members so far, with `CHECKED` in place of nested lists and objects. Items of a list are not kept. */
   parts: Record<string, unknown> | undefined;
 }
 
 const PRESENT: Type = { kind: "boolean", ref: BOOLEAN };
 
 /**
- * Holds a call's arguments to their types while they are still text, in memory that does not grow with them. What it
- * refuses `reader` would refuse too. It may pass what `reader` will not: a list's length, for one.
+ * Checks a call's arguments against their types while they are still text, in memory that does not grow with their
+ * size. Whatever it rejects, `reader` would reject too. It is only a first pass: it does not check the length of a
+ * list, for example.
  */
 export function checkUnbuilt(
   reader: ValueReader,
@@ -31,7 +35,7 @@ export function checkUnbuilt(
     if (read instanceof Violation) throw read.under(...open.slice(0, depth).map(({ step }) => step));
   }
 
-  /** Notes a part in its container, and gives the type that it should have. */
+  /** Records a member in its container, and returns the type that it should have. */
   function meet(part: unknown): Type | undefined {
     const parent = open.at(-1);
     if (!parent) return root;
@@ -70,7 +74,10 @@ export function checkUnbuilt(
   }
 }
 
-/** Whether the keys of a value of this type each have one meaning, whatever the others hold. */
+/**
+ * Whether a value of this type can be checked one key at a time. An optional record with a field named `present` or
+ * `value` cannot, since those keys may belong to the Optional or to the record.
+ */
 function isDecidable(type: Type): boolean {
   const bare = withoutOptionals(type);
   if (bare.kind === "json") return false;

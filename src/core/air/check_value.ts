@@ -6,7 +6,10 @@ export { isOptional, type ValueFault } from "./value_reader.ts";
 
 const EXACT = new ValueReader({ plain: false });
 
-/** The first way in which `value` is not a `type` as a program holds it. JSON from outside goes to `decodeValue`. */
+/**
+ * The first reason why `value` is not a valid `type` in the runtime's own representation. For JSON from outside, use
+ * `decodeValue`.
+ */
 export function checkValue(program: Program, type: TypeRef, value: unknown): ValueFault | undefined {
   const read = EXACT.value(program.types.of(type), value, 0);
   return read instanceof Violation ? read.describe("the value") : undefined;

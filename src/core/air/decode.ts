@@ -6,7 +6,7 @@ import { type ReadingRules, type ValueFault, ValueReader, Violation } from "./va
 
 export type DecodeOptions = Omit<ReadingRules, "plain">;
 
-/** A fault's path is the sender's own, whichever form of an Optional it used. */
+/** An error's path follows the JSON as it was sent, whichever way it wrote its Optionals. */
 export type Decoded<T> = { value: T } | { fault: ValueFault };
 
 /**

@@ -13,7 +13,7 @@ export function toPlain(type: Type, value: Value): Value {
       const optional = value as Fields;
       if (!optional.present) return null;
       const bare = toPlain(type.value, optional.value!);
-      // Written bare, these two would be read back as another Optional.
+      // Without the wrapper, `null` would be decoded as absent, and a value shaped like an Optional would be unwrapped.
       return bare === null || isOptional(bare) ? { present: true, value: bare } : bare;
     }
     default:

@@ -26,7 +26,10 @@ export function schemaOfArguments(
   return deepestThatFits(encoding, (writer) => writer.object(program.types.fields(takes)));
 }
 
-/** Types and enum members in one schema. Thirty records that each hold the next one twice would make a billion. */
+/**
+ * The most types and enum members in one schema. Without a limit, thirty records that each hold the next one twice
+ * would expand to a billion.
+ */
 const MAX_PARTS = 10_000;
 const MAX_LEVELS = 32;
 

@@ -222,7 +222,7 @@ export interface Parallel extends Node {
   on_failure?: Catch[];
 }
 
-/** With an `into`, a block that reaches its end has given that name a value. */
+/** A call's `on failure` block. If the call has an `into`, a block that runs to its end has bound that name. */
 export interface Catch extends Node {
   family: FailureFamily;
   failure_as: string | null;
@@ -274,12 +274,15 @@ export interface While extends Node {
   body: Statement[];
 }
 
-/** A value that a loop hands from turn to turn, and to what follows it. `value` is its first. */
+/**
+ * A value that a loop passes from one iteration to the next, and then to the code after it. `value` is its initial
+ * value.
+ */
 export interface Carry extends NamedExpression {
   type_ref: TypeRef;
 }
 
-/** Ends a turn of the nearest loop. The carried values that it does not name stay as they are. */
+/** Ends an iteration of the nearest loop. The carried values that it does not name stay as they are. */
 export interface Next extends Node {
   kind: "next";
   values: NamedExpression[];

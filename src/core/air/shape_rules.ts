@@ -10,10 +10,10 @@ import type { Program } from "./program.ts";
  */
 export type ShapeRule = (value: unknown, walk: Walk) => void;
 
-/** A check that needs every declaration to be well-formed first. It says what is wrong, or nothing. */
+/** A check that can run only once every declaration is known to be well-formed. It returns the problem, if any. */
 type Link = (program: Program) => string | undefined;
 
-/** One pass over a document, which knows the path of the value in hand. */
+/** One pass over a document. It tracks the path of the value being checked, for error messages. */
 export class Walk {
   readonly #path: (string | number)[] = [];
   readonly #links: { path: JsonPath; link: Link }[] = [];

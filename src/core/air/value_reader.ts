@@ -16,7 +16,10 @@ export interface ValueFault {
   help: string;
 }
 
-/** A fault on its way out of a value. Each container adds its step, so a valid value builds no path. */
+/**
+ * A type error that is returned up through a value. Each container adds its own step to the path, so no path is built
+ * for a valid value.
+ */
 export class Violation {
   constructor(private readonly problem: string, private readonly help: string, private readonly path: JsonPath = []) {}
 
@@ -37,7 +40,7 @@ export interface ReadingRules {
   plain: boolean;
   /** Leaves out the keys that a record does not declare, which are otherwise refused. */
   dropUnknown?: boolean;
-  /** With it, a fault names an unknown field that holds no secret. */
+  /** Lets an error name an unknown field, provided that the guard finds no secret in the name. */
   guard?: SecretFinder;
 }
 
@@ -50,10 +53,13 @@ const TOO_DEEP = new Violation(
 );
 const NONE = Object.freeze({ present: false });
 
-/** Stands for a part that is checked apart, and so fits any type. */
+/** A placeholder for a member that is checked separately. It is accepted as any type. */
 export const CHECKED = Object.freeze({});
 
-/** Holds JSON to a type. Each method gives the value as a program holds it, copied only if it differs, or a Violation. */
+/**
+ * Checks JSON against a type. Each method returns a Violation, or the value in the runtime's representation. The value
+ * is copied only if that representation differs from the input.
+ */
 export class ValueReader {
   constructor(private readonly rules: ReadingRules) {}
 
@@ -73,7 +79,7 @@ export class ValueReader {
     }
   }
 
-  /** The object that holds a call's arguments is not a level of any of them. */
+  /** Starts at depth -1, because the object that holds a call's arguments does not count towards their nesting. */
   arguments(takes: TypedField[], json: unknown): unknown {
     return this.#fields(takes, json, -1);
   }
@@ -132,7 +138,7 @@ export class ValueReader {
   }
 }
 
-/** The inputs and results in an older journal may hold an Approval from before it said who decided and when. */
+/** Fills in `decided_by` and `decided_at`, which an Approval stored in an older journal may lack. */
 function asWholeApproval(json: unknown): unknown {
   return isPlainObject(json) && !("decided_by" in json) ? { decided_at: NONE, ...json, decided_by: NONE } : json;
 }
@@ -144,7 +150,10 @@ export function isOptional(value: unknown): value is { present: boolean; value?:
   return value.present ? size === 2 && Object.hasOwn(value, "value") : size === 1;
 }
 
-/** A record with a field named `present` can look like an Optional. A real one holds that field again, a level down. */
+/**
+ * Whether an object that looks like an Optional is really a record with a field named `present`. If the object were a
+ * wrapper around that record, its `value` would have a `present` key too.
+ */
 function isBareRecord(type: Type, { present, value }: { present: boolean; value?: unknown }): boolean {
   if (!present || type.kind !== "record" || !namesIn(type.fields).has("present")) return false;
   return !isPlainObject(value) || !Object.hasOwn(value, "present");
@@ -181,7 +190,7 @@ function checkScalar(
   }
 }
 
-/** The fault has no path inside the value, whose keys are data. */
+/** The error gives no path inside the value, because its keys are data and may be secret. */
 function checkJson(json: unknown, depth: number): Violation | undefined {
   if (json === null || typeof json === "string" || typeof json === "boolean" || Number.isFinite(json)) return undefined;
   if (!Array.isArray(json) && !isPlainObject(json)) {

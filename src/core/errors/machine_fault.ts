@@ -1,6 +1,6 @@
 import type { ToubaError } from "./touba_error.ts";
 
-/** Such a failure says nothing of the run, which may well succeed later. */
+/** Whether the machine is to blame for a failure, and not the run, which may therefore succeed later. */
 export function isMachineFault({ facts }: ToubaError): boolean {
   return "machine_fault" in facts;
 }

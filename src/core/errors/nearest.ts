@@ -1,7 +1,7 @@
 /** Longer words are not typos of anything, and comparing them is quadratic. */
 const MAX_WORD_LENGTH = 128;
 
-/** The candidate that `word` is most likely a slip for, if any is close. */
+/** The candidate that `word` is most likely a typo of, if any is close enough. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
   if (word.length > MAX_WORD_LENGTH) return undefined;
   const typed = word.toLowerCase();

@@ -45,7 +45,7 @@ export class ToubaError extends Error {
     return this.diagnostics[0]!.place;
   }
 
-  /** Gives the error a place as it travels outwards, unless it already knows a nearer one. */
+  /** Sets the error's position as it propagates. The first position set is kept, since it is the most precise. */
   at(place: Place | undefined): this {
     this.diagnostics[0]!.place ??= place;
     return this;

@@ -6,7 +6,7 @@ export function canonicalDigest(value: unknown): Promise<string> {
   return sha256(canonicalJson(value));
 }
 
-/** The text behind `canonicalDigest`, for a caller that cannot wait for it. */
+/** The text that `canonicalDigest` hashes, for synchronous callers. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, withSortedKeys);
 }

@@ -50,7 +50,7 @@ export class JsonEditor {
   }
 
   #find(path: (string | number)[]): Node | undefined {
-    // A space in place of the BOM keeps every offset right.
+    // The BOM is replaced with a space, not removed, so that every offset still matches the text.
     return findNodeAtLocation(parseTree(this.#text.replace(/^\ufeff/, " "), [], { allowTrailingComma: true })!, path);
   }
 

@@ -14,14 +14,20 @@ export interface JsonDocument<T = unknown> {
   placeOf(path: JsonPath, part?: "key" | "value"): Place;
   isSecret?: boolean;
   isLong?: boolean;
-  /** Set by `deferJsonc` on a long document: goes through its text. */
+  /** Visits the document's text without building its value. Only `deferJsonc` sets it, and only on a long document. */
   walk?(visitor: JsonVisitor): void;
 }
 
-/** Built, a value takes up to twenty times the memory of its text. Up to this length, that is still little. */
+/**
+ * Texts up to this length are parsed at once. A parsed value takes up to twenty times the memory of its text, which is
+ * still small at this length.
+ */
 const SHORT_LENGTH = 256 * 1024;
 
-/** Reads JSON as people write it: comments, trailing commas, a BOM, CRLF. A fault gives its place and no text. */
+/**
+ * Reads JSON as people write it: with comments, trailing commas, a BOM or CRLF. An error says where the problem is but
+ * never quotes the text, which may hold a secret.
+ */
 export function parseJsonc(text: string, source: JsonSource): JsonDocument {
   const { file, code, maxValues = MAX_SETTINGS_VALUES } = source;
   if (text.length > maxValues && countValues(text) > maxValues) {
@@ -59,7 +65,7 @@ export function deferJsonc(written: string, source: JsonSource): JsonDocument {
   };
 }
 
-/** A value that came from no text, so that its faults have a name for a place. */
+/** Wraps a value that was not parsed from a text. Its errors name `file` and have no line or column. */
 export function documentOf(file: string, value: unknown): JsonDocument {
   return { file, value, placeOf: () => ({ file }) };
 }

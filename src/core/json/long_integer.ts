@@ -38,7 +38,7 @@ export function nearestDouble(number: number | LongInteger): number {
   return typeof number === "number" ? number : Number(number.rawJSON);
 }
 
-/** Whether `a` is less than `b`, going by the digits that each is written with. */
+/** Whether `a` is less than `b`. The comparison is exact even when both round to the same double. */
 export function isLess(a: number | LongInteger, b: number | LongInteger): boolean {
   if (typeof a === "number" && typeof b === "number") return a < b;
   if (nearestDouble(a) !== nearestDouble(b)) return nearestDouble(a) < nearestDouble(b);

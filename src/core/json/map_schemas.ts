@@ -6,8 +6,8 @@ const APPLICATORS = `additionalItems additionalProperties allOf anyOf contains e
 const NAMED = ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"];
 
 /**
- * A copy of a JSON Schema in which `edit` has changed each schema, the innermost first. What is data stays as it is:
- * a default, an example, a property that happens to bear a keyword's name.
+ * Copies a JSON Schema, calling `edit` on each subschema, innermost first. Data is left alone: defaults, examples, and
+ * properties that happen to be named like a keyword.
  */
 export function mapSchemas(schema: unknown, edit: (copy: Record<string, unknown>) => void): unknown {
   if (Array.isArray(schema)) return schema.map((each) => mapSchemas(each, edit));

@@ -3,7 +3,10 @@ import { type JsonSource, walkJson } from "./walk.ts";
 
 const FOUND = new Error("the walk has gone far enough");
 
-/** Where the value at `path` (or its key) starts in `text`, or else the nearest thing around it. It builds nothing. */
+/**
+ * The offset in `text` of the value at `path` (or of its key). If there is no such value, it is the offset of the
+ * nearest enclosing one. No value is built, so this is safe on a very large text.
+ */
 export function offsetOf(text: string, source: JsonSource, path: JsonPath, part: "key" | "value"): number {
   /** The last key or index seen in each open container. */
   const steps: (string | number)[] = [];

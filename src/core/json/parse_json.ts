@@ -1,4 +1,4 @@
-/** The JSON in a text, or nothing if it is none. */
+/** Parses a text as JSON, or returns `undefined` if it is not valid JSON. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

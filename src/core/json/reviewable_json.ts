@@ -1,4 +1,7 @@
-/** JSON of which a reviewer sees everything: what would be invisible, and could instruct a model, is escaped. */
+/**
+ * Writes JSON with invisible characters escaped, since they could carry instructions to a model that a human reviewer
+ * would not see.
+ */
 export function reviewableJson(value: unknown, indent?: number): string {
   const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(value, null, indent)

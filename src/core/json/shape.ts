@@ -11,8 +11,8 @@ import { describeUnknown } from "./unknown_key.ts";
 const MAX_FAULTS = 20;
 
 /**
- * Holds a document to a schema and reports every fault with its place. No message quotes a value, which may be a
- * secret pasted in the wrong spot.
+ * Validates a document against a schema and reports every error with its position. No message quotes a value, which may
+ * be a secret pasted in the wrong spot.
  *
  * A message given to a valibot action completes the sentence "… must be": `v.minValue(1, "at least 1")`.
  */
@@ -52,7 +52,7 @@ export function dictionary<Item extends v.GenericSchema>(
   return v.pipe(anyObject(), v.transform((entries) => new Map(Object.entries(entries))), v.map(key, item));
 }
 
-/** One word of a closed list. A slip is answered with the nearest word. */
+/** One word from a fixed list. The error for a typo suggests the nearest word. */
 export function oneOf<const Words extends readonly string[]>(words: Words): v.GenericSchema<Words[number]> {
   return v.picklist(words, ({ input }) => {
     const near = typeof input === "string" && words.length > 1 ? nearest(input, words) : undefined;
@@ -72,7 +72,9 @@ export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGE
   );
 }
 
-/** One of `options`. `choose` picks it from the input, so that the faults reported are those of the one that was meant. */
+/**
+ * A union of `options`. `choose` picks one from the input, so that only the errors of the intended option are reported.
+ */
 export function either<const Options extends readonly v.GenericSchema[]>(
   options: Options,
   choose: (input: unknown) => Options[number],
@@ -85,7 +87,7 @@ export const schemaKey = { $schema: v.optional(v.string()) };
 
 export const nonEmptyText: v.GenericSchema<string> = v.pipe(v.string(), v.nonEmpty("a string that is not empty"));
 
-/** Valibot takes an array for an object, and JSON does not. */
+/** Valibot's object schemas accept an array, so this rules one out first. */
 function anyObject(): v.GenericSchema<Record<string, unknown>> {
   return v.custom<Record<string, unknown>>(isObject, "an object");
 }
@@ -103,7 +105,10 @@ function expectation({ expected, type }: v.BaseIssue<unknown>): string {
   return expected === null ? `a valid ${type}` : TYPE_NAMES[expected] ?? expected;
 }
 
-/** Drops what lies under a refused key, since its path would quote that key, and puts unknown keys first. */
+/**
+ * Selects the issues to report, with unknown keys first. Issues under a rejected key are dropped, because their paths
+ * would quote that key.
+ */
 function telling(all: v.BaseIssue<unknown>[]): v.BaseIssue<unknown>[] {
   const issues = all.slice(0, MAX_FAULTS);
   const refusedKeys = issues.flatMap(({ path }) => path?.filter((step) => step.origin === "key") ?? []);

@@ -2,12 +2,14 @@ import { isObject } from "./is_object.ts";
 import { documentOf, type JsonDocument } from "./jsonc.ts";
 import type { JsonVisitor } from "./walk.ts";
 
-/** Of an envelope. Whoever sends more has unknown keys among these. */
+/**
+ * The most keys kept in an envelope. No envelope has this many, so one with more is still rejected for an unknown key.
+ */
 const MAX_KEYS = 20;
 
 /**
- * For a document from `deferJsonc` that wraps its data in a small object. `envelope` is that object with every list and
- * object in it left empty, and `member` is what it holds under `key`, still unbuilt.
+ * Splits a document from `deferJsonc` that wraps its data in a small object. `envelope` is that object with its nested
+ * lists and objects left empty, so that it is cheap to validate. `member` is the value under `key`, not yet parsed.
  */
 export function splitMember(document: JsonDocument, key: string): { envelope: JsonDocument; member: JsonDocument } {
   const { file, placeOf, walk } = document;

@@ -1,4 +1,4 @@
-/** The leak scan, as far as a message needs it. */
+/** The part of the leak guard that is needed to keep a secret out of a message. */
 export interface SecretFinder {
   find(value: unknown): string | undefined;
 }

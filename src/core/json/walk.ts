@@ -8,7 +8,7 @@ import { exactNumber } from "./long_integer.ts";
 export interface JsonSource {
   /** How messages name the text: a path, or a flag such as `--inputs-json`. */
   file: string;
-  /** The code of a damaged document. */
+  /** The error code for a malformed document. */
   code: Code;
   maxNesting?: number;
   /** The most values to build. The default suits a file that people write; data needs `MAX_VALUE_ITEMS`. */
@@ -45,7 +45,10 @@ const SYNTAX_FAULTS: Record<string, string> = {
   InvalidCharacter: "a raw tab or control character in a string",
 };
 
-/** Goes through JSON with comments and trailing commas, and keeps none of it. A fault gives its place and no text. */
+/**
+ * Visits JSON that may have comments and trailing commas, without building a value. An error says where the problem is
+ * but never quotes the text.
+ */
 export function walkJson(
   text: string,
   { file, code, maxNesting = MAX_NESTING, keepsLongIntegers }: JsonSource,

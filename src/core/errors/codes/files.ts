@@ -9,7 +9,7 @@ export const FILE_CODES = {
   InvalidTextEncoding: "business",
   InputTooLarge: "business",
   NestingTooDeep: "business",
-  /** Said by the launchers, before any of Touba runs. */
+  /** The launchers report this one, before any of Touba's code runs. */
   ExecutableCannotStart: "business",
   InternalError: "business",
 } as const satisfies CodeTable;
