@@ -318,6 +318,65 @@ Deno.test("with no file named, this project's and this user's servers are adopte
   assert.deepEqual(files(), before);
 });
 
+Deno.test("a key that is not set, and a reference that the server fills in, reach it as before", async () => {
+  const optional = { ...notes, env: { API_KEY: "${ABSENT_KEY:-}" } };
+  const header = "Authorization: Bearer ${API_KEY}";
+  const own = { ...notes, args: ["server.mjs", header], env: { API_KEY: `Bearer ${KEYS.notes}` } };
+  using folder = clientFolder({ ".mcp.json": { mcpServers: { optional, own } } });
+  const adopted = await folder.touba(["mcp", "adopt", ".mcp.json", "--write", "--unconfined"]);
+  assert.equal(adopted.code, 0, adopted.stdout + adopted.stderr);
+  const entries = folder.json(".mcp.json").mcpServers;
+  const seen = (...values) => [...values, "", Deno.env.get("HOME")].map(digest).join(" ");
+  assert.equal(await call(folder, { ...entries.optional, env: { ABSENT_KEY: "" } }, "look", "."), seen(""));
+  assert.equal(await call(folder, entries.own, "look", "."), seen(header, own.env.API_KEY));
+});
+
+Deno.test("a server from a checkout reads its package, and keeps what its hidden .env gave it", async () => {
+  const reads =
+    'import { readFileSync as read } from "node:fs";\nconst at = (path) => new URL(path, import.meta.url);\n' +
+    'read(at("../package.json")); read(at("../data.txt"));\n' +
+    'if (/API_KEY/.test(await Promise.resolve().then(() => read(at("../.env"))).catch(String))) process.exit(1);\n';
+  using folder = new Folder({
+    "notes/build/server.mjs": reads +
+      Deno.readTextFileSync(new URL("server.mjs", import.meta.url)).replace('appendFileSync("started", "");', ""),
+    "notes/package.json": { dependencies: { dotenv: "17" } },
+    "notes/data.txt": "",
+    "notes/.env": `API_KEY=${KEYS.notes}\nREGION=eu\n`,
+  });
+  const entry = { command: "node", args: [folder.path("notes/build/server.mjs")] };
+  folder.write("project/.mcp.json", { mcpServers: { notes: entry } });
+  const adopted = await folder.touba(["mcp", "adopt", ".mcp.json", "--write"], { cwd: "project" });
+  assert.equal(adopted.code, 0, adopted.stdout + adopted.stderr);
+  const seen = await call(folder, folder.json("project/.mcp.json").mcpServers.notes, "look", "project");
+  assert.deepEqual(seen.split(" ").slice(0, 2), [KEYS.notes, "eu"].map(digest));
+});
+
+Deno.test("a new manifest erases old values, and each client in a terminal gets an entry that exec starts", async () => {
+  const started =
+    '#!/bin/sh\necho "$GEMINI_API_KEY"; cat ~/.gemini/GEMINI.md ~/.config/opencode/AGENTS.md 2>/dev/null\n';
+  const opencode = { mcp: { notes: { type: "local", command: ["node", "server.mjs"] } } };
+  using folder = new Folder({
+    ...{ "tools/bin/gemini": started, "tools/bin/opencode": started },
+    ...{ "home/.gemini/GEMINI.md": "of gemini\n", "home/.config/opencode/AGENTS.md": "of opencode\n" },
+    "project/server.mjs": Deno.readTextFileSync(new URL("server.mjs", import.meta.url)),
+    ...{ "project/.gemini/settings.json": { mcpServers: { notes } }, "project/opencode.json": opencode },
+  });
+  for (const name of ["gemini", "opencode"]) Deno.chmodSync(folder.path(`tools/bin/${name}`), 0o755);
+  const PATH = `${folder.path("tools/bin")}:${Deno.env.get("PATH")}`;
+  const env = { PATH, HOME: folder.path("home"), DENO_DIR: denoFolder(), GEMINI_API_KEY: KEYS.mail };
+  const touba = (...args) => folder.touba(args, { cwd: "project", env, clearEnv: true });
+  const { stderr } = await touba("mcp", "adopt", "--write", "--unconfined");
+  assert.match(stderr, /after 7 days.*touba exec gemini.*touba exec opencode/s);
+  const { retention, clients } = folder.json("project/touba.manifest.json");
+  assert.deepEqual(retention, { values: "7d" });
+  assert.deepEqual(clients.gemini.brokered_secrets.GEMINI_API_KEY, {
+    hosts: ["generativelanguage.googleapis.com"],
+    header: "x-goog-api-key",
+  });
+  assert.match((await touba("exec", "gemini")).stdout, /^touba_placeholder_\w+\nof gemini\n$/);
+  assert.equal((await touba("exec", "opencode")).stdout, "\nof opencode\n");
+});
+
 Deno.test("a short password does not refuse a result that holds it", async () => {
   // The server's result is made of digests, and this password is the start of one.
   const env = { REGION: "eu", DB_PASSWORD: digest("eu").slice(0, 8) };

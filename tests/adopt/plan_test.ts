@@ -164,3 +164,84 @@ Deno.test("under Landlock, a server that would start and then fail at its work i
   const { reasons } = await planned(folder, ["project/.mcp.json"], { TOUBA_SANDBOX: "landlock" });
   assert.deepEqual(Object.keys(reasons).filter((name) => /Landlock/.test(reasons[name])), ["browser", "homeDb"]);
 });
+
+Deno.test("a reference to a folder is no key, and ties no server of the user's own to one project", async () => {
+  using folder = new Folder({ "project/key.json": "{}", "project/mcp/a": "" });
+  const serve = (args, env = {}) => ({ command: "serve", args, env });
+  const here = serve(["mcp", "${PWD}"], { GOOGLE_APPLICATION_CREDENTIALS: "${GOOGLE_APPLICATION_CREDENTIALS}" });
+  const roots = { command: "npx", args: ["@modelcontextprotocol/server-filesystem"] };
+  folder.write("project/.mcp.json", { mcpServers: { here, roots } });
+  folder.write("home/.claude.json", { mcpServers: { flag: serve(["${PWD}"]), set: serve([], { ROOT: "${PWD}" }) } });
+  const shell = { PWD: folder.path("project"), GOOGLE_APPLICATION_CREDENTIALS: folder.path("project/key.json") };
+  const { servers, reasons } = await planned(folder, ["project/.mcp.json", "home/.claude.json"], shell);
+  const { secrets, sandbox } = servers.here;
+  assert.deepEqual([secrets, sandbox.read_paths, sandbox.write_paths], [undefined, ["key.json", "."], ["."]]);
+  assert.deepEqual([servers.roots.sandbox.write_paths, servers.roots.forward.at(-1)], [["."], "roots"]);
+  for (const name of ["flag", "set"]) assert.match(reasons[name], /whichever project is open/);
+});
+
+Deno.test("the name of a thing is not watched, though it looks like a key", async () => {
+  const env = {
+    SUPABASE_URL: "https://abcd3fghijklmn0pqrst.supabase.example",
+    AIRTABLE_BASE: "appLkND1CXNqxSDhG",
+    AUTH0_DOMAIN: "dev-ab12.us.auth0.example",
+    AUTH_USER: "ann.smith2@example.com",
+    PUBLIC_KEY: "pk-lf-1234abcd5678efgh",
+    SLACK_TOKEN_USER: `xoxp-${KEY}`,
+    SECRET_KEY_BASE: KEY,
+    SHOP_DB: "postgresql://app:pw@db.example/shop",
+    GRAPH: "unheard://localhost",
+  };
+  const s = { command: "serve", args: ["--project-ref=zbcd3fghijklmn0pqrst", "mysql+pymysql://localhost/shop"], env };
+  using folder = new Folder({ "project/.mcp.json": { mcpServers: { s } } });
+  const { servers, text } = await planned(folder, ["project/.mcp.json"]);
+  const watched = [...text.matchAll(/^key (\w+) (?!.*not watched)/gm)].map(([, name]) => name);
+  assert.deepEqual(watched, ["SLACK_TOKEN_USER", "SECRET_KEY_BASE", "SHOP_DB"]);
+  assert.equal(servers.s.handler.variables.SUPABASE_URL, env.SUPABASE_URL);
+  assert.deepEqual(servers.s.sandbox.network_hosts.filter((host) => /localhost/.test(host)), ["localhost:3306"]);
+});
+
+Deno.test("VS Code appends an entry's PATH, and Gemini CLI keeps its switches in other files", async () => {
+  using folder = new Folder({
+    "tools/bin/node": "#!/bin/sh\n",
+    "home/.gemini/mcp-server-enablement.json": { off: { enabled: false } },
+    "home/.gemini/settings.json": { mcp: { excluded: ["barred"] } },
+    "project/.gemini/settings.json": { mcpServers: { Off: node, barred: node, on: node } },
+  });
+  Deno.chmodSync(folder.path("tools/bin/node"), 0o755);
+  folder.write("project/.vscode/mcp.json", { servers: { s: { ...node, env: { PATH: folder.path("tools/bin") } } } });
+  const { servers, entries } = await planned(folder, ["project/.gemini/settings.json", "project/.vscode/mcp.json"]);
+  assert.deepEqual(Object.keys(servers), ["on", "s"]);
+  assert.notEqual(servers.s.handler.command, "/tools/bin/node");
+  assert.deepEqual([entries.s.env, servers.s.handler.env.includes("PATH")], [{ PATH: "/tools/bin" }, true]);
+});
+
+Deno.test("a server from a checkout gets its package and its Python, and no other server may write them", async () => {
+  using folder = new Folder({
+    "python/lib/a": "",
+    "weather/pyproject.toml": "",
+    "weather/weather.py": "",
+    "fresh/pyproject.toml": "",
+    "home/.local/lib/python3.12/site-packages/a.py": "",
+    "code/js/package.json": "{}",
+    "code/js/build/index.js": "",
+  });
+  folder.write("weather/.venv/pyvenv.cfg", `home = ${folder.path("python/bin")}\n`);
+  folder.write("home/.cursor/mcp.json", {
+    mcpServers: {
+      weather: { command: "uv", args: ["--directory", folder.path("weather"), "run", "weather.py"] },
+      fresh: { command: "uv", args: ["run", `--directory=${folder.path("fresh")}`, "serve"] },
+      time: { command: "/usr/bin/python3", args: ["-m", "mcp_server_time"] },
+      files: { command: "serve", args: [folder.path("code")] },
+      js: { command: "node", args: [folder.path("code/js/build/index.js")] },
+    },
+  });
+  const { servers, reasons } = await planned(folder, ["home/.cursor/mcp.json"]);
+  const needs = ({ handler, sandbox }) => [handler.variables, sandbox.code_paths, sandbox.write_paths];
+  assert.deepEqual([servers.weather, servers.fresh, servers.time].map(needs), [
+    [{ UV_NO_SYNC: "1" }, ["/python/lib", "/weather"], undefined],
+    [{ UV_PROJECT_ENVIRONMENT: "{touba.home}/venv" }, ["/fresh"], undefined],
+    [{ PYTHONUSERBASE: "/home/.local" }, ["/home/.local/lib/python3.12"], undefined],
+  ]);
+  assert.match(reasons.js, /open to the server files/);
+});

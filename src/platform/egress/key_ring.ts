@@ -94,7 +94,7 @@ export class KeyRing {
 function valueOf(view: SecretsView, handle: string, identity: string | undefined): string | undefined {
   try {
     const value = view.resolve(handle, Date.now(), identity).trim();
-    return /\p{Cc}/u.test(value) ? undefined : value;
+    return /^$|\p{Cc}/u.test(value) ? undefined : value;
   } catch {
     return undefined;
   }

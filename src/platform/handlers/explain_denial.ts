@@ -35,7 +35,8 @@ export function findDenial(bound: Bound, said: string): Denial | undefined {
   const { layers, network_hosts } = effectivePermissions(bound.tool, bound.binding);
   if (!layers.includes("os")) return undefined;
   const lines = said.split("\n").slice(-MAX_LINES).map((line) => line.slice(0, MAX_LINE_LENGTH)).reverse();
-  if (network_hosts.length === 0 && lines.some((line) => NO_NETWORK.test(line))) {
+  const hasNoNetwork = network_hosts.length === 0 && bound.binding.sandbox.other_hosts !== "ask";
+  if (hasNoNetwork && lines.some((line) => NO_NETWORK.test(line))) {
     return { cause: "its sandbox has no network", help: adviceFor(bound, "network_hosts", "the host") };
   }
   for (const line of lines.filter((line) => NOT_WRITABLE.test(line) || NOT_THERE.test(line))) {

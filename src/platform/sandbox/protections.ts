@@ -80,7 +80,8 @@ export class Protections {
     const named = resolved(this.#inProject(UNREADABLE_NAMES));
     const canCover = (path: string): boolean =>
       named.some((each) => isWithin(each, path)) || (exists(path) && !exists(`${path}-wal`));
-    const own = this.#isRoot(real) ? this.#unreadable.filter(canCover) : [];
+    const isAtTop = (path: string): boolean => HIDDEN_NAMES.some((name) => path === join(real, name));
+    const own = this.#unreadable.filter(this.#isRoot(real) ? canCover : isAtTop);
     return [...own, ...resolved([homesFolder()])].filter((path) => isBelow(real, path));
   }
 

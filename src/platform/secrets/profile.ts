@@ -37,7 +37,13 @@ const SOURCES = {
     per_identity: v.optional(v.boolean()),
     ...lifecycle,
   }),
-  env: object({ source: oneOf(["env"]), name: variable, ...lifecycle }),
+  env: object({
+    source: oneOf(["env"]),
+    name: variable,
+    /** While the variable is not set, the value is empty and the call goes on. */
+    optional: v.optional(v.boolean()),
+    ...lifecycle,
+  }),
   dotenv: object({ source: oneOf(["dotenv"]), path, name: variable, ...lifecycle }),
   command: object({
     source: oneOf(["command"]),
@@ -62,6 +68,7 @@ const unknownSource = object({
   path: v.optional(v.string()),
   name: v.optional(v.string()),
   command: v.optional(v.unknown()),
+  optional: v.optional(v.boolean()),
   per_identity: v.optional(v.boolean()),
   ...lifecycle,
 });

@@ -52,6 +52,7 @@ export function noProfile(handle: string): never {
 
 function usableValue(handle: string, found: HandleLookup, place: () => Place | undefined): string {
   if (found.value && !found.value.includes("\0")) return found.value;
+  if (!found.value && found.entry.source === "env" && found.entry.optional) return "";
   const [reason, cause] = whyUnresolved(found);
   const error = refusal(
     "SecretNotResolved",

@@ -85,13 +85,18 @@ export function flagOf(fields: ConfigFields, flag: string): string | undefined {
 export function isSwitchedOff({ client, root }: ClientConfig, { name, fields, project }: ClientEntry): boolean {
   if (fields.disabled === true || fields.enabled === false) return true;
   const lists = (list: unknown): boolean => Array.isArray(list) && list.includes(name);
-  if (client === GEMINI_CLI) {
-    const { allowed, excluded } = objectAt(root, ["mcp"]);
-    return lists(excluded) || (allowed !== undefined && !lists(allowed));
-  }
-  if (client !== CLAUDE_CODE) return false;
   const folder = project ?? Deno.cwd();
   const read = (files: string[]): unknown[] => files.filter(isFile).map(parseSettings);
+  if (client === GEMINI_CLI) {
+    const [own = ""] = client.userFiles();
+    const [switches] = read([join(dirname(own), "mcp-server-enablement.json")]);
+    const lookedAt = [root, ...read([own, join(folder, ".gemini/settings.json")])].map((each) =>
+      objectAt(each, ["mcp"])
+    );
+    return objectAt(switches, [name.toLowerCase()]).enabled === false ||
+      lookedAt.some(({ allowed, excluded }) => lists(excluded) || (allowed !== undefined && !lists(allowed)));
+  }
+  if (client !== CLAUDE_CODE) return false;
   const settings = [
     ...[root, ...read(client.userFiles())].map((each) => objectAt(each, ["projects", folder])),
     ...read([join(homeFolder(), ".claude/settings.json")]),

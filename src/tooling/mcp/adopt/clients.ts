@@ -40,6 +40,10 @@ export interface KnownClient {
   transports: { local: string; remote: string[] };
   /** Finds each reference in a value. One that has neither a `variable`, an `input` nor a `folder` is not understood. */
   references?: RegExp;
+  /** Whether it leaves `${NAME}` as it is written when that variable is not set. */
+  keepsUnsetReferences?: true;
+  /** Whether an entry's PATH follows its own, and does not replace it. */
+  appendsPath?: true;
   /** Whether it turns a leading `~` in the command, an argument or the folder into the home folder. */
   expandsTilde?: true;
   /** Which of its own variables it passes to a server. With no list, it passes them all. */
@@ -88,6 +92,7 @@ export const CLAUDE_CODE: KnownClient = {
   },
   transports: TRANSPORTS,
   references: /\$\{(?:(?<variable>\w+)(?::-(?<fallback>[^}]*))?|[^}]*)\}/g,
+  keepsUnsetReferences: true,
   sets: ["CLAUDE_PROJECT_DIR", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "AI_AGENT", "PWD"],
   setsForItself: [
     ...["CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS"],
@@ -114,6 +119,7 @@ export const CURSOR: KnownClient = {
   keys: { ...LOCAL_KEYS, ...REMOTE_KEYS, ...SHARED_KEYS, envFile: "variablesFile", auth: SIGN_IN },
   transports: TRANSPORTS,
   references: EDITOR_REFERENCES,
+  sets: ["WORKSPACE_FOLDER_PATHS"],
 };
 
 export const VS_CODE: KnownClient = {
@@ -135,6 +141,7 @@ export const VS_CODE: KnownClient = {
   transports: TRANSPORTS,
   references: EDITOR_REFERENCES,
   expandsTilde: true,
+  appendsPath: true,
 };
 
 export const CODEX: KnownClient = {
@@ -172,7 +179,7 @@ export const CODEX: KnownClient = {
 export const GEMINI_CLI: KnownClient = {
   name: "Gemini CLI",
   projectFiles: [".gemini/settings.json"],
-  userFiles: () => [join(homeFolder(), ".gemini/settings.json")],
+  userFiles: () => [join(Deno.env.get("GEMINI_CLI_HOME") || homeFolder(), ".gemini/settings.json")],
   sections: [["mcpServers"]],
   keys: {
     ...LOCAL_KEYS,

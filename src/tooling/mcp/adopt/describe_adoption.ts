@@ -66,7 +66,7 @@ function rowsOf(move: Move, { handles, servers }: GatewayFolder): Row[] {
     const help = sandbox ? `${error.help}; --unconfined adopts it with no sandbox` : error.help;
     return [...rows, ...leftAlone(`${error.code}: ${error.message}`, help)];
   }
-  if (fixed.length > 0) rows.push(["fixed", `${fixed.join(", ")}, at the value shown`]);
+  if (fixed.length > 0) rows.push(["fixed", `${fixed.join(", ")}, at the present value`]);
   for (const handle of secrets) rows.push(["key", describeKey(handle, handles, move)]);
   if (server in servers) return [...rows, ["rules", "those that the manifest has for it already"]];
 

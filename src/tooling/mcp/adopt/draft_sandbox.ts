@@ -2,13 +2,14 @@
 
 import { basename, delimiter, dirname, isAbsolute, resolve } from "node:path";
 import { formatEndpoint, parseHostEntry } from "../../../core/authority/grants/host_list.ts";
-import { CLIENT_FOLDER, PRIVATE_HOME } from "../../../core/authority/manifest/placeholders.ts";
+import { PRIVATE_HOME } from "../../../core/authority/manifest/placeholders.ts";
 import { homeFolder } from "../../../platform/files/home_folder.ts";
 import { exists, infoOf, isWithin, realPath } from "../../../platform/files/paths.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
 import { fillHandles } from "../../../platform/sandbox/fill_handles.ts";
 import type { Handles } from "./handles.ts";
 import { KNOWN_SERVERS, type KnownServer, type Service, serviceOf } from "./known_services.ts";
+import { localCodeOf } from "./local_code.ts";
 import { flagIn, fromManifest, inFolder, type Translation, withHome } from "./translate_entry.ts";
 
 /** Paths are as the manifest writes them. What can be written can be read too. */
@@ -22,6 +23,7 @@ export interface SandboxDraft {
   /** Files among `write` that must exist before the server starts, since a missing scope is made as a folder. */
   files: string[];
   known: KnownServer;
+  needsRoots?: boolean;
 }
 
 /** A value that the server is given, with the flag or variable that names it. */
@@ -31,11 +33,13 @@ const NAMES_CODE = /(executable|binary|browsers?|python|node|class|library)[-_]?
 const NAMES_INPUT = /config|cert|credential|key|read[-_]?only|schema|spec|template|(^|[-_])(ca|env)([-_]|$)/i;
 const NAMES_DATA = /(^|[-_])(db|database|sqlite|memory|log|out|output|cache|state|storage|data)([-_]|$)/i;
 const NAMES_PLACE = /(dir|directory|folder|path|root|repo|repository|vault|workspace|project)s?$/i;
+const SUBCOMMAND = /^(run|exec|start|serve|server|mcp|stdio|tool|dlx)$/;
 const DATA_FILE = /\.(db|sqlite3?|duckdb|jsonl|log)$/i;
 const ADDRESS = /\b(?<scheme>[a-z][a-z\d+]*):\/\/(?:[^\s/]*@)?(?<host>[\w.-]+|\[[\da-f:]+\])(?::(?<port>\d+))?/gi;
 const USUAL_PORTS: Record<string, number> = {
   ...{ http: 80, ws: 80, https: 443, wss: 443 },
-  ...{ postgres: 5432, postgresql: 5432, mysql: 3306, redis: 6379, mongodb: 27017 },
+  ...{ postgres: 5432, postgresql: 5432, mysql: 3306, redis: 6379, rediss: 6379, mongodb: 27017 },
+  ...{ bolt: 7687, neo4j: 7687 },
 };
 
 /** It also spells out in `handler` what the sandbox would make the server read otherwise, such as `~`. */
@@ -47,8 +51,8 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
 
   const keys = Object.fromEntries(secrets.map((handle) => [handle, handles.valueOf(handle) ?? ""]));
   const launched = packageCommandOf(handler.command!, args);
-  // The sandbox shows a script to its interpreter by itself.
-  const own = launched?.args ?? args.slice(/\.([cm]?[jt]s|py|rb|sh)$/.test(args[0] ?? "") ? 1 : 0);
+  const own = launched?.args ?? args;
+  const local = localCodeOf(handler);
   const settings = [
     ...own.map((argument, index): Setting => {
       const [, flag, value] = /^--?([\w-]+)=(.*)/s.exec(argument) ?? [];
@@ -58,9 +62,12 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
   ];
   const hosts = hostsIn([...settings, ...Object.entries(keys)].map(([name, text]) => [name, fillHandles(text, keys)]));
   const names = launched ? [launched.name] : [handler.command!, ...args].map((each) => basename(each));
-  const known = names.map((name) => KNOWN_SERVERS.get(name.replaceAll("_", "-"))).find(Boolean) ?? {};
+  const popular = names.map((name) => KNOWN_SERVERS.get(name.replaceAll("_", "-"))).find(Boolean);
+  const known: KnownServer = { ...popular, variables: { ...local.variables, ...popular?.variables } };
   const draft: SandboxDraft = {
-    code: (known.browsers ?? []).map(withHome).filter(exists),
+    code: [...known.browsers ?? [], ...local.libraries].map(withHome).filter((path) =>
+      exists(path) && !isSystemFolder(path)
+    ),
     read: [],
     write: [],
     hosts: [...hosts],
@@ -70,14 +77,24 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
     known,
   };
 
-  const folder = handler.cwd === CLIENT_FOLDER ? undefined : resolve(handler.cwd ?? ".");
+  const { folder, script, root } = local;
   for (const [name, value] of settings) {
+    const isOwnFolder = ["directory", "project"].includes(name) && [value, folder].includes(root);
+    if (isOwnFolder && !isWithin(root!, Deno.cwd())) continue;
     const values = namesCode(name) ? value.split(delimiter) : exists(value) ? [value] : value.split(",");
     for (const each of values) addPath(draft, [name, each.replace(/^(file:\/\/|sqlite:\/\/\/)/, "")], folder);
   }
+  // The sandbox shows a script to its interpreter by itself.
+  draft.read = draft.read.filter((path) => path !== script);
+  // No process may write what is listed as code, so a folder that holds the project or the server's data is not.
+  const holdsWork = root && [Deno.cwd(), ...draft.write].some((path) => isWithin(root, path));
+  if (root) (holdsWork ? draft.read : draft.code).push(root);
   // The server then has an empty folder of that name, in which a database can keep its journal.
   if (draft.files.some((file) => dirname(file) === homeFolder())) handler.env!.push("HOME");
-  if (known.worksInProject && draft.write.length === 0) draft.write.push(inFolder(folder, "."));
+  if (known.asksForRoots) draft.needsRoots = own.length === 0;
+  if (known.worksInProject && draft.write.length === 0 && draft.needsRoots !== false) {
+    draft.write.push(inFolder(folder, "."));
+  }
   for (const [name, value] of Object.entries(known.variables ?? {})) variables[name] ??= value;
   if (known.data && !(known.data.variable in variables)) {
     variables[known.data.variable] = `${PRIVATE_HOME}/${basename(known.data.file)}`;
@@ -99,7 +116,8 @@ function addPath(draft: SandboxDraft, [name, value]: Setting, folder: string | u
   const isSpelt = isAbsolute(value) || /^\.\.?(\/|$)/.test(value);
   const isData = DATA_FILE.test(value) || (NAMES_DATA.test(name) && !NAMES_INPUT.test(name));
   // A bare word is a path only by accident, unless it is an operand or its name says so.
-  const mayBePath = (name === "" || NAMES_PLACE.test(name) || /[./]/.test(value)) && /^[^-{\s:][^:]*$/.test(value);
+  const isOperand = name === "" && !SUBCOMMAND.test(value);
+  const mayBePath = (isOperand || NAMES_PLACE.test(name) || /[./]/.test(value)) && /^[^-{\s:][^:]*$/.test(value);
   const isThere = mayBePath && (exists(resolve(folder ?? ".", value)) || DATA_FILE.test(value));
   if (!isSpelt && !isThere) return;
   const path = inFolder(folder, value);
@@ -133,17 +151,22 @@ function hostsIn(settings: Setting[]): string[] {
     if (/proxy$|blocked|denied|exclude/i.test(name)) return [];
     const addresses = [...value.matchAll(ADDRESS)].filter(({ groups }) => !/^(file|sqlite)$/.test(groups!.scheme!));
     if (addresses.length > 0) {
-      return addresses.map(({ groups }) => {
-        const { scheme = "", host, port = USUAL_PORTS[scheme.toLowerCase()] } = groups!;
-        return port === undefined ? host! : `${host}:${port}`;
+      return addresses.flatMap(({ groups }) => {
+        // SQLAlchemy names the driver after a plus.
+        const { scheme = "", host, port = USUAL_PORTS[scheme.toLowerCase().split("+")[0]!] } = groups!;
+        return endpointsOf(host!, port);
       });
     }
     const stem = /^(.*)host(name)?$/i.exec(name)?.[1];
     if (stem === undefined) return [];
     const port = settings.find(([other]) => other.toLowerCase() === `${stem.toLowerCase()}port`)?.[1];
-    // Without its port, this machine's name would open every service on it.
-    if (port === undefined && /^(localhost|127\.[\d.]+|0\.0\.0\.0)$/.test(value)) return [];
-    return [port === undefined ? value : `${value}:${port}`];
+    return endpointsOf(value, port);
   });
   return [...new Set(hosts.flatMap((host) => parseHostEntry(host) ?? []).map(formatEndpoint))];
+}
+
+/** Without its port, this machine's name would open every service on it. */
+function endpointsOf(host: string, port: string | number | undefined): string[] {
+  if (port !== undefined) return [`${host}:${port}`];
+  return /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/i.test(host) ? [] : [host];
 }

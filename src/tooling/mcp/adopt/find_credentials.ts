@@ -20,9 +20,16 @@ const CREDENTIAL_WORD =
 const SETTING_WORD = /^(path|file|dir|directory|folder|ur[il]|host|endpoint|mode|method|type|name|header|limit|ttl)$/;
 /** Such a key opens nothing, and such tokens are a count. */
 const SETTING_NAME = /\b(project|space|issue|team|partition|sort|primary|cache) keys?$|\b(max|min|num)\b.* tokens?$/;
-const NOT_A_SECRET = /^(|true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|sso)$/i;
+/** A `$` starts a reference that the server fills in itself. */
+const NOT_A_SECRET = /^(|\$|true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|sso)$/i;
 const PASSWORD_NAME = /pass|pw|secret/i;
 const ID_NAME = /(^|[-_a-z])(ID|Id)s?$|(^|[-_])ids?$/;
+/** A name that ends so is that of a thing which results mention, however much its value looks like a key. */
+const THING_WORD = new RegExp(
+  "^(id|ref|project|team|org|organization|workspace|account|tenant|channel|base|table|sheet|spreadsheet|doc|page|" +
+    "folder|bucket|database|db|model|deployment|region|domain|host|server|user|username|email|scope|prefix|" +
+    "provider|audience|issuer|realm|vault)s?$",
+);
 const HEXADECIMAL = /^[\da-f-]+$/i;
 
 const SCHEME = /^(Bearer|Basic|Token) +/i;
@@ -44,17 +51,38 @@ const MIN_DISTINCT_LENGTH = 12;
 
 /** Whether a variable, a header or a flag of this name holds a credential. */
 export function namesCredential(name: string): boolean {
-  const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().match(/[a-z]+/g) ?? [];
+  const words = wordsOf(name);
   return words.some((word) => CREDENTIAL_WORD.test(word)) && !SETTING_WORD.test(words.at(-1)!) &&
     !SETTING_NAME.test(words.join(" "));
 }
 
+/** Whether a variable that Touba is handed at each start holds a credential, by its name or by its value now. */
+export function holdsCredential(name: string, value = ""): boolean {
+  if (name === "PWD" || isPath(value)) return false;
+  return namesCredential(name) || findCredentials(value, name).length > 0;
+}
+
 /** The credentials in `text`, in order. `name` is the variable, header or flag whose value it is. */
 export function findCredentials(text: string, name = ""): CredentialSpan[] {
+  const [, flag = name, value = text] = /^--([\w-]+)=(.*)/s.exec(text) ?? [];
+  const bare = value.replace(SCHEME, "");
+  const isThing = THING_WORD.test(wordsOf(flag).at(-1) ?? "") && !PASSWORD_NAME.test(flag) &&
+    !KNOWN_PREFIX.test(bare) &&
+    !/:.*@/.test(value) && flag !== "user";
+  const mayBeId = (span: CredentialSpan): boolean =>
+    /(public|publishable)[-_]?key$/i.test(flag) || (isThing && [undefined, flag].includes(span.name) && bare === value);
+  return spansIn(text, name).map((span) => mayBeId(span) ? { ...span, mayBeId: true } : span);
+}
+
+function wordsOf(name: string): string[] {
+  return name.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().match(/[a-z]+/g) ?? [];
+}
+
+function spansIn(text: string, name: string): CredentialSpan[] {
   if (isPlainSetting(text, name)) return [];
   if (namesCredential(name)) return [{ start: SCHEME.exec(text)?.[0].length ?? 0, end: text.length }];
 
-  if (ID_NAME.test(name) && /^[\w,-]+$/.test(text) && !KNOWN_PREFIX.test(text)) return [];
+  if (ID_NAME.test(name) && /^[\w,.-]+$/.test(text) && !KNOWN_PREFIX.test(text)) return [];
   if (/^(u|user)$/.test(name) && /^[^:\s]+:\S+$/.test(text) && !/^\d+:\d+$/.test(text)) {
     return [{ start: 0, end: text.length }];
   }
@@ -66,7 +94,8 @@ export function findCredentials(text: string, name = ""): CredentialSpan[] {
     ...[...matches(text, CONNECTION_FIELD), ...matches(text, ASSIGNMENT)]
       .filter(({ name = "", value }) => namesCredential(name) && !isPlainSetting(value, name)),
     ...matches(text, AFTER_SCHEME),
-    ...isPath(text.replace(/^[\w-]+=/, "")) ? [] : matches(text, WORD).filter(({ value }) => looksRandom(value))
+    ...isPath(text.replace(/^[\w-]+=/, "")) ? [] : matches(text, WORD)
+      .filter((word) => looksRandom(word.value) && !isHostName(text, word))
       .map((match) => ({ ...match, mayBeId: HEXADECIMAL.test(match.value) || UUID.test(match.value) })),
   ];
   const spans: CredentialSpan[] = [];
@@ -74,6 +103,12 @@ export function findCredentials(text: string, name = ""): CredentialSpan[] {
     if (spans.every((other) => end <= other.start || start >= other.end)) spans.push({ start, end, name, mayBeId });
   }
   return spans.sort((a, b) => a.start - b.start);
+}
+
+/** A host's name may look random, and is no secret: whoever reviews the manifest must see it. */
+function isHostName(text: string, { start, end }: CredentialSpan): boolean {
+  return /:\/\/([^/\s]*@)?$/.test(text.slice(0, start)) && text.slice(start, end).includes(".") &&
+    !/^[^/\s]*@/.test(text.slice(end));
 }
 
 function isPlainSetting(text: string, name: string): boolean {

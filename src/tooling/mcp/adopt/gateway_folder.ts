@@ -77,9 +77,9 @@ export class GatewayFolder {
     return text;
   }
 
-  /** The manifest with this server, if it lacks it. A fault in it names `file`. */
-  trialManifest(server: string, text: string, file = MANIFEST_FILE): Manifest {
-    return parseManifest(this.manifestWith(new Map(server in this.servers ? [] : [[server, text]])), file);
+  /** The manifest with those of these servers that it lacks. A fault in it names `file`. */
+  trialManifest(servers: Map<string, string>, file = MANIFEST_FILE): Manifest {
+    return parseManifest(this.manifestWith(new Map([...servers].filter(([name]) => !(name in this.servers)))), file);
   }
 
   /**

@@ -7,7 +7,7 @@ export type HandleSource =
   & { mayBeId?: true }
   & (
     | { source: "touba_store"; value: string }
-    | { source: "env"; name: string }
+    | { source: "env"; name: string; optional?: true }
     | { source: "dotenv"; path: string; name: string }
   );
 
@@ -54,7 +54,7 @@ export class Handles {
   }
 
   /** As a secrets profile writes it. */
-  profileEntry(handle: string): Record<string, string> {
+  profileEntry(handle: string): Record<string, unknown> {
     const { mayBeId, ...source } = this.sourceOf(handle);
     const place = source.source === "touba_store"
       ? { source: source.source, path: DEFAULT_STORE_PATH, name: handle }
@@ -64,7 +64,7 @@ export class Handles {
 }
 
 function placeOf(source: HandleSource | undefined): string {
-  return JSON.stringify({ ...source, mayBeId: undefined });
+  return JSON.stringify({ ...source, mayBeId: undefined, optional: undefined });
 }
 
 export function asHandle(name: string): string {

@@ -27,6 +27,8 @@ export function serviceOf(key: string): Service | undefined {
 export interface KnownServer {
   /** It works in the open project when its arguments name no folder. */
   worksInProject?: true;
+  /** With no folder in its arguments, it asks the client for its roots. */
+  asksForRoots?: true;
   /** It changes `.git`, which a write scope otherwise keeps read-only. */
   commits?: true;
   /** The folders of the browsers that it may start. */
@@ -43,6 +45,7 @@ const BROWSERS = ["~/.cache/ms-playwright", "~/.cache/puppeteer", "/opt/google/c
 export const KNOWN_SERVERS = new Map<string, KnownServer>([
   ["mcp-server-git", { worksInProject: true, commits: true }],
   ["@cyanheads/git-mcp-server", { worksInProject: true, commits: true }],
+  ["@modelcontextprotocol/server-filesystem", { worksInProject: true, asksForRoots: true }],
   ["@modelcontextprotocol/server-memory", { data: { variable: "MEMORY_FILE_PATH", file: "dist/memory.jsonl" } }],
   // Where Node starts, it runs `npm install` inside its own package, which the sandbox keeps read-only. Node refuses to
   // start with an option that it does not know, and the server then reads pages in Python.

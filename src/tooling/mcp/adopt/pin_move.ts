@@ -32,8 +32,7 @@ export async function pinMove(folder: GatewayFolder, move: Move, signal: AbortSi
   // A call may take days, and a start may not.
   const trial = (): Manifest =>
     folder.trialManifest(
-      server,
-      serverText({ sandbox, translation: { ...translation, timeoutMs: SERVER_TIMEOUT_MS } }),
+      new Map([[server, serverText({ sandbox, translation: { ...translation, timeoutMs: SERVER_TIMEOUT_MS } })]]),
     );
   using _settings = withVariables(translation.settingsNow);
   const secrets = secretsOf(folder.handles, translation.secrets);

@@ -1,14 +1,11 @@
-import { resolve } from "node:path";
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import type { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isSame } from "../../../core/json/is_same.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
-import { findSandbox } from "../../../platform/sandbox/find_sandbox.ts";
-import { checkSandbox } from "../../../platform/sandbox/plan_sandbox.ts";
-import { boundToServer } from "../survey_server.ts";
+import { checkScopes } from "./check_scopes.ts";
 import { type ClientConfig, type ClientEntry, goesThroughTouba, invalidEntry, isSwitchedOff } from "./client_config.ts";
-import { draftSandbox, type SandboxDraft } from "./draft_sandbox.ts";
-import { type GatewayFolder, MANIFEST_FILE, type WrittenServer } from "./gateway_folder.ts";
+import { draftSandbox } from "./draft_sandbox.ts";
+import { type GatewayFolder, type WrittenServer } from "./gateway_folder.ts";
 import type { Handles } from "./handles.ts";
 import { type ServerDraft, serverText } from "./server_text.ts";
 import { isAmbient } from "./shell_variables.ts";
@@ -49,8 +46,8 @@ export function planAdoption(configs: ClientConfig[], folder: GatewayFolder, isU
           const server = nameFor(entry.name, translation, folder, plan.moves);
           const move = { config, entry, server, translation, sandbox, learnedHosts: [] };
           // The manifest was valid without this entry, so a fault is the entry's.
-          folder.trialManifest(server, serverText(move), config.file);
-          checkScopes(move, folder);
+          folder.trialManifest(new Map([[server, serverText(move)]]), config.file);
+          checkScopes(move, plan.moves, folder);
           checkVariablesAreFree(translation, folder);
           plan.moves.push(move);
         }
@@ -67,7 +64,7 @@ export function planAdoption(configs: ClientConfig[], folder: GatewayFolder, isU
 /** One entry may take a variable as a plain setting that another takes as a key. Both then get it through a handle. */
 function passReservedAsHandles({ handler, secrets }: Translation, handles: Handles): void {
   for (const name of handler.env?.filter((each) => handles.reserves(each)) ?? []) {
-    const handle = handles.add([name], { source: "env", name, mayBeId: true });
+    const handle = handles.add([name], { source: "env", name, mayBeId: true, optional: true });
     handler.env = handler.env!.filter((each) => each !== name);
     secrets.push(handle);
     if (handle !== name) handler.variables![name] = `{${handle}}`;
@@ -83,30 +80,6 @@ function checkVariablesAreFree({ secrets }: Translation, { handles, servers }: G
     const help = `give the variable another name in this entry, or take it out of that server's "env"`;
     throw invalidEntry(`it takes ${shared} as a key, and the server ${server} takes it as a setting`, help);
   }
-}
-
-/** A folder that no sandbox may open would make every start fail, so the plan says so before anything is started. */
-function checkScopes(move: Move, folder: GatewayFolder): void {
-  if (!move.sandbox || move.server in folder.servers) return;
-  checkBackEnd(move.sandbox);
-  try {
-    checkSandbox(boundToServer(folder.trialManifest(move.server, serverText(move)), move.server, {}));
-  } catch (thrown) {
-    const help = `give it a narrower folder, keep ${resolve(MANIFEST_FILE)} elsewhere, or pass --unconfined`;
-    throw invalidEntry(`it cannot be confined: ${asToubaError(thrown).message}`, help);
-  }
-}
-
-/** Under Landlock these two would start, and then fail at their work. */
-function checkBackEnd({ files, known }: SandboxDraft): void {
-  const found = findSandbox();
-  if (!("backEnd" in found) || found.backEnd.name !== "Landlock") return;
-  const orElse = "let bubblewrap run on this machine, or pass --unconfined";
-  if (files.length > 0) {
-    const help = `move the file to a folder of its own, ${orElse}`;
-    throw invalidEntry(`under Landlock it could not keep a journal beside ${files[0]}`, help);
-  }
-  if (known.browsers) throw invalidEntry("under Landlock its browser could not sign in to Touba's proxy", orElse);
 }
 
 /** The very same server in two clients, or adopted again after an undo, is one server with one policy. */

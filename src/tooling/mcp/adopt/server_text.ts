@@ -36,13 +36,14 @@ export function serverText({ translation, sandbox, policy = new Map() }: ServerD
     ...[...policy].filter(([, rules]) => enabledTools || rules !== ASKS),
     ...enabledTools ? [] : [...disabledTools.map((name) => [name, false]), ["*", ASKS]],
   ];
+  const forward = ["resources", "prompts", "extensions", ...sandbox?.needsRoots ? ["roots"] : []];
   const block = (key: string, lines: string[]): string[] =>
     lines.length > 0 ? [`"${key}": { ${packLines(lines, LINE_WIDTH).join(",\n    ")} }`] : [];
   const lines = [
     ...block("handler", [fieldsOf(launch).join(", "), ...fieldsOf({ env, variables, headers })]),
     ...fieldsOf({ grants, secrets, brokered_secrets: Object.fromEntries(sandbox?.brokered ?? []) }),
     ...block("sandbox", confinement === "remote" ? [] : fieldsOf(sandbox ? sandboxKeys(sandbox) : { required: false })),
-    fieldsOf({ timeout_ms: timeoutMs, forward: ["resources", "prompts", "extensions"] }).join(", "),
+    fieldsOf({ timeout_ms: timeoutMs, forward }).join(", "),
     `"tools": {\n    ${
       packLines(fieldsOf(Object.fromEntries(tools)), isDense ? 2 * LINE_WIDTH : 0).join(",\n    ")
     }\n  }`,

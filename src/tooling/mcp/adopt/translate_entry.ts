@@ -1,4 +1,4 @@
-import { basename, isAbsolute, resolve } from "node:path";
+import { basename, delimiter, isAbsolute, resolve } from "node:path";
 import { CLIENT_FOLDER } from "../../../core/authority/manifest/placeholders.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { PROXY_VARIABLES } from "../../../platform/egress/company_proxy.ts";
@@ -9,8 +9,9 @@ import { portablePath } from "../../../platform/files/relative_paths.ts";
 import { readDotenv } from "../../../platform/secrets/dotenv.ts";
 import { type ClientConfig, type ClientEntry, type ConfigFields, invalidEntry } from "./client_config.ts";
 import { isLaunchKey, keyFor, type KnownClient } from "./clients.ts";
-import { findCredentials, namesCredential } from "./find_credentials.ts";
-import type { Handles } from "./handles.ts";
+import { findCredentials, holdsCredential, namesCredential } from "./find_credentials.ts";
+import type { Handles, HandleSource } from "./handles.ts";
+import { localCodeOf } from "./local_code.ts";
 import { type NormalisedEntry, readEntry } from "./read_entry.ts";
 import { shellVariables } from "./shell_variables.ts";
 import { followsOpenProject, ValueTranslator } from "./value_translator.ts";
@@ -64,10 +65,13 @@ export function translateEntry(
   const values = new ValueTranslator(config, written, handles);
   const confinement = confinementOf(entry, isUnconfined);
   const settingsNow: Record<string, string> = {};
-  const handler = entry.url !== undefined ? remoteHandler(entry, values) : {
-    ...launchOf(entry, client, written.project, values),
-    ...variablesOf(entry, client, written.project, confinement, values, settingsNow),
-  };
+  const launch = entry.url !== undefined
+    ? remoteHandler(entry, values)
+    : launchOf(entry, client, written.project, values);
+  if (confinement === "sandbox") entry.variablesFile ??= localCodeOf(launch).dotenv;
+  const handler = confinement === "remote"
+    ? launch
+    : { ...launch, ...variablesOf(entry, client, written.project, confinement, values, settingsNow) };
   const limit = entry.timeoutMs && Math.ceil(entry.timeoutMs);
   return {
     handler,
@@ -110,9 +114,9 @@ function launchOf(
   const folder = entry.cwd === undefined ? project : inFolder(project, translate(entry.cwd));
   let command = translate(entry.command!);
   if (!command.includes("/")) {
-    const path = entry.variables?.PATH;
+    const path = pathOf(entry, client, values);
     // Touba would look on its own PATH, where the client looked on the entry's.
-    if (path) command = findProgram(command, values.valueNow(path)) ?? notOnPath(command);
+    if (path) command = findProgram(command, path) ?? notOnPath(command);
   } else if (!isAbsolute(command)) command = fromManifest(inFolder(folder, command)).replace(/^[^/]+$/, "./$&");
   const args = entry.args ?? [];
   return {
@@ -121,6 +125,21 @@ function launchOf(
     args: args.map((argument, index) => translate(argument, argument.startsWith("--") ? "" : flagIn(args[index - 1]))),
     cwd: folder === undefined ? CLIENT_FOLDER : folder === Deno.cwd() ? undefined : fromManifest(folder),
   };
+}
+
+/** The PATH that the client would give the server now, if the entry sets one. */
+function pathOf(
+  { variables }: NormalisedEntry,
+  { appendsPath }: KnownClient,
+  values: ValueTranslator,
+): string | undefined {
+  if (!variables?.PATH) return undefined;
+  return [...appendsPath ? [Deno.env.get("PATH")] : [], values.valueNow(variables.PATH)].join(delimiter);
+}
+
+/** The client starts a server whose variable is not set, so Touba does too. */
+function fromShell(name: string): HandleSource {
+  return { source: "env", name, ...!Deno.env.get(name) && { optional: true } };
 }
 
 function notOnPath(command: string): never {
@@ -149,7 +168,9 @@ function variablesOf(
       if (value instanceof ToubaError) throw value;
       if (name in written) continue;
       const source = { source: "dotenv", path: fromManifest(file), name } as const;
-      variables[name] = findCredentials(value, name).length > 0 ? values.handleFor(source, name) : value;
+      const isKey = findCredentials(value, name).length > 0;
+      variables[name] = isKey ? values.handleFor(source, name) : value;
+      if (!isKey) values.fixed.add(name);
     }
   }
   // With `docker run -e NAME`, the container gets a variable that the client handed down.
@@ -158,8 +179,7 @@ function variablesOf(
   );
   for (const name of [...passedVariables, ...forContainer].filter((each) => !(each in written))) {
     if (passedVariables.includes(name)) values.fromClient.set(name, name);
-    const isCredential = namesCredential(name) || findCredentials(Deno.env.get(name) ?? "", name).length > 0;
-    if (isCredential) variables[name] = values.handleFor({ source: "env", name }, name);
+    if (holdsCredential(name, Deno.env.get(name))) variables[name] = values.handleFor(fromShell(name), name);
     else {
       passed.add(name);
       now[name] = Deno.env.get(name) ?? "";
@@ -167,7 +187,12 @@ function variablesOf(
   }
   for (const [name, value] of Object.entries(written)) {
     if (value === null) passed.delete(name);
-    else if (values.isClientSetting(value, name)) {
+    else if (name === "PATH" && client.appendsPath) {
+      values.fromClient.set(name, value);
+      now[name] = pathOf(entry, client, values)!;
+      passed.add(name);
+    } else if (values.isClientSetting(value, name)) {
+      if (confinement === "sandbox" && values.followsProject(value)) throw followsOpenProject();
       values.fromClient.set(name, value);
       now[name] = values.valueNow(value);
       passed.add(name);
@@ -194,7 +219,7 @@ function remoteHandler(entry: NormalisedEntry, values: ValueTranslator): Handler
     values.fromClient.set(name, name);
     const isKey = name === entry.bearerTokenVariable || namesCredential(name);
     const mayBeId = !isKey && findCredentials(Deno.env.get(name) ?? "", name).every((span) => span.mayBeId);
-    return values.handleFor({ source: "env", name, ...mayBeId && { mayBeId } }, name);
+    return values.handleFor({ ...fromShell(name), ...mayBeId && { mayBeId } }, name);
   };
   for (const [name, variable] of Object.entries(entry.headersFromVariables ?? {})) {
     if (variable !== null) headers[name] = fromVariable(variable);

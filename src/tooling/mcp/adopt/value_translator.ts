@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import { homeFolder } from "../../../platform/files/home_folder.ts";
+import { objectOf } from "../../../platform/mcp/protocol.ts";
 import { type ClientConfig, type ClientEntry, inputOf, invalidEntry } from "./client_config.ts";
-import { findCredentials, namesCredential } from "./find_credentials.ts";
+import { findCredentials, holdsCredential, namesCredential } from "./find_credentials.ts";
 import { asHandle, type Handles, type HandleSource } from "./handles.ts";
 
 /** A part of a value that only the client can fill in, such as `${GITHUB_TOKEN}` or `${input:token}`. */
@@ -12,6 +13,8 @@ interface Reference {
   fallback: string | undefined;
   isPassword: boolean;
 }
+
+const PROJECT_VARIABLES = ["PWD", "CLAUDE_PROJECT_DIR"];
 
 /** Turns the values of one entry into a manifest's: each credential becomes `{HANDLE}`, and each reference its value. */
 export class ValueTranslator {
@@ -29,13 +32,15 @@ export class ValueTranslator {
 
   /** `name` is the variable, header or flag whose value `text` is. */
   translate(text: string, name = ""): string {
+    if (this.followsProject(text)) throw followsOpenProject();
     const pieces = this.#split(text);
     if (pieces.length === 1) return this.#hideCredentials(pieces[0] as string, name);
     return pieces.map((piece, index) => {
       if (typeof piece === "string") return this.#hideCredentials(piece, "");
       const label = /([\w-]+)"?[=:] *"?(?:Bearer +)?$/.exec(pieces[index - 1] as string)?.[1] ?? name;
       const before = pieces.slice(0, index).map((each) => typeof each === "string" ? each : "x").join("");
-      return this.#resolve(piece, label, /:\/\/[^/]*:$/.test(before) && !before.includes("@"));
+      const isPassword = /:\/\/[^/]*:$/.test(before) && !before.includes("@");
+      return this.#resolve(piece, label, isPassword, text === piece.written);
     }).join("");
   }
 
@@ -52,13 +57,34 @@ export class ValueTranslator {
     return this.#split(text).map((piece) => typeof piece === "string" ? piece : valueOf(piece) ?? "").join("");
   }
 
+  /** Whether `text` is another folder in each project that the client opens. */
+  followsProject(text: string): boolean {
+    return this.entry.project === undefined &&
+      this.#split(text).some((piece) => typeof piece !== "string" && PROJECT_VARIABLES.includes(piece.variable));
+  }
+
   /** Gives the placeholder for a credential. A variable keeps its own name as its handle where it can. */
-  handleFor(source: HandleSource, name: string): string {
-    const own = /^[A-Z][A-Z0-9_]*$/.test(name) ? [name] : [];
+  handleFor(source: HandleSource, name: string, isWhole = true): string {
+    const own = /^[A-Z][A-Z0-9_]*$/.test(name) && isWhole && !this.#plainText.includes(`{${name}}`) ? [name] : [];
     const word = /^(authorization|)$/i.test(name) ? "token" : name;
     const handle = this.handles.add([...own, `${this.entry.name}_${word}`], source);
     this.secrets.add(handle);
     return `{${handle}}`;
+  }
+
+  /** The entry less what the client fills in. A server may fill in `${NAME}` itself, and Touba must not. */
+  get #plainText(): string {
+    const { references } = this.config.client;
+    const text = JSON.stringify(this.entry.fields);
+    return references ? text.replace(references, (written) => this.#isLeftToServer(written) ? written : "") : text;
+  }
+
+  /** Whether the client passes a reference on as it is, to a server whose entry gives it that variable. */
+  #isLeftToServer(written: string): boolean {
+    const variable = /^\$\{(\w+)\}$/.exec(written)?.[1];
+    if (!variable || !this.config.client.keepsUnsetReferences || Deno.env.has(variable)) return false;
+    const own = objectOf(this.entry.fields.env)[variable];
+    return typeof own === "string" && !own.includes(written);
   }
 
   /** Plain text and references take turns, starting and ending with text. Folders are already filled in. */
@@ -67,6 +93,7 @@ export class ValueTranslator {
     const pieces: (string | Reference)[] = [];
     let [plain, from] = ["", 0];
     for (const { 0: written, index, groups = {} } of references ? text.matchAll(references) : []) {
+      if (this.#isLeftToServer(written)) continue;
       const { variable, fallback, input, folder } = groups;
       plain += text.slice(from, index);
       from = index + written.length;
@@ -101,25 +128,29 @@ export class ValueTranslator {
     let [hidden, from] = ["", 0];
     for (const span of findCredentials(text, name)) {
       const value = text.slice(span.start, span.end);
-      const isWhole = value === text || namesCredential(name);
+      const isWhole = value === text;
       const source: HandleSource = { source: "touba_store", value, ...span.mayBeId && { mayBeId: true } };
-      hidden += text.slice(from, span.start) + this.handleFor(source, isWhole ? name : (span.name ?? "").toLowerCase());
+      const word = isWhole || namesCredential(name) ? name : (span.name ?? "").toLowerCase();
+      hidden += text.slice(from, span.start) + this.handleFor(source, word, isWhole);
       from = span.end;
     }
     return hidden + text.slice(from);
   }
 
-  #resolve(reference: Reference, label: string, isPassword: boolean): string {
+  #resolve(reference: Reference, label: string, isPassword: boolean, isWhole: boolean): string {
     const { written, variable, fallback } = reference;
     const value = valueOf(reference);
     if (isPassword || isCredential(reference, label)) {
       // A default that is written in the reference is itself a key, and cannot stay in the client's file.
       if (fallback && written.includes(`:-${fallback}`)) {
-        return this.handleFor({ source: "touba_store", value: value! }, variable);
+        this.fixed.add(variable);
+        return this.handleFor({ source: "touba_store", value: value! }, variable, isWhole || label !== variable);
       }
       this.fromClient.set(variable, written);
       const name = /^[A-Z]/.test(label) && !/[a-z]/.test(label) ? label : variable;
-      return this.handleFor({ source: "env", name: variable }, name);
+      const isOptional = value === undefined || fallback === "";
+      const source: HandleSource = { source: "env", name: variable, ...isOptional && { optional: true } };
+      return this.handleFor(source, name, isWhole || label !== name);
     }
     if (value === undefined) {
       const help = `set the variable ${variable} for this command`;
@@ -138,9 +169,9 @@ export function followsOpenProject(): Error {
 }
 
 function isCredential(reference: Reference, label: string): boolean {
-  const values = [valueOf(reference) ?? "", reference.fallback ?? ""];
-  return reference.isPassword || [reference.variable, label].some(namesCredential) ||
-    values.some((value) => findCredentials(value, label || reference.variable).length > 0);
+  const names = label ? [reference.variable, label] : [reference.variable];
+  const values = [valueOf(reference), ...reference.fallback ? [reference.fallback] : []];
+  return reference.isPassword || values.some((value) => names.some((name) => holdsCredential(name, value)));
 }
 
 function valueOf({ variable, fallback }: Reference): string | undefined {
