@@ -112,6 +112,9 @@ Deno.test("a lock shows its files, and whether its approval still holds", async 
   lock.manifest.digest.value = "0".repeat(64);
   folder.write("app/touba.lock.json", lock);
   assert.match(await inspect(), /review +! edited after its approval/);
+  delete lock.review.contents_digest;
+  folder.write("app/touba.lock.json", lock);
+  assert.match(await inspect(), /review +! edited after its approval/);
 });
 
 Deno.test("a wrong file or flag is refused, and no input is overwritten", async () => {

@@ -65,3 +65,10 @@ export function asDigest(value: string): Digest {
 export async function contentsDigest({ air, manifest, handlers, provider, pins }: LockContents): Promise<Digest> {
   return asDigest(await canonicalDigest([air, manifest, handlers, provider, ...pins ? [pins] : []]));
 }
+
+/** Approving always records the digest of the contents, so an approval that lacks one has been edited too. */
+export async function reviewStateOf(lock: LockFile): Promise<"pending" | "approved" | "edited"> {
+  const { status, contents_digest } = lock.review;
+  if (status === "pending") return "pending";
+  return contents_digest?.value === (await contentsDigest(lock)).value ? "approved" : "edited";
+}

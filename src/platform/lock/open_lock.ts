@@ -8,7 +8,7 @@ import type { LockedFile } from "../sandbox/plan_sandbox.ts";
 import { fileDrift, findDrift, type LockedPath, lockedPathsOf } from "./drift.ts";
 import { canonical } from "./folders.ts";
 import { explainLineEnds } from "./line_ends.ts";
-import { contentsDigest, type LockedCode, type LockFile, readLockFile } from "./lock_file.ts";
+import { type LockedCode, type LockFile, readLockFile, reviewStateOf } from "./lock_file.ts";
 import { lockedRef } from "./locked_bindings.ts";
 import { type LockSubject, survey } from "./survey.ts";
 
@@ -70,14 +70,12 @@ export async function openLock(options: LockSubject & { strict: boolean }): Prom
 }
 
 async function reviewFault({ file, value, placeOf }: JsonDocument<LockFile>): Promise<Diagnostic | undefined> {
-  const { status, contents_digest: covered } = value.review;
-  // Approving always writes this digest, so an approval without one was edited too.
-  const isEdited = covered?.value !== (await contentsDigest(value)).value;
-  if (status === "approved" && !isEdited) return undefined;
+  const state = await reviewStateOf(value);
+  if (state === "approved") return undefined;
   return {
     severity: "error",
     code: "SupplyChainReviewMissing",
-    message: status === "approved" ? `${file} was edited after its approval` : `${file} has not been approved`,
+    message: state === "edited" ? `${file} was edited after its approval` : `${file} has not been approved`,
     help: `review it, then run: touba supply-chain approve --lock ${file} --by NAME`,
     place: placeOf(["review", "status"]),
   };

@@ -1,4 +1,4 @@
-import { contentsDigest, type FileEntry, type LockedCode, type LockFile } from "../../platform/lock/lock_file.ts";
+import { type FileEntry, type LockedCode, type LockFile, reviewStateOf } from "../../platform/lock/lock_file.ts";
 import { type Cell, counted, type InspectReport, type Phrase, toned } from "./report.ts";
 
 /** Reports what a lock covers. `supply-chain validate` is what checks that the files still match. */
@@ -21,11 +21,10 @@ export async function lockReport(file: string, lock: LockFile): Promise<InspectR
 }
 
 async function reviewOf(lock: LockFile): Promise<Phrase> {
-  const { status, approved_by, approved_at, contents_digest: covered } = lock.review;
-  if (status === "pending") return toned("refused", "pending: a strict run refuses it");
-  if (covered && covered.value !== (await contentsDigest(lock)).value) {
-    return toned("refused", "edited after its approval: a strict run refuses it");
-  }
+  const state = await reviewStateOf(lock);
+  if (state === "pending") return toned("refused", "pending: a strict run refuses it");
+  if (state === "edited") return toned("refused", "edited after its approval: a strict run refuses it");
+  const { approved_by, approved_at } = lock.review;
   return toned("plain", `approved${approved_by ? ` by ${approved_by}` : ""}${approved_at ? ` at ${approved_at}` : ""}`);
 }
 
