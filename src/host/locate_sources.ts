@@ -1,5 +1,5 @@
 import { relative, sep } from "node:path";
-import { moduleOf } from "../core/air/refs.ts";
+import { fileOfModule, moduleOf } from "../core/air/refs.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import type { RunResult } from "../core/runtime/result.ts";
 import type { OpenHost } from "./open_host.ts";
@@ -8,7 +8,7 @@ import type { OpenHost } from "./open_host.ts";
 export function locateSources({ program, sources, airDigest }: OpenHost, result: RunResult): Diagnostic[] {
   // The lines of an older program are not those of today's files.
   if (result.trace.run.air_digest !== airDigest) return result.errors;
-  const entryFile = `${moduleOf(program.air.module_ref).replaceAll(".", "/")}.tb`;
+  const entryFile = fileOfModule(moduleOf(program.air.module_ref));
   return result.errors.map((fault) => {
     const { place } = fault;
     if (!place?.file.endsWith(".tb")) return fault;
