@@ -154,6 +154,14 @@ test("a scripted model's mistake ends the run, unless it asks for recovery", asy
   await assert.rejects(start(script.slice(1, 2)), /no decision for Writer at step_index 1/);
 });
 
+test("before the first prepare, a test runs under the rule on untrusted data that prepare would write", async () => {
+  using folder = new Folder({ "touba.project.json": PROJECT, "src/main.tb": SOURCE });
+  const mail = { target_ref: "tool:main/Mail", arguments: { text: "hello" } };
+  const model = [mail, mail, { action: "answer_directly", result: "done" }];
+  const run = await startWorkflow({ project: folder.root, entry: "Delegate", model, tools: { Mail: () => "sent" } });
+  assert.deepEqual([run.phase, run.calls.length], ["waiting", 1]);
+});
+
 test("a mistake in the test fails the test, and says what it is", async () => {
   using folder = desk();
   const project = folder.root;

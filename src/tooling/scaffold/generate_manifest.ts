@@ -41,6 +41,7 @@ export function generateManifest(program: Program, layout: HandlerLayout): Json 
     ...scopes.length > 0 && { agent_secret_scopes: Object.fromEntries(scopes) },
     ...Object.keys(program.air.limits).length > 0 && { run_limits: program.air.limits },
     ...triggers.length > 0 && { triggers: Object.fromEntries(triggers) },
+    ...draftRules(program),
   };
 }
 

@@ -19,7 +19,7 @@ import { DEFAULT_STORE_PATH } from "../../platform/secrets/store.ts";
 import { type FileChange, readVerbatim } from "./change.ts";
 import { type CompletedManifest, completeManifest } from "./complete_manifest.ts";
 import { schemaReference, usesEditorFiles } from "./editor_files.ts";
-import { DEFAULT_HANDLER_ROOT, draftRules, generateManifest, isWithoutEffect } from "./generate_manifest.ts";
+import { DEFAULT_HANDLER_ROOT, generateManifest, isWithoutEffect } from "./generate_manifest.ts";
 import { prepareCode } from "./prepare_code.ts";
 
 /** All that `prepare` would do. Working it out writes nothing. */
@@ -71,11 +71,7 @@ function prepareManifest(
   const path = project.manifest;
   const layout = { command: project.handlerCommand, root: DEFAULT_HANDLER_ROOT };
   if (!statIfPresent(path)) {
-    const text = prettyJson({
-      ...schemaOf(project, path, "manifest"),
-      ...generateManifest(program, layout),
-      ...draftRules(program),
-    });
+    const text = prettyJson({ ...schemaOf(project, path, "manifest"), ...generateManifest(program, layout) });
     const details = program.all("tool").map(({ ref, requires, secrets }) => {
       return `binding for ${ref}, granted ${[...requires, ...secrets].join(", ") || "nothing"}`;
     });

@@ -5,7 +5,7 @@ import { portablePath } from "../../../platform/files/relative_paths.ts";
 import { createFile, prettyJson } from "../../../platform/files/write_file.ts";
 import { loadProgram } from "../../../platform/project/load_program.ts";
 import { HANDLER_COMMANDS } from "../../../platform/project/project_file.ts";
-import { DEFAULT_HANDLER_ROOT, draftRules, generateManifest } from "../../../tooling/scaffold/generate_manifest.ts";
+import { DEFAULT_HANDLER_ROOT, generateManifest } from "../../../tooling/scaffold/generate_manifest.ts";
 import { defineCommand } from "../command.ts";
 import { note, print } from "../terminal.ts";
 
@@ -20,7 +20,7 @@ export default defineCommand({
   async run([path], { out, "handler-root": folder, "handler-command": command = "deno" }): Promise<void> {
     const root = folder === undefined ? DEFAULT_HANDLER_ROOT : portablePath(dirname(out ?? "."), folder);
     const program = new Program((await loadProgram(path)).air);
-    const text = prettyJson({ ...generateManifest(program, { command, root }), ...draftRules(program) });
+    const text = prettyJson(generateManifest(program, { command, root }));
     if (out === undefined) return print(text.trimEnd());
     createFile(out, text);
     note(`Wrote ${printableLine(out)}. It grants each tool all that it requires: review it before you run.`);
