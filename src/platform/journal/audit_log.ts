@@ -202,7 +202,7 @@ export class AuditLog {
   }
 }
 
-function matchingCalls(filter: EventFilter): Condition {
+function matchingCalls(filter: EventFilter): SqlCondition {
   return allOf(["verdict IS NOT NULL"], matching(filter), [IS_LAST_OF_ITS_CALL]);
 }
 
