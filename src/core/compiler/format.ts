@@ -15,13 +15,13 @@ interface Row {
   number: number;
   depth: number;
   text: string;
-  /** The line of code that it starts. A comment and a continuation have none. */
+  /** The line of code that this row starts. Comments and continuation rows have none. */
   starts?: Line;
 }
 
 /**
- * Lays a file out: indents, spaces and blank lines. It never adds, drops or reorders a token or a comment, and line
- * breaks stay where the author put them. A file that does not parse is left alone, and `text` is missing.
+ * Formats a file's indents, spaces and blank lines. It never adds, drops or reorders a token or a comment, and line
+ * breaks stay where the author put them. For a file that does not parse, `text` is `undefined`.
  */
 export function format(source: SourceText): { text: string | undefined; diagnostics: Diagnostic[] } {
   const { result, diagnostics } = Report.collect((report) => {
@@ -95,7 +95,10 @@ function depthOf(comment: Token, widths: number[], below: Row | undefined): numb
   return Math.max(below?.depth ?? 0, widths.findLastIndex((each) => each <= width));
 }
 
-/** The rows that a blank line comes before: each declaration, or the comment on it. One-liners of a kind may huddle. */
+/**
+ * The rows that need a blank line before them: each declaration, or the comment above it. Consecutive one-line
+ * declarations of the same kind need none.
+ */
 function partedRows(rows: Row[]): Set<Row> {
   const parted = new Set<Row>();
   let above: Line | undefined;

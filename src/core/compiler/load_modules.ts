@@ -7,8 +7,8 @@ import { outline } from "./syntax/outline.ts";
 import { parseModule } from "./syntax/parse_module.ts";
 
 /**
- * The source of `module`, or nothing if there is none. `entry` names the module being compiled, from which the root
- * follows. A ToubaError that it throws is reported at the import.
+ * Returns the source of `module`, or `undefined` if there is none. `entry` is the name of the module being compiled,
+ * which determines the root folder. A ToubaError that it throws is reported at the import.
  */
 export type LoadModule = (module: string, entry: string) => SourceText | undefined;
 
@@ -17,7 +17,7 @@ const MAX_CYCLE_SHOWN_LENGTH = 8;
 /** Parses a file and all that it imports, each once: the file first, then its imports in the order they are met. */
 export function loadModules(entry: SourceText, loadModule: LoadModule, report: Report): Namespace[] {
   const compilation: Compilation = { report, modules: new Map(), entities: new Map() };
-  // The walk keeps its own stack, since a chain of imports can be longer than the machine's is deep.
+  // The walk keeps its own stack, since a long chain of imports could overflow the call stack.
   const trail: { name: string; pending: Name[] }[] = [];
   const placeInTrail = new Map<string, number>();
 

@@ -28,12 +28,15 @@ export type Fault = [code: Code, message: string, help: string];
 
 const MAX_DIAGNOSTICS = 1000;
 
-/** Looking for a near name reads every name in sight, which many faults in a large program would make quadratic. */
+/**
+ * The most names that are compared for suggestions. Each suggestion reads every name in scope, so many errors in a
+ * large program would otherwise take quadratic time.
+ */
 const MAX_COMPARISONS = 200_000;
 
 class Abandoned extends Error {}
 
-/** The faults of one compilation, and the limits that keep it short whatever the input. */
+/** Collects the diagnostics of one compilation, and enforces the limits that keep it short on any input. */
 export class Report {
   readonly #diagnostics: Diagnostic[] = [];
   #errors = 0;
@@ -86,7 +89,7 @@ export class Report {
     throw new Abandoned();
   }
 
-  /** Counts towards the AIR's size as it is built: constants and defaults are inlined, so a short source can swell. */
+  /** Adds to the size of the AIR being built. Constants and defaults are inlined, so a short source can grow a lot. */
   charge(span: Span, bytes: number): void {
     this.#airBytes += bytes;
     if (this.#airBytes <= MAX_DOCUMENT_BYTES) return;
@@ -96,7 +99,7 @@ export class Report {
 
   /** "did you mean X?" when a candidate is close to `word`. */
   suggest(word: string, candidates: Iterable<string>): string | undefined {
-    // Every single letter is one slip away from every other.
+    // Any single letter is one edit away from any other, so a suggestion for it would be noise.
     if (word.length < 2 || this.#comparisons > MAX_COMPARISONS) return undefined;
     const all = [...candidates];
     this.index?.offer(word, all);

@@ -4,13 +4,13 @@ import type { Span } from "./report.ts";
 /** A name as it is written at one place. */
 export type Name = Span & { text: string };
 
-/** What a compilation learns of each name, kept for an editor. A symbol is known by the name that defines it. */
+/** What a compilation learns about each name, for the language server. A symbol is identified by its definition. */
 export class SymbolIndex {
-  /** The definition that each name stands for. A definition stands for itself. */
+  /** Maps each name to its definition. A definition maps to itself. */
   readonly definitions = new Map<Name, Name>();
   /** The type of each parameter, field and local, by its definition. */
   readonly types = new Map<Name, TypeRef>();
-  /** The words that would have been right in place of `probe`. */
+  /** The words that would be valid in place of `probe`, which are the completions. */
   readonly candidates = new Set<string>();
 
   /** `probe` is a made-up word that an editor has put at the cursor, to learn what belongs there. */

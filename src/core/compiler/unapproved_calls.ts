@@ -10,7 +10,7 @@ export interface UnapprovedCall {
 }
 
 interface Summary {
-  /** Whoever calls this, and gets an answer, has been through an approval. */
+  /** Whether every path that returns from this callable has passed an approval. */
   approves: boolean;
   /** The calls that can come before any approval. */
   early: { target: Ref; node: Node }[];
@@ -53,7 +53,7 @@ function calledBy(callable: Callable): Ref[] {
   return [...calls, ...callable.on_failure.flatMap((rule) => rule.fallback_ref ?? [])];
 }
 
-/** Those that nothing calls, and one from each circle of calls that none of those reaches. */
+/** The callables that nothing else calls, plus one from each call cycle that none of those reaches. */
 function roots(program: Program, callables: Callable[], callers: Map<Ref, Set<Callable>>): Ref[] {
   const covered = new Set<Ref>();
   const uncalled = callables.filter((each) => callers.get(each.ref)!.values().every((caller) => caller === each));
@@ -68,7 +68,7 @@ function roots(program: Program, callables: Callable[], callers: Map<Ref, Set<Ca
   });
 }
 
-/** Learning that a declaration approves can teach the same of its callers, so those are read again. */
+/** Iterates to a fixed point: when a callable turns out to approve, its callers may too, so they are read again. */
 function summariseAll(callables: Callable[], callers: Map<Ref, Set<Callable>>): Map<Ref, Summary> {
   const summaries = new Map<Ref, Summary>();
   const pending = new Set(callables);
@@ -89,7 +89,7 @@ function summarise(callable: Callable, approves: (ref: Ref) => boolean): Summary
   const early: Summary["early"] = [];
   let returnsUnapproved = false;
 
-  // Each says whether a path that comes in unapproved can go out unapproved.
+  // Each of these returns whether a path that enters without an approval can also leave without one.
   const passesBlock = (statements: Statement[]): boolean => statements.every(passes);
   const passesAny = (blocks: Statement[][]): boolean => blocks.map(passesBlock).includes(true);
   function passes(statement: Statement): boolean {

@@ -8,7 +8,7 @@ import { checkCalleeAllows } from "./permissions.ts";
 
 type Particulars = Pick<Agent, "responsibility" | "callable_by" | "fixed_arguments" | "human_review">;
 
-/** What an agent has beyond its signature. */
+/** Checks the clauses that only an agent has, and returns them as AIR. */
 export function checkAgent(agent: CallableEntity, namespace: Namespace): Particulars {
   const { report } = namespace;
   const { name, takes, uses, responsibilities: [first, ...extra] } = agent.syntax;
@@ -31,7 +31,7 @@ export function checkAgent(agent: CallableEntity, namespace: Namespace): Particu
     const message = `${name.text} says what it takes, and not what it gives`;
     report.error(name, "MissingAgentInterfaceOutput", message, "add a line such as: gives Text");
   }
-  // An agent has no body: whatever it uses, it may call.
+  // An agent has no body and may call anything that it uses, so each use is checked as a call.
   for (const used of uses) {
     const target = namespace.find(used.text);
     if (target && isCallable(target)) checkCalleeAllows(agent, target, used, report);
@@ -45,11 +45,11 @@ export function checkAgent(agent: CallableEntity, namespace: Namespace): Particu
   };
 }
 
-/** The arguments under `uses`, which an agent's model is not left to choose. */
+/** Checks the `with` lines under `uses`. They fix arguments that the agent's model then cannot choose. */
 function checkFixedArguments(agent: CallableEntity, namespace: Namespace): FixedArguments[] {
   const inputs = new BodyScope(agent, namespace);
   const fixed: FixedArguments[] = [];
-  // Lines that name one target add up, so that a second `uses` never opens what the first one fixed.
+  // Lines for the same target are combined, so that a second `uses` cannot free an argument that the first fixed.
   for (const [name, lines] of Map.groupBy(agent.syntax.fixedArguments, ({ target }) => target.text)) {
     const target = namespace.find(name);
     const written = lines.map(({ argument }) => argument);

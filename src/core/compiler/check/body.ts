@@ -8,8 +8,9 @@ import { TypeScope } from "./scope.ts";
 import { fits } from "./types.ts";
 
 /**
- * What the routine would give if its body ended here: `gone` when no path gets this far, `fit` when every path has
- * last produced what it gives, and otherwise one path's last value, which has no type if there has been none.
+ * What the routine would return if its body ended here. It is `gone` when no path reaches this point, and `fit` when
+ * the last value produced on every path has the routine's result type. Otherwise it describes the last value on one
+ * path that does not fit, and has no `type` if that path has produced nothing.
  */
 export type Flow = "gone" | "fit" | { type?: TypeRef; span?: Span };
 
@@ -31,17 +32,17 @@ export interface Loop {
   flowsAtNext: Flow[];
 }
 
-/** Where paths meet, the worst of them counts. */
+/** The flow where several paths join. One path with the wrong value is enough to make the result wrong. */
 export function merge(flows: Flow[]): Flow {
   return flows.find((flow) => typeof flow === "object") ?? (flows.includes("fit") ? "fit" : "gone");
 }
 
-/** The scope of a routine's statements, which also follows its paths and numbers its statements. */
+/** The scope of a routine's statements. It also tracks control flow and numbers the statements. */
 export class BodyScope extends TypeScope {
   flow: Flow = {};
-  /** The number of the statement in hand, counted from 1 in source order. */
+  /** The number of the statement being checked, counted from 1 in source order. */
   statementNumber = 0;
-  /** The nearest loop around it. */
+  /** The innermost loop around the statement being checked. */
   loop: Loop | undefined;
 
   constructor(readonly owner: CallableEntity, namespace: Namespace) {
@@ -49,14 +50,14 @@ export class BodyScope extends TypeScope {
     for (const { name } of owner.syntax.takes) this.shadow(name, owner.takes.get(name.text)!);
   }
 
-  /** Notes that a statement gives a value, and names it if the statement has an `into`. */
+  /** Records that a statement produces a value, and defines its name if the statement has an `into`. */
   produce(type: TypeRef, span: Span, into?: Token): void {
     if (into) this.define(into, type, "DuplicateResultBinding");
     if (this.flow === "gone") return;
     this.flow = this.owner.gives === null || fits(type, this.owner.gives) ? "fit" : { type, span };
   }
 
-  /** Reports a statement that only a function may not have. */
+  /** Reports an error if this is the body of a function, which must be pure. */
   refuseInFunction(span: Span, ...fault: Fault): void {
     if (this.owner.kind === "function") this.report.error(span, ...fault);
   }
@@ -66,7 +67,7 @@ export class BodyScope extends TypeScope {
     if (!isDamaged(this.owner)) this.report.error(span, ...fault);
   }
 
-  /** What people quote to answer the statement in hand ahead of time. */
+  /** The ref by which a person can answer the current statement before the run reaches it. */
   statementRef(kind: "approval" | "interaction"): string {
     return `${kind}:graph:${this.owner.ref}:node:graph:${this.owner.ref}:${this.statementNumber}`;
   }

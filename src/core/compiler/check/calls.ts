@@ -23,7 +23,7 @@ export function checkCall(call: Tree.StatementOf<"call">, body: BodyScope, check
   const isBare = isPlain && callee?.kind !== "agent" && callee?.kind !== "strategy";
   if (isBare && callee) warnOfBareArguments(call.target, callee, body);
   const args = isBare ? null : checkArguments(call, callee, body);
-  // What a call with neither `with` nor `into` leaves behind is checked when it runs, unless its type is declared.
+  // The result of a call with neither `with` nor `into` is checked at run time, unless its type is declared.
   const catches = checkEnding(call, isPlain ? callee?.gives ?? UNKNOWN : resultOf(callee), body, checkBlock);
   const at = body.namespace.at(call.span);
   return {
@@ -79,7 +79,7 @@ export function checkParallel(
   };
 }
 
-/** A call goes on with its result, or from the end of one of its `on failure` blocks. */
+/** Checks the ways in which a call can continue: with its result, or from the end of an `on failure` block. */
 function checkEnding(
   call: Tree.StatementOf<"call" | "parallel">,
   result: TypeRef,
@@ -107,7 +107,7 @@ function resolveCallee({ target, arguments: args, into }: Written, body: BodySco
   return undefined;
 }
 
-/** The `with` lines that are there, each held to the parameter of its name. */
+/** Checks each `with` line against the parameter that it names. Missing arguments are not reported here. */
 export function checkGivenArguments(
   written: Tree.Named[],
   callee: CallableEntity | undefined,
@@ -135,7 +135,7 @@ function checkArguments(
   return args;
 }
 
-/** The language leaves a bare call to be checked when it runs, so one that is sure to fail still compiles. */
+/** The language checks a bare call at run time, so one that is sure to fail gets only a warning. */
 function warnOfBareArguments(target: Token, callee: CallableEntity, body: BodyScope): void {
   for (const [name, wanted] of callee.takes) {
     const type = body.typeOf(name);

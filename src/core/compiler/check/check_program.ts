@@ -20,8 +20,9 @@ const RUN_LIMIT_RULES = {
 } as const;
 
 /**
- * Checks modules, the compiled one first, and lowers them in the same walk. Each pass covers every module before the
- * next begins, so order matters nowhere. The result means nothing if a fault was reported.
+ * Checks the modules and lowers them to AIR in the same walk. The first module is the one being compiled. Each pass
+ * covers every module before the next begins, so the order of declarations never matters. The result is meaningless if
+ * an error was reported.
  */
 export function checkProgram(modules: Namespace[]): Air {
   const entry = modules[0]!;

@@ -8,7 +8,7 @@ import type { Namespace } from "./namespace.ts";
 import { TypeScope } from "./scope.ts";
 import { isUnknown } from "./types.ts";
 
-/** A scalar, an enum member or `date("…")`. */
+/** Whether the expression is a scalar, an enum member or `date("…")`. */
 export function isLiteral(expression: Tree.Expression): boolean {
   if (expression.kind === "field") return isCapitalisedName(expression.target);
   if (expression.kind === "builtin") return expression.name === "date" && expression.arguments[0]!.kind === "literal";
@@ -31,7 +31,7 @@ export function resolveConstant(entity: ConstantEntity, namespace: Namespace): v
   namespace.report.error(value.span, "UnsupportedModuleConstantExpression", message, help);
 }
 
-/** The value of an expression that needs no computing, unless it has a fault. */
+/** The value of a constant expression, or `undefined` if it has an error. */
 export function evaluate(
   expression: Tree.Expression,
   { type, subject, code }: { type: string; subject: string; code?: Code },
@@ -44,7 +44,7 @@ export function evaluate(
   return { value: node.kind === "literal" ? node.value : [], type };
 }
 
-/** A setting that is an Int literal of at least `least`. */
+/** Reads a setting that must be an Int literal of at least `least`. */
 export function wholeNumber(
   { name, value }: Tree.Named,
   least: number,

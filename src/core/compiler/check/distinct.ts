@@ -2,7 +2,7 @@ import type { Code } from "../../errors/codes.ts";
 import type { Report } from "../report.ts";
 import type { Token } from "../syntax/scanner.ts";
 
-/** The first item of each name, by name. Each later one is reported under `code`. */
+/** Maps each name to the first item that has it, and reports each duplicate under `code`. */
 export function distinct<Item extends Token | { name: Token }>(
   items: readonly Item[],
   code: Code,

@@ -1,4 +1,4 @@
-/** What a capitalised name stands for, with all that other declarations need to know of it. */
+/** An entity is what a capitalised name refers to, with all that other declarations need to know about it. */
 import type { Field, MemoryAccess, Ref, TypeRef, Value } from "../../air/model.ts";
 import { makeRef } from "../../air/refs.ts";
 import type { Token } from "../syntax/scanner.ts";
@@ -31,7 +31,7 @@ export interface CallableEntity extends Of<Tree.Callable> {
   takes: Map<string, TypeRef>;
   gives: TypeRef | null;
   uses: Set<CallableEntity>;
-  /** By the memory's ref, a space, and the access. */
+  /** Keyed by the memory's ref and the access, joined with a space. */
   memories: Map<string, MemoryAccess>;
   callers: Set<Ref>;
 }
@@ -73,7 +73,7 @@ export function isType(entity: Entity): entity is RecordEntity | EnumEntity {
   return entity.kind === "type" || entity.kind === "enum";
 }
 
-/** Some of its lines could not be parsed, so what seems to be missing from it may well be there. */
+/** Whether some of its lines could not be parsed. If so, whatever seems to be missing may be on one of them. */
 export function isDamaged({ syntax }: Entity): boolean {
   return syntax.unread.size > 0;
 }

@@ -10,7 +10,7 @@ import { checkCopy, checkRecord } from "./records.ts";
 import { failed, type Typed, type TypeScope } from "./scope.ts";
 import { describe, isNumber, isUnknown, NOTHING, storable, unify, UNKNOWN } from "./types.ts";
 
-/** An operand sits in a step, in the list of steps, in its chain. */
+/** The most JSON levels that an expression adds to the AIR: a chain, its list of steps, and the step. */
 const AIR_LEVELS = 3;
 
 /** Types an expression and lowers it to AIR. An unknown name anywhere in it is reported as `unknownNameCode`. */
@@ -30,7 +30,7 @@ export function checkCondition(condition: Tree.Expression, scope: TypeScope): Ex
   return scope.require(checkExpression(condition, scope, "InvalidBranchCondition"), BOOLEAN, "a condition is");
 }
 
-/** The list to go through, and the type of its items. */
+/** Checks an expression that is iterated over, and returns it with the type of its items. */
 export function checkCollection(collection: Tree.Expression, scope: TypeScope): { node: Expression; item: TypeRef } {
   const { node, type, span } = checkExpression(collection, scope, "InvalidLoopCollection");
   const item = isUnknown(type) ? UNKNOWN : itemOf(type);
@@ -74,7 +74,7 @@ function check(expression: Tree.Expression, scope: TypeScope): Typed {
       return reportUnknownFunction(expression.name, scope);
     case "json": {
       const { node: value, type } = inner(expression.value);
-      // A result with no type is JSON as its handler wrote it.
+      // A result with no declared type is already the JSON that its handler returned.
       const type_ref = storable(type, JSON_TYPE);
       return { node: { kind: "json", at: scope.namespace.at(span), value, type_ref }, type: JSON_TYPE, span };
     }
@@ -138,7 +138,7 @@ function checkBuiltin({ name, span, arguments: written }: Tree.ExpressionOf<"bui
   return { node: { kind: "builtin", at, name, arguments: nodes, type_ref: storable(type) }, type, span };
 }
 
-/** A number or a Date in a hole is lowered to the `text(…)` that could have been written there. */
+/** Checks a template's `{…}` hole. A number or a Date is lowered as if it had been written `text(…)`. */
 function checkHole(hole: Typed, scope: TypeScope): Expression {
   if (!isNumber(hole.type) && hole.type !== DATE) {
     return scope.require(hole, TEXT, "a template's hole is a number, a Date or");

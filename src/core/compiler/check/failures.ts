@@ -10,7 +10,7 @@ import { describe, fits, UNTYPED } from "./types.ts";
 export function checkFail(fail: Tree.StatementOf<"fail">, body: BodyScope): Fail {
   const { code, message } = checkStatementArguments(fail, { code: TEXT, message: TEXT }, body);
   const text = code.node.kind === "literal" ? String(code.node.value) : "";
-  // A code goes into traces, which hold no business value, so it cannot be computed.
+  // The code cannot be computed, because it goes into traces, and traces must hold no business data.
   if (code.type === TEXT && !FAILURE_CODE.test(text)) {
     const problem = "a failure's code is a literal or a constant, of letters, digits and . : _ -";
     body.report.error(
@@ -24,7 +24,7 @@ export function checkFail(fail: Tree.StatementOf<"fail">, body: BodyScope): Fail
   return { kind: "fail", at: body.namespace.at(fail.span), code: text, message: message.node };
 }
 
-/** The `on failure` blocks of a call whose result has this type, and the flow at the end of each. */
+/** Checks a call's `on failure` blocks, and returns them with the flow at the end of each. */
 export function checkCatches(
   { catches, into }: Tree.CallDetails,
   result: TypeRef,
@@ -43,7 +43,7 @@ export function checkCatches(
   return { clauses, flows };
 }
 
-/** What follows the call reads its result, so a block that goes on there must have named one. */
+/** The code after the call reads its result, so an `on failure` block that falls through must bind that name. */
 function checkStandIn({ span }: Tree.Catch, into: Token, result: TypeRef, body: BodyScope): void {
   if (body.flow === "gone" || isDamaged(body.owner)) return;
   const type = body.typeOf(into.text);

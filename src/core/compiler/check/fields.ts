@@ -36,7 +36,7 @@ function checkConstraints({ name, options }: Tree.Field, type: TypeRef, report: 
   return {};
 }
 
-/** The constraints of an Optional bear on its value. */
+/** The constraints of an Optional apply to its value. */
 function constrainedType(type: TypeRef): TypeRef {
   const value = presentOf(type);
   return value ? constrainedType(value) : type;

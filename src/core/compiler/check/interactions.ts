@@ -82,7 +82,7 @@ export function checkApproval(
   };
 }
 
-/** Gives nothing for signers that are all literals, which belong to the policy. */
+/** Checks an `exclude_signers` that is computed at run time. Literals are left to `checkPolicy`. */
 function checkComputedSigners(written: Tree.Expression | undefined, body: BodyScope): Expression | undefined {
   if (!written || written.kind === "unreadable") return undefined;
   const items = written.kind === "list" ? written.items : [written];
@@ -91,7 +91,7 @@ function checkComputedSigners(written: Tree.Expression | undefined, body: BodySc
   return body.require(typed, typed.type === TEXT ? TEXT : listOf(TEXT), "exclude_signers is");
 }
 
-/** The one argument of `show` or `ask`. */
+/** Checks the single argument of `show` or `ask`. */
 function checkText(statement: Tree.StatementOf<"show" | "ask">, name: string, body: BodyScope): Expression {
   const { kind, span } = statement;
   body.refuseInFunction(span, "UserInteractionInFunction", `a function cannot ${kind} anything`, "make this a skill");

@@ -12,7 +12,7 @@ interface LimitRules<Name> {
   duplicate: Code;
 }
 
-/** The lines of a `limits` block. */
+/** Checks the lines of a `limits` block. */
 export function checkLimits<Name extends string>(
   written: Tree.Named[],
   { names, least, invalid, duplicate }: LimitRules<Name>,

@@ -54,7 +54,7 @@ export function checkNext({ span, arguments: written }: Tree.StatementOf<"next">
   return { kind: "next", at: body.namespace.at(span), values };
 }
 
-/** Carried values are named in the block around the loop, so that they are still there when it ends. */
+/** Carried values are defined in the block around the loop, so that they are still in scope when it ends. */
 function checkCarries(written: Tree.Binding[], body: BodyScope): Carry[] {
   return written.map(({ name, type, value: first }) => {
     const type_ref = body.namespace.type(type);
@@ -68,7 +68,7 @@ function carriesKey(carries: Carry[]): { carries?: Carry[] } {
   return carries.length > 0 ? { carries } : {};
 }
 
-/** What follows a loop comes after the end of its block, after a `next`, or after no turn at all. */
+/** Checks a loop's body. The code after it is reached from the body's end, from a `next`, or with no iteration. */
 function checkTurn(carries: Carry[], body: BodyScope, check: () => ReturnType<CheckBlock>): Statement[] {
   const outer = body.loop;
   const loop: Loop = { carries, flowsAtNext: [] };

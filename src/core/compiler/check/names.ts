@@ -11,7 +11,7 @@ import { type Entity, type EnumEntity, isCallable, nounFor, partNamed, type Type
 import { failed, type Typed, type TypeScope } from "./scope.ts";
 import { describe, isUnknown, UNKNOWN, UNTYPED } from "./types.ts";
 
-/** Checks a part of the expression in hand. */
+/** Checks a subexpression. It is passed in to avoid an import cycle with expressions.ts. */
 export type CheckInner = (part: Tree.Expression) => Typed;
 
 /** A known value, written into the AIR where it is used. */
@@ -70,7 +70,7 @@ function valueHelp(entity: Entity): string {
   return isCallable(entity) ? CALL_HELP : "use a parameter, a constant or the name of a result";
 }
 
-/** `value.field.field`, or `Enum.member`. */
+/** Checks `value.field.field` or `Enum.member`. */
 export function checkFields(
   { target, path, span }: Tree.ExpressionOf<"field">,
   scope: TypeScope,

@@ -12,10 +12,10 @@ import { UNKNOWN } from "./types.ts";
 
 const BUILTINS_BY_NAME = new Map(BUILTIN_TYPES.map((ref) => [formatType(ref), ref]));
 
-/** Programs had types of these names before the language did, so a module's own wins. */
+/** These built-in types were added after programs had used their names, so a module's own type takes precedence. */
 const YIELDING_NAMES = [JSON_TYPE, TIME, FAILURE].map(formatType);
 
-/** No node of an AIR is written in fewer bytes than these, beside its position. */
+/** A lower bound on the serialized size of an AIR node, not counting its position. */
 const NODE_BYTES = 30;
 
 export interface Compilation {
@@ -29,7 +29,7 @@ interface Sought<Found extends Entity> {
   noun: string;
   code: Code;
   is: (entity: Entity) => entity is Found;
-  /** Names that are also right here, and are not entities. */
+  /** Built-in names that would also be valid here, for suggestions. */
   builtins?: string[];
   slips?: ReadonlyMap<string, string>;
 }
@@ -39,10 +39,10 @@ export class Namespace {
   readonly report: Report;
   /** The file as the AIR names it. */
   readonly path: string;
-  /** In source order. A second declaration of a name is here too, so that its own faults are found. */
+  /** In source order. Duplicate declarations are included, so that the errors inside them are reported too. */
   readonly entities: Entity[] = [];
   readonly declared = new Map<string, Entity>();
-  /** `undefined` for an import that failed, whose uses are then left in peace. */
+  /** An import that failed maps to `undefined`, so that its uses are not reported as well. */
   readonly imported = new Map<string, Entity | undefined>();
 
   constructor(readonly name: string, readonly syntax: Tree.Module, readonly compilation: Compilation) {
@@ -52,7 +52,7 @@ export class Namespace {
     for (const declaration of syntax.declarations) this.#declare(newEntity(name, declaration));
   }
 
-  /** The position of a new AIR node. */
+  /** The position of a new AIR node. It also counts the node towards the limit on the AIR's size. */
   at(span: Span): string {
     const at = `${this.path}:${span.line}:${span.column}`;
     this.report.charge(span, at.length + NODE_BYTES);
@@ -63,7 +63,7 @@ export class Namespace {
     return this.declared.get(name) ?? this.imported.get(name);
   }
 
-  /** Whether a name that is not found has had its fault reported already. */
+  /** Whether an undefined name is explained by an error that was already reported. */
   excuses(name: string): boolean {
     return !this.find(name) && (this.imported.has(name) || this.syntax.unread.has(name));
   }

@@ -3,7 +3,10 @@ import type { BinaryOperator, TypeRef } from "../../air/model.ts";
 import { BOOLEAN, DATE, FLOAT, INT, itemOf, JSON_TYPE, listOf, optionalOf, presentOf, TEXT } from "../../air/refs.ts";
 import { fits, isNumber, NOTHING, unify, UNTYPED } from "./types.ts";
 
-/** What an operation works on, in words, and its result for these operands if it does work on them. */
+/**
+ * The typing rule of an operation. `needs` describes its operands for error messages, and `result` returns the result's
+ * type, or `undefined` if the operands are wrong.
+ */
 export interface OperatorRule {
   needs: string;
   result(...operands: TypeRef[]): TypeRef | undefined;
@@ -71,7 +74,7 @@ const extreme: OperatorRule = {
   },
 };
 
-/** `text` also takes an enum, which only the caller can tell from a record. */
+/** `text` also accepts an enum. The caller handles that, since a ref alone does not tell an enum from a record. */
 export const BUILTIN_RULES: Record<Builtin, OperatorRule> = {
   text: {
     needs: "a number, a Boolean, a Date, an enum or Text",

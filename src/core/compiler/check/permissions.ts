@@ -18,7 +18,7 @@ export function checkMayCall(caller: CallableEntity, callee: CallableEntity, spa
   checkCalleeAllows(caller, callee, span, report);
 }
 
-/** An agent names its callers, and a tool asks of its direct caller the memory scopes that it uses. */
+/** Checks that an agent lists its caller, and that a tool's direct caller has the memory scopes that the tool uses. */
 export function checkCalleeAllows(caller: CallableEntity, callee: CallableEntity, span: Span, report: Report): void {
   const [from, to] = [nameOf(caller.ref), nameOf(callee.ref)];
   if (callee.kind === "agent" && !callee.callers.has(caller.ref) && !callee.syntax.unread.has(from)) {

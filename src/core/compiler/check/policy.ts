@@ -6,7 +6,7 @@ import { stringOf, wholeNumber } from "./constants.ts";
 
 const SETTINGS = ["role", "exclude_signers", "timeout_ms", "distinct_from"];
 
-/** Who may approve, and for how long. Settings are literals, so that a reviewer can read them off the page. */
+/** Checks who may approve, and for how long. Settings must be literals, so that a reviewer can see their values. */
 export function checkPolicy(settings: Iterable<Tree.Named>, others: string[], report: Report): ApprovalPolicy {
   const policy: ApprovalPolicy = {};
   for (const setting of settings) {

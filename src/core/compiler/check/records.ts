@@ -9,7 +9,7 @@ import { describe, isUnknown } from "./types.ts";
 
 const isRecord = (entity: Entity): entity is RecordEntity => entity.kind === "type";
 
-/** The node lists every field in declared order, with defaults written in. */
+/** The resulting node lists every field in declared order, with the defaults filled in. */
 export function checkRecord(written: Tree.ExpressionOf<"record">, scope: TypeScope, inner: CheckInner): Typed {
   const { span } = written;
   const record = scope.namespace.resolve(written.type, {

@@ -7,7 +7,7 @@ import { checkCalleeAllows } from "./permissions.ts";
 import { checkBlock } from "./statements.ts";
 import { describe, fits, isUnknown, UNTYPED } from "./types.ts";
 
-/** What a function, a skill or a strategy has beyond its signature. */
+/** Checks the body and failure rules of a function, a skill or a strategy, and returns them as AIR. */
 export function checkRoutine(routine: CallableEntity, namespace: Namespace): Pick<Routine, "body" | "on_failure"> {
   const { name, gives, body, failureRules } = routine.syntax;
   const { report } = namespace;
@@ -48,7 +48,7 @@ function checkBody(routine: CallableEntity, namespace: Namespace): Statement[] {
   return statements;
 }
 
-/** A fallback is handed the skill's own arguments, and its result stands for the skill's. */
+/** A fallback receives the skill's own arguments, and its result replaces the skill's, so both must fit. */
 function checkFallback(skill: CallableEntity, name: Token, namespace: Namespace): string {
   const fallback = namespace.callable(name);
   if (!fallback || isDamaged(skill)) return "";

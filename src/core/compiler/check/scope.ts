@@ -19,13 +19,13 @@ interface Local {
   type: TypeRef;
 }
 
-/** The levels of JSON around a body, and those that the innermost statement and expression may add. */
+/** JSON levels reserved for the AIR around a body, and for what the innermost statement and expression may add. */
 const FIXED_NESTING = 16;
 
-/** The values in sight at one point of a declaration. */
+/** The values that are in scope at one point of a declaration. */
 export class TypeScope {
   readonly report: Report;
-  /** What an unknown name is called here, which depends on the statement that it is in. */
+  /** The error code for an unknown name, which depends on the statement that the name is in. */
   unknownNameCode: Code = "UnknownReference";
   readonly #locals = new Map<string, Local>();
   #shadowed: [name: string, local: Local | undefined][] = [];
@@ -72,7 +72,10 @@ export class TypeScope {
     return result;
   }
 
-  /** Builds nodes that sit `levels` of JSON further in. Operators nest without brackets, so the parser cannot count them. */
+  /**
+   * Runs `work`, whose nodes sit `levels` deeper in the AIR's JSON, and enforces the limit on nesting. The parser
+   * cannot do this alone, because operators nest without brackets.
+   */
   deeper<T>(levels: number, span: Span, work: () => T): T {
     this.#airNesting += levels;
     if (this.#airNesting > MAX_AIR_NESTING) this.report.abandon(span, ...TOO_DEEP);
@@ -96,7 +99,7 @@ export class TypeScope {
   }
 }
 
-/** Stands for an expression whose fault has been reported. No AIR is made once there is a fault. */
+/** A placeholder for an expression whose error has been reported. It never reaches an AIR. */
 export function failed(span: Span): Typed {
   return { node: { kind: "literal", at: "", value: null }, type: UNKNOWN, span };
 }

@@ -11,7 +11,7 @@ import { describe } from "./types.ts";
 
 const CODES = { unknown: "UnknownStatementArgument", missing: "MissingStatementArgument" } as const;
 
-/** The `with` lines of a built-in statement, which takes exactly the parameters in `takes`. */
+/** Checks the `with` lines of a built-in statement, which takes exactly the parameters in `takes`. */
 export function checkStatementArguments<Name extends string>(
   { kind, span, arguments: written }: { kind: string; span: Span } & Tree.Details,
   takes: Record<Name, TypeRef>,
@@ -33,7 +33,7 @@ export function checkStatementArguments<Name extends string>(
       body.require(typed, takes[name], `${name} is`);
       return typed;
     }
-    // An unknown name is most likely this one, mistyped.
+    // An unknown argument is probably a typo of this one, and has been reported already.
     if (unknown.length === 0) {
       body.lacks(span, codes.missing, `${kind} lacks its ${name}`, `add under it: ${usage(name)}`);
     }

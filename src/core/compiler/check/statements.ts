@@ -12,12 +12,12 @@ import { checkFor, checkNext, checkWhile } from "./loops.ts";
 import { checkNow, checkWait } from "./time.ts";
 import { describe, isUnknown, UNKNOWN } from "./types.ts";
 
-/** A statement sits in a body, in a branch, in the list of branches, in its `if`. */
+/** The most JSON levels that a statement adds to the AIR: an `if`, its list of branches, a branch, and its body. */
 const AIR_LEVELS = 4;
 
 /**
- * Checks a block and lowers it. The flow outside it is left as it was. `enter` defines what only the block sees, and
- * `leave` runs while its names are still in sight.
+ * Checks a block and lowers it, without changing the flow outside it. `enter` defines the names that only the block
+ * sees, and `leave` runs while they are still in scope.
  */
 export function checkBlock(written: Tree.Statement[], body: BodyScope, enter?: () => void, leave?: () => void): Block {
   const before = body.flow;

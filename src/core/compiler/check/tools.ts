@@ -7,7 +7,7 @@ import { checkPolicy } from "./policy.ts";
 
 const MEMORY_CODES = { read: "MissingMemoryReadCapability", write: "MissingMemoryWriteCapability" } as const;
 
-/** What a tool has beyond its signature. */
+/** Checks the clauses that only a tool has, and returns them as AIR. */
 export function checkTool(tool: CallableEntity, report: Report): Pick<Tool, "requires" | "secrets" | "approval"> {
   const { syntax } = tool;
   const requires: Capability[] = [];

@@ -13,13 +13,13 @@ import {
   TEXT,
 } from "../../air/refs.ts";
 
-/** The type of something whose fault has been reported. It fits anywhere, so that one fault is one message. */
+/** The type of an expression that has an error. It fits anywhere, so that one mistake causes only one message. */
 export const UNKNOWN = "unknown";
 
-/** The item type of `[]`. No value has it, so it fits any list, and that is how `[]` follows its context. */
+/** The item type of `[]`. No value has this type, so `[]` fits any list type. */
 export const NOTHING = "nothing";
 
-/** The result of a declaration that has no `gives`. It can be passed on, and never looked into. */
+/** The result type of a declaration that has no `gives`. Such a value can be passed on, but not inspected. */
 export const UNTYPED = "untyped";
 
 export function isUnknown(type: TypeRef): boolean {
@@ -47,7 +47,7 @@ export function fits(given: TypeRef, wanted: TypeRef): boolean {
   return both === wanted || both === UNKNOWN;
 }
 
-/** A type that an AIR can hold. `standIn` replaces the checker's own types. */
+/** A type that an AIR can store. `standIn` replaces `NOTHING` and `UNTYPED`, which exist only in the checker. */
 export function storable(type: TypeRef, standIn: TypeRef = TEXT): TypeRef {
   return type.replace(/(?<=^|:)(nothing|untyped)$/, standIn);
 }
@@ -56,7 +56,7 @@ export function describe(type: TypeRef): string {
   return formatType(type).replace(/List of nothing$/, "an empty list").replace(/\buntyped$/, "a result with no type");
 }
 
-/** How to get from one type to the other, where there is a way. */
+/** Advice on converting one type to the other, for an error's help. */
 export function conversionHelp(given: TypeRef, wanted: TypeRef): string {
   if (given === UNTYPED) return "add gives to the declaration that this comes from";
   if (presentOf(given) && fits(presentOf(given)!, wanted)) return "open it first: if present value as name";

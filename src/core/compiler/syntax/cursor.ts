@@ -9,11 +9,11 @@ const TWO_OF_A_KIND = /^([a-z]\w* [a-z]|[A-Z]\w* [A-Z])/;
 
 export interface ParseContext {
   report: Report;
-  /** The words on lines that could not be parsed. The checker does not call them unknown or missing. */
+  /** The words on lines that could not be parsed. The checker does not report them as unknown or missing. */
   unread: Set<string>;
 }
 
-/** Leaves a line whose fault has been reported. */
+/** Thrown to stop parsing a line, after its error has been reported. */
 class Unreadable extends Error {}
 
 /** Parses each line with `parse`, which must use all of it. A line that fails is left out, with its block. */
@@ -120,12 +120,12 @@ export class Cursor {
     return parsed;
   }
 
-  /** A cursor over a template's hole. */
+  /** A cursor over the tokens of a template's `{…}` hole. */
   inside(tokens: Token[]): Cursor {
     return new Cursor({ ...this.line, tokens, depth: this.#depth }, this.reading);
   }
 
-  /** From `first` to the last token taken. */
+  /** The span from `first` to the last token taken. */
   since(first: Span): Span {
     return spanning(first, this.previous);
   }
@@ -166,14 +166,14 @@ export class Cursor {
     this.fail(child.tokens[0]!, "SyntaxError", message, "remove the line, or line it up with the one above");
   }
 
-  /** Runs `parse`. If it fails, the rest of the line is dropped and `instead` stands for it. */
+  /** Runs `parse`. If it fails, the rest of the line is skipped and the result comes from `instead`. */
   recover<T>(parse: () => T, instead: () => T): T {
     try {
       return parse();
     } catch (thrown) {
       if (!(thrown instanceof Unreadable)) throw thrown;
       this.#index = this.line.tokens.length;
-      // The lines below a bracket left open are the rest of the expression, and not a block.
+      // The lines below an unclosed bracket continue the expression, so they must not be reported as a stray block.
       this.#blockIsTaken = true;
       return instead();
     }
@@ -188,7 +188,7 @@ export class Cursor {
     return this.fail(span, "SyntaxError", `expected ${expected}, found ${found}`, help);
   }
 
-  /** A token that could not be scanned is the likelier cause of whatever went wrong on its line. */
+  /** Fails the line. If it has a token that could not be scanned, that is reported instead, as the likelier cause. */
   fail(span: Span, ...fault: Fault): never {
     const invalid = this.line.tokens.find((token) => token.fault);
     this.reading.report.error(invalid ?? span, ...invalid?.fault ?? fault);

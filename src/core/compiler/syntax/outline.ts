@@ -49,7 +49,7 @@ export function indentOf({ source, line, column }: Token): string {
   return source.lines[line - 1]!.slice(0, column - 1);
 }
 
-/** Only a bracket that does close joins lines: one left open must not swallow the rest of the file. */
+/** Joins the lines between a pair of brackets. An unclosed bracket joins none, or it would swallow the whole file. */
 function joinLines(tokens: Token[]): Line[] {
   const closingLines = new Map<Token, number>();
   const open: Token[] = [];
@@ -70,7 +70,7 @@ function joinLines(tokens: Token[]): Line[] {
   return lines;
 }
 
-/** Puts each line under the nearest one above it that is indented less, and returns those that are under none. */
+/** Puts each line under the nearest one above it that is indented less, and returns the top-level lines. */
 function nest(lines: Line[], report: Report): Line[] {
   const top: Line[] = [];
   const ancestors: Line[] = [];
@@ -86,7 +86,7 @@ function nest(lines: Line[], report: Report): Line[] {
 }
 
 function checkIndents(top: Line[], report: Report): void {
-  // The commonest step is the file's own, so that the odd line is blamed even when it comes first.
+  // The file's indent is taken to be its most common one, so that an odd line is blamed even when it comes first.
   const steps = Map.groupBy(top.flatMap((line) => line.children), (line) => line.indent);
   const step = [...steps].sort(([, a], [, b]) => b.length - a.length)[0]?.[0] ?? "";
 

@@ -23,7 +23,7 @@ type Clause = (typeof CLAUSES)[Callable["kind"]][number];
 
 const SINGLE: Clause[] = ["description", "gives", "do", "human"];
 
-/** Why a clause that other declarations have is not found here. */
+/** Help for a clause that is valid, but not in this kind of declaration. */
 const MISPLACED: Record<string, string> = {
   "function uses": "a function calls other functions without listing them; to call a tool, make this a skill",
   "tool do": "a tool's code is its handler, which the manifest names",
@@ -32,7 +32,7 @@ const MISPLACED: Record<string, string> = {
   "strategy on": "only a skill has this clause: put on failure under the call that may fail",
 };
 
-/** The clauses of a function, a tool, a skill, a strategy or an agent. */
+/** Parses the clauses of a function, a tool, a skill, a strategy or an agent. */
 export function parseCallable(header: Cursor, kind: Callable["kind"], declared: Declared): Callable {
   const lists = { takes: [], uses: [], memories: [], requires: [], secrets: [], callers: [], failureRules: [] };
   const callable: Callable = { kind, ...declared, ...lists, responsibilities: [], fixedArguments: [] };

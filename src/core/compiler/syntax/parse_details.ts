@@ -8,7 +8,7 @@ import type { CallDetails, Catch, Details, Named, Statement, StatementOf } from 
 export const PARALLEL_BOUNDS = ["max_concurrency", "max_items"] as const;
 export const WITH_HELP = "write: with name as value";
 
-/** The lines under a call, or under a statement shaped like one. `parseOther` reads those beyond `with` and `into`. */
+/** Parses the lines under a call or a similar statement. `parseOther` handles all but `with` and `into`. */
 export function parseDetails(
   header: Cursor,
   keywords: readonly string[],
@@ -47,7 +47,7 @@ export function parseCallDetails(
   return { ...details, catches };
 }
 
-/** What follows `on`, for a family that none of the `earlier` rules has. */
+/** Parses the `failure FAMILY` after `on`, and rejects a family that one of the `earlier` rules handles. */
 export function parseOnFailure(cursor: Cursor, earlier: { family: FailureFamily }[]): Pick<Catch, "span" | "family"> {
   const on = cursor.previous;
   cursor.expect("failure", "write: on failure FAMILY");
@@ -88,7 +88,7 @@ export function parseApproval(header: Cursor, keyword: Span, parseBody: ParseBod
   return { kind: "approval", mode, ...details, ...outcomes, span };
 }
 
-/** A check that fails a line when the clause just read has been seen before. */
+/** Returns a check that fails a line if its clause has been seen before. */
 export function singleClauses(): (cursor: Cursor, clause: string) => void {
   const seen = new Set<string>();
   return (cursor, clause) => {

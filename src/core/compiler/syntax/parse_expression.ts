@@ -9,19 +9,19 @@ import type { Expression, ExpressionOf, Iteration, Named } from "./tree.ts";
 
 const COMPARISONS = ["==", "!=", "<", "<=", ">", ">="];
 
-/** Loosest first. */
+/** The binary operators, from the lowest precedence to the highest. */
 const PRECEDENCE = [["or"], ["and"], COMPARISONS, ["+", "-", "++"], ["*", "/", "//", "%"]];
 
-/** Words that carry an expression on, and so show that the word before them was only a name. */
+/** Words that continue an expression, and so show that the word before them was a name and not a keyword. */
 const CONNECTIVES = ["and", "or", "for", "if", "as"];
 
-/** `json` and `none` are written like the others, and have nodes of their own. */
+/** `json` and `none` are called like built-in functions, but have syntax nodes of their own. */
 export const FUNCTIONS = [...BUILTINS, "json", "none"];
 
 export const BUILTINS_HELP = `the built-in functions are ${FUNCTIONS.join(", ")}`;
 export const CALL_HELP = "a call is a statement: the name on its own line, and under it `with p as value` and `into x`";
 
-/** The expression that ends a line. A fault in it spoils nothing else, so the statement is still checked. */
+/** Parses the expression that ends a line. After an error in it, the rest of the statement is still checked. */
 export function parseLastExpression(cursor: Cursor): Expression {
   const span = cursor.peek() ?? cursor.previous;
   return cursor.recover<Expression>(() => {
@@ -68,14 +68,14 @@ export function startsOperand(token: Token | undefined): boolean {
   return token.kind === "symbol" ? token.text === "(" || token.text === "[" : !CONNECTIVES.includes(token.text);
 }
 
-/** `x in list`. */
+/** Parses `x in list`. */
 export function parseIteration(cursor: Cursor, help: string, parse: (cursor: Cursor) => Expression): Iteration {
   const variable = cursor.expectLocal(help);
   cursor.expect("in", help);
   return { variable, collection: parse(cursor) };
 }
 
-/** `name as value`. */
+/** Parses `name as value`. */
 export function parseNamed(cursor: Cursor, help: string, parse = parseLastExpression): Named {
   const name = cursor.expectLowerCase("a name", help);
   cursor.expect("as", help);
@@ -203,7 +203,7 @@ function parseRecordFields(cursor: Cursor): Named[] {
   return cursor.nested(() => parseItems(cursor, "}", () => parseNamed(cursor, help, parseExpression)));
 }
 
-/** Items up to and including `closer`. A comma may follow the last. */
+/** Parses comma-separated items up to and including `closer`. A trailing comma is allowed. */
 function parseItems<T>(cursor: Cursor, closer: string, parse: () => T): T[] {
   const items: T[] = [];
   while (cursor.peek() && !cursor.sees(closer)) {

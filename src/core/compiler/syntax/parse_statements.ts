@@ -41,7 +41,7 @@ export function parseStatements(header: Cursor, carries?: Binding[]): Statement[
       open = above;
       return void above.branches.push(parseBranch(cursor));
     }
-    // An `if` stands even when its own line is unreadable, so that its `else` is not blamed as well.
+    // The `if` is recorded even when its own line does not parse, so that its `else` is not reported as well.
     if (cursor.sees("if") || cursor.sees("elif")) {
       open = { kind: "if", branches: [], otherwise: null, span: cursor.peek()! };
     }

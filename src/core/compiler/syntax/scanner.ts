@@ -8,13 +8,13 @@ export interface Token extends Span {
   text: string;
   /** A string's decoded text; a template's texts and holes, each hole ending with its `}`. */
   parts?: (string | Token[])[];
-  /** Why an invalid token is one. It is reported only if the parser reads its line. */
+  /** Why the token is invalid. It is reported only if the parser reads its line. */
   fault?: Fault;
   /** Set by the parser for the formatter: no space follows this sign or this name of a builtin. */
   clings?: true;
 }
 
-/** A name is part of refs and of file names. */
+/** Names are limited because they end up in refs and in file names. */
 export const MAX_NAME_LENGTH = 200;
 
 const WORD = /[\p{L}_][\p{L}\p{M}\p{N}_]*/uy;
@@ -141,7 +141,7 @@ export class Scanner {
     return { kind, text, source: this.source, line: this.line, column: start + 1, length: text.length };
   }
 
-  /** What follows a fault cannot be trusted, so an invalid token ends its line. */
+  /** An invalid token ends its line, since what follows it cannot be scanned reliably. */
   #invalid(start: number, length: number, ...fault: Fault): Token {
     this.#index = this.#text.length;
     return { kind: "invalid", text: "", source: this.source, line: this.line, column: start + 1, length, fault };

@@ -12,7 +12,7 @@ function table(rows: Record<string, string>): ReadonlyMap<string, string> {
   return new Map(Object.entries(rows).flatMap(([words, help]) => words.split(" ").map((word) => [word, help])));
 }
 
-/** A token where it does not belong. */
+/** Help for a token that is out of place. */
 export const TOKEN_SLIPS = table({
   "= ===": "compare with ==",
   "!== <>": "write != for not equal",

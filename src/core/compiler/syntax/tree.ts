@@ -89,7 +89,7 @@ export interface Callable extends Declared {
 
 export interface Trigger extends Declared {
   kind: "trigger";
-  /** A schedule has no method. */
+  /** `method` is absent for a schedule. */
   on?: { method?: Token; text: Token };
   runs?: { kind: Token; name: Token };
   arguments: Named[];
@@ -182,7 +182,7 @@ export type Expression =
     | { kind: "comprehension"; item: Expression; filter: Expression | null } & Iteration
     | { kind: "record"; type: Token; fields: Named[] }
     | { kind: "copy"; source: Expression; fields: Named[] }
-    /** Stands for text whose fault has been reported. */
+    /** A placeholder for an expression whose syntax error has been reported. */
     | { kind: "unreadable" }
   );
 
