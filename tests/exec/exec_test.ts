@@ -55,6 +55,31 @@ for (const backEnd of BACK_ENDS) {
     assert.deepEqual(["ran", ".envrc", "plain/.git/config"].map((name) => project.has(name)), [false, false, true]);
   });
 
+  Deno.test(`${backEnd}: a client leaves no settings or linked hooks in a subfolder`, async () => {
+    using project = await Project.make(backEnd);
+    for (const file of ["project/old/.claude/settings.json", "project/shared/pre-commit", "home/.cursor/mcp.json"]) {
+      project.folder.write(file, "mine");
+    }
+    await project.outside(`for name in kept swapped; do
+      git init -q $name; rm -r $name/.git/hooks; ln -s ../../shared $name/.git/hooks; done`);
+    const made = [
+      "new/.mcp.json",
+      "new/.claude/settings.json",
+      "new/.vscode/tasks.json",
+      "swapped/.git/hooks/pre-commit",
+    ];
+    const harmless = ["new/.vscode/extensions.json", "node_modules/package/.claude/settings.json", "old/notes.txt"];
+    const { stdout, stderr } = await project.inside(`
+      for file in old/.claude/settings.json kept/.git/hooks/pre-commit; do echo x > $file && echo wrote $file; done
+      mv old moved && echo moved; rm swapped/.git/hooks
+      for file in ${[...made, ...harmless].join(" ")}; do mkdir -p $(dirname $file); echo x > $file; done
+      ln -s ${project.env.HOME}/.cursor new/.cursor`);
+    assert.equal(stdout, "");
+    assert.match(stderr, /renamed.*new\/.mcp.json.refused/s);
+    const kept = [...harmless, "kept/.git/hooks/pre-commit", "../home/.cursor/mcp.json"];
+    assert.deepEqual([...made, "new/.cursor", ...kept].filter((name) => project.has(name)), kept);
+  });
+
   Deno.test(`${backEnd}: with nobody to ask, what would ask is refused and summed up`, async () => {
     await using model = startSite();
     await using other = startSite();
@@ -158,3 +183,16 @@ Deno.test(
     assert.match((await project.inside("true")).stderr, /InvalidToolBindingManifest.*required/s);
   },
 );
+
+Deno.test("a desktop shows one notice of a call that waits", { ignore: BACK_ENDS.length === 0 }, async () => {
+  using project = await Project.make(BACK_ENDS[0]);
+  project.folder.write("desktop/notify-send", `#!/bin/sh\necho "$1: $2" >> ${project.folder.path("notices")}\n`);
+  Deno.chmodSync(project.folder.path("desktop/notify-send"), 0o755);
+  project.env.PATH = `${project.folder.path("desktop")}:${project.env.PATH}`;
+  project.env.DBUS_SESSION_BUS_ADDRESS = "disabled:";
+  const running = project.inside("python3 call.py wipe", "--questions", "ask");
+  await until(() => project.folder.exists("notices"), "the notice is shown", 40_000);
+  await project.approve("wipe");
+  assert.equal((await running).stdout, "did wipe\n");
+  assert.match(project.folder.read("notices"), /^Touba: a call to notes.wipe waits for you\nhttp\S+runs.[\da-f-]+\n$/);
+});

@@ -3,9 +3,10 @@
 import { join } from "node:path";
 import { remoteUrlOf } from "../../core/authority/grants/permissions.ts";
 import type { Manifest } from "../../core/authority/manifest/manifest.ts";
-import { isFile, isWithin, realPath } from "../files/paths.ts";
+import { exists, isFile, isWithin, realPath } from "../files/paths.ts";
 import { canBeFrozen, gitTriggersIn, isHarmless, namedByGitSettings } from "./git_triggers.ts";
 import { handlerEntry, manifestFolder } from "./handler_entry.ts";
+import { listFolders, type Listing } from "./list_folders.ts";
 import { CLIENT_NAMES, type MaskedScopes } from "./masks.ts";
 import { SDK_FOLDER } from "./own_files.ts";
 import { gitFoldersOf } from "./repository.ts";
@@ -15,6 +16,16 @@ const RUN_LATER = [
   ...[".envrc", ".pre-commit-config.yaml", ".githooks", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml"],
   ...[".opencode", "opencode.jsonc", ".devcontainer"],
 ];
+
+/** A client that is started in a subfolder runs what these say there. An editor's other settings run nothing. */
+const SUBFOLDER_SETTINGS = new Map<string, string[]>([
+  ...[".mcp.json", ".claude", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"]
+    .map((name): [string, string[]] => [name, [""]]),
+  [".cursor", ["mcp.json", "hooks.json"]],
+  [".vscode", ["mcp.json", "tasks.json"]],
+]);
+/** Packages come with such files, and nobody starts a client there. */
+const IN_PACKAGE = /\/(node_modules|site-packages)(\/|$)/;
 
 export function clientMasks(manifest: Manifest, scopes: MaskedScopes, reserved: string[]): MaskedScopes {
   const folders = scopes.writable.map((path) => realPath(path));
@@ -40,7 +51,12 @@ export function clientMasks(manifest: Manifest, scopes: MaskedScopes, reserved: 
       .filter(isWritable).map((path): [string, string] => [path, ""]),
   ]);
 
-  const triggers = gitTriggersIn(folders, scopes.hidden);
+  const listing = listFolders(folders, scopes.hidden);
+  const triggers = [...gitTriggersIn(listing), ...settingsBelow(folders, listing)];
+  // A mask covers what a link leads to, and the link itself can be replaced.
+  const targets = new Map(
+    triggers.filter((path) => exists(path) && !path.endsWith("-todo")).map((path) => [path, realPath(path)]),
+  );
   const readOnly = [...scopes.readOnly, ...inEach(RUN_LATER), ...reservedFolders, ...reservedFiles.keys()];
   return {
     ...scopes,
@@ -50,10 +66,23 @@ export function clientMasks(manifest: Manifest, scopes: MaskedScopes, reserved: 
     reservedFiles,
     absent: [...readOnly, ...inEach(CLIENT_NAMES)].filter((path) => !open.includes(path)),
     leftBehind() {
-      const kept = new Set([...triggers.filter((path) => !path.endsWith("-todo")), ...readOnly]);
-      return gitTriggersIn(folders, scopes.hidden).filter((path) => !kept.has(path) && !isHarmless(path, folders));
+      const now = listFolders(folders, scopes.hidden);
+      return [...gitTriggersIn(now).filter((path) => !isHarmless(path, folders)), ...settingsBelow(folders, now)]
+        .filter((path) => !readOnly.includes(path) && targets.get(path) !== realPath(path));
     },
   };
+}
+
+/** The clients' settings in the subfolders of `tops`. An empty folder is only the placeholder of a server's sandbox. */
+function settingsBelow(tops: string[], listing: Listing): string[] {
+  const isBelow = (folder: string): boolean =>
+    !tops.includes(folder) && tops.some((top) => isWithin(top, folder) && !IN_PACKAGE.test(folder.slice(top.length)));
+  return [...listing].flatMap(([folder, entries]) =>
+    entries.filter(({ name }) => SUBFOLDER_SETTINGS.has(name) && isBelow(folder)).flatMap(({ name, isSymlink }) =>
+      // A link may lead out of the project, where nothing is Touba's to rename.
+      (isSymlink ? [""] : SUBFOLDER_SETTINGS.get(name)!).map((file) => join(folder, name, file))
+    )
+  ).filter((path) => exists(path) && listing.get(path)?.length !== 0);
 }
 
 /** Whether Touba, or a process that it gives secrets or no sandbox, may load code from the project's packages. */

@@ -5,6 +5,7 @@ import { collect } from "../../core/authority/grants/preflight.ts";
 import { findProgram } from "../files/find_program.ts";
 import { exists, infoOf, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
 import { readText } from "../files/read_text.ts";
+import { entriesOf, type Listing } from "./list_folders.ts";
 
 /** What `git init` and `git clone` write, and a name and an address. None of it names a program or another file. */
 const PLAIN_SETTING = new RegExp(
@@ -17,28 +18,22 @@ const PLAIN_SETTING = new RegExp(
 const IN_GIT_FOLDER = ["config", "config.worktree", "commondir", "hooks"];
 const REBASE_STEPS = "rebase-merge/git-rebase-todo";
 
-/** Finds them in every repository below `folders`. Git knows one by what it holds, whatever it is called. */
-export function gitTriggersIn(folders: string[], skipped: string[]): string[] {
+/** Finds them in every repository of a listing. Git knows one by what it holds, whatever it is called. */
+export function gitTriggersIn(listing: Listing): string[] {
   const found: string[] = [];
-  // An array's loop also visits what is added on the way.
-  const queue = folders.filter((folder) => infoOf(folder)?.isDirectory);
-  for (const folder of queue) {
-    const entries = entriesOf(folder);
+  for (const [folder, entries] of listing) {
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
     const isGitFolder = has("commondir") || (has("objects") && has("refs") && (has("HEAD") || folder.endsWith(".git")));
     if (isGitFolder) found.push(...IN_GIT_FOLDER.filter(has).map((name) => join(folder, name)));
     if (isGitFolder && exists(join(folder, REBASE_STEPS))) found.push(join(folder, REBASE_STEPS));
-    for (const { name, isDirectory } of entries) {
-      if (isDirectory && !skipped.includes(`${folder}/${name}`)) queue.push(`${folder}/${name}`);
-      else if (name === ".git") found.push(join(folder, name));
-    }
+    if (entries.some(({ name, isDirectory }) => name === ".git" && !isDirectory)) found.push(join(folder, ".git"));
   }
   return found;
 }
 
-/** A rebase goes on rewriting its steps, so they cannot be read-only. */
+/** A rebase goes on rewriting its steps, so they cannot be read-only. Nor can the whole folder that a `.git` links to. */
 export function canBeFrozen(path: string): boolean {
-  return !path.endsWith(REBASE_STEPS) && linkTarget(path) === undefined;
+  return !path.endsWith(REBASE_STEPS) && (basename(path) !== ".git" || linkTarget(path) === undefined);
 }
 
 /** Whether one of them can run nothing. One that leads to another git folder must lead where that is looked at too. */
@@ -81,18 +76,4 @@ export function namedByGitSettings(scope: string): { hooks: string[]; included: 
     hooks: hooks.map(([, , , path]) => realPath(resolve(scope, path!))),
     included: included.map(([, file, , path]) => realPath(resolve(scope, dirname(file!), path!))),
   };
-}
-
-/** Git passes through a folder that its owner has made unlistable, so that is undone. */
-function entriesOf(folder: string): Deno.DirEntry[] {
-  for (const mayMend of [true, false]) {
-    try {
-      return [...Deno.readDirSync(folder)];
-    } catch (thrown) {
-      const info = infoOf(folder);
-      if (!(mayMend && thrown instanceof Deno.errors.PermissionDenied && info?.uid === Deno.uid())) break;
-      if (info.mode! & 0o100) Deno.chmodSync(folder, info.mode! | 0o400);
-    }
-  }
-  return [];
 }
