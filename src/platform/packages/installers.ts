@@ -90,9 +90,16 @@ const uv: Installer = {
       "wanted.in",
       [requirement, ...valuesOf(wanted, "--with")].join("\n").replace(/,(?=[a-z])(?![^[]*\])/gi, "\n"),
     );
-    const options = ["--universal", "--no-header", "--no-annotate", `--default-index=${workshop.registry}`];
+    const options = [
+      "--universal",
+      "--generate-hashes",
+      "--no-header",
+      "--no-annotate",
+      `--default-index=${workshop.registry}`,
+    ];
     await runUv(workshop, wanted, ["pip", "compile", "wanted.in", "--output-file=resolved.txt", ...options]);
-    const lock = workshop.read("resolved.txt").trim().split("\n");
+    // Each package gets one line, with the digests that uv then holds its files to.
+    const lock = workshop.read("resolved.txt").trim().replace(/ \\\n +/g, " ").split("\n");
     const normal = wanted.name.toLowerCase().replace(/[-_.]+/g, "-");
     const version = /==([^\s;]+)/.exec(lock.find((line) => line.startsWith(`${normal}==`))!)![1];
     await this.restore(workshop, wanted, lock);

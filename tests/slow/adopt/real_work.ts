@@ -113,6 +113,12 @@ assert.deepEqual(failures, []);
 // Another machine has the committed files and no install.
 Deno.removeSync(folder.path("home/.local/share/touba/packages"), { recursive: true });
 internet.hasRegistries = true;
+if (servers.some(([name]) => name === "git")) {
+  const pins = folder.read("project/touba.pins.json");
+  folder.write("project/touba.pins.json", pins.replace(/(?<=--hash=sha256:)\w{8}/g, "00000000"));
+  await assert.rejects(use("git", (call) => call("git_log", { repo_path: project })), /Hash mismatch/);
+  folder.write("project/touba.pins.json", pins);
+}
 if (chosen.length === 0) {
   await use("filesystem", WORK.filesystem);
   await use("git", async (call) => assert.match(await call("git_log", { repo_path: project }), /Move tea/));
