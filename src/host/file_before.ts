@@ -37,11 +37,11 @@ export function fileWriteOf(tool: Ref, args: unknown): FileWrite | undefined {
 }
 
 /** Returns `undefined` unless the tool's own process could both read and write the file. */
-export function fileBefore(host: OpenHost, { tool, path }: FileWrite): FileBefore | undefined {
+export function fileBefore(host: OpenHost, { tool, path }: FileWrite, initiator?: string): FileBefore | undefined {
   const real = realPath(path);
   if (!isInScope(host, tool, real)) return undefined;
   const before = read(real);
-  return typeof before === "object" && !isClean(host.secrets, before.text) ? "holds_secret" : before;
+  return typeof before === "object" && !isClean(host.secrets, before.text, initiator) ? "holds_secret" : before;
 }
 
 function isInScope({ program, bound, site }: OpenHost, ref: Ref, real: string): boolean {

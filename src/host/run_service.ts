@@ -100,7 +100,9 @@ export class RunService {
     const journal = { ...NO_JOURNAL, usage: new SqliteToolUsage(store.database) };
     const result = await execute(host, spec, { ...session, journal, cannotPause: true, time: host.time });
     // Inputs that passed the gate hold no secret.
-    const args = result.status === "success" || isClean(host.secrets, spec.inputs) ? spec.inputs : undefined;
+    const args = result.status === "success" || isClean(host.secrets, spec.inputs, spec.initiator)
+      ? spec.inputs
+      : undefined;
     const run = { run_id: spec.run_id, initiator: spec.initiator, service: this.scope };
     await store.database.transaction("process", () => store.audit.addTrace(run, result.trace.events, args), {
       isOwed: true,
@@ -153,7 +155,7 @@ export class RunService {
     const { host } = this;
     if (host.state === undefined) return;
     const { database, audit } = this.store;
-    const { guard } = host.secrets.current();
+    const { guard } = host.secrets.current(call.initiator);
     const refusal = {
       kind: "call_refused",
       tool: guard.redact(call.tool),
@@ -271,7 +273,7 @@ export class RunService {
       air_digest: host.airDigest,
       initiator: spec.initiator ?? null,
       setup: this.setup,
-      spec: host.secrets.current().guard.find(spec) === undefined ? spec : null,
+      spec: host.secrets.current(spec.initiator).guard.find(spec) === undefined ? spec : null,
       is_approved: host.isApproved,
       served_by: request.isServed ? store.ownerId : null,
       service: this.scope ?? null,

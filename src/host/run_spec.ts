@@ -60,7 +60,7 @@ export function buildSpec(host: OpenHost, request: RunRequest, seen?: Source): R
   const { initiator, roles, credential, conversation, entry } = request;
   const steered_by = seen && untrusted(seen);
   // Getting the guard reads the disk, so it is skipped for a server's tool, whose arguments the gate scans anyway.
-  const guard = initiator === undefined && isServerTool(entry) ? undefined : host.secrets.current().guard;
+  const guard = initiator === undefined && isServerTool(entry) ? undefined : host.secrets.current(initiator).guard;
   if (guard) refuseLeak(guard, initiator, "SecretValueInUserInteraction", "the initiator's name");
   return {
     run_id: request.runId ?? crypto.randomUUID(),

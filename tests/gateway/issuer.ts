@@ -27,12 +27,12 @@ export async function issuer() {
 }
 
 /** `touba serve` with single sign-on, and no token of its own. */
-export function serveSignOn(folder, { url }, { env, ...oidc } = {}) {
+export function serveSignOn(folder, { url }, { env, flags: more = [], ...oidc } = {}) {
   const groups = { staff: {}, ops: { roles: ["ops"], may: ["start", "read_all", "decide", "operate"] } };
   folder.write("identities.json", {
     identities_version: "touba-identities-v1",
     oidc: { issuer: url, audience: "touba", groups, ...oidc },
   });
-  const flags = [...FILES, "--identities", "identities.json", "--approval-wait-ms", "0"];
+  const flags = [...more, ...FILES, "--identities", "identities.json", "--approval-wait-ms", "0"];
   return RunningServer.start(folder, flags, { env: { ...STORE_KEY, ...env }, hasToken: false });
 }

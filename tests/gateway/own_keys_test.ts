@@ -100,6 +100,14 @@ Deno.test("a person pastes a key and takes it back, and a call that lacks one sa
   assert.deepEqual([await whoseKey(ana), await whoseKey(bo)], ["ana_0wn_k", "tb_key_of"]);
   assert.doesNotMatch(folder.read(STORE) + await desk.page() + server.log, /0wn_key|key_of_bo/);
   assert.equal(await folder.must(["secret", "list"]), "API_KEY of ana\nAPI_KEY of bo\n");
+  // What she pastes is refused in her own calls, in an argument, a result or across two blocks, and in nobody else's.
+  const phrase = "the quarterly report is ready";
+  await desk.post("set", { name: "API_KEY", value: phrase });
+  const saying = (...texts) => ({ result: { content: texts.map((text) => ({ type: "text", text })) } });
+  const tried = [saying(phrase), saying("$KEY"), saying(phrase.slice(0, 9), phrase.slice(9))];
+  const codes = async (each) => (await Promise.all(tried.map((args) => each.call("act", args)))).map(codeOf);
+  assert.deepEqual(await codes(ana), ["SecretValueInToolArguments", "SecretValueInResult", "SecretValueInResult"]);
+  assert.deepEqual(await codes(bo), [phrase, "SecretValueInResult", phrase.slice(0, 9)]);
   await desk.post("remove", { kind: "key", name: "API_KEY" });
   assert.deepEqual([await whoseKey(ana), await whoseKey(bo)], [missing, "tb_key_of"]);
 
@@ -144,4 +152,56 @@ Deno.test("a person connects their own account, and nobody else can finish that 
   assert.ok(!folder.read(STORE).includes(remote.access));
   await desk.post("remove", { kind: "login", name: "wiki" });
   assert.equal(codeOf(await ana.call("greet")), "OwnKeyMissing");
+});
+
+Deno.test("a kept handler holds its caller's key or its placeholder, and the broker sends that caller's", async () => {
+  const sent = [];
+  await using site = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ url, headers }) => {
+    sent.push(`${new URL(url).pathname} ${headers.get("authorization")}`);
+    return new Response("");
+  });
+  const host = `127.0.0.1:${site.addr.port}`;
+  await using provider = await issuer();
+  using folder = ownKeysFolder({});
+  const tool = (name) =>
+    `tool ${name}\n  takes by as Text\n  gives Text\n  requires network, secret_read\n  secrets API_KEY\n`;
+  folder.write("t.tb", `module t\n\n${tool("Plain")}\n${tool("Brokered")}`);
+  folder.write(
+    "handlers/send.ts",
+    `import { defineTool } from "@touba/sdk";
+    const inputSignature = [{ name: "by", type_ref: "Text" }];
+    await defineTool({ toolRef: "tool:t/" + Deno.args[0], inputSignature, async run({ request: by, context }) {
+      const key = context.env.API_KEY;
+      await (await fetch("http://${host}/" + by, { headers: { authorization: "Bearer " + key } })).text();
+      return by === "tell" ? key : key.slice(0, 13);
+    } });`,
+  );
+  const binding = (name) => ({
+    handler: { kind: "process", command: "deno", args: ["handlers/send.ts", name], keep_alive: true },
+    ...{ grants: ["network", "secret_read"], secrets: ["API_KEY"], effect_contract: { kind: "none" } },
+    sandbox: { network_hosts: [host] },
+  });
+  const brokered = { ...binding("Brokered"), brokered_secrets: { API_KEY: { hosts: [host] } } };
+  folder.write("touba.manifest.json", {
+    manifest_version: "touba-manifest-v1",
+    bindings: { "tool:t/Plain": binding("Plain"), "tool:t/Brokered": brokered },
+  });
+  for (const name of ["ana", "bob"]) await folder.setKey(name);
+  await using server = await serveSignOn(folder, provider, {
+    flags: ["t.tb", "--expose", "Plain", "--expose", "Brokered"],
+  });
+  const call = async (by, name, input = by) => {
+    await using client = await connect(server, await provider.tokenOf(by));
+    const answer = await client.call(name, { by: input });
+    return answer.structuredContent?.result ?? codeOf(answer);
+  };
+  const callers = ["ana", "bob", "ana"];
+  for (const by of callers) {
+    assert.deepEqual([await call(by, "Plain"), await call(by, "Brokered")], [`tb_key_of_${by}`, "touba_placeho"]);
+  }
+  assert.deepEqual(sent, callers.flatMap((by) => Array(2).fill(`/${by} Bearer ${keyOf(by)}`)));
+  assert.deepEqual([await call("cy", "Brokered"), await call("bob", "Plain", "tell")], [
+    "OwnKeyMissing",
+    "SecretValueInResult",
+  ]);
 });

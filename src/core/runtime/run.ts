@@ -71,6 +71,6 @@ export interface Run {
   readonly replayed: WeakSet<ToubaError>;
 }
 
-export function leakGuard({ host }: Run): LeakGuard {
-  return host.secrets.current().guard;
+export function leakGuard({ host, caller }: Run): LeakGuard {
+  return host.secrets.current(caller.initiator).guard;
 }

@@ -70,7 +70,7 @@ export class BoundProcess extends ProcessGroup {
       const log = bound.logs?.(binding)
         ? new (await import("./handler_logs.ts")).ProcessLog(
           tool.ref,
-          bound.secrets.current().guard,
+          bound.secrets.current(bound.identity).guard,
           Object.values(held),
         )
         : undefined;

@@ -85,7 +85,7 @@ export function pathDenial(bound: Bound, scope: SandboxScope, written: string): 
     if (isWrite && protections.againstWriting(path, true)) return undefined;
     const near = relative(manifestFolder(manifest), path);
     const shown = JSON.stringify(near.startsWith("..") || isAbsolute(near) ? path : near || ".");
-    if (bound.secrets.current().guard.find(shown) !== undefined) return undefined;
+    if (bound.secrets.current(bound.identity).guard.find(shown) !== undefined) return undefined;
     return {
       cause: `its sandbox does not let it ${isWrite ? "write" : "read"} ${shown}`,
       help: adviceFor(bound, scope, shown),

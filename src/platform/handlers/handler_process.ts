@@ -62,7 +62,7 @@ export class HandlerProcess {
   }
 
   private constructor(bound: Bound, process: BoundProcess, marker: string, keepAlive: boolean) {
-    const { tool, binding, secrets } = bound;
+    const { tool, binding } = bound;
     this.#process = process;
     this.#keepAlive = keepAlive;
     this.#timeoutMs = binding.timeout_ms;
@@ -80,7 +80,7 @@ export class HandlerProcess {
       started: () => this.#phase === "starting" && !keepAlive && this.#settle(),
       ready: () => this.#onReady(),
       response: (bytes) => this.#onResponse(bytes),
-      fault: (bytes) => this.#fault = readFault(bytes, secrets),
+      fault: (bytes) => this.#fault = readFault(bytes, bound),
       refused(host): void {
         const hasNetwork = effectivePermissions(tool, binding).opened.includes("network_hosts");
         if (isSupervised) process.refusals.report({ host, reason: hasNetwork ? "not_listed" : "no_grant" });
@@ -186,7 +186,7 @@ export class HandlerProcess {
     if (!this.#keepAlive) this.#noiseDeadline = setTimeout(() => this.stop({ kind: "too_large" }), NOISE_TIMEOUT_MS);
   }
 
-  async #watch(output: OutputReader, { secrets }: Bound): Promise<void> {
+  async #watch(output: OutputReader, bound: Bound): Promise<void> {
     let loadFault: CheckedFault | undefined;
     const drained = this.#process.drain({
       stdout: (chunk) => output.push(chunk),
@@ -194,7 +194,7 @@ export class HandlerProcess {
         this.#process.log?.write("stderr", chunk);
         this.#stderr = this.#stderr.slice(-RECENT_LENGTH) + new TextDecoder().decode(chunk);
         if (this.#hasSaidReady || loadFault?.sdk_missing) return;
-        loadFault = readLoadFault(this.#stderr, secrets) ?? loadFault;
+        loadFault = readLoadFault(this.#stderr, bound) ?? loadFault;
       },
     });
 

@@ -1,7 +1,7 @@
 import type { Fault } from "../../../sdk/fault.ts";
 import { isObject } from "../../core/json/is_object.ts";
 import { parseJson } from "../../core/json/parse_json.ts";
-import type { Secrets } from "../../core/runtime/ports/secrets.ts";
+import type { Bound } from "../sandbox/plan_sandbox.ts";
 
 /** A handler's report of an exception. `incomplete` says that some or all of it was dropped. */
 export type CheckedFault = Fault & { incomplete?: true; sdk_missing?: true };
@@ -26,27 +26,27 @@ const MISSING_IMPORT =
 const SDK = /^(@touba\/sdk|touba_sdk)\b/;
 
 /** The handler wrote these bytes, so only fields of a known and narrow shape are kept. */
-export function readFault(bytes: Uint8Array | undefined, secrets: Secrets): CheckedFault {
+export function readFault(bytes: Uint8Array | undefined, bound: Pick<Bound, "secrets" | "identity">): CheckedFault {
   const report = parseJson(new TextDecoder().decode(bytes));
-  return isObject(report) ? checked(report, secrets) : { incomplete: true };
+  return isObject(report) ? checked(report, bound) : { incomplete: true };
 }
 
 /** A handler that fails while loading has no SDK to report for it, so its runtime's message is all there is. */
-export function readLoadFault(stderr: string, secrets: Secrets): CheckedFault | undefined {
+export function readLoadFault(stderr: string, bound: Pick<Bound, "secrets" | "identity">): CheckedFault | undefined {
   const [, name] = MISSING_IMPORT.exec(stderr) ?? [];
   if (name === undefined) return undefined;
-  return SDK.test(name) ? { sdk_missing: true } : checked({ import_missing: true, import_name: name }, secrets);
+  return SDK.test(name) ? { sdk_missing: true } : checked({ import_missing: true, import_name: name }, bound);
 }
 
-function checked(report: Record<string, unknown>, secrets: Secrets): CheckedFault {
+function checked(report: Record<string, unknown>, bound: Pick<Bound, "secrets" | "identity">): CheckedFault {
   const fields = Object.entries(report);
-  const kept = fields.filter(([key, value]) => CHECKS.get(key)?.(value) && !mayLeak(value, secrets));
+  const kept = fields.filter(([key, value]) => CHECKS.get(key)?.(value) && !mayLeak(value, bound));
   return { ...Object.fromEntries(kept), ...kept.length < fields.length && { incomplete: true } };
 }
 
-function mayLeak(value: unknown, secrets: Secrets): boolean {
+function mayLeak(value: unknown, { secrets, identity }: Pick<Bound, "secrets" | "identity">): boolean {
   try {
-    return secrets.current().guard.find(value) !== undefined;
+    return secrets.current(identity).guard.find(value) !== undefined;
   } catch {
     return typeof value === "string";
   }

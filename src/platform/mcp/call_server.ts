@@ -64,7 +64,7 @@ export async function callServer(
   // A client joins the text blocks, so a secret could span two. The joined text goes to the gate, to be refused or
   // masked.
   const joined = content.length > 1 ? content.map(textOf).join("") : undefined;
-  if (joined && secrets.current().guard.find(joined) !== undefined) {
+  if (joined && secrets.current(call.caller.initiator).guard.find(joined) !== undefined) {
     const refused: Reply = { kind: "answered", response: { ok: true, value: joined } };
     return { answer, reply: result.isError === true ? reported("McpToolError", joined) : refused };
   }

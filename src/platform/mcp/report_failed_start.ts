@@ -8,12 +8,12 @@ const SHOWN_LENGTH = 2000;
 
 /** Tells the operator, and never the client, what a server said as it failed to start or to give its first list. */
 export function reportFailedStart(
-  { binding, secrets }: BoundServer,
+  { binding, secrets, identity }: BoundServer,
   cause: NoResult,
   task: string,
   stderr: string,
 ): void {
-  const { guard } = secrets.current();
+  const { guard } = secrets.current(identity);
   const quote = (heading: string, text: string): string => {
     const end = guard.redact(text).trimEnd().slice(-SHOWN_LENGTH);
     const lines = end.split(/\r?\n/).map((line) => `  | ${printableLine(publicText(guard, line))}\n`);

@@ -53,10 +53,12 @@ export function openSecrets(profilePath: string | undefined): ProfileSecrets {
 class WatchedValues {
   readonly #handles = new Map<string, string>();
   #guard: LeakGuard | undefined;
+  #sharedGuard: LeakGuard | undefined;
 
-  constructor() {
+  /** With `shared`, these are one identity's own keys. */
+  constructor(private readonly shared?: WatchedValues) {
     const storeKey = Deno.env.get(STORE_KEY_VARIABLE)?.trim() ?? "";
-    if (isDistinctive(storeKey)) this.add(STORE_KEY_VARIABLE, storeKey);
+    if (!shared && isDistinctive(storeKey)) this.add(STORE_KEY_VARIABLE, storeKey);
   }
 
   add(handle: string, value: string | undefined): void {
@@ -66,7 +68,9 @@ class WatchedValues {
   }
 
   get guard(): LeakGuard {
-    return this.#guard ??= new LeakGuard([...this.#handles].map(([value, handle]) => [handle, value]));
+    if (this.#guard && this.#sharedGuard === this.shared?.guard) return this.#guard;
+    this.#sharedGuard = this.shared?.guard;
+    return this.#guard = new LeakGuard([...this.#handles].map(([value, handle]) => [handle, value]), this.#sharedGuard);
   }
 }
 
@@ -83,6 +87,7 @@ class LiveSecrets implements ProfileSecrets {
   readonly #profileFile: WatchedFile<Profile>;
   readonly #sources = new Map<string, SourceFile>();
   readonly #watched = new WatchedValues();
+  readonly #watchedFor = new Map<string, WatchedValues>();
   #watchedStores = new WeakSet<DotenvValues>();
   #profile: Profile | undefined;
   readonly #commands = new Map<string, { entry: ProfileEntry; command: SecretCommand }>();
@@ -96,7 +101,19 @@ class LiveSecrets implements ProfileSecrets {
     this.#currentProfile();
   }
 
-  current(): SecretsView {
+  current(identity?: string): SecretsView {
+    const view = this.#sharedView();
+    const own = identity === undefined ? undefined : this.#watchedFor.get(identity);
+    if (!own) return view;
+    return {
+      ...view,
+      get guard(): LeakGuard {
+        return own.guard;
+      },
+    };
+  }
+
+  #sharedView(): SecretsView {
     const profile = this.#currentProfile();
     const readings = [profile, ...this.#origins.map((origin) => origin.current())];
     const last = this.#last;
@@ -164,7 +181,7 @@ class LiveSecrets implements ProfileSecrets {
     throw ownKeyMissing(`key for ${handle}`, identity, this.keysPage, `touba secret set ${name}`);
   }
 
-  /** Only distinctive values are watched, or anyone could store an ordinary word and have it refused in all results. */
+  /** An ordinary word is not watched, since its holder's honest results would be refused. */
   #watchOwnKeys(store: DotenvValues | undefined): void {
     if (!store || this.#watchedStores.has(store)) return;
     this.#watchedStores.add(store);
@@ -174,7 +191,10 @@ class LiveSecrets implements ProfileSecrets {
       if (!holder || !handles.has(holder.name)) continue;
       // A value that cannot be decrypted is skipped here, and refused when its owner calls.
       const value = collect([], () => unseal(holder, sealed as string));
-      if (value && isDistinctive(value)) this.#watched.add(handles.get(holder.name)!, value);
+      if (!value || !isDistinctive(value)) continue;
+      const own = this.#watchedFor.get(holder.identity) ?? new WatchedValues(this.#watched);
+      this.#watchedFor.set(holder.identity, own);
+      own.add(handles.get(holder.name)!, value);
     }
   }
 

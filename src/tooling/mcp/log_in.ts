@@ -92,7 +92,9 @@ export async function logIn(bound: BoundServer, request: LoginRequest): Promise<
     if (thrown instanceof ToubaError) throw thrown;
     // Only the error's code is shown, because an authorisation server's message could quote the code that it was sent.
     const why = thrown instanceof OAuthError ? `it answered ${thrown.code}` : (thrown as Error).message;
-    const message = `the login to ${handler.server} failed: ${publicText(bound.secrets.current().guard, why)}`;
+    const message = `the login to ${handler.server} failed: ${
+      publicText(bound.secrets.current(bound.identity).guard, why)
+    }`;
     throw new ToubaError("McpLoginFailed", message, {
       help: "if the server registers no clients by itself, register one, and give it with --client-id and --port",
     });

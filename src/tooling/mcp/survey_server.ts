@@ -91,7 +91,12 @@ export async function surveyServer(bound: BoundServer, signal: AbortSignal): Pro
       const areForwarded = server.forward.includes("prompts");
       pins.prompts = await list("prompts").catch((thrown) => areForwarded ? Promise.reject(thrown) : []);
     }
-    refuseLeak(bound.secrets.current().guard, pins, "SecretValueInResult", "what the server says of its tools");
+    refuseLeak(
+      bound.secrets.current(bound.identity).guard,
+      pins,
+      "SecretValueInResult",
+      "what the server says of its tools",
+    );
     return pins;
   } finally {
     await connection.stop({ atOnce: signal.aborted });

@@ -21,7 +21,8 @@ export class LeakGuard {
   /** No string shorter than this can hold a secret. */
   readonly #leastLength: number = Infinity;
 
-  constructor(secrets: Iterable<[handle: string, value: string]>) {
+  /** It also recognises all that `shared` does, without indexing that again. */
+  constructor(secrets: Iterable<[handle: string, value: string]>, private readonly shared?: LeakGuard) {
     const needles: Needle[] = [];
     for (const [handle, value] of secrets) {
       if (value === "") continue;
@@ -44,7 +45,8 @@ export class LeakGuard {
 
   /** The handle of a secret held by any string, key or number of `value`. */
   find(value: unknown): string | undefined {
-    if (this.#leastLength === Infinity) return undefined;
+    const known = this.shared?.find(value);
+    if (known !== undefined || this.#leastLength === Infinity) return known;
     const texts = textsOf(value, this.#leastLength);
     const batch = texts.filter((text) => text.length <= MAX_BATCHED_LENGTH).join("\0");
     for (const text of [batch, ...texts.filter((text) => text.length > MAX_BATCHED_LENGTH)]) {
@@ -57,7 +59,7 @@ export class LeakGuard {
   /** `text` with each secret masked. For diagnostics only: a business value is refused, never edited. */
   redact(text: string): string {
     const shortValues = this.#shortValues;
-    const pieces = this.#splitAtSecrets(text);
+    const pieces = this.#splitAtSecrets(this.shared?.redact(text) ?? text);
     return (shortValues ? pieces.flatMap((piece) => piece.split(shortValues)) : pieces).join(REDACTED);
   }
 

@@ -21,9 +21,13 @@ export function refuseLeak(guard: LeakGuard, value: unknown, code: keyof typeof 
 }
 
 /** Whether a value is known to hold no secret. It is `false` if the secrets cannot be read. */
-export function isClean(secrets: { current(): { guard: LeakGuard } }, value: unknown): boolean {
+export function isClean(
+  secrets: { current(identity?: string): { guard: LeakGuard } },
+  value: unknown,
+  identity?: string,
+): boolean {
   try {
-    return secrets.current().guard.find(value) === undefined;
+    return secrets.current(identity).guard.find(value) === undefined;
   } catch {
     return false;
   }

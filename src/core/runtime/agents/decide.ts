@@ -60,7 +60,7 @@ async function askProvider(run: Run, name: string, transcript: Transcript, isLas
   const source = run.host.provider;
   if (!source) throw providerMissing();
   const provider = typeof source === "function" ? source : await withDeadline(run, (signal) => source.load(signal));
-  const view = run.host.secrets.current();
+  const view = run.host.secrets.current(run.caller.initiator);
   const request = transcript.request(provider, isLast, view.guard);
   const handles = run.host.bound?.manifest.value.provider_secrets ?? [];
   const secrets = Object.fromEntries(handles.map((handle) => [handle, view.resolve(handle, Date.now())]));

@@ -32,7 +32,7 @@ export async function admit({ call, history, number, key }: Round): Promise<Admi
   const effect = isWrite ? await describeEffect(call, history.dispatches) : undefined;
   const drift = host.lock?.check(tool.ref);
   if (drift) await drift;
-  const view = host.secrets.current();
+  const view = host.secrets.current(caller.initiator);
   const holdsSecret = view.guard.find(meta ? [args, meta] : args) !== undefined;
   const argsJson = JSON.stringify(args);
   // The entry's own arguments are not kept again, because the journal has them as the run's inputs.
@@ -92,7 +92,7 @@ export async function isStillAdmitted(call: ToolCall, admitted: Admitted): Promi
   const { run: { host }, tool } = call;
   const drift = host.lock?.check(tool.ref);
   if (drift) await drift;
-  const view = host.secrets.current();
+  const view = host.secrets.current(call.caller.initiator);
   if (host.bound!.manifest !== admitted.manifest) return false;
   checkCallerStands(call, admitted.binding);
   if (view.guard !== admitted.guard) refuseLeakInRequest(view.guard, call);

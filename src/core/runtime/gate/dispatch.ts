@@ -112,7 +112,9 @@ async function send(round: Round): Promise<Outcome | undefined> {
   if (reply.kind === "answered") run.clock.beginTurn();
   // This call may have renewed a remote server's token, so the guard is refreshed. If the secrets profile has become
   // unreadable, the old guard is kept.
-  if (remoteUrlOf(admitted.binding)) collect([], () => admitted.guard = run.host.secrets.current().guard);
+  if (remoteUrlOf(admitted.binding)) {
+    collect([], () => admitted.guard = run.host.secrets.current(admitted.caller.initiator).guard);
+  }
   const outcome = validateReply(run.host, admitted, reply);
   if ("value" in outcome) return outcome;
   const failure = toFailure(withRefusals(fromFailure(outcome.failure), refusals));

@@ -3,7 +3,7 @@ import type { LeakGuard } from "../../authority/leaks/leak_guard.ts";
 /** The secrets profile as it stands now: a key rotated or revoked a moment ago already counts. */
 export interface Secrets {
   /** Looks at the profile's sources once, for one pass through the gate. Throws if one of them is damaged. */
-  current(): SecretsView;
+  current(identity?: string): SecretsView;
   /** Whether each identity has its own value for a handle. Two identities must then never share a process. */
   isPerIdentity?(handle: string): boolean;
 }
@@ -19,6 +19,9 @@ export interface SecretsView {
    * Whether a handle's value stays the same for as long as `current` returns this view. A command's output does not.
    */
   isFixed?(handle: string): boolean;
-  /** Watches every value that the profile resolves, or has resolved since it was opened. */
+  /**
+   * Watches every shared value that the profile resolves, or has resolved since it was opened, and the own keys of the
+   * identity that `current` was given. Anyone can store any text as their key, so it must not affect another's calls.
+   */
   guard: LeakGuard;
 }

@@ -86,7 +86,7 @@ function aboutHost({ context }: PendingApproval): Partial<Card> {
 async function aboutFile(visit: Visit, open: OpenQuestion, { context }: PendingApproval): Promise<Partial<Card>> {
   const write = maySeeFileBefore(visit.caller, open) ? fileWriteOf(subjectOf(open), context) : undefined;
   const host = write && await visit.site.runs.hostOf(open.run_id);
-  const before = host && fileBefore(host, write);
+  const before = host && fileBefore(host, write, open.initiator ?? undefined);
   if (!before) return {};
   const { gist, view } = fileWrite(write, before);
   return { gist, shown: view };

@@ -46,7 +46,9 @@ export class MessageForwarder {
     const { extensions, ...known } = exchange.capabilities;
     return {
       // An extension's settings are free text from the client, so they get the same checks as any message.
-      capabilities: !extensions || this.#passes(undefined, entry, extensions) ? exchange.capabilities : known,
+      capabilities: !extensions || this.#passes(exchange.caller, undefined, entry, extensions)
+        ? exchange.capabilities
+        : known,
       logLevel: exchange.logLevel,
       listenerFor: (server) => this.#listener(server, entry, exchange),
       idleListenerFor: (server) => this.#listener(server, undefined, exchange),
@@ -73,7 +75,7 @@ export class MessageForwarder {
     return {
       notify: (method, given) => {
         const params = method.endsWith("/list_changed") ? {} : given;
-        if (!this.#forwards(server, method) || !this.#passes(server, entry, params)) return;
+        if (!this.#forwards(server, method) || !this.#passes(caller, server, entry, params)) return;
         const hasText = "message" in params || "data" in params;
         const marking = hasText ? this.mark.beforeWordsOf(caller, server, entry) : undefined;
         if (marking) marking.then(() => deliver(method, params), () => {});
@@ -82,7 +84,7 @@ export class MessageForwarder {
       ask: async (method, params, signal) => {
         const feature = FORWARDED.get(method) ?? "";
         if (!this.#forwards(server, method) || !exchange.capabilities[feature]) throw methodNotFound();
-        if (!this.#passes(server, entry, params)) throw withheld("this request");
+        if (!this.#passes(caller, server, entry, params)) throw withheld("this request");
         if (feature !== "roots") await this.mark.beforeWordsOf(caller, server, entry);
         const shown = feature === "elicitation" ? withElicitationId(fromServer(server!, params), exchange) : params;
         const session = ownSessions().findLast(({ send, capabilities }) => send && capabilities[feature]);
@@ -91,7 +93,7 @@ export class MessageForwarder {
           await (isHeld
             ? this.heldRoots.hold(exchange, params, signal)
             : (exchange.mayAsk ? exchange : session ?? exchange.session).ask(method, shown, signal));
-        if (this.#passes(server, entry, answer)) return answer;
+        if (this.#passes(caller, server, entry, answer)) return answer;
         throw withheld("the client's answer");
       },
     };
@@ -104,13 +106,18 @@ export class MessageForwarder {
       (this.host.bound!.manifest.value.servers.get(server)?.forward.includes(needed!) ?? false);
   }
 
-  #passes(server: string | undefined, entry: Callable | undefined, params: unknown): boolean {
+  #passes(
+    { initiator }: Exchange["caller"],
+    server: string | undefined,
+    entry: Callable | undefined,
+    params: unknown,
+  ): boolean {
     const { bindings, servers } = this.host.bound!.manifest.value;
     const keys = (entry && bindings.get(entry.ref)) ?? servers.get(server!);
     let fault: string | undefined;
     if (exceeds(params, keys?.max_payload_bytes ?? SERVER_MAX_PAYLOAD_BYTES)) {
       fault = "is larger than max_payload_bytes";
-    } else if (!isClean(this.host.secrets, params)) fault = "holds a secret";
+    } else if (!isClean(this.host.secrets, params, initiator)) fault = "holds a secret";
     if (fault && !this.#reported.has(server)) {
       this.#reported.add(server);
       this.operator.note(
