@@ -37,7 +37,7 @@ export async function callHandler<Result = any>(handler: URL | string, call: Tes
   return overTheWire(result.value) as Result;
 }
 
-/** Handlers load one at a time, since nothing but the order says which file a definition came from. */
+/** Handlers are loaded one at a time, because only the order tells which file a definition came from. */
 function definitionAt(url: string): Promise<ToolDefinition> {
   if (!definitions.has(url)) {
     const loading = lastLoad.then(() => load(url));
@@ -71,7 +71,10 @@ function requestFor(definition: ToolDefinition, call: TestCall): HandlerRequest 
   };
 }
 
-/** The arguments as Touba would send them, as far as the signature tells: it does not describe a record's fields. */
+/**
+ * Converts the arguments to what Touba would send. Optionals inside a record are left alone, because the signature does
+ * not describe a record's fields.
+ */
 function argumentsFor({ inputSignature }: ToolDefinition, given: Record<string, unknown>): Record<string, unknown> {
   const listed = Array.isArray(inputSignature) ? inputSignature : [];
   return { ...given, ...Object.fromEntries(listed.map(({ name, type_ref }) => [name, asSent(type_ref, given[name])])) };
@@ -85,7 +88,7 @@ function asSent(type: string, value: unknown): unknown {
   return typeof value === "object" && "present" in value ? value : { present: true, value: asSent(inner, value) };
 }
 
-/** A test sees what Touba would: a date as its text, and no field that is `undefined`. */
+/** Round-trips a value through JSON, so that a test sees what Touba would: a date as text, and no `undefined`. */
 function overTheWire<Value>(value: Value): Value {
   return JSON.parse(JSON.stringify(value));
 }

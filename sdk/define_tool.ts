@@ -3,7 +3,7 @@ import type { Run, ToolDefinition, ToolSignature } from "./types.ts";
 
 let accept: (definition: ToolDefinition) => void | Promise<void> = serve;
 
-/** From now on a definition goes to `receiver`, and stdin is left alone. */
+/** Sends later definitions to `receiver` instead of serving them on stdin, so that a test can call them. */
 export function divertDefinitions(receiver: (definition: ToolDefinition) => void): void {
   accept = receiver;
 }
@@ -38,7 +38,7 @@ export async function defineTool<Signature extends ToolSignature>(
   signature: Signature,
   run?: Run<NoInfer<Signature>>,
 ): Promise<void> {
-  // A faulty definition is served too: an answer can say what is wrong with it, and a crash cannot.
+  // An invalid definition is served too, because a response can explain what is wrong and a crash cannot.
   const definition: unknown = run === undefined ? signature ?? {} : { ...signature, run };
   await accept(definition as ToolDefinition);
 }

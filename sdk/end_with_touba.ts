@@ -1,4 +1,4 @@
-/** Runs in a thread of its own, so that it works while the handler spins. Process 0 is the whole group. */
+/** Runs in a thread of its own, so that it works even if the handler loops forever. Pid 0 means the process group. */
 const WATCHER = `
 const { workerData: { touba, parent } } = require("node:worker_threads");
 function isAlive() {

@@ -1,4 +1,4 @@
-/** All that may be told of an exception: never its message or its stack, which can quote a secret. */
+/** The parts of an exception that are safe to report. Its message and stack are not, since they can quote a secret. */
 export interface Fault {
   error_class?: string;
   /** Where in the handler's own file it was thrown. */
@@ -6,7 +6,9 @@ export interface Fault {
   column?: number;
   /** The Deno permission that was lacking, or `code` when an import was refused. */
   denied?: string;
-  /** The system's code for a failed call, such as `EROFS`, and the path that was refused. Touba shows only one that exists. */
+  /**
+   * The system's error code, such as `EROFS`, and the path that was refused. Touba shows the path only if it exists.
+   */
   errno?: string;
   path?: string;
   /** An import names a file or a package that is not there. */
@@ -21,7 +23,7 @@ const MAX_CAUSE_DEPTH = 8;
 /** The codes that Deno and Node give to the errors of their module loaders. */
 const LOADER_CODES: unknown[] = ["ERR_MODULE_NOT_FOUND", "MODULE_NOT_FOUND"];
 
-/** How they say that an import is missing, of a file and of a package. */
+/** Matches their messages for a missing file or package, and captures its name. */
 const IMPORT_MISSING =
   /^(?:Module not found|Import(?= "[^"]+" not a dependency)|(?:Cannot|Could not) find (?:a matching )?(?:package|module)(?: for)?) ["']([^"']+)/;
 
@@ -73,7 +75,10 @@ function systemErrorIn(thrown: Error): Pick<Fault, "errno" | "path"> {
   return {};
 }
 
-/** A denial is known by its class. A handler's own error may quote a service that words its refusals as Deno does. */
+/**
+ * Finds a permission that Deno denied. The error's class is checked as well as its message, because a handler's own
+ * error may quote a service that words its refusals as Deno does.
+ */
 function denialIn(thrown: Error): string | undefined {
   if (!("Deno" in globalThis)) return undefined;
   let error: unknown = thrown;
@@ -81,8 +86,8 @@ function denialIn(thrown: Error): string | undefined {
     const message = String(error.message);
     const [, permission] = /^Requires (\w+) access/.exec(message) ?? [];
     if (error instanceof Deno.errors.NotCapable && permission) return permission;
-    // Only a handler with the process grant has a PATH, and Deno looks for the program before it checks.
-    // That error has no class, so it is known by having been thrown in Deno's own code.
+    // Without the process grant a handler has no PATH, so Deno fails to find the program before it checks the
+    // permission. That error has no class of its own, and is recognised by Deno's own frame in its stack.
     if (/no path to search.*\n +at .*\bext:deno_process\//.test(String(error.stack))) return "run";
     if (!isFromLoader(error)) continue;
     if (permission === "read") return "code";

@@ -1,6 +1,6 @@
 /**
- * How a handler marks what it says to Touba, so that nothing else on stdout can pass for it. A frame is one line:
- * the marker that Touba drew for this process, one character for its kind, and its text.
+ * Frames mark what a handler says to Touba, so that other output on stdout cannot be mistaken for it. A frame is one
+ * line: the random marker that Touba chose for this process, one character for the frame's kind, and its text.
  */
 
 export const MARKER_VARIABLE = "TOUBA_FRAME_MARKER";
@@ -27,21 +27,23 @@ export const FRAME = {
 
 export type FrameKind = (typeof FRAME)[keyof typeof FRAME];
 
-/** A pipe never mixes a write of up to 4096 bytes with another process's. This leaves room for the marker. */
+/**
+ * A write of up to 4096 bytes to a pipe is atomic, so no other process can split it. This leaves room for the marker.
+ */
 const PART_BYTES = 4000;
 const NEWLINE = 10;
 
 const encoder = new TextEncoder();
 const line = new Uint8Array(4096);
 
-/** `write` must be done with the bytes when it returns. */
+/** The buffer is reused, so `write` must be done with the bytes when it returns. */
 export function writeFrame(write: (bytes: Uint8Array) => void, marker: string, kind: FrameKind, text = ""): void {
-  // The first newline ends whatever line someone else left open.
+  // The leading newline ends any line that other output left unfinished.
   const start = encoder.encodeInto(`\n${marker}${kind}`, line).written;
   const room = line.subarray(start, start + PART_BYTES);
   let sent = 0;
   do {
-    // One unit more than can fit, so that the cut never falls inside a surrogate pair.
+    // The slice is one unit longer than can fit, so that it never ends the frame inside a surrogate pair.
     const { read, written } = encoder.encodeInto(text.slice(sent, sent + PART_BYTES + 1), room);
     sent += read;
     line[start - 1] = (sent < text.length ? FRAME.part : kind).charCodeAt(0);

@@ -1,7 +1,7 @@
 import type { EffectReceipt } from "./wire.ts";
 
 /**
- * The one failure whose words reach the caller, with secrets masked and long messages cut.
+ * The only error whose message reaches the caller. Secrets in it are masked, and a long message is truncated.
  *
  * ```ts ignore
  * throw new ToubaHandlerError("CatalogueUnavailable", "the catalogue answered 503");

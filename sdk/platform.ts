@@ -1,4 +1,4 @@
-/** The little that the SDK needs of a runtime. */
+/** The few runtime features that the SDK needs, which Deno and Node provide differently. */
 export interface Platform {
   variable(name: string): string | undefined;
   /** Writes all of `bytes` to stdout before it returns. */

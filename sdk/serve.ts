@@ -45,8 +45,8 @@ class Session {
   async serve(): Promise<void> {
     const keepAlive = this.#platform.variable(KEEP_ALIVE_VARIABLE) === "1";
     this.#platform.onCrash((thrown) => this.#reportFault(thrown));
-    // It is for Touba to end the process. Leaving alone would hide a call that hangs, and could strand children.
-    // A timer would hold it open too, but Deno takes 7 ms to set its first.
+    // Keeps the process alive until Touba ends it. Exiting by itself would hide a call that hangs, and could leave
+    // child processes behind. A timer would work too, but Deno takes 7 ms to set its first one.
     if (this.#marker) new MessageChannel().port1.onmessage = () => {};
     this.#send(FRAME.ready);
     const requests = new RequestReader(this.#platform);
@@ -78,7 +78,7 @@ class Session {
     }
   }
 
-  /** Made on demand: most calls never ask for it. */
+  /** The signal is created on demand, since most calls never use it. */
   #signal(): AbortSignal {
     if (!this.#listensForTerminate) this.#platform.onTerminate(() => this.#call?.abort());
     this.#listensForTerminate = true;

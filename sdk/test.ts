@@ -5,7 +5,7 @@ import nodeModule from "node:module";
 
 /** Registers a test with the runtime's own runner: `Deno.test` or `node:test`. */
 export function test(name: string, body: () => void | Promise<void>): void {
-  // The process that runs workflows serves a whole file, which Deno would take for a leak of the first test.
+  // The driver process is shared by the whole file, which Deno's sanitizers would report as a leak in the first test.
   if ("Deno" in globalThis) Deno.test({ name, fn: body, sanitizeOps: false, sanitizeResources: false });
   else nodeModule.createRequire(import.meta.url)("node:test").test(name, body);
 }

@@ -37,7 +37,7 @@ export interface ToolDefinition<Request = unknown, Result = unknown> extends Omi
   run(call: { request: Request; context: ToolContext }): Returned<Result> | Promise<Returned<Result>>;
 }
 
-/** The work of the tool that has this signature. */
+/** The type of the function that implements a tool with this signature. */
 export type Run<Signature extends ToolSignature> = Signature extends ToolSignature<infer Request, infer Result>
   ? (call: { request: Request; context: ToolContext }) => Returned<Plain<Result>> | Promise<Returned<Plain<Result>>>
   : never;

@@ -84,7 +84,7 @@ function exchangeOf({ said, answer, isError, state }: Turn): JsonObject[] {
 function readResult(result: unknown): ModelReply {
   const { content, finishReason, usage } = result as JsonObject;
   const parts = (content as JsonObject[]).filter(({ providerExecuted }) => !providerExecuted);
-  // Version 2 of the specification has a word and two numbers where later ones have objects.
+  // In version 2 of the specification, the finish reason and the token counts are plain values. Later ones use objects.
   const reason = isJsonObject(finishReason) ? reasonOf(finishReason) : finishReason;
   const count = (kind: string): unknown => dig(usage, kind, "total") ?? dig(usage, kind);
   const sent = parts.filter(({ type }) => type === "tool-call");
@@ -96,7 +96,7 @@ function readResult(result: unknown): ModelReply {
     usage: tokenUsage(count("inputTokens"), count("outputTokens")),
     toSendBack(kept): JsonObject {
       const call = kept && sent[calls.indexOf(kept)];
-      // Gemini signs only the first of several calls, so the kept one inherits.
+      // Gemini signs only the first of several calls, so the call that is kept takes over that signature.
       const providerOptions = call?.providerMetadata ?? sent[0]?.providerMetadata;
       return {
         parts: parts.filter(isSentBack).map(({ providerMetadata, ...part }) => (
@@ -108,7 +108,7 @@ function readResult(result: unknown): ModelReply {
   };
 }
 
-/** The library calls every reason that it does not know "other", and then only the service's own word can tell. */
+/** The library reports every reason that it does not know as "other", and then only the service's raw reason helps. */
 function reasonOf({ unified, raw }: JsonObject): unknown {
   if (unified === "stop" || unified === "tool-calls") return unified;
   return unified === "other" && raw ? raw : `${unified} ${raw}`;

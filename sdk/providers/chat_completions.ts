@@ -23,7 +23,10 @@ interface Defaults {
   features: Feature[];
 }
 
-/** The fields of a reply that are rebuilt from its observation, or that no request may hold. All others go back. */
+/**
+ * The fields of a reply that are not sent back to the service, either because they are rebuilt from the observation or
+ * because a request may not have them.
+ */
 const MESSAGE_FIELDS = ["role", "content", "tool_calls", "refusal", "annotations", "audio", "function_call", "prefix"];
 const CALL_FIELDS = ["id", "index", "type", "function"];
 
@@ -105,7 +108,7 @@ function readCompletion(completion: unknown): ModelReply {
     arguments: dig(call, "function", "arguments"),
   }));
   const count = (kind: string): number => dig(completion, "usage", `${kind}_tokens`) as number;
-  // Gemini counts its thoughts in the total alone.
+  // Gemini counts its reasoning tokens only in the total.
   const output = Math.max(count("completion") ?? 0, (count("total") ?? 0) - count("prompt"));
   return {
     ending: endingOf(choice.finish_reason, calls),
@@ -124,8 +127,9 @@ function textOf(content: unknown): string {
 }
 
 /**
- * What a reply holds besides its answer: DeepSeek's `reasoning_content`, Gemini's `extra_content`, Mistral's thinking
- * chunks, and whatever else a service adds. Gemini signs only the first of several calls, so the kept one inherits.
+ * The parts of a reply that must be sent back besides its answer: DeepSeek's `reasoning_content`, Gemini's
+ * `extra_content`, Mistral's thinking chunks, and whatever else a service adds. Gemini signs only the first of several
+ * calls, so the call that is kept takes over that signature.
  */
 function extrasOf(message: JsonObject, [firstCall, keptCall]: unknown[]): JsonObject | undefined {
   const ofMessage = without(MESSAGE_FIELDS, message);

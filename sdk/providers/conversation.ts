@@ -1,7 +1,7 @@
 import type { DecisionRequest, Observation } from "../wire.ts";
 import { isJsonObject, type JsonObject } from "./loose_json.ts";
 
-// Declarations start with a capital, so none can take these names.
+// A declaration's name starts with a capital, so none can collide with these.
 export const GIVE_RESULT = "give_result";
 export const REQUEST_REVIEW = "request_human_review";
 export const CANNOT_COMPLETE = "cannot_complete";
@@ -15,15 +15,15 @@ export interface ModelFunction {
   parameters: JsonObject;
 }
 
-/** What a decision keeps of its reply, where the observation alone would not rebuild it. */
+/** The parts of a reply that are stored with its decision, because the observation alone could not rebuild them. */
 export interface TurnState {
-  /** The words of a reply that made no call. */
+  /** The text of a reply that made no call. */
   text?: string;
-  /** The function of a call that could not be read. */
+  /** The function named by a call that could not be read. */
   name?: string;
-  /** What the service wants back, in its own form. */
+  /** What the service needs sent back, in its own format. */
   service?: JsonObject;
-  /** How much of a long conversation the service had read. */
+  /** How many tokens of a long conversation the service read, which is used to detect truncation. */
   input_tokens?: number;
 }
 

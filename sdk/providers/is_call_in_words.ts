@@ -7,13 +7,13 @@ const CALL_MARKUP = [
   /^Action Input:/m,
 ];
 
-/** A whole reply that is one call in Python's form, whatever it names. */
+/** Matches a reply that consists of one call in Python syntax, to any function. */
 const PYTHON_CALL = /^\[?[\w.]+\((\w+ ?=|\{)[^]*\)\]?$/;
 
 const NAME_KEYS = ["name", "tool", "tool_name", "function", "function_name", "action"];
 const ARGUMENT_KEYS = ["arguments", "parameters", "args", "input", "tool_input", "action_input"];
 
-/** Whether a model's words are a call that its service did not recognise. Such words are never an answer. */
+/** Whether a reply's text is really a call that the service did not recognise. Such text is never an answer. */
 export function isCallInWords(text: string, { functions, turns, request }: Conversation): boolean {
   if (PYTHON_CALL.test(text) || CALL_MARKUP.some((markup) => markup.test(text))) return true;
 
@@ -29,7 +29,7 @@ export function isCallInWords(text: string, { functions, turns, request }: Conve
   ];
   if (new RegExp(shapes.join("|"), "m").test(text)) return true;
 
-  // The agent's own result may have a field with the name of one of these keys.
+  // Keys that the agent's own result has as fields are no sign of a call.
   const resultSchema = JSON.stringify(request.agent_signature.output_schema);
   const notInResult = (keys: string[]): string[] => keys.filter((key) => !resultSchema.includes(`"${key}":`));
   const has = (keys: string[], value: string): boolean =>

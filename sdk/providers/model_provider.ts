@@ -11,18 +11,18 @@ import { withRetries } from "./with_retries.ts";
 /** How much of a reply that made no call is shown to the model again. */
 const MAX_QUOTED_LENGTH = 2000;
 
-/** No service has a context so small that it would cut a shorter conversation. */
+/** A shorter conversation fits in every service's context, so it is not checked for truncation. */
 const MIN_CUT_LENGTH = 8000;
 
 /** Prose has about four characters to a token, and JSON fewer. */
 const MAX_CHARACTERS_PER_TOKEN = 6;
 
-/** A provider that puts each request to a model, whichever way its service is reached. */
+/** A decision provider that sends each request to a model through `service`. */
 export function modelProvider(source: string, service: Service, options: CommonOptions): DecisionProvider {
   let accepted = service.features.filter((feature) => feature !== "strict" || options.strict !== false);
   let lastRunWarned: string | undefined;
 
-  /** A feature that the service refuses is left out, and for good if the request then succeeds. */
+  /** If the service rejects a feature, asks again without it. If that succeeds, later requests leave it out too. */
   async function ask(conversation: Conversation, features: Feature[], context: DecisionContext): Promise<ModelReply> {
     try {
       const attempt = (signal: AbortSignal) => service.ask(conversation, features, { ...context, signal });
@@ -75,7 +75,10 @@ function stateOf(reply: ModelReply, isUnusable: boolean, { recovery }: DecisionR
   return state;
 }
 
-/** A service that cuts a context does not say so. It counts too few tokens, or no more than for a shorter request. */
+/**
+ * A service does not say when it truncates the context. The signs are a token count that is too low for the text, or
+ * one that has not grown since the previous, shorter request.
+ */
 function wasCut(conversation: Conversation, inputTokens: number): boolean {
   if (inputTokens * MAX_CHARACTERS_PER_TOKEN < lengthOf(conversation)) return true;
   const before = conversation.turns.at(-1)?.state.input_tokens ?? 0;

@@ -8,7 +8,7 @@ export interface CommonOptions {
   maxRetries?: number;
   /** `false` fails the agent at the model's first mistake, or at the first failure of a tool. */
   recovery?: boolean;
-  /** `false` does not ask the service to hold the model's arguments to their schema. */
+  /** If `false`, the service is not asked to enforce the schema of the model's arguments. */
   strict?: boolean;
 }
 

@@ -13,7 +13,7 @@ export async function postJson(url: URL, key: string | null, body: unknown, sign
       method: "POST",
       headers: { "content-type": "application/json", ...(key !== null && { authorization: `Bearer ${key}` }) },
       body: JSON.stringify(body),
-      // The key and the agent's data go to this address and nowhere else.
+      // Redirects are not followed, so that the key and the agent's data go only to this address.
       redirect: "manual",
       signal,
     });

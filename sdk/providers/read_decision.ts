@@ -4,13 +4,14 @@ import { isCallInWords } from "./is_call_in_words.ts";
 import { isFilled, isJsonObject, parseJson } from "./loose_json.ts";
 import type { ModelCall, ModelReply } from "./service.ts";
 
-/** Less than Touba takes, since a decision wraps what the model wrote. */
+/** Lower than Touba's own limit, because a decision adds levels around what the model wrote. */
 const MAX_NESTING = 120;
 const PAST_LIMITS = "the model wrote a number that is too large, or values that are nested too deep";
 
 /**
- * A step is one call. The others are left out of the history, so the model asks again for those it still wants. A
- * review goes before what it might stop, and a result after the calls whose outcome it could not have known.
+ * Picks one call from a reply, since a step makes only one. The others are left out of the history, so the model asks
+ * again for those that it still wants. A review is picked first, since it might stop the others. A result is picked
+ * last, since the model wrote it without knowing the outcome of the other calls.
  */
 export function callToActOn({ calls }: ModelReply): ModelCall | undefined {
   return calls.find(({ name }) => name === REQUEST_REVIEW) ?? calls.find(({ name }) => name !== GIVE_RESULT) ??
@@ -45,7 +46,7 @@ function fromCall({ name, arguments: sent }: ModelCall, conversation: Conversati
   if (!isWithinLimits(given)) return unusable(PAST_LIMITS);
   switch (name) {
     case GIVE_RESULT: {
-      // Fields that are not under `result` must not read as no result, which is a right answer for an Optional.
+      // A model may put the result's fields at the top level. Reading that as `null` would pass as an absent Optional.
       const isUnwrapped = !("result" in given) && Object.keys(given).length > 0;
       return { action: "answer_directly", result: isUnwrapped ? given : given.result ?? null };
     }
@@ -71,7 +72,7 @@ function fromText(text: string, conversation: Conversation): Decision {
   return unusable(`the model answered in words where a typed result is due, which ${GIVE_RESULT} takes`);
 }
 
-/** A number past the range of a double would be journaled as `null`, which is a right value for an Optional. */
+/** A number too large for a double would be stored as `null`, and so pass as an absent Optional. */
 function isWithinLimits(value: unknown, depth = 0): boolean {
   if (typeof value === "number") return Number.isFinite(value);
   if (typeof value !== "object" || value === null) return true;

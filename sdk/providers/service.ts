@@ -2,7 +2,7 @@ import type { DecisionContext, TokenUsage } from "../wire.ts";
 import type { Conversation } from "./conversation.ts";
 import type { JsonObject } from "./loose_json.ts";
 
-/** What a request asks for and can do without, since not every service or model has it. */
+/** An optional part of a request, which not every service or model supports. */
 export type Feature = "tool_choice" | "parallel_tool_calls" | "strict";
 
 /** One way to reach a model. */
@@ -18,7 +18,7 @@ export interface ModelReply {
   text: string;
   calls: ModelCall[];
   usage?: TokenUsage;
-  /** What the service wants back with this reply, once the history keeps only one of its calls, or none. */
+  /** What must be sent back to the service with this reply, given which of its calls the history keeps. */
   toSendBack?(kept: ModelCall | undefined): JsonObject | undefined;
 }
 

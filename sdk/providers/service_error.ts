@@ -2,7 +2,7 @@ import { dig } from "./loose_json.ts";
 import { ToubaProviderError } from "./provider_error.ts";
 import type { Feature } from "./service.ts";
 
-/** Services agree on no code for these, so each is known by its words. None passes with another attempt. */
+/** Failures that no retry will fix. Services share no codes for them, so each is recognised by its message. */
 const CAUSES: [words: RegExp, advice: string][] = [
   [/insufficient.(quota|balance|credit)|credit balance is too low/i, "the account's quota is spent"],
   [
@@ -88,7 +88,10 @@ function statusInside(details: unknown, words: string): number {
   return /overloaded|server.error|unavailable|time.?out/i.test(words) ? 503 : 200;
 }
 
-/** The settings that a refusal names, and the values that it asks for. Only plain words are taken, as no key is. */
+/**
+ * The settings that a rejection names, and the values that it asks for. Only plain words are quoted, since an API key
+ * never looks like one.
+ */
 function settingsNamed(status: number, details: unknown): string | undefined {
   if (status !== 400 && status !== 422) return undefined;
   const setting =
@@ -100,7 +103,7 @@ function settingsNamed(status: number, details: unknown): string | undefined {
   return advice.size > 0 ? `change what it names: ${[...advice.values()].slice(0, 4).join(", ")}` : undefined;
 }
 
-/** The error's own code, if it is a status or plain words, as no key is. */
+/** The error's own code, if it is a status or plain words and so cannot be an API key. */
 function labelOf(details: unknown): string {
   const labels = ["code", "type", "status"].map((key) => String(dig(details, key) ?? ""));
   const label = labels.find((each) => /^(\d{3}|[a-z_]{3,40}|[A-Z_]{3,40})$/.test(each));

@@ -1,8 +1,8 @@
 import { isJsonObject, type JsonObject } from "./loose_json.ts";
 
 /**
- * A schema in the form that strict function calling takes, where every object is closed and requires all of its keys.
- * A schema that leaves part of a value open, as `Json` or a recursive type does, has no such form.
+ * Converts a schema for strict function calling, where every object is closed and requires all of its keys. Returns
+ * `undefined` for a schema that leaves part of a value open, as `Json` or a recursive type does.
  */
 export function strictSchema(schema: JsonObject): JsonObject | undefined {
   return isClosed(schema) ? requireAll(schema) as JsonObject : undefined;
@@ -20,7 +20,7 @@ function isClosed(schema: unknown): boolean {
   );
 }
 
-/** Only a key that may be `null` can be made required at no loss. */
+/** An optional key can be made required only if it may be `null`. */
 function isNullable(schema: unknown): boolean {
   const { type, anyOf } = schema as JsonObject;
   return type === "null" || (Array.isArray(anyOf) && anyOf.some(isNullable));

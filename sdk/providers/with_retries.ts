@@ -45,7 +45,7 @@ async function withTimeout<T>(
   }
 }
 
-/** Doubles each time, with some chance in it so that parallel agents do not come back together. */
+/** Exponential backoff, with jitter so that parallel agents do not retry at the same moment. */
 function backoff(retries: number): number {
   return Math.min(FIRST_WAIT_MS * 2 ** retries, MAX_WAIT_MS) * (1 - Math.random() / 4);
 }

@@ -32,7 +32,7 @@ export interface Workflow<Tools extends AnyTools = AnyTools> {
   secrets?: Record<string, string>;
 }
 
-/** A workflow's side of the test's process. */
+/** What the test's process keeps for one workflow. */
 interface Stage {
   tools: Record<string, ToolDefinition["run"] | undefined>;
   provider: DecisionProvider | undefined;
@@ -75,7 +75,7 @@ export async function startWorkflow<Tools extends AnyTools = AnyTools>(
   }));
 
   async function settle(reply: Promise<WorkflowState>): Promise<WorkflowState> {
-    // An error made here has the test's own line in its stack.
+    // The error is created again here, so that its stack has the test's own line.
     const state = await reply.catch((error: Error & { code?: string }) => error);
     if (stage.mistakes.length > 0) throw stage.mistakes.splice(0)[0];
     if (state instanceof Error) throw Object.assign(new Error(state.message), { code: state.code });

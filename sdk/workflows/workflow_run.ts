@@ -19,8 +19,8 @@ const UNIT_MS = { days: 86_400_000, hours: 3_600_000, minutes: 60_000, seconds: 
 export type Duration = Partial<Record<keyof typeof UNIT_MS, number>>;
 
 /**
- * A run under test, as it stands after its last step. Each method takes it as far as it goes again, and rejects, with
- * Touba's error `code`, if the step is refused.
+ * A run under test, as it stands after its last step. Each method continues the run until it ends or waits again, and
+ * rejects with Touba's error `code` if the step is refused.
  */
 export class WorkflowRun {
   /** Every call that reached a fake, in order. One that the gate refused is not here. */
@@ -101,7 +101,7 @@ export class WorkflowRun {
     return this.#take({ kind: "resolve", id, resolution });
   }
 
-  /** Makes again the call that the run failed in. */
+  /** Retries the call in which the run failed. */
   retry(): Promise<void> {
     return this.#take({ kind: "retry" });
   }

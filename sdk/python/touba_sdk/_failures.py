@@ -32,7 +32,7 @@ def public_failure(error: ToubaHandlerError, secrets: Iterable[str]) -> dict[str
 
 
 def describe_fault(error: BaseException, handler_file: str | None) -> dict[str, Any]:
-    """All that may be told of an exception: never its message or its traceback, which can quote a secret."""
+    """The parts of an exception that are safe to report. Its message and traceback can quote a secret."""
     import errno
     import traceback
 
@@ -47,7 +47,7 @@ def describe_fault(error: BaseException, handler_file: str | None) -> dict[str, 
     # A library wraps the system's error in its own, as urllib does.
     for cause in (error, error.__cause__, error.__context__):
         if isinstance(cause, OSError) and isinstance(cause.errno, int):
-            # Only a failed lookup of a name has a negative number.
+            # Only a failed DNS lookup has a negative errno.
             fault["errno"] = "ENOTFOUND" if cause.errno < 0 else errno.errorcode.get(cause.errno, "EIO")
             if isinstance(cause.filename, str):
                 fault["path"] = cause.filename

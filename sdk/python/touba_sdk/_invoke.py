@@ -55,7 +55,7 @@ class Handler:
     def _wait_for(self, work: Awaitable[Any]) -> Any:
         """One loop serves every call, since a kept client or pool belongs to the loop that it was made in."""
         if self._loop is None:
-            # Importing asyncio takes longer than all the rest of a start.
+            # Importing asyncio takes longer than the rest of start-up, so it is imported on demand.
             import asyncio
 
             self._loop = asyncio.new_event_loop()
@@ -63,7 +63,7 @@ class Handler:
 
 
 def to_json(value: object) -> bytes:
-    """UTF-8, since escapes would count against `max_payload_bytes`. Only a lone surrogate is escaped."""
+    """Encodes as UTF-8, since escapes would count against `max_payload_bytes`. Only a lone surrogate is escaped."""
     text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=_date_as_text)
     return text.encode(errors="backslashreplace")
 

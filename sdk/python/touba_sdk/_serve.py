@@ -17,7 +17,7 @@ from ._types import Context, Request, Result, Run, Tool, ToubaHandlerError
 
 READY, PART, RESPONSE, FAULT = b"?", b"+", b"=", b"!"
 PART_BYTES = 4000
-"""A pipe never mixes a write of up to 4096 bytes with another process's. This leaves room for the marker."""
+"""A write of up to 4096 bytes to a pipe is atomic. This leaves room for the marker."""
 WATCH_INTERVAL_SECONDS = 0.2
 
 imported_handlers: dict[str, Handler] = {}
@@ -47,7 +47,7 @@ class Session:
         self._marker = os.environ.get("TOUBA_FRAME_MARKER")
         """Absent when someone runs the handler by hand."""
         self._cancelled: threading.Event | None = None
-        # Copies, so that a child or a library that uses stdin or redirects stdout cannot take a request or a response.
+        # The descriptors are duplicated, so that a child or a library that uses stdio cannot take a message.
         self._requests = os.fdopen(os.dup(0), "rb")
         self._responses = os.dup(1)
         with open(os.devnull, "rb") as nothing:
@@ -60,7 +60,7 @@ class Session:
         if touba and os.name == "posix":
             threading.Thread(target=end_with_touba, args=(int(touba), os.getppid()), daemon=True).start()
         signal.signal(signal.SIGTERM, self._on_terminate)
-        # A buffer would lose the last words of a call that is killed.
+        # Buffering would lose the last output of a call that is killed.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(line_buffering=True)
         self._send(READY)
@@ -101,7 +101,7 @@ class Session:
         return self._cancelled
 
     def _on_terminate(self, number: int, _frame: object) -> None:
-        """A call that has asked for `cancelled` gets the moment before the kill. Any other ends now."""
+        """A call that watches `cancelled` may clean up until it is killed. Any other call ends now."""
         if self._cancelled is None:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
@@ -116,7 +116,7 @@ class Session:
             return
         for start in range(0, max(len(text), 1), PART_BYTES):
             end = start + PART_BYTES
-            # The first newline ends whatever line someone else left open.
+            # The leading newline ends any line that other output left unfinished.
             self._write(b"\n" + self._marker.encode() + (PART if end < len(text) else kind) + text[start:end] + b"\n")
 
     def _write(self, unwritten: bytes) -> None:
@@ -143,5 +143,5 @@ def end_with_touba(touba: int, parent: int) -> None:
             time.sleep(WATCH_INTERVAL_SECONDS)
     except ProcessLookupError:
         pass
-    # Process 0 is the whole group.
+    # Pid 0 means the whole process group.
     os.kill(0, signal.SIGKILL)

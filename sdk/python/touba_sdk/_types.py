@@ -104,7 +104,7 @@ class ToolResult(Generic[Result]):
 
 
 class ToubaHandlerError(Exception):
-    """The one failure whose words reach the caller, with secrets masked and long messages cut.
+    """The only error whose message reaches the caller. Secrets in it are masked, and a long one is truncated.
 
     For an external write, give it a receipt: without one, Touba cannot tell whether the call had its effect.
     """
