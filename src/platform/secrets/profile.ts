@@ -17,7 +17,7 @@ const expiry = v.pipe(v.string(INSTANT), v.transform(parseInstant), v.number(INS
 const lifecycle = {
   status: v.optional(oneOf(["active", "revoked"]), "active"),
   expires_at: v.optional(expiry),
-  /** Whether the leak guard looks for the value. A password such as `postgres` would refuse honest results. */
+  /** Whether the secret scan looks for the value. A password such as `postgres` would get innocent results refused. */
   watch: v.optional(oneOf(["always", "if_distinctive", "never"])),
 };
 const variable = v.pipe(v.string(), v.regex(/^[^\s=\0]+$/, 'the name of a variable, such as "API_KEY"'));
@@ -62,7 +62,9 @@ export type ProfileEntry = v.InferOutput<(typeof SOURCES)[Source]>;
 
 export type Profile = JsonDocument<{ secrets_version: string; secrets: Map<string, ProfileEntry> }>;
 
-/** Refuses every entry whose source is not known, while still telling a mistyped key or word from the rest. */
+/**
+ * The schema for an entry with an unknown source. It always fails, but with a precise error for a mistyped key or word.
+ */
 const unknownSource = object({
   source: oneOf(SOURCE_NAMES),
   path: v.optional(v.string()),

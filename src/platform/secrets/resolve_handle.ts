@@ -16,7 +16,9 @@ export interface HandleLookup {
   value?: string;
 }
 
-/** The value of `handle` if it may be used at the instant `now`, or else the reason why not. Only then is it looked up. */
+/**
+ * Returns the value of `handle` if it may be used at the instant `now`, and otherwise throws without calling `lookUp`.
+ */
 export function resolveHandle(profile: Profile, handle: string, lookUp: () => HandleLookup, now: number): string {
   const entry = profile.value.secrets.get(handle);
   const at = (...keys: string[]): Place => profile.placeOf(["secrets", handle, ...keys]);
@@ -77,7 +79,7 @@ function whyUnresolved({ entry, file, isFileMissing, failure, value }: HandleLoo
 
 function howToSupply(handle: string, { entry, file }: HandleLookup): string {
   if (entry.source === "command") return "run the command by hand, in the profile's folder, to see what it says";
-  // A `name` unlike the handle may be the value itself, pasted in the wrong field, so it is not repeated.
+  // A `name` that differs from the handle may be the value itself, pasted in the wrong field, so it is not quoted.
   const name = entry.name === handle ? handle : "NAME";
   const which = entry.name === handle ? "" : `, where NAME is the "name" that the profile gives ${handle}`;
   if (entry.source === "touba_store") return `run: ${setCommand(name, file!)}${which}`;
