@@ -1,18 +1,20 @@
 import { nodeNet } from "../files/slow_builtins.ts";
 
-/** The names of this machine, which a client in the sandbox cannot tell apart by the address that it connects to. */
+/**
+ * The names of this machine. A sandboxed client reaches them all at one address, so Touba cannot tell which it used.
+ */
 export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
 
-/** A connection to an address of zeros stays on this machine too. */
+/** A connection to the all-zeros address also stays on this machine. */
 const LOOPBACK = ["127.0.0.0/8", "::1/128", "0.0.0.0/32", "::/128"];
 
-/** This machine, its links, private and shared networks, and multicast. An IPv4 rule also covers its IPv6 form. */
+/** Loopback, link-local, private, shared and multicast ranges. An IPv4 range also covers its IPv4-mapped addresses. */
 const NOT_PUBLIC = [
   ...["0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24"],
   ...["192.168.0.0/16", "224.0.0.0/3", "::/96", "64:ff9b:1::/48", "fc00::/7", "fe80::/9", "ff00::/8"],
 ];
 
-/** A gateway turns these into the IPv4 address that is their last 32 bits. */
+/** A NAT64 gateway translates these to the IPv4 address in their last 32 bits. */
 const NAT64 = /^\[64:ff9b::(?:(\w+):)?(\w+)?\]$/;
 
 /** A host as a socket takes it, with no brackets. */
@@ -20,7 +22,7 @@ export function unbracketed(host: string): string {
   return host.replace(/^\[|\]$/g, "");
 }
 
-/** An address as a list of hosts writes it. */
+/** An address in the notation of a host list, where IPv6 is normalised and in brackets. */
 export function asHost(address: string): string {
   return address.includes(":") ? new URL(`http://[${address.replace(/%.*/, "")}]`).host : address;
 }
@@ -39,7 +41,7 @@ export function isPublic(address: string): boolean {
   return isPublic(`[::ffff:${translated[1] ?? 0}:${translated[2] ?? 0}]`);
 }
 
-/** Whether a host is an address in a range such as `10.0.0.0/8`. Anything else that is given as a range holds none. */
+/** Whether a host is an address in a range such as `10.0.0.0/8`. A malformed range contains nothing. */
 export function isInRange(host: string, range: string): boolean {
   const [, network = "", length] = /^(.+)\/(\d+)$/.exec(range) ?? [];
   const isRange = isAddress(network) && Number(length) <= (network.includes(":") ? 128 : 32);

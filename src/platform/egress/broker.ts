@@ -14,7 +14,9 @@ export interface Origin extends Target {
 
 export interface BrokerContext {
   keys: KeyRing;
-  /** Throws `Refused` for a host that may not be reached. A secure connection's certificate has passed. */
+  /**
+   * Throws `Refused` for a host that may not be reached. A TLS connection is returned with its certificate verified.
+   */
   connect(origin: Origin): Promise<Upstream>;
   report(refusal: NetworkRefusal): void;
 }
@@ -34,8 +36,8 @@ const STATUSES: Partial<Record<NetworkRefusal["reason"], string>> = {
 };
 
 /**
- * Serves one of a handler's connections, a request at a time, over one connection of its own to the host. It follows no
- * redirect and sends nothing twice: when the host hangs up on a request, so does the broker.
+ * Serves one connection from a handler, one request at a time, over a connection of its own to the host. It follows no
+ * redirect and never resends: if the host closes the connection during a request, so does the broker.
  */
 export class Broker {
   readonly #context: BrokerContext;
@@ -47,7 +49,7 @@ export class Broker {
     this.#context = context;
     this.#client = client;
     this.#reader = reader;
-    // As most servers do, it takes a client that has stopped writing for one that has left.
+    // Like most servers, the broker treats a client that has half-closed its connection as gone.
     client.on("end", () => client.destroy()).on("close", () => this.#hangUp());
   }
 
@@ -58,7 +60,7 @@ export class Broker {
       while (await this.#exchange(request, originOf(request))) request = await this.#reader.head();
       this.#client.end().resume();
     } catch {
-      // Ending it in good order would let a body that was cut short pass for a whole one.
+      // A clean close would make a truncated body look complete.
       this.#client.destroy();
     }
     this.#hangUp();
@@ -98,7 +100,7 @@ export class Broker {
     return this.#link;
   }
 
-  /** A body passes as it is. A host that keeps or forwards what it is sent would carry a secret away. */
+  /** No placeholder is replaced in the body, because a host may store or forward what a body holds. */
   async #send({ socket, reader }: Link, { method, path, query, headers }: Outgoing): Promise<void> {
     const isChunked = itemsOf(headers, "transfer-encoding").length > 0;
     const writer = new MessageWriter(socket, formatHead(`${method} ${path}${query} HTTP/1.1`, headers), isChunked);
@@ -117,7 +119,7 @@ export class Broker {
   }
 }
 
-/** The path that is checked is the path that is sent. */
+/** Normalises the request before any rule sees it, so that the path that is checked is the path that is sent. */
 function normalize({ method, target, headers }: Head, origin: string, isScanned: boolean): Outgoing {
   const [, path, query = ""] = /^(?:https?:\/\/[^/?]*)?([^?#]*)(\?[^#]*)?/i.exec(target)!;
   if (method === "CONNECT" || !/^(\/|$)/.test(path!)) throw new Refused("request_not_allowed");
@@ -133,7 +135,7 @@ function normalize({ method, target, headers }: Head, origin: string, isScanned:
   };
 }
 
-/** Keeps a host from answering in a way that the scan cannot read: in slices, or in an unknown compression. */
+/** Removes from a header whatever would make the response unscannable: ranges, and unknown compressions. */
 function scannable([name, value]: Header): Header[] {
   if (/^(if-|request-)?range$/i.test(name)) return [];
   if (name.toLowerCase() !== "accept-encoding") return [[name, value]];
@@ -141,7 +143,7 @@ function scannable([name, value]: Header): Header[] {
   return [[name, kept.join(",").trim() || "identity"]];
 }
 
-/** Shaped as most APIs' errors are, so that a client library shows its message. */
+/** The body is shaped like most APIs' errors, so that a client library shows its message. */
 export function refusalResponse(refusal: NetworkRefusal): string {
   const message = `Touba refused this request: ${describeRefusal(refusal)}`;
   const body = JSON.stringify({ message, error: { code: refusal.reason, message } });

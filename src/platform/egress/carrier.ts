@@ -10,20 +10,23 @@ import { discard } from "./discard.ts";
 import type { KeyRing } from "./key_ring.ts";
 import { Refused } from "./refused.ts";
 
-/** Leave to reach a host that is not listed, which lasts `until` its call ends or for good; or why there is none. */
+/**
+ * Either permission to reach an unlisted host, or the reason for refusing it. The permission lasts until `until`
+ * resolves, which is when its call ends, or for good if there is none.
+ */
 export type HostLeave = { until: Promise<void> | undefined } | Omit<NetworkRefusal, "host">;
 
 export interface CarrierOptions {
   hosts(): string[] | "any";
-  /** Present when a host that is not listed is put to a person. */
+  /** Present when a person is to be asked about unlisted hosts. */
   ask?(target: Target): Promise<HostLeave>;
   keys: KeyRing;
-  /** Present when there are keys. */
+  /** Present when there are brokered secrets. */
   authority: Promise<CertificateAuthority> | undefined;
   network: Network;
   report(refusal: NetworkRefusal): void;
   onReached?(target: Target): void;
-  /** Neither the list nor a person can open such a target. */
+  /** A barred target is refused even if it is listed, and no person can allow it. */
   isBarred?(target: Target): boolean;
 }
 
@@ -42,14 +45,14 @@ export class Carrier implements BrokerContext {
     this.report = options.report;
   }
 
-  /** The endpoint as the list writes hosts, if it is listed or may be asked about. Otherwise the refusal is reported. */
+  /** Returns the normalised endpoint if it is listed or may be asked about. Otherwise it reports a refusal. */
   check<Given extends Endpoint>(given: Given): Given | undefined {
     const listed = this.#options.ask ? normalized(given) : this.#listed(given);
     if (!listed) this.report({ host: formatEndpoint(given), reason: "not_listed" });
     return listed;
   }
 
-  /** As `check`, for the relay, to which `localhost` and the addresses that it stands for look the same. */
+  /** As `check`, for the sandbox's relay, which cannot tell `localhost` from a loopback address. */
   checkAddress<Given extends Endpoint>(given: Given): Given | undefined {
     if (!LOOPBACK_NAMES.includes(given.host)) return this.check(given);
     const listed = [given, { ...given, host: "localhost" }].filter((each) => this.#listed(each));
@@ -60,7 +63,7 @@ export class Carrier implements BrokerContext {
     return await this.#secure(await this.#dial(origin), origin);
   }
 
-  /** Takes over `client`, which is paused and whose target has passed `check`. `cut` passes a host's error on to it. */
+  /** Takes over `client`, which is paused and whose target has passed `check`. `cut` tells it that the host failed. */
   async carry(client: Socket, target: Target, cut: () => unknown = () => client.resetAndDestroy()): Promise<void> {
     try {
       const upstream = await this.#dial(target);
@@ -85,7 +88,7 @@ export class Carrier implements BrokerContext {
     return endpoint && (hosts === "any" || listsEndpoint(hosts, endpoint)) ? endpoint : undefined;
   }
 
-  /** While a person is asked, nothing leaves the machine, not even the lookup of the name. */
+  /** While a person is being asked, nothing leaves the machine, not even the DNS lookup. */
   async #dial(given: Target): Promise<Upstream> {
     const { network, hosts, ask, onReached, isBarred } = this.#options;
     if (isBarred?.(given)) throw new Refused("console");
@@ -98,7 +101,7 @@ export class Carrier implements BrokerContext {
     if ("reason" in leave) throw new Refused(leave.reason, leave.pending);
     onReached?.(target!);
     const upstream = await dial(network, [...hosts(), formatEndpoint(target!)], target!);
-    // A connection that is kept alive would let the next call through unasked.
+    // A kept-alive connection is closed when the permission ends, or the next call could use it without asking.
     leave.until?.then(() => upstream.socket.on("error", () => {}).destroy(new Refused("not_listed")));
     return upstream;
   }
@@ -133,7 +136,7 @@ function copy(from: Socket, to: Socket): void {
   else from.on("end", () => to.end());
 }
 
-/** The client's first bytes, left unread, or nothing if the host speaks first, as a database or a mail server may. */
+/** Peeks at the client's first bytes. There are none if the host speaks first, as a database or a mail server may. */
 function openingOf(client: Socket, upstream: Socket): Promise<Buffer | undefined> {
   return new Promise((resolve) => {
     const sockets = [client, upstream];
@@ -143,7 +146,7 @@ function openingOf(client: Socket, upstream: Socket): Promise<Buffer | undefined
       resolve(this === client ? bytes : undefined);
     }
     if (client.readableEnded) return resolve(undefined);
-    // Deno does not take up reading again for a `readable` listener, once a socket was paused.
+    // This listens for `data`, because Deno does not resume a paused socket for a `readable` listener.
     for (const socket of sockets) socket.on("data", settle).on("end", settle).resume();
   });
 }

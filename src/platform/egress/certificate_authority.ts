@@ -6,13 +6,13 @@ import { isAddress, LOOPBACK_NAMES, unbracketed } from "./addresses.ts";
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const DAY_MS = 24 * 60 * 60 * 1000;
 
-/** Long enough to outlive any process. Nothing trusts the authority after that, and its key is gone. */
+/** Long enough to outlive any process. A long life is safe, because the key is gone when Touba exits. */
 const LIFE_DAYS = 825;
 
-/** A wildcard lets a handler ask for any number of names. */
+/** The most certificates that are cached, since a wildcard host lets a handler ask for any number of names. */
 const MAX_HOSTS = 256;
 
-/** An authority that one binding's processes trust. Its key cannot be exported, and ends with Touba. */
+/** A certificate authority that one binding's processes trust. Its key is not exportable, and exists only in memory. */
 export class CertificateAuthority {
   readonly pem: string;
   readonly #certificate: x509.X509Certificate;
@@ -40,7 +40,7 @@ export class CertificateAuthority {
     return new CertificateAuthority(certificate, keys);
   }
 
-  /** What the broker shows a client that asks for `host`. */
+  /** The TLS context that the broker presents to a client that asks for `host`. */
   contextFor(host: string): Promise<SecureContext> {
     if (this.#contexts.size > MAX_HOSTS) this.#contexts.clear();
     if (!this.#contexts.has(host)) {
@@ -76,7 +76,7 @@ export class CertificateAuthority {
   }
 }
 
-/** It begins a day early, for a clock that is set back. */
+/** A certificate is valid from a day ago, in case the clock is set back. */
 function validity(): { notBefore: Date; notAfter: Date; signingAlgorithm: typeof ALGORITHM } {
   const start = Date.now() - DAY_MS;
   return { notBefore: new Date(start), notAfter: new Date(start + LIFE_DAYS * DAY_MS), signingAlgorithm: ALGORITHM };

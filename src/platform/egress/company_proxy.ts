@@ -7,7 +7,7 @@ import { MessageReader } from "./http_messages.ts";
 export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"]
   .flatMap((name) => [name, name.toLowerCase()]);
 
-/** The proxy that Touba's own environment gives for a host. Loopback is never the proxy's to reach. */
+/** The proxy that Touba's own environment names for a host. Loopback never goes through it. */
 export function companyProxyFor(env: Record<string, string>, { host, port }: Target): URL | undefined {
   const read = (name: string): string | undefined => env[name.toLowerCase()] || env[name];
   const text = read(port === 80 ? "HTTP_PROXY" : "HTTPS_PROXY") || read("ALL_PROXY");

@@ -19,7 +19,7 @@ export interface Network {
 /** A connection to a host. */
 export interface Upstream {
   socket: Socket;
-  /** It never leaves this machine, so a secret may cross it in clear. */
+  /** Whether the connection stays on this machine, so that a secret may be sent over it without TLS. */
   isLocal: boolean;
 }
 
@@ -55,7 +55,10 @@ export async function dial(network: Network, list: string[] | "any", target: Tar
   throw failure;
 }
 
-/** A listed name may lead to an address that is not public only if it is `localhost`, or the list has the address too. */
+/**
+ * Guards against DNS rebinding: a listed name may resolve to a private address only if it is `localhost`, or if that
+ * address is listed too.
+ */
 export function isAllowed(list: string[] | "any", { host, port }: Target, address: string): boolean {
   return list === "any" || host === "localhost" || isPublic(address) || listsEndpoint(list, { host: address, port });
 }

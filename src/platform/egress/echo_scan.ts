@@ -3,14 +3,14 @@ import { LeakGuard } from "../../core/authority/leaks/leak_guard.ts";
 import { PartialSecrets } from "../../core/authority/leaks/scan/partial_secrets.ts";
 import { Refused } from "./refused.ts";
 
-/** The values that no response may hand back. Responses are read as Latin-1, one character to a byte. */
+/** The secret values that no response may echo. Responses are scanned as Latin-1, one character per byte. */
 export class EchoWatch {
   readonly partial: PartialSecrets;
   readonly #values: string[];
   readonly #guard: LeakGuard;
 
   constructor(values: string[]) {
-    // With a NUL between its characters, a value is as UTF-16 has it, in either byte order.
+    // With a NUL between its characters, a value matches its UTF-16 encoding in either byte order.
     const formsOf = (value: string): string[] => [value, Buffer.from(value).toString("latin1"), [...value].join("\0")];
     const forms = [...new Set(values.flatMap(formsOf))];
     this.#values = values;

@@ -16,7 +16,7 @@ import { KeyRing } from "./key_ring.ts";
 import { RouteFiles } from "./route_files.ts";
 import { serveRelay } from "./serve_relay.ts";
 
-/** Each costs Touba two descriptors, which all handlers share. */
+/** The most connections from one process. Each takes two of Touba's file descriptors, which all handlers share. */
 const MAX_CONNECTIONS = 256;
 
 /** A Unix socket's whole path has room for about a hundred bytes. */
@@ -26,7 +26,7 @@ const authorities = new WeakMap<Binding, Promise<CertificateAuthority>>();
 let machine: Network | undefined;
 
 export interface EgressOptions extends Pick<CarrierOptions, "onReached" | "isBarred"> {
-  /** The kind that the process's sandbox can enforce. With no sandbox it is a proxy. */
+  /** The kind of route that the process's sandbox can enforce. Without a sandbox it is a proxy. */
   route: Route["kind"];
   report(refusal: NetworkRefusal): void;
   ask?: CarrierOptions["ask"];
@@ -34,7 +34,7 @@ export interface EgressOptions extends Pick<CarrierOptions, "onReached" | "isBar
   network?: Network;
 }
 
-/** One process's way to the network, through Touba. */
+/** One process's route to the network, through Touba. */
 export class Egress {
   /** What the process holds for each brokered secret. */
   readonly placeholders: Record<string, string>;
@@ -49,7 +49,7 @@ export class Egress {
   readonly #authority: Promise<CertificateAuthority> | undefined;
   #command: SandboxedCommand | undefined;
 
-  /** Ready for `route`. */
+  /** Resolves once the server is listening, so that `route` can be read. */
   static async open(bound: Bound, options: EgressOptions): Promise<Egress> {
     const egress = new Egress(bound, options);
     try {
@@ -105,7 +105,7 @@ export class Egress {
       else await (await import("./serve_proxy.ts")).serveProxy(socket, carrier, this.#token);
     };
     this.#server.maxConnections = MAX_CONNECTIONS;
-    // It tells of a connection that could not be accepted, which is the client's failure to handle.
+    // A server error means that a connection could not be accepted, which the client sees and handles.
     this.#server.on("error", () => {}).on("connection", (socket) => {
       this.#connections.add(socket.on("error", () => {}).on("close", () => this.#connections.delete(socket)));
       serve(socket).catch(() => socket.destroy());
@@ -120,7 +120,9 @@ export class Egress {
     });
   }
 
-  /** Wait for this after planning the launch, and before starting it. A relay starts at once, and waits by itself. */
+  /**
+   * Await this between planning the launch and starting it. A relay need not wait, since it asks before it launches.
+   */
   async ready(): Promise<void> {
     if (!this.#hasRelay) await this.#writeTrust();
   }
@@ -147,7 +149,7 @@ export class Egress {
   }
 }
 
-/** The library is slow to load, so a binding's processes share one authority, made while the first one starts. */
+/** The X.509 library is slow to load, so a binding's processes share one authority, made while the first one starts. */
 function authorityOf(binding: Binding): Promise<CertificateAuthority> {
   if (!authorities.has(binding)) {
     const made = import("./certificate_authority.ts").then(({ CertificateAuthority }) => CertificateAuthority.create());

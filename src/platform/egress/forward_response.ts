@@ -17,7 +17,7 @@ export const DECODERS: ReadonlyMap<string, () => Duplex> = new Map<string, () =>
 const MAX_ENCODINGS = 3;
 const ZLIB_DEFLATE = 8;
 
-/** These speak of one connection. `alt-svc` would send the client round the broker. */
+/** Hop-by-hop headers, and `alt-svc`, which would make the client bypass the broker. */
 const NOT_FORWARDED = /^(connection|keep-alive|proxy-.*|transfer-encoding|trailer|upgrade|alt-svc)$/i;
 
 /** One response on its way from a host to the handler. */
@@ -36,7 +36,7 @@ export class ResponseForwarder {
     this.#watch = watch;
   }
 
-  /** Once it has, a refusal can only cut the connection. */
+  /** Once part of the response has been sent, a refusal can only cut the connection. */
   get hasStarted(): boolean {
     return this.#writer?.hasStarted ?? false;
   }
@@ -63,7 +63,7 @@ export class ResponseForwarder {
     return head.keepsAlive;
   }
 
-  /** Of the responses that come before the real one, a client needs only the word to go on, so no header passes. */
+  /** Skips the interim responses. A client needs only `100 Continue`, which is forwarded without its headers. */
   async #finalHead(): Promise<Head> {
     for (;;) {
       const head = await this.#upstream.head();
@@ -86,12 +86,12 @@ export class ResponseForwarder {
   async #forwardBody(writer: MessageWriter, encodings: string[]): Promise<void> {
     const upstream = this.#upstream;
     const scan = this.#watch && new EchoScan(this.#watch);
-    // A stream's head goes out at once. Otherwise it waits for the body that came with it, which may be refused.
+    // If no body has arrived, this may be a stream, so the head is sent at once. Otherwise the head waits for the scan.
     if (!upstream.hasMore) await writer.flush();
     const isPlain = encodings.length === 0 || upstream.isAtEnd;
     for await (const chunk of isPlain ? chunksOf(upstream) : decoded(chunksOf(upstream), encodings)) {
       const isLast = isPlain && upstream.isAtEnd;
-      // A decoder goes on using the buffer that its output lies in.
+      // A decoder reuses its output buffer, so its chunks are copied.
       const bytes = isPlain ? chunk : Buffer.from(chunk);
       writer.add(scan?.push(bytes, isLast) ?? bytes);
       if (!isPlain || !upstream.hasMore) await writer.flush();

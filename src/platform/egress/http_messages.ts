@@ -3,7 +3,7 @@ import type { Socket } from "node:net";
 import process from "node:process";
 import { discard } from "./discard.ts";
 
-/** A request's or a response's start. Text is Latin-1, so that every byte comes back as it was. */
+/** The first line and headers of a request or a response. Text is Latin-1, so that every byte is preserved. */
 export interface Head {
   method: string;
   target: string;
@@ -123,7 +123,7 @@ export class MessageReader {
     const parsed = this.#rest ? 0 : this.#parser.execute(bytes);
     if (parsed instanceof Error) this.#failure = parsed;
     else if (this.#rest) this.#rest = Buffer.concat([this.#rest, bytes.subarray(parsed)]);
-    // The parser gives copies.
+    // The parser copies what it keeps, so the buffer can be freed.
     discard(bytes);
     if (isBehind) this.#socket.pause();
     this.#wake?.();
@@ -163,9 +163,12 @@ export function formatHead(firstLine: string, headers: Header[]): string {
   return `${firstLine}\r\n${headers.map(([name, value]) => `${name}: ${value}\r\n`).join("")}\r\n`;
 }
 
-/** Writes one message, and uses up the buffers that it is given. They are gathered until `flush`, since each write costs a trip to the peer. */
+/**
+ * Writes one message, and takes ownership of the buffers that it is given. They are batched until `flush`, since each
+ * write costs a trip to the peer.
+ */
 export class MessageWriter {
-  /** Whether any of it has gone out. */
+  /** Whether any of the message has been sent. */
   hasStarted = false;
   readonly #socket: Socket;
   readonly #isChunked: boolean;
@@ -189,7 +192,7 @@ export class MessageWriter {
     return this.flush();
   }
 
-  /** Gives something to wait for when the peer is behind. What a closed peer misses is dropped. */
+  /** Returns a promise only if the peer is behind. If the peer has closed the connection, the bytes are dropped. */
   flush(): Promise<void> | undefined {
     const socket = this.#socket;
     const pieces = this.#pieces.splice(0);

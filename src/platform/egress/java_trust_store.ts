@@ -6,7 +6,7 @@ export const JAVA_TRUST_STORES = ["/etc/ssl/certs/java/cacerts", "/etc/pki/java/
 
 const [MAGIC, VERSION, TRUSTED_CERTIFICATE] = [0xfeedfeed, 2, 2];
 
-/** The format's checksum covers the password, which is this in every Java's own store, and a fixed phrase. */
+/** The JKS checksum covers the password, which is `changeit` in every Java's own store, and a fixed phrase. */
 const CHECKSUM_PREFIX = Buffer.concat([Buffer.from("changeit", "utf16le").swap16(), Buffer.from("Mighty Aphrodite")]);
 
 /** These PEM certificates as a key store in the JKS format, which every version of Java reads. */

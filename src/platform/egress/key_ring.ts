@@ -58,7 +58,9 @@ export class KeyRing {
     return this.#keysFor(endpoint).length > 0;
   }
 
-  /** `request` with each placeholder that stands in its named place made real, by the secrets as they are now. */
+  /**
+   * Replaces each placeholder with the secret's current value, but only in the header or parameter that its rule names.
+   */
   authorize(endpoint: Endpoint, request: Outgoing): Outgoing {
     const view = this.#currentView();
     let authorized = request;
@@ -90,7 +92,7 @@ export class KeyRing {
   }
 }
 
-/** A stray line end would make a header of its own, and the leak scan too knows a value without its padding. */
+/** The value is trimmed, as the leak scan does. One with a control character is refused: it could inject a header. */
 function valueOf(view: SecretsView, handle: string, identity: string | undefined): string | undefined {
   try {
     const value = view.resolve(handle, Date.now(), identity).trim();

@@ -1,6 +1,6 @@
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 
-/** Ends a connection or a request that Touba will not carry. Whoever catches it knows the host. */
+/** Ends a connection or a request that Touba will not carry. The code that catches it adds the host. */
 export class Refused extends Error {
   readonly refusal: Omit<NetworkRefusal, "host">;
 

@@ -20,11 +20,11 @@ const EXTRA = "extra.pem";
 const BUNDLE = "bundle.pem";
 const JAVA_STORE = "cacerts";
 
-/** The files and variables that lead a process to Touba, and have it trust the broker. None of them is secret. */
+/** The files and variables that route a process through Touba and make it trust the broker. None of them is secret. */
 export class RouteFiles {
   readonly #folder: string;
   readonly #isBrokered: boolean;
-  /** Those whose certificates the process goes on trusting: Touba's environment, then its own. */
+  /** The environments whose certificates the process must still trust: Touba's, and then its own. */
   readonly #environments: Record<string, string>[];
 
   constructor(folder: string, toubaEnv: Record<string, string>, isBrokered: boolean) {
@@ -40,7 +40,7 @@ export class RouteFiles {
     }
     if (this.#isBrokered) {
       for (const name of [EXTRA, BUNDLE]) files[join(ENCLOSED_FOLDER, name)] = join(this.#folder, name);
-      // For a child that is started with none of the variables.
+      // The system's own stores are replaced too, for a child that is started with none of the variables.
       const system = systemBundle();
       if (system) files[system] = join(this.#folder, BUNDLE);
       for (const store of JAVA_TRUST_STORES.filter(isFile)) files[store] = join(this.#folder, JAVA_STORE);
@@ -69,7 +69,7 @@ export class RouteFiles {
     Deno.writeFileSync(join(this.#folder, JAVA_STORE), javaTrustStore([authority, ...all]));
   }
 
-  /** A company's proxy is for Touba to use now. */
+  /** The company's proxy variables are removed, because it is now Touba that connects through that proxy. */
   #environment(env: Record<string, string>, folder: string): Record<string, string> {
     this.#environments.push(env);
     const kept = Object.entries(env).filter(([name]) => !PROXY_VARIABLES.includes(name));

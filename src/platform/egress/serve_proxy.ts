@@ -9,7 +9,9 @@ import { PROXY_USER } from "./route_files.ts";
 const ASK_FOR_CREDENTIALS = "HTTP/1.1 407 Proxy Authentication Required\r\n" +
   'Proxy-Authenticate: Basic realm="touba"\r\nContent-Length: 0\r\nConnection: close\r\n\r\n';
 
-/** Serves a connection to Touba's HTTP proxy, which any local user can open, and so must show the process's token. */
+/**
+ * Serves a connection to Touba's HTTP proxy. Any local user can connect, so the client must show the process's token.
+ */
 export async function serveProxy(client: Socket, carrier: Carrier, token: string): Promise<void> {
   const reader = new MessageReader(client, "request");
   const request = await reader.head();
@@ -30,7 +32,9 @@ function showsToken({ headers }: Head, token: string): boolean {
   return given!.length === wanted!.length && timingSafeEqual(given!, wanted!);
 }
 
-/** A client asks a proxy for a whole URL. Some, as axios does, ask for an `https:` one this way too. */
+/**
+ * A request to a proxy names a whole URL. Some clients, such as axios, do this for `https:` too, instead of CONNECT.
+ */
 function originOf({ target }: Head): Origin {
   const { protocol, hostname, port } = new URL(target);
   const isSecure = protocol === "https:";

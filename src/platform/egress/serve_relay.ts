@@ -8,7 +8,7 @@ const MAX_REQUEST_BYTES = 8192;
 /** For each process, the ids of the connections that a host broke off and that its relay has yet to ask about. */
 const cutConnections = new WeakMap<Carrier, Set<string>>();
 
-/** Serves one of the relay's connections. */
+/** Serves one connection from the sandbox's relay. */
 export async function serveRelay(
   relay: Socket,
   carrier: Carrier,

@@ -11,9 +11,9 @@ const CERTIFICATE_ERROR = /CERT|SIGNATURE|ISSUER/;
 
 const contexts = new WeakMap<object, SecureContext>();
 
-/** Speaks TLS to `host` over `socket`, and resolves only once its certificate has passed. */
+/** Starts TLS to `host` over `socket`, and resolves only once its certificate has been verified. */
 export async function startTls(socket: Socket, host: string, env: Record<string, string>): Promise<Socket> {
-  // Where the system has no bundle, Deno's own authorities serve, and it adds those of NODE_EXTRA_CA_CERTS.
+  // Without a system bundle, Deno's own authorities are used, to which it adds those of NODE_EXTRA_CA_CERTS.
   if (!contexts.has(env)) contexts.set(env, createSecureContext(systemBundle() ? { ca: allAuthorities(env) } : {}));
   const secure = connect({
     socket,
@@ -21,7 +21,7 @@ export async function startTls(socket: Socket, host: string, env: Record<string,
     servername: isAddress(host) ? undefined : host,
     secureContext: contexts.get(env),
     ALPNProtocols: ["http/1.1"],
-    // Said outright, so that no variable can turn it off.
+    // This is explicit, so that no environment variable can turn verification off.
     rejectUnauthorized: true,
   });
   try {
@@ -40,14 +40,14 @@ export function acceptTls(socket: Socket, secureContext: SecureContext): Socket 
   return withBackpressure(new TLSSocket(socket, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] }));
 }
 
-/** The handle of the connection beneath a TLS socket, in the version of Deno that is pinned. */
+/** Deno's private handle for the connection beneath a TLS socket. Check it when Deno is upgraded. */
 interface Wire {
   readStart(): void;
   readStop(): void;
   onread(bytes?: ArrayBuffer): void;
 }
 
-/** Deno goes on reading from the network for a TLS socket that is paused, and keeps all of it in memory. */
+/** Works around Deno, which keeps reading from the network for a paused TLS socket and buffers it all in memory. */
 function withBackpressure(socket: TLSSocket): Socket {
   const wire: Wire | undefined = Reflect.get(socket, "_handle")?._nativeTcpHandle;
   if (!wire) return socket;

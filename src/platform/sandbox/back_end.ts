@@ -1,4 +1,4 @@
-/** The port between what a process may do and the means by which a system holds it to that. */
+/** The interface between a sandbox policy and the system's means of enforcing it. */
 
 import type { ProcessCommand } from "./process_group.ts";
 import type { Route } from "./route.ts";
@@ -13,11 +13,11 @@ export interface SandboxPolicy {
   readOnly: string[];
   /** Real paths inside the others whose content must not be seen. */
   hidden: string[];
-  /** With a route, the process reaches only what Touba carries for it. */
+  /** With a route, the process can connect only through Touba. */
   network: "none" | "any" | Route;
-  /** Variables that must lead to an empty folder of the process's own, whether or not the command sets them. */
+  /** Variables that must point to an empty folder of the process's own, whether or not the command sets them. */
   scratch: ScratchVariable[];
-  /** A folder that exists and lasts, to which HOME must lead. It may lie in a hidden one. */
+  /** An existing, persistent folder that HOME must point to. It may be inside a hidden one. */
   home?: string;
   /** A write here outside `writable` must fail, even if the folder lies in the home or among temporary files. */
   project: string;
@@ -25,7 +25,7 @@ export interface SandboxPolicy {
 
 export type ScratchVariable = "HOME" | "TMPDIR" | "DENO_DIR";
 
-/** Why a sandbox cannot be had. `lack` completes the sentence "it requires the OS sandbox, and …". */
+/** Why no sandbox is available. `lack` completes the sentence "it requires the OS sandbox, and …". */
 export interface Lack {
   lack: string;
   help: string;
@@ -40,11 +40,11 @@ export interface BackEnd {
   homePath?: string;
   /** Whether a hidden or read-only path is uncovered when its file is replaced from outside. */
   losesMasks?: boolean;
-  /** Tries it for real, since a container or a security policy often forbids what it needs. */
+  /** Starts a real sandbox to find out, since a container or a security policy often forbids what it needs. */
   probe(): { detail: string } | Lack;
   /**
    * The command that runs `command` under `policy`, on whatever streams it is started with. Call it only after a probe
-   * has passed. It throws for a policy that it cannot hold, and never weakens one.
+   * has passed. It throws for a policy that it cannot enforce, and never weakens one.
    */
   wrap(command: ProcessCommand, policy: SandboxPolicy): ProcessCommand;
 }

@@ -1,4 +1,4 @@
-/** Inside quotes, these are all that cmd.exe still acts on. */
+/** The characters that cmd.exe interprets even inside quotes. */
 const UNQUOTABLE = /["%\r\n]/;
 
 export function isBatchFile(program: string): boolean {
@@ -6,13 +6,13 @@ export function isBatchFile(program: string): boolean {
 }
 
 /**
- * The arguments of cmd.exe that run a batch file such as `npx.cmd`, which Windows cannot start by itself. They are to
- * be passed as they are. Gives nothing when an argument could be taken for a command.
+ * The arguments for cmd.exe to run a batch file such as `npx.cmd`, which Windows cannot start directly. Pass them
+ * without further quoting. Returns `undefined` if an argument could be interpreted as a command.
  */
 export function batchArguments(program: string, args: string[]): string[] | undefined {
   const words = [program, ...args];
   if (words.some((word) => UNQUOTABLE.test(word))) return undefined;
-  // To the program at the far end, a backslash before the closing quote would escape it.
+  // Trailing backslashes are doubled, or the program would read the closing quote as escaped.
   const quoted = words.map((word) => `"${word.replace(/\\+$/, "$&$&")}"`);
   return ["/d", "/v:off", "/s", "/c", `"${quoted.join(" ")}"`];
 }

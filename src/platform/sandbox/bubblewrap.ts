@@ -57,7 +57,7 @@ export class Bubblewrap implements BackEnd {
     for (const name of policy.scratch) if (SCRATCH_PLACES[name]) env[name] ??= SCRATCH_PLACES[name];
     if (policy.home) env.HOME = SCRATCH_PLACES.HOME!;
     const scratch = scratchFolders(policy.scratch.map((name) => env[name] ?? ""));
-    // These would choose the libraries of bubblewrap itself, which starts outside the sandbox.
+    // These variables are set inside the sandbox, or they would choose the libraries of bubblewrap itself, outside it.
     const { loader = [], others = [] } = Object.groupBy(
       Object.entries(env),
       ([name]) => name.startsWith("LD_") ? "loader" : "others",
@@ -65,7 +65,8 @@ export class Bubblewrap implements BackEnd {
     const flags = [
       ...ISOLATION,
       ...policy.network === "none" ? [] : ["--share-net"],
-      // The relay is root of its own namespace, and the handler is its user again. No name server knows its host name.
+      // The relay runs as root of its own namespace, so the real user is restored. The host name must resolve without
+      // DNS.
       ...relay ? ["--uid", `${Deno.uid()}`, "--gid", `${Deno.gid()}`, "--hostname", "localhost"] : [],
       ...mountFlags(policy, { cwd, scratch, sizeFlags, replaced: relay?.files ?? {} }),
       ...loader.flatMap((variable) => ["--setenv", ...variable]),
@@ -91,12 +92,13 @@ function mountFlags(policy: SandboxPolicy, { cwd, scratch, sizeFlags, replaced }
   const readable = policy.readable.filter((path) => !Object.hasOwn(replaced, path));
   const [readMounts, writeMounts] = [outermost(readable), outermost(writable)];
   const isMounted = (path: string): boolean => [...readMounts, ...writeMounts].some((mount) => isWithin(mount, path));
-  // A path that is written through links must lead to its mount, and a link inside a mount is there already.
+  // Symbolic links on the way to a mount are recreated, except those inside a mount, which are there already.
   const links = new Set([...readable, ...writable].filter((path) => realPath(path) !== path).flatMap(linksOn));
-  // A project may lie in /tmp or in the home, and a write beside it must still fail.
+  // A project may be inside /tmp or the home, which are writable here. A write beside the project must still fail.
   const sealed = [...new Set([realPath(project), realPath(cwd)].flatMap(lineage))]
     .filter((folder) => scratch.includes(dirname(folder)) && !scratch.includes(folder) && !isMounted(folder));
-  // A mount cannot be renamed. Otherwise a masked file's folder could be moved away, and another put in its place.
+  // A masked file's folders are made mount points, which cannot be renamed. Otherwise the process could move one away
+  // and put another in its place.
   const anchors = [...new Set([...readOnly, ...hidden].flatMap((path) => lineage(dirname(path))))]
     .filter((folder) => writeMounts.some((mount) => mount !== folder && isWithin(mount, folder))).sort();
   const hiddenFolders = hidden.filter((path) => infoOf(path)?.isDirectory);
@@ -117,15 +119,15 @@ function mountFlags(policy: SandboxPolicy, { cwd, scratch, sizeFlags, replaced }
   ];
 }
 
-/** A binding that passes its user's HOME gets a private folder of that name, with only its scopes in it. */
+/** If a binding passes the user's HOME, it gets an empty folder at that path, with only its scopes mounted in it. */
 function scratchFolders(named: string[]): string[] {
   const real = named.filter((path) => isAbsolute(path)).map((path) => realPath(resolve(path)));
   return [...new Set(["/tmp", "/dev/shm", ...real])].filter((path) => path !== "/");
 }
 
 /**
- * The relay has the machine's files, and a network that has only loopback. Its capabilities hold in that namespace
- * alone. They add addresses, bind low ports, read where the handler connects, and map its user.
+ * The relay sees the machine's files, and a network with only loopback. Its capabilities apply only in that namespace.
+ * It needs them to add addresses, bind low ports, read where the handler connects, and map the handler's user.
  */
 function relayCommand(bwrap: string, { job }: RelayRoute): ProcessCommand {
   const capabilities = ["NET_ADMIN", "NET_BIND_SERVICE", "SYS_PTRACE", "SETFCAP"];

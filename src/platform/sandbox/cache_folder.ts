@@ -9,7 +9,7 @@ export function cacheFolder(): string {
   return join(Deno.env.get("TMPDIR") || "/tmp", `touba-deno-${Deno.uid()}`);
 }
 
-/** Makes the cache folder. What is in it gets run, so one that another user could have filled is refused. */
+/** Creates the cache folder. Its contents are executed, so a folder that another user could write to is refused. */
 export function privateCacheFolder(): string {
   const folder = cacheFolder();
   const refusal = (fault: string): ToubaError =>
@@ -24,7 +24,7 @@ export function privateCacheFolder(): string {
   const { isDirectory, uid, mode } = Deno.lstatSync(folder);
   const isPrivate = Deno.build.os === "windows" || (isDirectory && uid === Deno.uid() && (mode! & 0o077) === 0);
   if (!isPrivate) throw refusal("is not private to this user");
-  // `caches` writes under this name and asks for no permission. With a file in the way, it fails in every Worker.
+  // Deno's `caches` API writes under this name without any permission. A file in its way makes it fail in every Worker.
   Deno.writeTextFileSync(join(folder, EMPTY_FILE), "");
   return folder;
 }

@@ -1,4 +1,4 @@
-/** A client works on a whole repository, so its masks differ from a server's. */
+/** Masks for a client. They differ from a server's, because a client works on a whole repository. */
 
 import { join } from "node:path";
 import { remoteUrlOf } from "../../core/authority/grants/permissions.ts";
@@ -11,7 +11,7 @@ import { CLIENT_NAMES, type MaskedScopes } from "./masks.ts";
 import { SDK_FOLDER } from "./own_files.ts";
 import { gitFoldersOf } from "./repository.ts";
 
-/** A shell or a hook runs what these say. */
+/** Files whose contents a shell or a git hook runs later, outside the sandbox. */
 const RUN_LATER = [
   ...[".envrc", ".pre-commit-config.yaml", ".githooks", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml"],
   ...[".opencode", "opencode.jsonc", ".devcontainer"],
@@ -44,7 +44,7 @@ export function clientMasks(manifest: Manifest, scopes: MaskedScopes, reserved: 
     ...gitFolders.map((folder) => join(folder, "hooks")),
     ...settings.flatMap(({ hooks }) => hooks),
   ].filter(isWritable);
-  // Git stops at a folder under one of these names. Each text says what git assumes when there is no file.
+  // These need a placeholder file, because git fails on a folder there. Each text is what git assumes with no file.
   const reservedFiles = new Map([
     ...gitFolders.map((folder): [string, string] => [join(folder, "commondir"), ".\n"]),
     ...[...gitFolders.map((folder) => join(folder, "config.worktree")), ...settings.flatMap(({ included }) => included)]

@@ -2,8 +2,9 @@
 const MIN_CATCH_UP_MS = 5;
 
 /**
- * A timeout on another process. When Touba itself was stalled, timers run before the answers that came meanwhile are
- * read, and a long answer may have been stuck in a full pipe. So the timeout is put off once, by as long as it ran late.
+ * A timeout for another process. If Touba itself was stalled, its timers fire before it reads the answers that arrived
+ * meanwhile, and a long answer may have been stuck in a full pipe. So the timeout is extended once, by as long as it
+ * fired late.
  */
 export class Deadline {
   readonly #ms: number;
@@ -19,7 +20,7 @@ export class Deadline {
     this.#timer = setTimeout(() => this.#putOff(), ms);
   }
 
-  /** Starts the whole time again. This costs far less than a new timer. */
+  /** Restarts the full timeout. This costs far less than a new timer. */
   restart(): void {
     this.#dueAt = performance.now() + this.#ms;
     clearTimeout(this.#catchUp);

@@ -5,12 +5,14 @@ import { Landlock } from "./landlock.ts";
 /** In order of preference. */
 export const BACK_ENDS: readonly BackEnd[] = [new Bubblewrap(), new Landlock()];
 
-/** It names the only back end to try. */
+/** If set, this variable names the only back end to try. */
 const CHOICE_VARIABLE = "TOUBA_SANDBOX";
 
 let found: { backEnd: BackEnd; detail: string } | undefined;
 
-/** The first back end that works on this machine. A lack is not remembered, since the user may install what it names. */
+/**
+ * The first back end that works on this machine. A failure is not cached, since the user may install what is missing.
+ */
 export function findSandbox(): NonNullable<typeof found> | Lack {
   if (found) return found;
   const lacks: Lack[] = [];

@@ -1,4 +1,7 @@
-/** The files that make git run something. A client may commit, and must leave none of these for a git outside. */
+/**
+ * Finds the files that make git run something. A sandboxed client may commit, but must not leave such a file behind for
+ * a git that runs outside the sandbox.
+ */
 
 import { basename, dirname, join, resolve } from "node:path";
 import { collect } from "../../core/authority/grants/preflight.ts";
@@ -7,7 +10,9 @@ import { exists, infoOf, isFile, isWithin, linkTarget, realPath } from "../files
 import { readText } from "../files/read_text.ts";
 import { entriesOf, type Listing } from "./list_folders.ts";
 
-/** What `git init` and `git clone` write, and a name and an address. None of it names a program or another file. */
+/**
+ * The settings that `git init` and `git clone` write, plus a name and an email. None names a program or another file.
+ */
 const PLAIN_SETTING = new RegExp(
   [
     /\[(core|user|extensions|(remote|branch|submodule) "[^"\\]*")\]/,
@@ -36,7 +41,9 @@ export function canBeFrozen(path: string): boolean {
   return !path.endsWith(REBASE_STEPS) && (basename(path) !== ".git" || linkTarget(path) === undefined);
 }
 
-/** Whether one of them can run nothing. One that leads to another git folder must lead where that is looked at too. */
+/**
+ * Whether such a file cannot run anything. If it points to another git folder, that must be one that is searched too.
+ */
 export function isHarmless(path: string, folders: string[]): boolean {
   const staysInside = (target: string): boolean => {
     const real = realPath(resolve(dirname(path), target));

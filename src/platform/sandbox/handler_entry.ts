@@ -28,7 +28,7 @@ export function handlerEntry(manifest: Manifest, binding: Binding): HandlerEntry
     .filter(({ argIndex }) => !args[argIndex]!.startsWith("-") && !TAKES_VALUE.includes(args[argIndex - 1] ?? ""));
   if (command === "deno" && binding.handler.kind === "process") return operands[args[0] === "run" ? 1 : 0];
 
-  // A later operand that is not here may be elsewhere, as in `docker run image main.py`.
+  // A later operand counts only if the file exists, since it may be elsewhere, as in `docker run image main.py`.
   const script = operands.find(({ path }, index) => SCRIPT.test(path) && (index === 0 || isFile(path)));
   if (script) return script;
   if (/[\\/]/.test(command)) return { path: resolve(manifestFolder(manifest), command), argIndex: -1 };
@@ -52,7 +52,7 @@ export function workingFolder(manifest: Manifest, { handler }: Binding): string 
   return handler.cwd === CLIENT_FOLDER ? Deno.cwd() : resolve(manifestFolder(manifest), handler.cwd ?? ".");
 }
 
-/** Where a script's test belongs. A file in any other language gives its own path back. */
+/** Where a script's test belongs. For a file in any other language, it returns the file's own path. */
 export function testPathOf(entry: string): string {
   return entry.replace(/\.[cm]?[jt]s$/, ".test$&").replace(/\.py$/, "_test.py");
 }

@@ -1,9 +1,11 @@
-/** Keeps names in a write scope as they are, where a mask cannot: it covers neither an absent name nor a link. */
+/** Protects the names in a write scope that a mask cannot cover: those that are absent, and symbolic links. */
 
 import { dirname } from "node:path";
 import { infoOf, linkTarget } from "../files/paths.ts";
 
-/** The sticky bit tells a placeholder from an empty folder of the user's, even after a crash. */
+/**
+ * The sticky bit marks a placeholder, so that even after a crash it is not mistaken for the user's own empty folder.
+ */
 const STICKY = 0o1000;
 
 const open = new Set<HeldNames>();
@@ -13,7 +15,7 @@ export class HeldNames {
   /** The new names of what `mend` renamed. */
   readonly setAside: string[] = [];
   readonly #placeholders = new Map<string, Deno.FsFile>();
-  /** Where each name leads, or nothing for one that is absent. */
+  /** The expected target of each link, or `undefined` for a name that must stay absent. */
   readonly #expected = new Map<string, string | undefined>();
   readonly #watchers: Deno.FsWatcher[] = [];
 
@@ -22,9 +24,9 @@ export class HeldNames {
   }
 
   /**
-   * Puts an empty folder at an absent name, for a mask to cover. Git does not list such a folder. Removing it would
-   * lift every sandbox's mask, so each holds a shared lock on it, and the last one removes it. With
-   * `text` it puts a file there.
+   * Creates a placeholder at an absent name, for a mask to cover. It is an empty folder, which git does not list, or a
+   * file if `text` is given. Removing it would lift the mask in every sandbox, so each holds a shared lock on it and
+   * the last one removes it.
    */
   reserve(path: string, text?: string): void {
     try {
@@ -32,7 +34,7 @@ export class HeldNames {
       else Deno.writeTextFileSync(path, text, { createNew: true });
       Deno.chmodSync(path, STICKY | (text === undefined ? 0o700 : 0o644));
     } catch {
-      // Something is there, or this user can make nothing in that folder.
+      // The name exists already, or this user cannot write to that folder.
     }
     if (!infoOf(path)?.[text === undefined ? "isDirectory" : "isFile"] || this.#placeholders.has(path)) return;
     const folder = Deno.openSync(path);
@@ -40,7 +42,7 @@ export class HeldNames {
       this.#placeholders.set(path, folder);
       return;
     }
-    // Its last holder is removing it.
+    // Another Touba is removing the placeholder, so try again.
     folder.close();
     this.reserve(path, text);
   }
@@ -60,7 +62,7 @@ export class HeldNames {
     })().catch(() => {});
   }
 
-  /** It renames and never deletes, since the user may have made the change. */
+  /** Restores the expected state. It renames what it finds and never deletes it, since the user may have made it. */
   mend(): void {
     for (const [path, target] of this.#expected) {
       const found = linkTarget(path) ?? (infoOf(path) && "");
@@ -92,7 +94,7 @@ export class HeldNames {
 
 function moveAside(path: string): string {
   const aside = `${path}.refused-${crypto.randomUUID().slice(0, 8)}`;
-  // The process may have taken the right to write away from the folder.
+  // The process may have removed the folder's write permission.
   const { mode } = Deno.statSync(dirname(path));
   if (!(mode! & 0o200)) Deno.chmodSync(dirname(path), mode! | 0o200);
   Deno.renameSync(path, aside);

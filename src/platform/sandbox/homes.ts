@@ -5,20 +5,20 @@ import { absolutePath } from "../files/absolute_path.ts";
 import { homeFolder } from "../files/home_folder.ts";
 import { realPath } from "../files/paths.ts";
 
-/** Where Touba keeps what lasts for this user, outside any project. */
+/** Where Touba keeps this user's persistent data, outside any project. */
 export function dataFolder(): string {
   const given = Deno.env.get(Deno.build.os === "windows" ? "LOCALAPPDATA" : "XDG_DATA_HOME") ?? "";
   return join(isAbsolute(given) ? given : join(homeFolder(), ".local/share"), "touba");
 }
 
-/** No scope reaches it, so each process sees only its own home. */
+/** No scope can reach this folder, so each process sees only its own home. */
 export function homesFolder(): string {
   return join(dataFolder(), "homes");
 }
 
 /**
- * Makes the home of one of a manifest's servers or clients, for one identity, which is "" for a caller with none.
- * Gives nothing where this user can keep no files, as in a read-only container.
+ * Creates the persistent home of a manifest's server or client, for one identity ("" for a caller with none). Returns
+ * `undefined` if this user cannot write there, as in a read-only container.
  */
 export async function lastingHome(manifest: Manifest, name: string, identity: string): Promise<string | undefined> {
   const digest = await canonicalDigest([realPath(absolutePath(manifest.file)), name, identity]);

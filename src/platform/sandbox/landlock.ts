@@ -5,20 +5,22 @@ import { helperCommand } from "./helper_command.ts";
 import type { ProcessCommand } from "./process_group.ts";
 import { ABI_WITH_SCOPES, END_SIGNAL, WARDEN_VARIABLE, type WardenJob } from "./supervisor/warden/job.ts";
 
-/** Landlock with seccomp, which need no program and no privilege. The machine's files are in view, and are refused. */
+/**
+ * Landlock with seccomp, which need no extra program and no privilege. Files outside the policy are visible but denied.
+ */
 export class Landlock implements BackEnd {
   readonly name = "Landlock";
   readonly route = "proxy";
   readonly #newestAbi: number;
 
-  /** `newestAbi` has it work as on an older kernel, where it holds the same policies by other means. */
+  /** `newestAbi` makes it behave as on an older kernel, where it enforces the same policies by other means. */
   constructor(newestAbi: number = ABI_WITH_SCOPES) {
     this.#newestAbi = newestAbi;
   }
 
   probe(): { detail: string } | Lack {
     if (Deno.build.os !== "linux") return { lack: "Landlock is part of Linux", help: "run on Linux" };
-    // Opening a file of /proc takes the ruleset, the filter and an answer from the warden.
+    // Opening a file in /proc exercises everything: the ruleset, the filter and a reply from the warden.
     const { command, ...options } = this.wrap(
       { command: "/bin/sh", args: ["-c", ": </proc/self/stat"], cwd: "/", env: {} },
       { ...NOTHING, readable: ["/bin", "/lib", "/lib64", "/usr", "/nix/store", "/etc/ld.so.cache"] },

@@ -2,13 +2,13 @@ import { helperCommand } from "./helper_command.ts";
 import { Pipes } from "./pipes.ts";
 import { INTERVAL_MS, type Limit, type Limits, type Order, type WatcherReport } from "./supervisor/watcher/protocol.ts";
 
-/** How long a process that failed waits for the watcher's word on why. */
+/** How long to wait, after a process has failed, for the watcher to report whether a limit was the cause. */
 const REPORT_TIMEOUT_MS = 1000;
 
 const watches = new Map<number, LimitWatch>();
 let watcher: Pipes | undefined;
 
-/** Has the watcher hold a tree of processes to its limits. One that ends before the first look costs nothing. */
+/** Has the watcher enforce limits on a process tree. A process that ends before the first check costs nothing. */
 export class LimitWatch {
   readonly #order: Order;
   readonly #timer: ReturnType<typeof setInterval>;
@@ -43,7 +43,7 @@ export class LimitWatch {
     this.#onReport();
   }
 
-  /** A watcher that has ended is replaced, and the new one is told again. */
+  /** Sends the limits to the watcher. If the watcher has exited, a new one is started and they are sent again. */
   #tell(): void {
     try {
       watcher ??= startWatcher();

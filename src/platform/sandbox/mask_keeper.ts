@@ -6,8 +6,8 @@ import { helperCommand } from "./helper_command.ts";
 import type { Masks } from "./masks.ts";
 
 /**
- * A mount is lost when its file is replaced from outside, as an editor or `git config` does. A server is then started
- * again. A client cannot be, so its masks are put back while it runs.
+ * Restores a running client's masks. A mask is lost when its file is replaced from outside, as an editor or `git
+ * config` does. A server is simply restarted then, but a client cannot be.
  */
 export class MaskKeeper {
   /** The paths that were uncovered for a moment. */
@@ -17,7 +17,7 @@ export class MaskKeeper {
   readonly #watcher: Deno.FsWatcher;
   readonly #covered = new Map<string, Deno.FsFile>();
 
-  /** `generation` is that of the descendants of `root` that are the first inside the sandbox. */
+  /** `generation` is how many levels below `root` the first process inside the sandbox is. */
   constructor(private readonly masks: Masks, private readonly root: number, private readonly generation: number) {
     const paths = [...masks.hidden, ...masks.readOnly];
     this.#watcher = Deno.watchFs([...new Set(paths.map((path) => dirname(path)))], { recursive: false });
@@ -31,7 +31,7 @@ export class MaskKeeper {
     this.#covered.clear();
   }
 
-  /** An open file keeps its number from being given to the next. The lock has `rewriteFile` keep the file. */
+  /** Keeps the file open so that its inode number is not reused. The lock makes `rewriteFile` write it in place. */
   #hold(path: string): void {
     const file = infoOf(path)?.isFile || infoOf(path)?.isDirectory ? collect([], () => openToRead(path)) : undefined;
     if (!file) return;

@@ -2,11 +2,11 @@ import { join } from "node:path";
 import { exists, infoOf, isWithin, linkTarget, realPath } from "../files/paths.ts";
 import { HeldNames } from "./held_names.ts";
 
-/** At the top of a scope, the OS sandbox hides the first kind and makes the second read-only. */
+/** At the top of a scope, the OS sandbox hides these names, and makes `READ_ONLY_NAMES` read-only. */
 export const HIDDEN_NAMES = [".env"];
 export const READ_ONLY_NAMES = [".git", "node_modules"];
 
-/** These make a client or an editor run something later. The first kind may not be made either. */
+/** Settings that make a client or an editor run something later. The reserved ones may not be created either. */
 const RESERVED_NAMES = [".mcp.json", ".claude", ".cursor", ".vscode", ".codex", ".gemini"];
 export const CLIENT_NAMES = [
   ...RESERVED_NAMES,
@@ -19,7 +19,7 @@ export const CLIENT_NAMES = [
   "opencode.json",
 ];
 
-/** A template holds no key, and git tracks it. */
+/** Matches `.env.*` except for templates, which hold no key and which git tracks. */
 const ENV_VARIANT = /^\.env\.(?!(.+\.)?(example|sample|template|dist)$)/;
 
 const PROJECT_MARKS = [...READ_ONLY_NAMES, ...CLIENT_NAMES, "package.json", "pyproject.toml"];
@@ -28,7 +28,7 @@ const PROJECT_MARKS = [...READ_ONLY_NAMES, ...CLIENT_NAMES, "package.json", "pyp
 export interface Covered {
   hidden: string[];
   readOnly: string[];
-  /** Those of them that must not be made while they are absent. */
+  /** The subset that must not be created if it is absent. */
   reserved: string[];
 }
 
@@ -39,15 +39,18 @@ export interface MaskedScopes extends Covered {
   isServer: boolean;
   /** Paths that stay writable, though a rule would cover them. */
   open?: string[];
-  /** Files that must not be made, and what stands in each while it is absent. */
+  /** Files that must not be created, each with the text of its placeholder. */
   reservedFiles?: Map<string, string>;
-  /** Whatever appears at one of these that is absent now is set aside. */
+  /** Paths that must stay absent if they are absent now. Whatever appears there is set aside. */
   absent?: string[];
   /** What else to set aside once the process has ended. */
   leftBehind?(): string[];
 }
 
-/** What the OS sandbox covers inside the scopes, so that a repository's root can be one. Close it with its process. */
+/**
+ * The paths that the OS sandbox hides or makes read-only inside the scopes, which is what makes it safe to give a
+ * repository's root as a scope. Close it when its process ends.
+ */
 export class Masks {
   readonly hidden: string[];
   readonly readOnly: string[];
@@ -68,7 +71,7 @@ export class Masks {
     for (const path of scopes.reserved) this.#held.reserve(path);
     for (const [path, text] of scopes.reservedFiles ?? []) this.#held.reserve(path, text);
     for (const scope of writable) {
-      // A handler may go through all that its data folder holds, and placeholders would be in its way.
+      // A plain data folder gets no placeholders, since they would get in the way of a handler that reads all of it.
       const isOpenedByClients = scopes.isServer || PROJECT_MARKS.some((name) => exists(join(scope, name)));
       for (const path of RESERVED_NAMES.map((name) => join(scope, name))) {
         if (isOpenedByClients) this.#held.reserve(path);
@@ -81,15 +84,18 @@ export class Masks {
     this.#leftBehind = scopes.leftBehind;
     this.#watched = [...hidden, ...readOnly];
     this.#stamp = this.#stampNow();
-    // Covering what a link leads to outside the scopes would show that it is there, or even what it holds.
+    // A link's target outside the scopes is not masked, since the mount would reveal that it exists, or its contents.
     this.hidden = presentIn([...readable, ...writable], hidden);
     this.readOnly = presentIn(writable, readOnly);
   }
 
-  /** A mask covers one file as it was at the start, so it is lost when that file is replaced from outside, and covers no new one. */
+  /**
+   * Whether the masks still hold. A mask covers a file as it was at launch, so it is lost when the file is replaced
+   * from outside, and does not cover a file that is created later.
+   */
   get areIntact(): boolean {
     const areIntact = this.#stampNow() === this.#stamp;
-    // The next process would otherwise take what this one left for the user's own.
+    // Otherwise the next launch would treat what this process left behind as the user's own.
     if (!areIntact) this.#held.mend();
     return areIntact;
   }
@@ -105,7 +111,7 @@ export class Masks {
     this.#held.close();
   }
 
-  /** The system gives a freed inode's number to the next file, so the times tell two files apart. */
+  /** Inode numbers are reused, so the times are needed too in order to tell two files apart. */
   #stampNow(): string {
     return this.#watched.map((path) => {
       const info = infoOf(path);

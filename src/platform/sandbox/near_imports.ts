@@ -8,8 +8,8 @@ const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'](\.\.?\/[^"'\n]+)
 const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +import +([\w, ]*)|import +([\w., ]+))/gm;
 
 /**
- * The files that a script imports by a relative path, or from its own folder in Python. Only code counts, since the
- * answer opens them to the script.
+ * The files that a script imports by a relative path, or from its own folder in Python. Only code files are returned,
+ * because the script is given read access to them.
  */
 export function nearImports(script: string): string[] {
   const [source, folder] = [openingOf(script, MAX_SOURCE_BYTES), dirname(script)];

@@ -14,7 +14,7 @@ const ROOT = resolve(import.meta.dirname!, "../../..");
 export const SDK_FOLDER = join(ROOT, "sdk");
 export const SUPERVISOR_FOLDER = join(ROOT, "src/platform/sandbox/supervisor");
 
-/** Asked once, since the system names another path for a program whose file has been deleted. */
+/** Read once at start-up, since the system reports a different path after the executable has been deleted. */
 export const OWN_DENO: string = Deno.execPath();
 
 /** The SDK's entry points, as a package's `exports` names them. */
@@ -30,7 +30,10 @@ export function ownCommand(denoFlags: string[] = []): string[] {
   return launcher ?? [OWN_DENO, "run", "-A", ...denoFlags, join(ROOT, "cli.ts")];
 }
 
-/** What `ownCommand` and the helpers need in order to start in a sandbox. A checkout may hold a project, and so is not taken whole. */
+/**
+ * The paths that `ownCommand` and the helpers need in order to start in a sandbox. A checkout is not listed whole,
+ * because it may contain a project.
+ */
 export function ownPaths(): string[] {
   return [
     OWN_DENO,
@@ -40,8 +43,8 @@ export function ownPaths(): string[] {
 }
 
 /**
- * Has the launcher unpack Touba's files again if a cleaner of caches took any while Touba was running. It gives nothing
- * to wait for while they are all there.
+ * Has the launcher unpack Touba's files again if a cache cleaner deleted any while Touba was running. Returns
+ * `undefined` when they are all there, so that the usual case does not wait.
  */
 export function restoreOwnFiles(): Promise<void> | undefined {
   if (launcher === undefined || (restoring === undefined && isWhole())) return undefined;

@@ -1,4 +1,4 @@
-/** If it gives a promise, the next read waits for that. */
+/** Receives a chunk of output. If it returns a promise, the next read waits for it. */
 export type Take = (chunk: Uint8Array<ArrayBuffer>) => void | Promise<void>;
 
 /** A child's three pipes. */
@@ -18,14 +18,14 @@ export class Pipes {
     return this.#backlog;
   }
 
-  /** It never blocks or fails. A child may stop reading, and how it then ends is what counts. */
+  /** Never blocks or throws. If the child has stopped reading, its exit status is what reports the problem. */
   write(text: string): void {
     this.#backlog++;
     const settle = (): void => void this.#backlog--;
     this.#stdin.write(this.#encoder.encode(text)).then(settle, settle);
   }
 
-  /** The child reads to the end of its input, once all that was written has gone through. */
+  /** Closes the child's stdin once everything that was written has gone through. */
   endInput(): void {
     this.#stdin.close().catch(ignore);
   }

@@ -36,26 +36,26 @@ export interface Launch extends ProcessCommand {
 export interface LaunchOptions {
   /** What the process holds for each handle: the value, or a placeholder. */
   secrets?: Record<string, string>;
-  /** What Touba tells the process. */
+  /** Variables that Touba sets for the process. */
   variables?: Record<string, string>;
-  /** Variables that the binding's own override. */
+  /** Default variables, which the binding's own override. */
   defaults?: Record<string, string>;
   route?: Route;
-  /** A folder that lasts, to be the home of a process in the OS sandbox whose binding gives it no HOME. */
+  /** A persistent folder to use as HOME in the OS sandbox, if the binding sets none. */
   home?: string;
   client?: ClientLaunch;
 }
 
 /** What `touba exec` adds to the launch of a client. */
 export interface ClientLaunch {
-  /** They follow the manifest's own. */
+  /** Arguments to add after the manifest's own. */
   args: string[];
   cwd: string;
-  /** Where the tools of its shell are, and Touba's own files. */
+  /** Paths of the tools that its shell needs, and of Touba's own files. */
   readable: string[];
   /** A folder that it shares with Touba. */
   folder: string;
-  /** Files that it must not make, since the next `touba exec` would read them. */
+  /** Files that it must not create, since the next `touba exec` would read them. */
   reserved: string[];
 }
 
@@ -124,7 +124,7 @@ function masksOf(
   const [readable, writable] = [[...scopes.code_paths, ...scopes.read_paths], scopes.write_paths];
   const isGitWritable = binding.sandbox.git_writable;
   const covered = protections.coveredIn(readable, writable, isGitWritable);
-  // A mask needs something to cover, and another process may be given its home at any time.
+  // The folder must exist for a mask to cover it, and another process may put its home there at any time.
   if (covered.hidden.includes(realPath(homesFolder()))) makeFolder(homesFolder());
   const isServer = binding.handler.kind !== "process" || client !== undefined;
   const masked = {
@@ -142,7 +142,7 @@ function inheritedVariables({ tool, binding }: Bound): Record<string, string> {
   const names = [
     ...binding.handler.env,
     ...effectivePermissions(tool, binding).opened.includes("commands") && !binding.client ? ["PATH"] : [],
-    // Windows opens no socket without it.
+    // Windows cannot open a socket without this variable.
     ...Deno.build.os === "windows" ? ["SystemRoot"] : [],
   ];
   return Object.fromEntries(names.filter((name) => Deno.env.has(name)).map((name) => [name, Deno.env.get(name)!]));
@@ -168,7 +168,7 @@ function supervised(
   const locate = (name: string): string => /[\\/]/.test(name) ? resolve(project, name) : name;
   const hosts = scopes.network_hosts;
   const isSandboxed = base.layers.includes("os");
-  // The supervisor takes this variable away from Deno.
+  // The supervisor hides NODE_EXTRA_CA_CERTS from Deno, so the file is also given as DENO_CERT.
   if (base.env.NODE_EXTRA_CA_CERTS) base.env.DENO_CERT ??= base.env.NODE_EXTRA_CA_CERTS;
   const job: HandlerJob = {
     url: base.env[ENTRY_VARIABLE]!,
@@ -179,7 +179,7 @@ function supervised(
       write: pathPermission(scopes.write_paths),
       net: permission(route?.kind === "proxy" && hosts !== "any" ? [...hosts, route.address] : hosts),
       run: scopes.commands === "any" ? true : permission(scopes.commands.map(locate)),
-      // The supervisor gives the handler a copy instead.
+      // The supervisor gives the handler a copy of its variables instead.
       env: false,
       sys: false,
       ffi: false,
@@ -199,13 +199,13 @@ function holdsPackages(path: string): boolean {
     Deno.readDirSync(path).some(({ name }) => name !== "@touba" && !name.startsWith("."));
 }
 
-/** To Deno an empty list can mean everything. */
+/** An empty list becomes `false`, because Deno can read an empty list as allowing everything. */
 function permission(list: string[] | "any"): string[] | boolean {
   if (list === "any") return true;
   return list.length > 0 ? list : false;
 }
 
-/** Deno checks a link by where it sits, so both names are listed. */
+/** Deno checks a symbolic link by its own path, so both the link and its target are listed. */
 function pathPermission(paths: string[]): string[] | boolean {
   return permission([...new Set(paths.flatMap((path) => [path, realPath(path)]))]);
 }
@@ -223,7 +223,7 @@ function policyOf(bound: Bound, plan: SandboxPlan, launch: Launch, masks: Masks,
     const message = `cannot be sandboxed: it needs ${exposing} to run, and a protected file is in there`;
     throw refusal(bound, "HandlerSandboxScopeUnsupported", message, "move the project or its secrets", "sandbox");
   }
-  // They say whether a .js file is a module, and which packages it may import.
+  // The runtime reads these to learn whether a .js file is a module, and which packages it may import.
   const packageFiles = entry ? lineage(dirname(entry.path)).map((each) => join(each, "package.json")) : [];
   return {
     readable: [...runtime, ...packageFiles.filter(isFile), ...scopes.code_paths, ...scopes.read_paths],
@@ -243,7 +243,7 @@ function listedPrograms({ manifest }: Bound, { scopes: { commands } }: SandboxPl
   );
 }
 
-/** A sandbox can open only what exists. */
+/** A write scope is created first, because a sandbox can only grant access to a path that exists. */
 function makeFolder(path: string): void {
   try {
     Deno.mkdirSync(path, { recursive: true });

@@ -41,17 +41,17 @@ export interface LaunchContext {
   logs?(binding: Binding): boolean;
 }
 
-/** A file of code that the supply-chain lock pins, by its absolute path. */
+/** A file of code that the supply-chain lock covers, by its absolute path. */
 export interface LockedFile {
   file: string;
   digest: string;
 }
 
-/** One tool's binding, at its site. */
+/** One tool's binding, with the context that it is launched in. */
 export interface Bound extends LaunchContext {
   tool: Tool;
   binding: Binding;
-  /** Whose calls the process serves, where it serves one identity alone. */
+  /** Set when the process serves the calls of a single identity. */
   identity?: string;
 }
 
@@ -65,17 +65,17 @@ export interface SandboxPlan {
   protections: Protections;
 }
 
-/** The supervisor would obey these itself, outside the permissions of the handler. */
+/** Variables that would configure the supervisor's own runtime, outside the handler's permissions. */
 const RUNTIME_VARIABLE = /^(NODE_OPTIONS$|DENO_(?!CERT$|TLS_CA_STORE$)|LD_|DYLD_)/i;
 const PATH_SCOPES = ["code_paths", "read_paths", "write_paths"] as const;
 const SHELL_SYNTAX = /^~([\\/]|$)|\*/;
 
-/** What of a binding's context is known without running it, as to `inspect`. */
+/** The part of `Bound` that is known without running anything, which is all that `inspect` has. */
 export type DeclaredBinding = Pick<Bound, "manifest" | "binding" | "protectedPaths" | "reservedVariables"> & {
   tool: Needs & { ref: Ref };
 };
 
-/** Decides what a binding's handler may touch, and refuses a binding that no machine could hold to what it says. */
+/** Decides what a binding's handler may touch, and refuses a binding that could not be enforced on any machine. */
 export function checkSandbox(bound: DeclaredBinding): SandboxPlan {
   const { manifest, binding, protectedPaths } = bound;
   const layers = layersOf(binding);
@@ -102,7 +102,7 @@ export function planSandbox(bound: DeclaredBinding): SandboxPlan {
   return plan;
 }
 
-/** The back end that holds a binding's process, if it asks for the OS sandbox. Throws if this machine has none. */
+/** The back end for a binding's process, if it asks for the OS sandbox. Throws if this machine has none. */
 export function sandboxOf(bound: DeclaredBinding): BackEnd | undefined {
   if (!layersOf(bound.binding).includes("os")) return undefined;
   const found = findSandbox();

@@ -11,12 +11,14 @@ export interface ProcessCommand {
   cwd: string;
   env: Record<string, string>;
   windowsRawArguments?: boolean;
-  /** Sent in place of SIGKILL, to a process that must first end what has left its group. */
+  /** Sent in place of SIGKILL, to a process that must first kill the descendants that have left its group. */
   killSignal?: Deno.Signal;
-  /** How many generations of processes only hold the sandbox up. A SIGTERM to them would kill the rest at once. */
+  /**
+   * How many generations of processes are only the sandbox's wrappers. A SIGTERM to them would kill the rest at once.
+   */
   wrappers?: number;
   limits?: Limits;
-  /** It has Touba's own streams in place of pipes. To use a `terminal`, it stays in Touba's session. */
+  /** Gives the process Touba's own streams in place of pipes. With `terminal`, it also stays in Touba's session. */
   streams?: "inherited" | "terminal";
 }
 
@@ -25,7 +27,7 @@ export interface ExitStatus extends Deno.CommandStatus {
   exceeded?: Limit;
 }
 
-/** Between SIGTERM and SIGKILL: enough to abort a request, too little to hold up a run. */
+/** The time between SIGTERM and SIGKILL: long enough to abort a request, and short enough not to hold up a run. */
 const GRACE_PERIOD_MS = 100;
 /** How long after the exit a child that left the group may keep the pipes open. */
 const DRAIN_TIMEOUT_MS = 500;
@@ -57,14 +59,14 @@ export class ProcessGroup {
     const watch = limits && new LimitWatch(this.pid, limits, () => this.kill());
     this.exited = this.#child.status.then(async (status) => {
       this.#signal("SIGKILL");
-      // From here on the id may be another process's.
+      // From here on, the pid may be reused by another process.
       living.delete(this);
       const exceeded = await watch?.close(status);
       return exceeded ? { ...status, success: false, exceeded } : status;
     });
   }
 
-  /** Only a process that has no `streams` has them. */
+  /** A process that was given `streams` has no pipes. */
   get pipes(): Pipes {
     return this.#pipes!;
   }
@@ -73,7 +75,10 @@ export class ProcessGroup {
     return this.#child.pid;
   }
 
-  /** Hands over all that the process prints. Resolves once it has exited and its pipes are closed. A `Take` that throws ends it. */
+  /**
+   * Passes on everything that the process prints. Resolves once it has exited and its pipes are closed. If a `Take`
+   * throws, the process is killed.
+   */
   async drain(output: { stdout: Take; stderr: Take }): Promise<void> {
     const { pipes } = this;
     const drained = Promise.all([pipes.drain("stdout", output.stdout), pipes.drain("stderr", output.stderr)]);
@@ -100,7 +105,7 @@ export class ProcessGroup {
     this.#signal(signal, this.pid);
   }
 
-  /** Asks the group to end, and then makes it. */
+  /** Sends SIGTERM to the group, and SIGKILL after the grace period. */
   async terminate(graceMs: number = GRACE_PERIOD_MS): Promise<void> {
     if (this.#wrappers === undefined) this.#signal("SIGTERM");
     else if (living.has(this)) await terminateBelow(this.pid, this.#wrappers);
@@ -119,7 +124,7 @@ export class ProcessGroup {
   }
 }
 
-/** Only a helper may look the processes up in /proc. If it cannot start, they are killed without notice. */
+/** Sends SIGTERM through a helper, since Touba may not read /proc. If that fails, the later SIGKILL still ends them. */
 async function terminateBelow(pid: number, generation: number): Promise<void> {
   await Promise.try(() => {
     const { command, args, ...options } = helperCommand("terminate.ts");

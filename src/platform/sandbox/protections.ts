@@ -34,7 +34,9 @@ export class Protections {
     this.#unreadable = resolved([...given.unreadable, ...this.#inProject(UNREADABLE_NAMES), homesFolder()]);
   }
 
-  /** A protected path that reading `scope` would reach. `isMasked` says that the OS sandbox covers what it can. */
+  /**
+   * A protected path that reading `scope` would reach. With `isMasked`, paths that the OS sandbox hides do not count.
+   */
   againstReading(scope: string, isMasked = false): string | undefined {
     const covered = isMasked ? this.#hiddenIn(scope) : [];
     const masked = !isMasked ? [] : covered.includes(join(realPath(scope), ".touba")) ? UNREADABLE_NAMES : HIDDEN_NAMES;
@@ -74,7 +76,10 @@ export class Protections {
     return real === project || (isWithin(real, project) && exists(join(real, ".git")));
   }
 
-  /** A mask covers neither a file that is made later, nor the files that SQLite keeps beside a journal. */
+  /**
+   * The protected paths in a scope that a mask can hide. It cannot hide a file that is created later, such as those
+   * that SQLite keeps beside a journal.
+   */
   #hiddenIn(scope: string): string[] {
     const real = realPath(scope);
     const named = resolved(this.#inProject(UNREADABLE_NAMES));
@@ -94,11 +99,15 @@ export class Protections {
     ]);
   }
 
-  /** A handler's root. A file that has none, as beside the manifest, gets the roots of what it imports in the project. */
+  /**
+   * The code that a handler may read, which is its root folder. A file with no root of its own, such as one beside the
+   * manifest, gets the roots of the project files that it imports.
+   */
   codeAround(binding: Binding, entry: string): string[] {
     const project = manifestFolder(this.#manifest);
     const code = new Set([entry, this.handlerRoot(entry)]);
-    // Deno's denial of an import names `code_paths`. In the OS sandbox the file would only seem to be missing.
+    // Under Deno's permissions imports are not followed, since a denial tells the user to add `code_paths`. In the OS
+    // sandbox the file would only seem to be missing.
     if (layersOf(binding).includes("permissions")) return [...code];
     // A set's loop also visits what is added on the way.
     for (const path of code) {
@@ -150,14 +159,17 @@ function isBelow(folder: string, path: string): boolean {
   return path !== folder && isWithin(folder, path);
 }
 
-/** A link is protected both where it sits and where it leads. */
+/** Adds the real path of each, so that a symbolic link and its target are both protected. */
 function resolved(paths: string[]): string[] {
   return [...new Set(paths)].flatMap((
     path,
   ) => [...linksOn(path), join(realPath(dirname(path)), basename(path)), realPath(path)]);
 }
 
-/** `names` are protected in the project, and also wherever a scope is seen to enter one, or to hold one unmasked. */
+/**
+ * The first protected path that `scope` overlaps. `names` are protected outside the project too: the scope may not be
+ * inside a folder with such a name, or directly contain one that is not `masked`.
+ */
 function overlap(scope: string, paths: string[], names: string[], masked: string[]): string | undefined {
   const real = realPath(scope);
   return paths.find((path) => isWithin(real, path) || isWithin(path, real)) ??
@@ -165,7 +177,9 @@ function overlap(scope: string, paths: string[], names: string[], masked: string
     lineage(real).find((path) => names.includes(basename(path)));
 }
 
-/** The tools of one server run the same code, and to look that up for each of thousands would take seconds. */
+/**
+ * One binding for each distinct launch. A server's tools share their code, and checking thousands would take seconds.
+ */
 function withOwnCode({ value: { bindings } }: Manifest): Binding[] {
   const keyOf = (binding: Binding): string => {
     const { handler: { kind, command, args, cwd }, sandbox } = binding;

@@ -9,7 +9,7 @@ const MAX_BYTES = 4096;
 
 /**
  * The folders in which git keeps a linked worktree or a submodule. A tool could have written the `.git` file that names
- * them, so they count only if they name this scope in return.
+ * them, so they count only if they point back to this scope.
  */
 export function gitFoldersOf(scope: string): string[] {
   const read = (folder: string, file: string, pattern: RegExp = /^(.+)/): string | undefined => {
@@ -21,7 +21,7 @@ export function gitFoldersOf(scope: string): string[] {
   if (read(own, "config", /^\s*worktree = (.+)/m) === scope) return [own];
   const common = resolve(own, "../..");
   const isWorktree = read(own, "gitdir") === join(scope, ".git") && read(own, "commondir") === common;
-  // A tool could make up a worktree's folder inside its own scope, and so be given a folder above.
+  // The folder must be outside the scope, or a tool could forge it and so gain access to a parent folder.
   return isWorktree && !isWithin(scope, own) && own === join(common, "worktrees", basename(own)) &&
       isFile(join(common, "HEAD"))
     ? [common]
@@ -45,7 +45,7 @@ export function gitIdentity(scopes: string[]): Record<string, string> {
       const { stdout } = new Deno.Command(git, { args: ["config", `user.${part}`], cwd, stdin: "null" }).outputSync();
       return new TextDecoder().decode(stdout).trim();
     }));
-    // A variable would override the settings of repositories that differ.
+    // The variable is set only if all repositories agree, since it would override the setting of each.
     if (value && others.length === 0) variables[`GIT_AUTHOR_${part}`] = variables[`GIT_COMMITTER_${part}`] = value;
   }
   return variables;

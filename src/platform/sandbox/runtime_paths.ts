@@ -48,7 +48,7 @@ function javaSettings(): string[] {
   );
 }
 
-/** The start of a file, or nothing: a program may be run by a user who cannot read it. */
+/** The start of a file, or "" if it is unreadable: a user may be able to run a program without reading it. */
 export function openingOf(path: string, length: number = FIRST_LINE_BYTES): string {
   try {
     using file = Deno.openSync(path);
