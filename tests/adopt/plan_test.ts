@@ -132,7 +132,7 @@ Deno.test("scopes, hosts and brokered keys come from the entry", async () => {
       }),
       github: serve([], { GITHUB_TOKEN: `ghp_${KEY}`, DB_HOST: "localhost" }),
       git: { command: "uvx", args: ["mcp-server-git"] },
-      boxed: { command: "docker", args: ["run", "-i", "-e", "TRACKER_TOKEN", "tracker"] },
+      boxed: { command: "docker", args: ["run", "-i", "-e", "TRACKER_TOKEN", "-e", "TEAM", "tracker"] },
       everything: serve(["/"]),
     },
   });
@@ -151,6 +151,7 @@ Deno.test("scopes, hosts and brokered keys come from the entry", async () => {
   });
   assert.deepEqual(servers.github.brokered_secrets, { GITHUB_TOKEN: { hosts: github } });
   assert.deepEqual(servers.boxed.secrets, ["TRACKER_TOKEN"]);
+  assert.ok(servers.boxed.handler.env.includes("TEAM"));
   assert.match(text, /left to its container/);
   assert.match(reasons.everything, /cannot be confined/);
 });
@@ -159,10 +160,11 @@ Deno.test("under Landlock, a server that would start and then fail at its work i
   const mcpServers = {
     browser: { command: "npx", args: ["@playwright/mcp@latest"] },
     homeDb: { command: "serve", args: ["--db-path", "~/test.db"] },
+    postgres: { command: "serve", args: ["postgresql://app:pw@localhost/shop"] },
   };
   using folder = new Folder({ "project/.mcp.json": { mcpServers }, "home/.keep": "" });
   const { reasons } = await planned(folder, ["project/.mcp.json"], { TOUBA_SANDBOX: "landlock" });
-  assert.deepEqual(Object.keys(reasons).filter((name) => /Landlock/.test(reasons[name])), ["browser", "homeDb"]);
+  assert.deepEqual(Object.keys(reasons).filter((name) => /Landlock/.test(reasons[name])), Object.keys(mcpServers));
 });
 
 Deno.test("a reference to a folder is no key, and ties no server of the user's own to one project", async () => {
@@ -244,4 +246,23 @@ Deno.test("a server from a checkout gets its package and its Python, and no othe
     [{ PYTHONUSERBASE: "/home/.local" }, ["/home/.local/lib/python3.12"], undefined],
   ]);
   assert.match(reasons.js, /open to the server files/);
+});
+
+Deno.test("an entry that its client merges with one of another file is left alone", async () => {
+  const entry = (name, rest = "") => `[mcp_servers.${name}]\ncommand = "serve"\n${rest}\n`;
+  const files = {
+    "home/.codex/config.toml": entry("db", 'env = { LEDGER = "test" }') + entry("slow"),
+    "project/.codex/config.toml": entry("db") + "[mcp_servers.slow]\ntool_timeout_sec = 90\n",
+  };
+  using folder = new Folder(files);
+  const { servers, text } = await planned(folder, Object.keys(files));
+  assert.deepEqual([Object.keys(servers), text.match(/Codex merges it/g).length], [["slow"], 3]);
+});
+
+Deno.test("only a server whose own entry names an AWS profile can read the profiles", async () => {
+  const mcpServers = { named: { ...node, env: { AWS_PROFILE: "staging" } }, other: node };
+  using folder = new Folder({ "project/.mcp.json": { mcpServers }, "home/.aws/config": "" });
+  const { servers } = await planned(folder, ["project/.mcp.json"], { AWS_PROFILE: "production" });
+  const access = ({ handler, sandbox }) => [handler.env.includes("HOME"), sandbox.read_paths];
+  assert.deepEqual(Object.values(servers).map(access), [[true, ["/home/.aws"]], [false, undefined]]);
 });

@@ -52,8 +52,8 @@ function faultsWith(moves: Move[], folder: GatewayFolder): Map<string, ToubaErro
   }));
 }
 
-/** Under Landlock these two would start, and then fail at their work. */
-function checkBackEnd({ files, known }: SandboxDraft): void {
+/** Under Landlock these would start, and then fail at their work. */
+function checkBackEnd({ files, known, hasDatabase }: SandboxDraft): void {
   const found = findSandbox();
   if (!("backEnd" in found) || found.backEnd.name !== "Landlock") return;
   const orElse = "let bubblewrap run on this machine, or pass --unconfined";
@@ -61,5 +61,6 @@ function checkBackEnd({ files, known }: SandboxDraft): void {
     const help = `move the file to a folder of its own, ${orElse}`;
     throw invalidEntry(`under Landlock it could not keep a journal beside ${files[0]}`, help);
   }
+  if (hasDatabase) throw invalidEntry("under Landlock it could not reach its database, except by a proxy", orElse);
   if (known.browsers) throw invalidEntry("under Landlock its browser could not sign in to Touba's proxy", orElse);
 }

@@ -1,4 +1,5 @@
 import { basename, dirname, join, resolve } from "node:path";
+import { collect } from "../../../core/authority/grants/preflight.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { asText } from "../../../core/json/as_text.ts";
 import { isObject } from "../../../core/json/is_object.ts";
@@ -14,6 +15,7 @@ import {
   CODEX,
   CURSOR,
   GEMINI_CLI,
+  isLaunchKey,
   type KnownClient,
   OPENCODE,
   VS_CODE,
@@ -103,6 +105,18 @@ export function isSwitchedOff({ client, root }: ClientConfig, { name, fields, pr
     ...read(["settings.json", "settings.local.json"].map((each) => join(folder, ".claude", each))),
   ].filter(isObject);
   return settings.some((each) => lists(each.disabledMcpServers) || lists(each.disabledMcpjsonServers));
+}
+
+/** Throws if the client would start this server from the keys of two files, of which adoption reads one at a time. */
+export function checkStandsAlone({ client, file }: ClientConfig, { name, project }: ClientEntry): void {
+  if (!client.mergesFiles) return;
+  const files = [...client.userFiles(), ...client.projectFiles.map((each) => join(project ?? ".", each))];
+  for (const other of files.filter((each) => isFile(each) && realPath(each) !== realPath(file))) {
+    const twin = collect([], () => readClientConfig(other))?.entries.find((each) => each.name === name)?.fields ?? {};
+    if (!Object.keys(twin).some((key) => isLaunchKey(client, key)) || goesThroughTouba(twin)) continue;
+    const help = "write the whole entry in one file, or give the two different names";
+    throw invalidEntry(`${client.name} merges it with the entry of that name in ${other}`, help);
+  }
 }
 
 /** What VS Code asks its user for, as `${input:id}` names it. */

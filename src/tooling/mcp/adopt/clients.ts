@@ -40,6 +40,8 @@ export interface KnownClient {
   transports: { local: string; remote: string[] };
   /** Finds each reference in a value. One that has neither a `variable`, an `input` nor a `folder` is not understood. */
   references?: RegExp;
+  /** Whether it makes one entry, key by key, of those that have one name in several of its files. */
+  mergesFiles?: true;
   /** Whether it leaves `${NAME}` as it is written when that variable is not set. */
   keepsUnsetReferences?: true;
   /** Whether an entry's PATH follows its own, and does not replace it. */
@@ -174,6 +176,7 @@ export const CODEX: KnownClient = {
   },
   transports: TRANSPORTS,
   passes: [...SDK_VARIABLES, "__CF_USER_TEXT_ENCODING", "LANG", "LC_ALL", "TMPDIR", "TZ"],
+  mergesFiles: true,
 };
 
 export const GEMINI_CLI: KnownClient = {
@@ -216,6 +219,7 @@ export const OPENCODE: KnownClient = {
   transports: { local: "local", remote: ["remote"] },
   references: /\{(?:env:(?<variable>\w+)|(?:env|file):[^}]*)\}/g,
   progressExtendsLimit: true,
+  mergesFiles: true,
 };
 
 export const CLIENTS = [CLAUDE_CODE, CLAUDE_DESKTOP, CURSOR, VS_CODE, CODEX, GEMINI_CLI, OPENCODE];

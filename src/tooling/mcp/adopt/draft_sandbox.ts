@@ -22,6 +22,8 @@ export interface SandboxDraft {
   brokered: Map<string, Omit<Service, "prefix">>;
   /** Files among `write` that must exist before the server starts, since a missing scope is made as a folder. */
   files: string[];
+  /** Whether it reaches a database over TCP, for which a driver uses no proxy. */
+  hasDatabase: boolean;
   known: KnownServer;
   needsRoots?: boolean;
 }
@@ -36,6 +38,8 @@ const NAMES_PLACE = /(dir|directory|folder|path|root|repo|repository|vault|works
 const SUBCOMMAND = /^(run|exec|start|serve|server|mcp|stdio|tool|dlx)$/;
 const DATA_FILE = /\.(db|sqlite3?|duckdb|jsonl|log)$/i;
 const ADDRESS = /\b(?<scheme>[a-z][a-z\d+]*):\/\/(?:[^\s/]*@)?(?<host>[\w.-]+|\[[\da-f:]+\])(?::(?<port>\d+))?/gi;
+const DATABASE_URL = /\b(postgres(ql)?|mysql|mariadb|mssql|sqlserver|rediss?|mongodb|bolt|neo4j)(\+\w+)?:\/\//i;
+const DATABASE_HOST = /^(db|database|pg|postgres|mysql|mariadb|mssql|redis|mongo(db)?)[-_]?host$/i;
 const USUAL_PORTS: Record<string, number> = {
   ...{ http: 80, ws: 80, https: 443, wss: 443 },
   ...{ postgres: 5432, postgresql: 5432, mysql: 3306, redis: 6379, rediss: 6379, mongodb: 27017 },
@@ -60,7 +64,8 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
     }),
     ...Object.entries({ ...settingsNow, ...variables }),
   ];
-  const hosts = hostsIn([...settings, ...Object.entries(keys)].map(([name, text]) => [name, fillHandles(text, keys)]));
+  const filled = [...settings, ...Object.entries(keys)].map(([name, text]): Setting => [name, fillHandles(text, keys)]);
+  const hosts = hostsIn(filled);
   const names = launched ? [launched.name] : [handler.command!, ...args].map((each) => basename(each));
   const popular = names.map((name) => KNOWN_SERVERS.get(name.replaceAll("_", "-"))).find(Boolean);
   const known: KnownServer = { ...popular, variables: { ...local.variables, ...popular?.variables } };
@@ -74,6 +79,7 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
     isGitWritable: known.commits === true,
     brokered: new Map(),
     files: [],
+    hasDatabase: filled.some(([name, text]) => DATABASE_URL.test(text) || DATABASE_HOST.test(name)),
     known,
   };
 
@@ -90,7 +96,11 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
   const holdsWork = root && [Deno.cwd(), ...draft.write].some((path) => isWithin(root, path));
   if (root) (holdsWork ? draft.read : draft.code).push(root);
   // The server then has an empty folder of that name, in which a database can keep its journal.
-  if (draft.files.some((file) => dirname(file) === homeFolder())) handler.env!.push("HOME");
+  const hasDatabaseAtHome = draft.files.some((file) => dirname(file) === homeFolder());
+  // A profile that the entry itself names is of no use without the files that define it.
+  const usesProfile = settings.some(([name]) => name === "AWS_PROFILE") && exists(withHome("~/.aws"));
+  if (usesProfile) draft.read.push(withHome("~/.aws"));
+  if (hasDatabaseAtHome || usesProfile) handler.env!.push("HOME");
   if (known.asksForRoots) draft.needsRoots = own.length === 0;
   if (known.worksInProject && draft.write.length === 0 && draft.needsRoots !== false) {
     draft.write.push(inFolder(folder, "."));

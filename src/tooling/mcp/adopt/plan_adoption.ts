@@ -3,7 +3,14 @@ import type { ToubaError } from "../../../core/errors/touba_error.ts";
 import { isSame } from "../../../core/json/is_same.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
 import { checkScopes } from "./check_scopes.ts";
-import { type ClientConfig, type ClientEntry, goesThroughTouba, invalidEntry, isSwitchedOff } from "./client_config.ts";
+import {
+  checkStandsAlone,
+  type ClientConfig,
+  type ClientEntry,
+  goesThroughTouba,
+  invalidEntry,
+  isSwitchedOff,
+} from "./client_config.ts";
 import { draftSandbox } from "./draft_sandbox.ts";
 import { type GatewayFolder, type WrittenServer } from "./gateway_folder.ts";
 import type { Handles } from "./handles.ts";
@@ -41,6 +48,7 @@ export function planAdoption(configs: ClientConfig[], folder: GatewayFolder, isU
         else if (isSwitchedOff(config, entry)) {
           skip("it is switched off, so it is not started; any key of its stays in the file");
         } else {
+          checkStandsAlone(config, entry);
           const translation = translateEntry(config, entry, folder.handles, isUnconfined);
           const sandbox = translation.confinement === "sandbox" ? draftSandbox(translation, folder.handles) : undefined;
           const server = nameFor(entry.name, translation, folder, plan.moves);

@@ -175,7 +175,7 @@ function variablesOf(
   }
   // With `docker run -e NAME`, the container gets a variable that the client handed down.
   const forContainer = args.filter((name, index) =>
-    confinement === "container" && !client.passes && /^(-e|--env)$/.test(args[index - 1] ?? "") && Deno.env.has(name)
+    confinement === "container" && !client.passes && /^(-e|--env)$/.test(args[index - 1] ?? "") && /^\w+$/.test(name)
   );
   for (const name of [...passedVariables, ...forContainer].filter((each) => !(each in written))) {
     if (passedVariables.includes(name)) values.fromClient.set(name, name);
