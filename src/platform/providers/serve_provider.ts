@@ -1,4 +1,5 @@
 import { Console } from "node:console";
+import os from "node:os";
 import { stderr, stdin, stdout } from "node:process";
 import { createInterface } from "node:readline";
 import { denoPlatform } from "../../../sdk/deno_platform.ts";
@@ -11,6 +12,7 @@ import { MAX_DOCUMENT_BYTES } from "../../core/limits.ts";
 import { converseWith } from "../../core/runtime/agents/converse_with.ts";
 import { unlessAborted } from "../../core/runtime/clock.ts";
 import type { Conversation } from "../../core/runtime/ports/provider.ts";
+import { FIXED_DENO, FIXED_OS } from "../sandbox/supervisor/fixed_system.ts";
 import type { Loaded, ProviderMethods, ProviderReply, RequestChange } from "./protocol.ts";
 
 /** The main function of a provider's process. It answers Touba until its stdin ends. */
@@ -19,6 +21,9 @@ export async function serveProvider(): Promise<void> {
   await endWithTouba(Number(touba));
   // A string that the console shortens could end inside a secret, and Touba masks only whole ones.
   Object.assign(console, new Console({ stdout, stderr, inspectOptions: { maxStringLength: Infinity } }));
+  // A build may not ask the system for its name or its users, and packages such as the AI SDK's gateway ask as they load.
+  Object.assign(Deno, FIXED_DENO);
+  Object.assign(os, FIXED_OS);
   warnOfStrayErrors();
   const { write } = denoPlatform();
   const served = new ServedProvider();
