@@ -2,6 +2,7 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport, type StdioServerParameters } from "@modelcontextprotocol/client/stdio";
 import { popularProject, popularServers } from "../../tests/support/popular_servers.ts";
+import { TOUBA } from "../../tests/support/touba.ts";
 import { compare, type Comparison } from "./compare.ts";
 import { descendantsOf, megabytesOf } from "./measure.ts";
 
@@ -46,14 +47,31 @@ async function memory(entries: StdioServerParameters[]): Promise<number> {
   return megabytesOf(pids.flatMap((pid) => [pid, ...descendantsOf(pid)]), "Pss");
 }
 
+/** The client's own process is left out, as it is on the other side. */
+async function memoryUnderExec(): Promise<number> {
+  const manifest = folder.json("project/touba.manifest.json");
+  const client = { command: "node", args: ["client.mjs"], grants: ["filesystem_read"], sandbox: { read_paths: ["."] } };
+  folder.write("project/touba.manifest.json", { ...manifest, clients: { client } });
+  Deno.copyFileSync(new URL("peers/holding_client.mjs", import.meta.url), folder.path("project/client.mjs"));
+  const [program, ...args] = [...TOUBA, "exec", "client"];
+  const options = { args, env, cwd: folder.path("project"), stdin: "piped", stdout: "piped" } as const;
+  await using touba = new Deno.Command(program!, options).spawn();
+  if ((await touba.stdout.getReader().read()).done) throw new Error("the client did not start its servers");
+  const isClient = (pid: number): boolean =>
+    /^[^\0]*node\0client\.mjs/.test(Deno.readTextFileSync(`/proc/${pid}/cmdline`));
+  const megabytes = megabytesOf([touba.pid, ...descendantsOf(touba.pid).filter((pid) => !isClient(pid))], "Pss");
+  await touba.stdin.close();
+  await touba.status;
+  return megabytes;
+}
+
+function memoryOf(how: string, touba: () => Promise<number>, atMost: number): Comparison {
+  const beside = [{ label: "`npx -y`", atMost, sample: () => memory(before) }];
+  return { work: `Memory of seven adopted servers, ${how}`, unit: "MB", rounds: 1, touba, beside };
+}
+
 const comparisons: Comparison[] = what === "memory"
-  ? [{
-    work: "Memory of seven adopted servers, with Touba",
-    unit: "MB",
-    rounds: 1,
-    touba: () => memory(after),
-    beside: [{ label: "`npx -y`", atMost: 1, sample: () => memory(before) }],
-  }]
+  ? [memoryOf("with Touba", () => memory(after), 1), memoryOf("under `exec`", memoryUnderExec, 0.8)]
   : [timeUntil("listed", "to its list of tools", 0.25), timeUntil("answered", "to its first result", 0.7)];
 const lines = [];
 for (const comparison of comparisons) lines.push(...await compare(comparison));
