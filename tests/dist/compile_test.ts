@@ -34,11 +34,13 @@ Deno.test("compile embeds only the launcher and its payload in DENORT_BIN, and w
 
 Deno.test("the compiled launcher, on a plain Deno", async (test) => {
   using folder = new Folder();
-  await stageLauncher(folder.root, Deno.execPath());
+  // Under `touba exec`, a program in a folder of this name can read the files beside it, as a compiled one can its own.
+  Deno.mkdirSync(folder.path("node_modules"));
+  await stageLauncher(folder.path("node_modules"), Deno.execPath());
   // What Deno reads as it starts would apply to this stand-in, and not to the launcher's code, which is under test.
   const start = `env -u DENO_V8_FLAGS -u DENO_PERMISSION_BROKER_PATH -u DENO_COVERAGE_DIR ${Deno.execPath()}`;
   const flags = "--allow-read --allow-write --allow-env --allow-run --allow-ffi --allow-sys=uid --no-config";
-  const rest = `--no-code-cache --quiet ${folder.path("launcher.js")}`;
+  const rest = `--no-code-cache --quiet ${folder.path("node_modules/launcher.js")}`;
   folder.write("touba", `#!/bin/sh\nexec ${start} run ${flags} ${rest} "$@"\n`);
   Deno.chmodSync(folder.path("touba"), 0o755);
   await checkInstalled(test, folder.path("touba"), { XDG_CACHE_HOME: folder.path("cache") }, { isStandIn: true });
