@@ -5,7 +5,7 @@ import { type HandlerEntry, manifestFolder, workingFolder } from "./handler_entr
 import { infoOf, isFile } from "../files/paths.ts";
 import { openingOf } from "./runtime_paths.ts";
 
-/** The message follows the tool's name, and the field is below `handler`. */
+/** `message` completes a sentence that starts with the tool's name. `field` is a path under `handler`. */
 type StartError = [message: string, help: string, ...field: (string | number)[]];
 
 /** The program that a binding's command names: a path from the manifest, or a name on Touba's PATH. */
@@ -13,7 +13,9 @@ export function programOf(manifest: Manifest, { handler: { command } }: Binding)
   return /[\\/]/.test(command) ? resolve(manifestFolder(manifest), command) : findProgram(command);
 }
 
-/** Why a binding's process could not start, as far as the disk tells. `isSupervised` means that Touba is the program. */
+/**
+ * Why a binding's process could not start, as far as the disk shows. If `isSupervised`, the program is Touba's Deno.
+ */
 export function startError(
   manifest: Manifest,
   binding: Binding,

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 const open = new Set<TemporaryFolder>();
 addEventListener("unload", () => open.forEach((folder) => folder.close()));
 
-/** Ends the name of a folder whose maker holds a lock on it, which the system drops however that process ends. */
+/** The suffix of a folder whose creator holds a lock on it. The system drops the lock however that process ends. */
 const HELD = ".held";
 const swept = new Set<string>();
 
@@ -29,7 +29,7 @@ export class TemporaryFolder {
     try {
       Deno.removeSync(this.path, { recursive: true });
     } catch {
-      // A cleaner was there first, or the process left something that cannot be removed.
+      // Something else removed it first, or the process left something that cannot be removed.
     }
     this.#lock?.close();
   }

@@ -3,12 +3,12 @@ import type { ProcessCommand } from "./process_group.ts";
 import { TERMINAL_VARIABLE, type TerminalJob } from "./supervisor/terminal/job.ts";
 import { END_SIGNAL } from "./supervisor/warden/job.ts";
 
-/** Whether this process has a terminal that a sandbox should be given a stand-in for. */
+/** Whether this process has a terminal, in which case a sandbox needs a pseudo-terminal of its own. */
 export function hasTerminal(): boolean {
   return [Deno.stdin, Deno.stdout, Deno.stderr].some((stream) => stream.isTerminal());
 }
 
-/** Wrap a command in this before the sandbox. `cache` is a folder that may be written inside. */
+/** Apply this to a command before wrapping it in the sandbox. `cache` is a folder that is writable in the sandbox. */
 export function inForeground(inner: ProcessCommand, cache: string): ProcessCommand {
   const { command, args } = helperCommand("terminal/inside.ts");
   const { DENO_DIR, DENO_NO_UPDATE_CHECK } = inner.env;
@@ -20,7 +20,7 @@ export function inForeground(inner: ProcessCommand, cache: string): ProcessComma
   };
 }
 
-/** Wrap the sandbox's own command in this. */
+/** Apply this to the command that the sandbox's `wrap` returns. */
 export function onOwnTerminal(
   { command, args, cwd, env, killSignal = "SIGKILL", wrappers = 1 }: ProcessCommand,
 ): ProcessCommand {

@@ -1,4 +1,4 @@
-/** Stands for `node:os` in a `deno` handler. It also changes the object that `require` gives. */
+/** Replaces `node:os` in a `deno` handler. It also patches the object that `require` returns. */
 
 import process from "node:process";
 import { FIXED_OS, FIXED_PROCESS } from "./fixed_system.ts";
@@ -11,7 +11,10 @@ export const { arch, availableParallelism, constants, cpus, devNull, endianness,
 export const { homedir, hostname, loadavg, machine, networkInterfaces, platform, release, setPriority, tmpdir } = os;
 export const { totalmem, type, uptime, userInfo, version } = os;
 
-/** The import map does not reach into packages. This costs a start some 20 ms, so only one with packages pays. */
+/**
+ * Redirects `node:os` inside packages, which the import map does not reach. It adds about 20 ms to start-up, so it is
+ * called only when there are packages.
+ */
 export function standInForPackages(): void {
   process.getBuiltinModule("node:module").registerHooks({
     resolve(specifier, context, next) {

@@ -1,6 +1,6 @@
 /**
- * Calls `listener` with each host that Deno refuses this thread, before any library can catch the error and hide it.
- * Deno makes every such error with one class, whose constructor calls whichever class is above it.
+ * Calls `listener` with each host that Deno denies to this thread, before a library can catch the error and hide it. It
+ * works by replacing the superclass of `NotCapable`, whose constructor every such error goes through.
  */
 export function onRefusedHost(listener: (host: string) => void): void {
   class Observed extends Error {

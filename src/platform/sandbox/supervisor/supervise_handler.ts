@@ -13,7 +13,7 @@ export function superviseHandler(job: HandlerJob): Promise<never> {
 
   const { url, hasPackages } = job;
   const workerJob: WorkerJob = { url, hasPackages, environment: Deno.env.toObject() };
-  // With it `node:https` lists the root certificates, under a permission that a Worker cannot be given.
+  // With this variable set, `node:https` lists the root certificates, under a permission that a Worker cannot have.
   Deno.env.delete("NODE_EXTRA_CA_CERTS");
   const options = { type: "module", name: JSON.stringify(workerJob), deno: { permissions: job.permissions } } as const;
   const worker = new Worker(new URL("./worker.ts", import.meta.url), options);
@@ -27,7 +27,7 @@ export function superviseHandler(job: HandlerJob): Promise<never> {
   return new Promise(() => {});
 }
 
-/** On Windows a process keeps the id of a parent that is gone. */
+/** The process is probed as well, because on Windows `ppid` does not change when the parent exits. */
 function isParent(pid: number): boolean {
   try {
     Deno.kill(pid, 0);

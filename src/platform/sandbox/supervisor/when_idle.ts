@@ -2,9 +2,9 @@ const FIRST_PAUSE_MS = 1;
 const MAX_PAUSE_MS = 50;
 
 /**
- * Calls `then` when this Worker has nothing left to do, which is when a script would end. A Worker instead waits for
- * messages for ever, in its first operation, so that one is left out of the count. Deno has no public way to ask; its
- * version is pinned, and the tests of handlers that use no SDK hold it to this.
+ * Calls `then` when this Worker has nothing left to do, which is when a script would exit. A Worker never exits by
+ * itself, because its first operation waits for messages for ever, so that operation is left out of the count. This
+ * uses Deno's internals; the tests of handlers that use no SDK will fail if an upgrade changes them.
  */
 export function whenIdle(then: () => void): void {
   const { core } = Reflect.get(Deno, Reflect.get(Deno, "internal"));

@@ -36,7 +36,7 @@ Object.defineProperties(Deno, {
 Object.assign(Deno, FIXED_DENO);
 if (job.hasPackages) (await import("./fixed_os.ts")).standInForPackages();
 onRefusedHost((host) => writeFrame(write, marker, FRAME.refused, host));
-// It writes to disk and asks for no permission.
+// The Cache API writes to disk without any permission.
 delete scope.caches;
 addEventListener("error", ({ error }) => crash(error));
 addEventListener("unhandledrejection", ({ reason }) => crash(reason));

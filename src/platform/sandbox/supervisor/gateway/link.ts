@@ -3,7 +3,7 @@
 export const FOLDER_PREFIX = "touba-exec-";
 export const SOCKET_NAME = "socket";
 
-/** PATH is the one variable that every client passes to its servers, so the token travels in it too. */
+/** Matches the link's entry in PATH. PATH is the only variable that every client passes to its servers. */
 const ENTRY = new RegExp(`(?:^|:)([^:]*/${FOLDER_PREFIX}\\w+\\.held)/token-([\\w-]+)(?::|$)`);
 
 export interface Link {
@@ -27,7 +27,7 @@ export function pathEntries({ folder, token }: Link): string[] {
   return [`${folder}/bin`, `${folder}/token-${token}`];
 }
 
-/** Gives nothing outside `touba exec`. */
+/** Returns `undefined` outside `touba exec`. */
 export function findLink(): Link | undefined {
   const [, folder, token] = ENTRY.exec(Deno.env.get("PATH") ?? "") ?? [];
   return folder && token ? { folder, token } : undefined;

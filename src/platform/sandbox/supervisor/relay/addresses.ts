@@ -11,7 +11,7 @@ const IFA_F_NODAD = 2;
 const IFA_LOCAL = 2;
 const LOOPBACK_INDEX = 1;
 
-/** Gives loopback this address, of 4 or 16 bytes, so that the relay can listen there. One that it has stays as it is. */
+/** Adds an address of 4 or 16 bytes to loopback, so that the relay can listen on it. Adding one twice is harmless. */
 export function addLocalAddress(address: Uint8Array): void {
   // A header of 16 bytes, an `ifaddrmsg` of 8, and one attribute.
   const message = new Uint8Array(28 + address.length);

@@ -12,7 +12,9 @@ const { symbols } = Deno.dlopen("libc.so.6", {
   process_vm_readv: { parameters: ["i32", "buffer", "u64", "buffer", "u64", "u64"], result: "isize" },
 });
 
-/** The few calls that the relay needs and Deno has no API for. Linux on both of Deno's processors is little-endian. */
+/**
+ * The few calls that the relay needs and Deno has no API for. Both architectures that Deno supports are little-endian.
+ */
 export const libc = symbols;
 
 export function pointerTo(bytes: BufferSource): bigint {

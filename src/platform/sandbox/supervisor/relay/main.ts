@@ -1,6 +1,7 @@
 /**
- * The relay: the one way out of a sandbox whose network has only loopback. It shares that network and nothing else with
- * the handler, which is its child and ends with it. It decides nothing: Touba answers for every name and connection.
+ * The relay is the only way out of a sandbox whose network has only loopback. It shares that network, and nothing else,
+ * with the handler, which is its child and ends with it. It makes no decisions: it asks Touba about every name and
+ * every connection.
  */
 
 import { addLocalAddress, formatAddress } from "./addresses.ts";
@@ -13,7 +14,7 @@ const BUFFER_BYTES = 64 * 1024;
 
 const job: RelayJob = JSON.parse(Deno.env.get(RELAY_VARIABLE)!);
 
-/** How many connections each listener still expects. It closes after the last, and leaves its port to the handler. */
+/** How many connections each listener still expects. It closes after the last, so that the handler can use its port. */
 const expected = new Map<string, number>();
 
 const names = new NameServer((host) => ask<boolean>({ kind: "check", host }).catch(() => false));
@@ -38,7 +39,7 @@ async function admit({ address, port }: Destination): Promise<boolean> {
   return true;
 }
 
-/** A server inside the sandbox gets the connections to its own port. */
+/** Whether a server inside the sandbox listens on the port, in which case the connection is left to it. */
 function isTaken(listen: () => Deno.Listener): boolean {
   try {
     listen().close();
@@ -63,7 +64,7 @@ async function carry(accepted: Deno.TcpConn, target: { host: string; port: numbe
   handler.setNoDelay(true);
   const id = crypto.randomUUID();
   using touba = await send({ kind: "connect", id, ...target });
-  // A Unix socket cannot be reset, so at the end of a reply Touba is asked whether the host broke it off.
+  // A Unix socket cannot carry a reset, so at the end of a reply the relay asks Touba whether the host broke it off.
   const checkEnd = async (): Promise<void> => {
     if (!await ask<boolean>({ kind: "was_cut", id })) return;
     reset(handler);

@@ -7,15 +7,15 @@ const NO_SUCH_NAME = 3;
 const MAX_NAMES = 60_000;
 
 /**
- * A client that guards against private addresses refuses every range that is reserved, so these must count as public.
- * This range belongs to the US Department of Defense, which serves nothing from it. No packet leaves the sandbox for it.
+ * The made-up addresses must look public, because a client that guards against SSRF refuses every reserved range. This
+ * range belongs to the US Department of Defense, which serves nothing from it. No packet for it leaves the sandbox.
  */
 const MADE_UP_NETWORK = [11, 18];
 
 /** After the question: a pointer to its name, type A, class IN, 60 seconds to live, and 4 bytes of address. */
 const ANSWER_HEAD = [0xc0, HEADER_BYTES, 0, TYPE_A, 0, 1, 0, 0, 0, 60, 0, 4];
 
-/** The sandbox's name server. It makes up an address for each listed name, and passes no query on. */
+/** The sandbox's DNS server. It makes up an address for each listed name, and never forwards a query. */
 export class NameServer {
   readonly #isListed: (name: string) => Promise<boolean>;
   readonly #addresses = new Map<string, Uint8Array>();
@@ -58,7 +58,7 @@ export class NameServer {
   }
 
   async #addressOf(name: string): Promise<Uint8Array | undefined> {
-    // A program that asks for an address's name is not trying to reach a host.
+    // A reverse lookup is not an attempt to reach a host, so it is not reported to Touba.
     if (this.#addresses.has(name) || name.endsWith(".arpa")) return this.#addresses.get(name);
     if (this.#names.size === MAX_NAMES || !await this.#isListed(name)) return undefined;
     const number = this.#names.size + 2;

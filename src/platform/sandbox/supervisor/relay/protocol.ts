@@ -3,12 +3,12 @@
 /** Holds the `RelayJob`, as JSON. */
 export const RELAY_VARIABLE = "TOUBA_RELAY_JOB";
 
-/** From the range that is set aside for tests and so is nobody's. */
+/** An address from the range that is reserved for benchmarks, so that it hides no real host. */
 export const NAME_SERVER = "198.18.0.1";
 
 export interface RelayJob {
   socket: string;
-  /** Shows that a request is this relay's, since another handler's scope may hold the socket. */
+  /** Proves that a request is from this relay, since the socket may be inside another handler's scope. */
   token: string;
 }
 

@@ -3,7 +3,9 @@ import { libc } from "./libc.ts";
 /** The length of a Unix socket's address, which the relay's own filter of `connect` lets through. */
 const ADDRESS_BYTES = 110;
 
-/** Ends a connection with a TCP reset. Deno would send a clean end first, and it does not tell the descriptor. */
+/**
+ * Ends a connection with a TCP reset. Deno can only close cleanly and hides the descriptor, so it is found in /proc.
+ */
 export function reset({ localAddr, remoteAddr }: Deno.TcpConn): void {
   for (const { name } of Deno.readDirSync("/proc/self/fd")) {
     const portBy = (ask: typeof libc.getsockname): number => {

@@ -1,7 +1,7 @@
 /**
- * Shows the relay each `connect` in the sandbox before the kernel carries it out, by seccomp's user notification, so
- * that it can listen at that address and port in time. Nothing is enforced here: a connection that slips past finds
- * nobody listening, in a network that has no way out.
+ * Uses seccomp's user notification to show the relay each `connect` in the sandbox before the kernel performs it, so
+ * that the relay can start listening at that address and port. Nothing is enforced here: a connection that slips past
+ * finds no listener, in a network that has no way out.
  */
 
 import { AF_INET, AF_INET6 } from "./addresses.ts";
@@ -29,8 +29,8 @@ const UNIX_SOCKADDR_BYTES = 110;
 const IPV4_MAPPED = "00000000000000000000ffff";
 
 /**
- * Each row is an operation, its operand, and how many rows to skip if it holds and if it does not. The relay is under
- * the filter too, and would wait on itself, so the lengths that only a Unix socket's path has are let through.
+ * A BPF program. Each row is an operation, its operand, and how many rows to skip if true and if false. The relay is
+ * under the filter too and would deadlock on itself, so address lengths that only a Unix socket has are let through.
  */
 const FILTER = [
   [LOAD, 4], // the architecture
@@ -63,7 +63,7 @@ export function watchConnects(admit: (destination: Destination) => Promise<boole
   (async () => {
     for (;;) {
       const notification = new BigUint64Array(10);
-      // It fails when a signal took the caller away first.
+      // This fails if a signal interrupted the caller first.
       if (await libc.waitingIoctl(listener, RECEIVE, notification) === 0) void answer(notification);
     }
   })();
@@ -88,7 +88,7 @@ function destinationOf([, caller, , , descriptor, pointer, length]: BigUint64Arr
   return { address: bytes.slice(bytes.slice(8, 20).toHex() === IPV4_MAPPED ? 20 : 8, 24), port };
 }
 
-/** A resolver connects UDP sockets too, to ask the name server and to sort its answers. */
+/** Only TCP is relayed. A resolver also connects UDP sockets, to query the name server and to sort its answers. */
 function isTcp(pid: number, descriptor: bigint): boolean {
   const cString = (text: string): Uint8Array<ArrayBuffer> => new TextEncoder().encode(`${text}\0`);
   const name = new Uint8Array(32);

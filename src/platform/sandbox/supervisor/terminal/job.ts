@@ -6,9 +6,12 @@ export interface TerminalJob {
   args: string[];
   cwd: string;
   env: Record<string, string>;
-  /** What ends it and all that it has started. */
+  /** The signal that ends it and everything that it has started. */
   killSignal: Deno.Signal;
 }
 
-/** The first has the sandbox's titles dropped, until the second. A process that does not listen yet ignores both. */
+/**
+ * Between these two signals, the sandbox's changes to the window title are dropped. They were chosen because a process
+ * that is not listening yet ignores both.
+ */
 export const [HOLD_TITLE, RELEASE_TITLE] = ["SIGURG", "SIGCONT"] as const;

@@ -1,6 +1,6 @@
 /**
- * Gives a sandbox a pseudo-terminal, and copies between that and the person's own. Nothing inside holds the person's
- * terminal, so nothing can type into it, or signal the processes on it.
+ * Gives a sandbox a pseudo-terminal, and copies between that and the user's own. Nothing inside has the user's terminal
+ * open, so nothing can inject input into it, or signal the processes on it.
  */
 
 import { Buffer } from "node:buffer";
@@ -14,7 +14,10 @@ const [TIOCSPTLCK, TIOCGPTPEER, O_RDWR, F_DUPFD_CLOEXEC, PR_SET_PDEATHSIG] = [0x
 const [COOKED_INPUT, COOKED_OUTPUT, COOKED_LINES] = [0x5eb, 0x1, 0x804b];
 const [VTIME, VMIN] = [22, 23];
 const BUFFER_BYTES = 64 * 1024;
-/** A terminal answers some sequences as if they were typed. Input is dropped until it has been quiet for this long. */
+/**
+ * A terminal replies to some escape sequences as if the user typed, and the reply must not reach the user's shell. So
+ * after the sandbox ends, input is dropped until it has been quiet for this long.
+ */
 const QUIET_MS = 100;
 const MAX_DROPPING_MS = 2000;
 
@@ -49,7 +52,7 @@ let typedAt = 0;
 Deno.addSignalListener(END_SIGNAL.name, () => hasEnded || child.kill(killSignal));
 call("prctl", PR_SET_PDEATHSIG, END_SIGNAL.number);
 
-// A client animates the title while it works, and would wipe out Touba's word that something waits.
+// A client animates the title while it works, which would overwrite Touba's notice that a question is waiting.
 let isTitleHeld = false;
 let unfinished = "";
 Deno.addSignalListener(HOLD_TITLE, () => isTitleHeld = true);
@@ -72,7 +75,7 @@ if (hasKeyboard) {
 // Deno's own exit would wait for the thread that still reads the keyboard.
 attempt("exit_group", code);
 
-/** A child can only inherit a descriptor, so the new terminal stands in for each stream while the child starts. */
+/** Deno's child can only inherit a terminal, so this process's streams are swapped for the new one while it starts. */
 function start(): Deno.ChildProcess {
   const slave = call("ioctl", master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
   const saved = streams.map((stream) => call("fcntl", stream, F_DUPFD_CLOEXEC, 3));
@@ -85,7 +88,7 @@ function start(): Deno.ChildProcess {
   }
 }
 
-/** A sequence may be split between two reads, so its start waits for the next. */
+/** An escape sequence may be split between two reads, so an unfinished one is held until the next. */
 function withoutHeldTitles(bytes: Buffer<ArrayBuffer>): Buffer<ArrayBuffer> {
   if (!isTitleHeld && unfinished === "") return bytes;
   const text = (unfinished + bytes.toString("latin1")).replace(TITLE, "");
@@ -101,14 +104,14 @@ function resize(): void {
 function makeRaw(): void {
   const raw = settings.slice();
   raw[0]! &= ~COOKED_INPUT;
-  // The next program of a pipeline writes plain lines to this terminal.
+  // Output stays cooked when stdout is piped, since the next program in the pipeline writes lines to this terminal.
   if (streams.includes(1)) raw[1]! &= ~COOKED_OUTPUT;
   raw[3]! &= ~COOKED_LINES;
   Object.assign(new Uint8Array(raw.buffer), { [VTIME]: 0, [VMIN]: 1 });
   call("ioctl", 0, TCSETS, raw);
 }
 
-/** It goes on reading when nothing can be written, so that a sandbox whose person has gone can still end. */
+/** Keeps reading even when writes fail, so that the sandbox can still exit after the user's terminal has gone. */
 async function copy(
   from: number,
   to: number,

@@ -2,7 +2,7 @@ import { addressOf, call, libc, words } from "./system.ts";
 
 const [SIGPIPE, SIG_DFL, CLOSE_RANGE_CLOEXEC] = [13, 0n, 4];
 
-/** Gives a function that replaces this process by the command, which inherits only the three streams. */
+/** Returns a function that replaces this process with the command, which inherits only the three standard streams. */
 export function prepareExec(command: string[], env: Record<string, string>): () => void {
   const texts = [command, Object.entries(env).map((pair) => pair.join("="))]
     .map((list) => list.map((text) => new TextEncoder().encode(`${text}\0`)));

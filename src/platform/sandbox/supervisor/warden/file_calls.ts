@@ -1,4 +1,4 @@
-/** Opens, makes, moves and removes files for the process, where the policy allows more than Landlock's rules can say. */
+/** Opens, creates, moves and removes files for the process, where the policy allows more than Landlock can express. */
 
 import { holdsTerminal, isInside } from "./members.ts";
 import { type Answers, type FolderEntry, type Held, PROCEED, type Request, type SyscallAnswer } from "./request.ts";
@@ -32,7 +32,7 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
     spares !== undefined && scopes.liesBesideHidden(path) && scopes.mayReplace(path) &&
     spares.place(kind, folder, name, mode & 0o7777 & ~umaskOf(r));
 
-  /** Whatever the warden cannot find or may not do is left to the kernel, which gives the right error. */
+  /** Returns a failure instead of throwing it. The call is then left to the kernel, which gives the right error. */
   function look<Found>(find: () => Found): Found | SyscallFailure {
     try {
       return find();
@@ -51,7 +51,7 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
   function mayOpen({ path, descriptor }: Held, writes: boolean): boolean {
     const [, terminal] = /^\/dev\/pts\/(\d+)$/.exec(path) ?? [];
     if (terminal) return holdsTerminal(terminal);
-    // A pipe or a device could keep the warden waiting.
+    // Opening a pipe or a device could block the warden.
     if (![FILE, FOLDER].includes(kindOf(descriptor))) return false;
     const [proc, pid] = /^\/proc(?:\/(\d+))?(?:\/|$)/.exec(path) ?? [];
     if (proc) return !writes && (pid === undefined || isInside(Number(pid)));
@@ -59,7 +59,7 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
     return isOurs(path) && (writes ? scopes.mayChange(path) : scopes.mayRead(path));
   }
 
-  /** Programs do without a file of settings that is empty or absent, and stop at one that they may not read. */
+  /** A denied file is reported as absent, because programs cope with missing settings but stop at unreadable ones. */
   function seemsAbsent({ path, descriptor }: Held): boolean {
     return !scopes.mayRead(path) && !scopes.isHidden(path) && !/^\/(proc\/|memfd:)/.test(path) &&
       kindOf(descriptor) === FILE;
@@ -68,7 +68,7 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
   function open(r: Request, at: number, argument: number, flags: number, mode: number): SyscallAnswer {
     const path = look(() => pathIn(r, argument));
     if (path instanceof SyscallFailure || path === "") return PROCEED;
-    // Most files are a runtime's, which Landlock allows with no help.
+    // Most opens are of a runtime's own files, which Landlock allows without the warden.
     if (scopes.mayRead(path) && !isOurs(path)) return PROCEED;
     const give = (from: number, name: RawPath, how: number): number =>
       r.give(r.own(call("openat", from, name, how | O_CLOEXEC | O_NOCTTY, mode)), flags);
@@ -83,12 +83,12 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
     }
     const made = held.errno === ENOENT && flags & O_CREAT ? entry(r, at, argument) : undefined;
     if (!made || !isOurs(made.path)) return path.startsWith(sharedMemory) ? -held.errno : PROCEED;
-    // The mode of a file that is being made does not keep its maker from writing it.
+    // A spare is used only if the mode lets its owner read and write, because it is opened after it is in place.
     if ((mode & 0o600) === 0o600 && takeSpare(r, "file", made, mode)) {
       return open(r, at, argument, flags & ~(O_CREAT | O_EXCL), mode);
     }
     takeUmask(r);
-    // Only a new file is sure not to be a pipe. If another has taken the name meanwhile, it is looked at afresh.
+    // O_EXCL ensures that this is not a pipe. If the name has been taken meanwhile, the new file is checked afresh.
     const result = look(() => give(made.folder, made.name, flags | O_EXCL));
     if (!(result instanceof SyscallFailure)) return result;
     const taken = look(() => r.find(AT_FDCWD, made.path, false));
@@ -96,14 +96,14 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
     return mayTake ? give(AT_FDCWD, taken.handle, flags & ~O_NOFOLLOW) : -result.errno;
   }
 
-  /** Git, for one, stops if a file that it was told it may read then seems absent. */
+  /** `access` must agree with `open`. Git, for one, stops if a file that it may read then seems absent. */
   function access(r: Request, at: number, argument: number): SyscallAnswer {
     const held = look(() => r.find(at, pathIn(r, argument)));
     return held instanceof SyscallFailure || !seemsAbsent(held) ? PROCEED : -ENOENT;
   }
 
   function mkdir(r: Request, at: number, argument: number): SyscallAnswer {
-    // Another thread may have the parent made before the kernel looks, and Landlock would then refuse the call.
+    // This is answered here, since another thread could create the parent first, and Landlock would then deny the call.
     const found = look(() => r.findEntry(at, pathIn(r, argument)));
     if (found instanceof SyscallFailure && found.errno === ENOENT) return -ENOENT;
     const made = entry(r, at, argument, true);
@@ -143,7 +143,7 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
     unlink: (r) => unlink(r, AT_FDCWD, 0, 0),
     unlinkat: (r) => unlink(r, r.int(0), 1, r.int(2)),
     link: (r) => move("linkat", entry(r, AT_FDCWD, 0), entry(r, AT_FDCWD, 1)),
-    // The flags are dropped, since to follow a link would take a file that was not checked.
+    // The flags are dropped, because following a symbolic link would reach a file that was not checked.
     linkat: (r) => move("linkat", entry(r, r.int(0), 1), entry(r, r.int(2), 3)),
     ...scopes.areDivided && {
       mkdir: (r) => mkdir(r, AT_FDCWD, 0),

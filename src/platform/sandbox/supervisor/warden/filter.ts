@@ -1,10 +1,10 @@
-/** The seccomp filter: what is refused outright, and what waits for the warden, because Landlock does not govern it. */
+/** The seccomp filter, for what Landlock does not govern. It refuses some calls and sends others to the warden. */
 
 import { ABI_WITH_SCOPES, type WardenJob } from "./job.ts";
 import * as system from "./system.ts";
 import { type CallName, EACCES, EAFNOSUPPORT, ENOSYS, ENOTTY, EOPNOTSUPP, EPERM, numberOf } from "./system.ts";
 
-/** An operation, its operand, and how many rows to skip if it holds and if it does not. */
+/** A BPF instruction: an operation, its operand, and how many rows to skip if true and if false. */
 type Row = [code: number, operand: number, yes?: number, no?: number];
 
 const [LOAD, AND, IF_EQUAL, IF_ABOVE, RETURN] = [0x20, 0x54, 0x15, 0x25, 0x06];
@@ -13,7 +13,7 @@ const ASK: Row[] = [[RETURN, 0x7fc00000]];
 const KILL: Row[] = [[RETURN, 0x80000000]];
 const refuse = (errno: number): Row[] => [[RETURN, 0x50000 | errno]];
 
-/** A call that is newer may do what nobody has weighed here. The numbers of the x32 ABI lie above it too. */
+/** Calls above this number are refused, since nobody has reviewed what they do. That includes the whole x32 ABI. */
 const NEWEST_CALL = 452;
 
 const [TIOCSTI, TIOCLINUX, TIOCCONS, TIOCSETD, TIOCVHANGUP] = [0x5412, 0x541c, 0x541d, 0x5423, 0x5437];
@@ -22,7 +22,7 @@ const [TERMINAL_IOCTLS, SOCKET_IOCTLS] = [0x5400, 0x8900];
 const [MSG_FASTOPEN, CLONE_NEWUSER, NEW_LISTENER] = [0x20000000, 0x10000000, 8];
 const [IPPROTO_TCP, IPPROTO_UDP, SOCK_TYPE] = [6, 17, 0xf];
 
-/** These reach other processes, what the user's processes share, or a way round this filter. */
+/** These calls reach other processes, state that the user's processes share, or a way around this filter. */
 // deno-fmt-ignore
 const FORBIDDEN: CallName[] = [
   "ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "unshare", "setns", "ioprio_set",
@@ -31,7 +31,7 @@ const FORBIDDEN: CallName[] = [
   "userfaultfd",
 ];
 
-/** These keep their arguments where a filter cannot look. Programs take the older call when they are absent. */
+/** A filter cannot see these calls' arguments, so they fail with ENOSYS and programs fall back to the older calls. */
 const ABSENT: CallName[] = ["io_uring_setup", "io_uring_enter", "io_uring_register", "clone3", "openat2"];
 
 const ATTRIBUTES: CallName[] = ["setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"];
@@ -43,11 +43,11 @@ export function buildFilter({ network, abi }: WardenJob, asked: CallName[]): Uin
   const { O_PATH, O_TRUNC, O_ACCMODE } = system;
   const opening = (flags: number): Row[] => [
     ...whenSet(flags, O_PATH, ALLOW),
-    // Before its third version, Landlock lets a file be emptied by opening it for reading.
+    // Before its third version, Landlock lets a file be truncated by opening it for reading.
     ...when(flags, [O_TRUNC, O_TRUNC | O_ACCMODE], refuse(EACCES), O_TRUNC | O_ACCMODE),
     ...ASK,
   ];
-  // Fast Open connects without `connect`.
+  // TCP Fast Open is refused, because it connects without `connect`.
   const sending = (flags: number): Row[] => [...whenSet(flags, MSG_FASTOPEN, refuse(EOPNOTSUPP)), ...ALLOW];
   const rows: Row[] = [
     [LOAD, 4],
@@ -62,12 +62,12 @@ export function buildFilter({ network, abi }: WardenJob, asked: CallName[]): Uin
     ...on(ABSENT, refuse(ENOSYS)),
     ...on(ATTRIBUTES, refuse(EOPNOTSUPP)),
     ...on(["clone"], [...whenSet(0, CLONE_NEWUSER, refuse(EPERM)), ...ALLOW]),
-    // A listener of the process's own would answer in the warden's place.
+    // A seccomp listener of the process's own could answer in the warden's place.
     ...on(["seccomp"], [...whenSet(1, NEW_LISTENER, refuse(EPERM)), ...ALLOW]),
     ...on(["ioctl"], [
       ...when(1, [TIOCSTI, TIOCLINUX, TIOCCONS, TIOCSETD, TIOCVHANGUP, FIOSETOWN, SIOCSPGRP], refuse(EPERM)),
       ...when(1, [TERMINAL_IOCTLS, SOCKET_IOCTLS], ALLOW, 0xff00),
-      // Others change a file that is open only for reading, as `chattr` does.
+      // Other ioctls can change a file that is open only for reading, as `chattr` does.
       ...refuse(ENOTTY),
     ]),
     ...on(["socket", "socketpair"], sockets(network)),
@@ -109,7 +109,7 @@ function on(names: CallName[], verdict: Row[]): Row[] {
   return ifAmong(names.flatMap((name) => numberOf(name) ?? []), verdict);
 }
 
-/** It looks at an argument's low half, which is all that the kernel reads of each one tested here. */
+/** Tests only the low 32 bits of an argument, which is all that the kernel reads of those tested here. */
 function when(argument: number, values: number[], verdict: Row[], mask = 0xffffffff): Row[] {
   return [[LOAD, 16 + 8 * argument], [AND, mask], ...ifAmong(values, verdict)];
 }
@@ -118,7 +118,7 @@ function whenSet(argument: number, flag: number, verdict: Row[]): Row[] {
   return when(argument, [flag], verdict, flag);
 }
 
-/** Every way through `verdict` returns. */
+/** Every path through `verdict` must return. */
 function ifAmong(values: number[], verdict: Row[]): Row[] {
   const last = values.length - 1;
   const tests = values.map((value, index): Row => [IF_EQUAL, value, last - index, index < last ? 0 : verdict.length]);

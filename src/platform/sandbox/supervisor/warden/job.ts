@@ -1,7 +1,7 @@
 export const WARDEN_VARIABLE = "TOUBA_WARDEN_JOB";
 export const ENVIRONMENT_VARIABLE = "TOUBA_ENVIRONMENT";
 
-/** It has the warden end every process inside, and then itself. */
+/** This signal makes the warden kill every process in the sandbox, and then exit. */
 export const END_SIGNAL = { name: "SIGALRM", number: 14 } as const;
 
 /** What Touba tells the warden. Paths are real, and stand for all that is below them. */
@@ -18,9 +18,9 @@ export interface WardenJob {
   hidden: string[];
   /** A number is the port of Touba's proxy on 127.0.0.1. */
   network: "none" | "any" | number;
-  /** The variables that must each lead to an empty folder. */
+  /** The variables that must each point to an empty folder. */
   scratch: string[];
-  /** A lasting home, which is the process's own even if it lies in a hidden folder. */
+  /** A persistent home, which the process may use even if it is inside a hidden folder. */
   home?: string;
   /** A hidden folder in a write scope, in which the warden may keep `Spares`. */
   spareStore?: string;

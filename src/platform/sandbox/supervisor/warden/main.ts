@@ -15,7 +15,7 @@ import { CANNOT_START, report, start } from "./start.ts";
 import { attempt, call, type CallName, libc, numberOf, rawPath, SyscallFailure, words } from "./system.ts";
 import { Spares } from "./spares.ts";
 
-/** A terminal or Touba sends these to the whole group, and they are the process's to act on. */
+/** A terminal or Touba sends these to the whole group. They are meant for the process, so the warden ignores them. */
 const GROUP_SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGTERM: 15 };
 const SIG_IGN = 1n;
 const [POLLIN, POLLOUT] = [1, 4];
@@ -88,14 +88,14 @@ function run(): number {
 }
 
 /**
- * The warden never gives Deno's event loop a turn, so the signal's handler is a function of the C library that leaves a
- * trace: it has the signal ignored from then on.
+ * The warden never yields to Deno's event loop, so it cannot use a signal listener. The handler is libc's `sigignore`
+ * instead: if the signal is now ignored, it has arrived.
  */
 function wasToldToEnd(): boolean {
   return libc.signal(END_SIGNAL.number, Deno.UnsafePointer.value(libc.sigignore)) === SIG_IGN;
 }
 
-/** The process may have left folders that cannot be written, as Go's cache of modules is. */
+/** The process may have left read-only folders, such as Go's module cache. */
 function remove(folder: string): void {
   try {
     if (!Deno.lstatSync(folder).isDirectory) return;
@@ -103,6 +103,6 @@ function remove(folder: string): void {
     for (const { name, isDirectory } of Deno.readDirSync(folder)) if (isDirectory) remove(`${folder}/${name}`);
     Deno.removeSync(folder, { recursive: true });
   } catch {
-    // A cleaner was there first.
+    // Something else has removed it already.
   }
 }

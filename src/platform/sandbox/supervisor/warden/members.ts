@@ -37,13 +37,13 @@ export function reap(wanted?: number): number | undefined {
   return undefined;
 }
 
-/** Forks can outrun signals that are sent one by one, and cannot outrun a signal to their group. */
+/** Each process's group is killed too, because forks can outrun signals that are sent one by one. */
 export function endAll(): void {
   const deadline = performance.now() + MAX_ENDING_MS;
   while (attempt("wait4", -1, 0, WNOHANG | WALL, 0) !== -ECHILD) {
     for (const pid of descendantsOf(Deno.pid)) for (const target of [-pid, pid]) attempt("kill", target, SIGKILL);
     reap();
-    // The warden's own group comes last, since the warden ends with it.
+    // The warden's own group is the last resort, since the warden dies with it.
     if (performance.now() > deadline) attempt("kill", -Deno.pid, SIGKILL);
   }
 }
@@ -53,7 +53,7 @@ const onMember = (argument: number) => (r: Request): SyscallAnswer => {
   return pid === 0 || isInside(pid) ? PROCEED : attempt("kill", pid, 0) === -ESRCH ? -ESRCH : -EPERM;
 };
 
-/** A group may hold the warden, or Touba, so the signal goes to its members inside one by one. */
+/** The group may include the warden or Touba, so the signal is sent only to its members inside the sandbox. */
 function kill(r: Request): SyscallAnswer {
   const target = r.int(0);
   if (target > 0) return onMember(0)(r);
@@ -63,7 +63,7 @@ function kill(r: Request): SyscallAnswer {
   return members.length > 0 ? 0 : -ESRCH;
 }
 
-/** Calls that act on another process, which must be inside. The filter says when each is asked about. */
+/** Calls that affect another process, which must be inside the sandbox. The filter decides which reach the warden. */
 export const PROCESS_CALLS: Answers = {
   kill,
   tkill: onMember(0),

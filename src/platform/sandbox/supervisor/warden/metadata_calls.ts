@@ -30,7 +30,7 @@ export function metadataCalls(scopes: WardenScopes): Answers {
   const chown = (file: RawPath, user: number, group: number): number =>
     call("fchownat", AT_FDCWD, file, user, group, 0);
 
-  /** A `unit` is the nanoseconds in one step of each time's fraction. Without it, the times are whole seconds. */
+  /** `unit` is the number of nanoseconds in one unit of each time's fraction. Without it, times are whole seconds. */
   function touch(r: Request, file: RawPath, argument: number, unit?: bigint): number {
     if (r.word(argument) === 0n) return call("utimensat", AT_FDCWD, file, 0, 0);
     const [a, b, c, d] = new BigInt64Array(r.bytes(argument, unit ? 32 : 16).buffer);

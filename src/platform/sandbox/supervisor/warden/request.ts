@@ -33,7 +33,7 @@ export const LATER = Symbol();
 export type SyscallAnswer = number | typeof PROCEED | typeof LATER;
 export type Answers = Partial<Record<CallName, (request: Request) => SyscallAnswer>>;
 
-/** A file that the warden holds, so that what it checks is what it acts on. */
+/** A file that the warden has open, so that it cannot be swapped between the check and the use. */
 export interface Held {
   descriptor: number;
   path: RawPath;
@@ -48,7 +48,7 @@ export interface FolderEntry {
   path: RawPath;
 }
 
-// Every `open` in the sandbox comes through here, and a new buffer costs more than a system call.
+// These buffers are reused, because every `open` comes through here and allocating costs more than a system call.
 const buffer = new Uint8Array(PATH_MAX);
 const [local, remote] = [words(addressOf(buffer), PATH_MAX), words(0, 0)];
 const [received, response] = [new BigInt64Array(10), words(0, 0, 0)];
@@ -61,7 +61,7 @@ export class Request {
   readonly thread: number;
   readonly number: number;
 
-  /** Gives nothing if a signal took the caller away first. */
+  /** Returns `undefined` if a signal interrupted the caller first. */
   static receive(listener: number): Request | undefined {
     if (attempt("ioctl", listener, RECEIVE, received.fill(0n)) < 0) return undefined;
     return new Request(listener, [...received]);
@@ -98,7 +98,7 @@ export class Request {
     remote.set([this.word(argument), BigInt(length)]);
     response[0] = this.#fields[0]!;
     const count = call("process_vm_readv", this.thread, local, 1, remote, 1, 0);
-    // Had the caller ended, its id could be another process's by now.
+    // This confirms that the caller still waits. Had it exited, its id could belong to another process by now.
     call("ioctl", this.#listener, IS_VALID, response);
     return count;
   }
@@ -131,7 +131,7 @@ export class Request {
   }
 
   #open(at: number, path: RawPath, follows: boolean): number {
-    // These are links to /proc/self, which to the warden is the warden.
+    // These paths go through /proc/self, which the warden would resolve to itself, so they are rewritten.
     path = path.replace(/^\/(?:dev(?=\/fd\b)|proc(?=\/mounts$))/, "/proc/self");
     const [, own, descriptor] = /^(\/proc\/(?:thread-)?self)(?:\/fd\/(\d+)$|\/|$)/.exec(path) ?? [];
     if (descriptor && follows) return this.#open(Number(descriptor), "", true);
@@ -148,7 +148,7 @@ export class Request {
       this.own(from);
     }
     if (path === "") return from;
-    // A link of /proc could lead into another process's mounts, where the same path names another file.
+    // A magic link in /proc could lead into another process's mounts, where the same path names another file.
     const how = words(O_PATH | O_CLOEXEC | (follows ? 0 : O_NOFOLLOW), 0, RESOLVE_NO_MAGICLINKS);
     return this.own(call("openat2", from, path, how, how.byteLength));
   }

@@ -1,4 +1,4 @@
-/** Becomes the command in its arguments, cut off from the machine's abstract Unix sockets where Landlock can do that. */
+/** Executes the command in its arguments, cut off from the machine's abstract Unix sockets if Landlock can do that. */
 
 import { ABI_WITH_SCOPES, ENVIRONMENT_VARIABLE } from "./job.ts";
 import { prepareExec } from "./exec.ts";

@@ -28,8 +28,9 @@ export function kindOf(descriptor: number): number {
 }
 
 /**
- * The files that a process may read and change. Landlock's rules only add, so a folder with a read-only or hidden path
- * below it gets no rule: its other entries get one each, and the warden acts for the process on the rest.
+ * The files that a process may read and change. Landlock's rules can only allow, so a folder with a read-only or hidden
+ * path below it is "divided": it gets no rule, its other entries get one each, and the warden performs the remaining
+ * operations for the process.
  */
 export class WardenScopes {
   readonly #job: WardenJob;
@@ -81,7 +82,7 @@ export class WardenScopes {
     return liesIn(this.#rawOwn, path) || liesIn(this.#writable, path) && !liesIn(this.#unchanging, path);
   }
 
-  /** Whether the name may be removed, or given to another file. That must not move or stand in for what is protected. */
+  /** Whether the name may be removed or replaced. It may not if that would move or replace a protected path. */
   mayReplace(path: RawPath): boolean {
     return this.mayChange(path) && this.mayChange(path.slice(0, path.lastIndexOf("/"))) &&
       !holdsAny(path, this.#unchanging);

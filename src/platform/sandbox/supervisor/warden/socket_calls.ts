@@ -55,7 +55,7 @@ export function socketCalls(scopes: WardenScopes, network: WardenJob["network"])
     return socket;
   }
 
-  /** Docker forbids taking another process's descriptor. There a new socket takes its place, without its options. */
+  /** Gets the caller's socket. Docker forbids that, so there it is replaced with a new one and loses its options. */
   function takeSocket(r: Request): number {
     const taken = attempt("pidfd_getfd", r.own(call("pidfd_open", Number(r.status("Tgid")), 0)), r.int(0), 0);
     if (taken >= 0) return r.own(taken);
@@ -74,7 +74,7 @@ export function socketCalls(scopes: WardenScopes, network: WardenJob["network"])
     const address = r.bytes(1, r.int(2));
     const family = address[0]! | address[1]! << 8;
     if (family === AF_UNIX) {
-      // An abstract name starts with a zero, and lies in no scope.
+      // An abstract name starts with a zero byte. It is in no scope, so it is refused.
       const path = fromCString(address.subarray(2));
       const file = path === "" ? undefined : r.find(AT_FDCWD, path);
       if (file && scopes.mayChange(file.path)) return new Uint8Array([AF_UNIX, 0, ...cString(file.handle)]);
@@ -90,7 +90,7 @@ export function socketCalls(scopes: WardenScopes, network: WardenJob["network"])
     const address = checkedAddress(r);
     const socket = takeSocket(r);
     const flags = call("fcntl", socket, F_GETFL);
-    // The warden must never wait, since the whole sandbox would wait with it.
+    // The warden must never block, since the whole sandbox would block with it.
     call("fcntl", socket, F_SETFL, flags | O_NONBLOCK);
     const result = attempt("connect", socket, address, address.length);
     call("fcntl", socket, F_SETFL, flags);

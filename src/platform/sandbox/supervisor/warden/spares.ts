@@ -6,8 +6,9 @@ const [RENAME_NOREPLACE, O_RDWR] = [1, 2];
 export type SpareKind = keyof typeof COUNTS;
 
 /**
- * Landlock takes no rule once a process runs, so a new entry beside a hidden one would have none, and no program in it
- * could start. A rule follows its file, though. These are made and given rules beforehand, and renamed into place.
+ * Files and folders that are created in advance, with Landlock rules of their own. No rule can be added once the
+ * process runs, so a new entry beside a hidden one would have none, and no program in it could start. But a rule
+ * follows its file, so the warden renames a spare into place instead of creating the entry.
  */
 export class Spares {
   readonly #unused: Record<SpareKind, RawPath[]> = { folder: [], file: [] };
@@ -28,7 +29,7 @@ export class Spares {
     return Array.from(Deno.readDirSync(this.store), ({ name }) => `${this.store}/${name}`);
   }
 
-  /** Makes a new entry of a spare, and gives whether it could. `mode` has the umask taken out. */
+  /** Renames a spare to `name`, and returns whether it could. `mode` must already have the umask applied. */
   place(kind: SpareKind, folder: number, name: RawPath, mode: number): boolean {
     const spare = this.#unused[kind].at(-1);
     if (spare === undefined) return false;

@@ -9,7 +9,7 @@ const [SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE] = [1, 8, 32];
 const [CAPABILITY_VERSION, MSG_CMSG_CLOEXEC] = [0x20080522, 0x40000000];
 const MADV_DOFORK = 11;
 
-/** What a shell gives when it cannot run a command. */
+/** The exit status of a shell that cannot run a command. */
 export const CANNOT_START = 126;
 
 /** Starts the command under the ruleset and the filter, and gives the descriptor on which its requests arrive. */
@@ -18,7 +18,7 @@ export function start(
   ruleset: number,
   filter: Uint32Array<ArrayBuffer>,
 ): { pid: number; listener: number } {
-  // The warden acts for the process, so it must be able to do no more than that could.
+  // The warden makes calls for the process, so it drops its capabilities to be no more powerful than the process.
   call("capset", new Uint32Array([CAPABILITY_VERSION, 0]), new Uint32Array(6));
   call("prctl", PR_SET_NO_NEW_PRIVS, 1);
   call("prctl", PR_SET_CHILD_SUBREAPER, 1);
@@ -32,7 +32,7 @@ export function start(
 
   const pid = fork();
   if (pid === 0) {
-    // Only this thread lives on here. V8 was told to use no other, and nothing below waits for Deno's.
+    // Only this thread survives the fork. V8 runs single-threaded, and nothing below waits for Deno's other threads.
     try {
       call("prctl", PR_SET_PDEATHSIG, SIGKILL);
       call("landlock_restrict_self", ruleset, 0);
@@ -51,7 +51,7 @@ export function start(
   return { pid, listener: rights[4]! };
 }
 
-/** V8 keeps its memory out of a fork. That is undone for all but the kernel's own pages, which refuse the advice. */
+/** V8 marks its memory as not inherited by a fork. This undoes that, except for the kernel's pages, which refuse. */
 export function fork(): number {
   const kernels = [...readProc(Deno.pid, "maps").matchAll(/^(\w+)-(\w+) .* \[v(?:var|dso).*$/gm)];
   const edges = ["0", ...kernels.flatMap(([, from, to]) => [from, to]), "7ffffffff000"].map((hex) =>

@@ -1,4 +1,4 @@
-/** System calls by name. Linux on both of Deno's processors is little-endian, with 64-bit arguments. */
+/** System calls by name. Both architectures that Deno supports are little-endian, with 64-bit arguments. */
 
 /** Each call's number on x86-64, then on arm64, which lacks the oldest ones. */
 // deno-fmt-ignore
@@ -72,7 +72,7 @@ export function rawPath(text: string): RawPath {
 
 type Argument = number | bigint | RawPath | ArrayBufferView<ArrayBuffer>;
 
-/** It keeps the last call's buffers from the garbage collector, which cannot see their addresses in use. */
+/** Keeps the last call's buffers alive, since the garbage collector cannot see that their addresses are in use. */
 let inUse: Exclude<Argument, string>[];
 
 /** Gives the call's result, or its error's number negated, as the kernel does. */

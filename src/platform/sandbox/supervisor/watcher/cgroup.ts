@@ -4,7 +4,10 @@ import type { Limit, Limits } from "./protocol.ts";
 const MOUNT = "/sys/fs/cgroup";
 const BYTES_PER_MB = 1024 * 1024;
 
-/** The kernel counts threads, and a JVM or a browser has dozens. So this only stops a burst between two looks. */
+/**
+ * The kernel's limit counts threads, and a JVM or a browser has dozens. So it is set high, and only stops a fork bomb
+ * between two of the watcher's checks.
+ */
 const THREADS_PER_PROCESS = 16;
 const SPARE_THREADS = 512;
 const MAX_THREADS = 4 * 1024 * 1024;
@@ -54,8 +57,8 @@ export class Cgroup {
 }
 
 /**
- * A cgroup that holds processes cannot hand controllers down, so the new one goes beside Touba's. That takes a parent
- * that was delegated to this user, as systemd does on a desktop, and it must not escape a limit that is set on Touba.
+ * A cgroup that has processes cannot delegate controllers, so the new one is a sibling of Touba's. That needs a parent
+ * that belongs to this user, as under systemd on a desktop. It is not used if it would escape a limit set on Touba.
  */
 function findParent(): string | false {
   const [, path] = /^0::(\/.+)$/m.exec(readProc(Deno.pid, "cgroup")) ?? [];
@@ -74,7 +77,7 @@ function read(folder: string, file: string): string {
   return text;
 }
 
-/** The watch on the tree holds the limits wherever the kernel refuses a step. */
+/** Failures are ignored, because the watcher's polling still enforces the limits. */
 function succeeds(step: () => unknown): boolean {
   try {
     step();

@@ -1,6 +1,6 @@
 /**
- * The watcher: one process that holds all of Touba's trees of processes to their limits, and ends when its input does.
- * Deno opens /proc and /sys only to a program that has every permission, which Touba does not take.
+ * The watcher is one process that enforces the limits of all of Touba's process trees, and exits when its input ends.
+ * It is separate because Deno opens /proc and /sys only to a program with every permission, which Touba does not take.
  */
 
 import { createInterface } from "node:readline";
@@ -20,7 +20,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { root, limits }: Order = JSON.parse(line);
   if (limits) {
     trees.set(root, new Tree(root, limits));
-    // Its processes are running already, and may be known as nobody's.
+    // The tree's processes are running already, and may have been cached as belonging to no tree.
     for (const [pid, owner] of owners) if (!owner) owners.delete(pid);
   } else {
     report({ root, exceeded: trees.get(root)?.close() });
@@ -39,7 +39,7 @@ function lookAtAll(): void {
     if (pid <= 1 || owners.has(pid)) return owners.get(pid);
     owners.set(pid, trees.get(pid) ?? known.get(pid));
     if (!trees.has(pid) && !known.has(pid)) {
-      // With no sandbox an orphan leaves the tree, and is still in the group.
+      // With no sandbox, an orphan is reparented out of the tree, but is still in its process group.
       const { parent, group } = kinOf(pid);
       owners.set(pid, trees.get(group) ?? ownerOf(parent));
     }

@@ -5,7 +5,7 @@ export type Limits = Record<Limit, number>;
 
 export const INTERVAL_MS = 200;
 
-/** With limits, the watch on `root` and its descendants begins. Without, it ends, and the watcher reports on it. */
+/** With `limits`, starts watching `root` and its descendants. Without, stops watching and asks for a final report. */
 export interface Order {
   root: number;
   limits?: Limits;

@@ -4,11 +4,11 @@ import type { Limit, Limits } from "./protocol.ts";
 
 const KB_PER_MB = 1024;
 
-/** Touba's own processes round a sandboxed one, of which a relay inside bubblewrap has the most. */
+/** Touba's own wrapper processes, which do not count towards the limit. A relay inside bubblewrap has the most. */
 const HELPER = /^[^\0]*\/bwrap\0|\/supervisor\/(relay|warden)\/main\.ts\0/;
 const MAX_HELPERS = 4;
 
-/** A process and its descendants, with their limits. Where a cgroup can be had, it holds them between two looks. */
+/** A process and its descendants, with their limits. If a cgroup is available, it enforces them between checks. */
 export class Tree {
   readonly #limits: Limits;
   readonly #cgroup: Cgroup | undefined;
@@ -34,7 +34,7 @@ export class Tree {
     if (excess > MAX_HELPERS || (excess > 0 && excess > members.filter(isHelper).length)) return "max_processes";
     const isOver = (size: (pid: number) => number): boolean =>
       members.reduce((sum, pid) => sum + size(pid), 0) > max_memory_mb * KB_PER_MB;
-    // The first count is quick, but takes a shared page once for each process.
+    // RSS is quick to read but counts a shared page once per process, so the slower PSS confirms it.
     return isOver(residentKb) && isOver(proportionalKb) ? "max_memory_mb" : this.#cgroup?.exceeded;
   }
 }
