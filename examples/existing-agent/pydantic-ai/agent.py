@@ -7,7 +7,12 @@ import uuid
 from collections import defaultdict
 from urllib.request import Request, urlopen
 
-from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests, DeferredToolResults
+from pydantic_ai import (
+    Agent,
+    ApprovalRequired,
+    DeferredToolRequests,
+    DeferredToolResults,
+)
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
