@@ -15,10 +15,10 @@ import type { Move, Plan } from "./plan_adoption.ts";
 import { policyFor, serverText } from "./server_text.ts";
 import { keepForUndo } from "./undo.ts";
 
-/** Past this, tools share lines, so that the manifest can still be read at one sitting. */
+/** In a longer manifest, several tools are written on each line, so that it stays easy to review. */
 const SHORT_MANIFEST_LINES = 100;
 
-/** The usual wait for an approval is made for a client that gives up on a call after this long. */
+/** The default wait for an approval assumes that the client gives up on a call after this long. */
 const USUAL_CLIENT_TIMEOUT_MS = 60_000;
 
 /**
@@ -40,7 +40,7 @@ export async function adopt({ moves }: Plan, folder: GatewayFolder, signal: Abor
     const { policy, error, sandbox, learnedHosts } = move;
     for (const other of others) Object.assign(other, { policy, error, sandbox, learnedHosts });
   }
-  // `touba mcp login` needs the server in the manifest.
+  // A server that needs a login is kept, because `touba mcp login` needs it in the manifest.
   const kept = [...byServer.values()].map(([move]) => move!)
     .filter(({ error }) => !error || error.code === "McpLoginRequired");
   if (kept.length === 0) return;
@@ -49,7 +49,7 @@ export async function adopt({ moves }: Plan, folder: GatewayFolder, signal: Abor
     new Map(added.map((move) => [move.server, serverText(move, isDense)]));
   const isLong = folder.manifestWith(textsOf(false)).split("\n").length >= SHORT_MANIFEST_LINES;
 
-  // Pinning takes a while, and a client that is open rewrites its file at any time.
+  // Each file is read again, because pinning takes a while and a running client may have rewritten it.
   const rewrites = [...Map.groupBy(moves.filter(({ error }) => !error), ({ config }) => config.file)].map(
     ([file, pinned]) => {
       const config = readClientConfig(file);
@@ -82,13 +82,15 @@ export function requireSandbox({ moves }: Plan): void {
   });
 }
 
-/** The entry that starts Touba. It has whole paths, since the client chooses the folder and may have another PATH. */
+/**
+ * The entry that starts Touba. Its paths are absolute, since the client chooses the folder and may have another PATH.
+ */
 function launch({ config: { client }, server, translation: { clientFields, clientTimeoutMs } }: Move): ConfigFields {
   const isHasty = clientTimeoutMs !== undefined && clientTimeoutMs < USUAL_CLIENT_TIMEOUT_MS;
   const words = [
     ...[...ownCommand(), "mcp", "serve", "--manifest", resolve(MANIFEST_FILE), "--server", server],
     ...["--secrets", resolve(PROFILE_FILE), "--state", resolve(DEFAULT_STATE)],
-    // The model must hear that a call is waiting before its client gives up on it.
+    // The model must be told that a call is waiting before its client gives up on it.
     ...isHasty ? ["--approval-wait-ms", String(Math.floor(clientTimeoutMs * 3 / 4))] : [],
   ];
   const command = keyFor(client, "commandLine") ? { command: words } : { command: words[0], args: words.slice(1) };

@@ -31,7 +31,7 @@ export interface ClientEntry {
   /** The keys that lead to it. */
   path: string[];
   fields: ConfigFields;
-  /** The folder of its project. An entry of the user's own has none, since it serves whichever project is open. */
+  /** The folder of its project. A user-level entry has none, since it serves whichever project is open. */
   project: string | undefined;
 }
 
@@ -83,7 +83,7 @@ export function flagOf(fields: ConfigFields, flag: string): string | undefined {
   return words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined;
 }
 
-/** Some clients keep the names of the servers that are off apart from the entries, or in another file. */
+/** Some clients list their disabled servers apart from the entries, or in another file. */
 export function isSwitchedOff({ client, root }: ClientConfig, { name, fields, project }: ClientEntry): boolean {
   if (fields.disabled === true || fields.enabled === false) return true;
   const lists = (list: unknown): boolean => Array.isArray(list) && list.includes(name);
@@ -107,7 +107,7 @@ export function isSwitchedOff({ client, root }: ClientConfig, { name, fields, pr
   return settings.some((each) => lists(each.disabledMcpServers) || lists(each.disabledMcpjsonServers));
 }
 
-/** Throws if the client would start this server from the keys of two files, of which adoption reads one at a time. */
+/** Throws if the client merges this entry with one in another file, since adoption reads one file at a time. */
 export function checkStandsAlone({ client, file }: ClientConfig, { name, project }: ClientEntry): void {
   if (!client.mergesFiles) return;
   const files = [...client.userFiles(), ...client.projectFiles.map((each) => join(project ?? ".", each))];
@@ -119,7 +119,7 @@ export function checkStandsAlone({ client, file }: ClientConfig, { name, project
   }
 }
 
-/** What VS Code asks its user for, as `${input:id}` names it. */
+/** The definition of the value that VS Code prompts for in `${input:id}`. */
 export function inputOf({ root }: ClientConfig, id: string): ConfigFields | undefined {
   return [root.inputs, objectAt(root, ["mcp"]).inputs].flat().filter(isObject).find((input) => input.id === id);
 }
@@ -138,7 +138,7 @@ function parseSettings(file: string): unknown {
   return parseJsonc(text, { file, code: "InvalidMcpClientConfig" }).value;
 }
 
-/** A file with another name is known by its shape. Claude Code takes any file with `--mcp-config`. */
+/** A file with an unknown name is recognised by its shape, since Claude Code takes any file with `--mcp-config`. */
 function clientOf(path: string, root: ConfigFields): KnownClient {
   const [name, folder] = [basename(path), basename(dirname(path))];
   if (/\.toml$/i.test(name)) return CODEX;

@@ -18,7 +18,7 @@ interface CommandLine {
   command: string;
   args?: string[];
   model?: Model;
-  /** Its settings, and none of the files in which it keeps a login or a history. */
+  /** Its settings files. Files that hold a login or a history are left out. */
   homeFiles: string[];
 }
 
@@ -66,11 +66,11 @@ const COMMAND_LINES = new Map<KnownClient, CommandLine>([
 ]);
 
 /**
- * Gives the manifest an entry for each of these clients that is installed, and gives their names. A model's key is taken
- * from this shell's variables.
+ * Adds a manifest entry for each of these clients that is installed, and returns their names. A model's API key is
+ * taken from this shell's variables.
  */
 export function adoptClients(clients: KnownClient[]): string[] {
-  // A client that is given the home as its project could change what any later shell runs.
+  // A client whose project is the home folder could change what any later shell runs.
   if (Deno.build.os !== "linux" || isWithin(Deno.cwd(), realPath(homeFolder()))) return [];
   const installed = [...new Set(clients)].flatMap((client) => COMMAND_LINES.get(client) ?? [])
     .filter(({ command }) => findProgram(command));
@@ -85,7 +85,7 @@ function entryFor(
 ): { secrets: string[] } & Record<string, unknown> {
   const url = model && URL.parse(Deno.env.get(model.urlVariable) ?? "");
   const hosts = model ? [url?.host ?? model.host] : [];
-  // A handle would take its variable away from a server that is passed it as a setting.
+  // A variable that a server gets through `env` cannot become a handle, or that server would be refused.
   const isFree = (name: string): boolean => !Object.values(servers).some(({ handler }) => handler.env?.includes(name));
   const keys = Object.entries(model?.keys ?? {}).filter(([name]) => Deno.env.get(name) && isFree(name))
     .map(([name, header]) => ({ name, header, handle: handles.add([name], { source: "env", name }) }));

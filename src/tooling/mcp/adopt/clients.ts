@@ -36,15 +36,15 @@ export interface KnownClient {
   /** The keys that lead to its servers. */
   sections: string[][];
   keys: Record<string, Meaning>;
-  /** The word for a local server under its `transport` key, and the words for a remote one. */
+  /** The values of its `transport` key for a local server and for a remote one. */
   transports: { local: string; remote: string[] };
-  /** Finds each reference in a value. One that has neither a `variable`, an `input` nor a `folder` is not understood. */
+  /** Matches each reference in a value. A match with no `variable`, `input` or `folder` group is unsupported. */
   references?: RegExp;
-  /** Whether it makes one entry, key by key, of those that have one name in several of its files. */
+  /** Whether it merges entries of the same name from several of its files, key by key. */
   mergesFiles?: true;
   /** Whether it leaves `${NAME}` as it is written when that variable is not set. */
   keepsUnsetReferences?: true;
-  /** Whether an entry's PATH follows its own, and does not replace it. */
+  /** Whether it appends an entry's PATH to its own, instead of replacing it. */
   appendsPath?: true;
   /** Whether it turns a leading `~` in the command, an argument or the folder into the home folder. */
   expandsTilde?: true;
@@ -52,16 +52,16 @@ export interface KnownClient {
   passes?: string[];
   /** The variables that it adds for every server. */
   sets?: string[];
-  /** It adds these too, and they lead into its own session, so an adopted server does not get them. */
+  /** Variables that it also adds, but that give access to its own session, so an adopted server does not get them. */
   setsForItself?: string[];
-  /** Whether progress restarts an entry's time limit, which then is no bound on a call. */
+  /** Whether progress notifications restart an entry's timeout, which then does not bound a call. */
   progressExtendsLimit?: true;
 }
 
 const SIGN_IN = { unsupported: "it sets up the client's own sign-in, and any key in it stays in the file" };
 const HEADERS_HELPER = { unsupported: "Touba runs no program to make headers" };
 
-/** Several clients read one `mcpServers` file, and these keys only say what a client shows or asks. */
+/** Several clients read the same `mcpServers` file. These keys only affect what a client shows or asks. */
 const SHARED_KEYS = own("description", "disabled", "alwaysAllow", "autoApprove", "$comment", "_comment");
 const LOCAL_KEYS = { type: "transport", command: "command", args: "args", env: "variables" } as const;
 const REMOTE_KEYS = { url: "url", headers: "headers" } as const;

@@ -22,7 +22,7 @@ export interface SandboxDraft {
   brokered: Map<string, Omit<Service, "prefix">>;
   /** Files among `write` that must exist before the server starts, since a missing scope is made as a folder. */
   files: string[];
-  /** Whether it reaches a database over TCP, for which a driver uses no proxy. */
+  /** Whether it reaches a database over TCP. Database drivers do not use a proxy. */
   hasDatabase: boolean;
   known: KnownServer;
   needsRoots?: boolean;
@@ -46,7 +46,7 @@ const USUAL_PORTS: Record<string, number> = {
   ...{ bolt: 7687, neo4j: 7687 },
 };
 
-/** It also spells out in `handler` what the sandbox would make the server read otherwise, such as `~`. */
+/** This also rewrites in `handler` whatever would mean something else inside the sandbox, such as `~`. */
 export function draftSandbox({ handler, secrets, settingsNow }: Translation, handles: Handles): SandboxDraft {
   const withRealHome = (text: string): string => text.replace(/(?<=^|^--?[\w-]+=)~(?=\/|$)/, homeFolder);
   const args = handler.args = handler.args!.map(withRealHome);
@@ -90,14 +90,14 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
     const values = namesCode(name) ? value.split(delimiter) : exists(value) ? [value] : value.split(",");
     for (const each of values) addPath(draft, [name, each.replace(/^(file:\/\/|sqlite:\/\/\/)/, "")], folder);
   }
-  // The sandbox shows a script to its interpreter by itself.
+  // The sandbox makes a server's script readable without being told.
   draft.read = draft.read.filter((path) => path !== script);
-  // No process may write what is listed as code, so a folder that holds the project or the server's data is not.
+  // Code paths cannot be written, so a root that holds the project or the server's data is only a read path.
   const holdsWork = root && [Deno.cwd(), ...draft.write].some((path) => isWithin(root, path));
   if (root) (holdsWork ? draft.read : draft.code).push(root);
-  // The server then has an empty folder of that name, in which a database can keep its journal.
+  // Passing HOME gives the server an empty folder at that path, in which a database can keep its journal.
   const hasDatabaseAtHome = draft.files.some((file) => dirname(file) === homeFolder());
-  // A profile that the entry itself names is of no use without the files that define it.
+  // An AWS profile that the entry names is of no use without the files that define it.
   const usesProfile = settings.some(([name]) => name === "AWS_PROFILE") && exists(withHome("~/.aws"));
   if (usesProfile) draft.read.push(withHome("~/.aws"));
   if (hasDatabaseAtHome || usesProfile) handler.env!.push("HOME");
@@ -125,7 +125,7 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
 function addPath(draft: SandboxDraft, [name, value]: Setting, folder: string | undefined): void {
   const isSpelt = isAbsolute(value) || /^\.\.?(\/|$)/.test(value);
   const isData = DATA_FILE.test(value) || (NAMES_DATA.test(name) && !NAMES_INPUT.test(name));
-  // A bare word is a path only by accident, unless it is an operand or its name says so.
+  // A bare word may match a file by accident, so it counts only if it is an operand or its flag names a place.
   const isOperand = name === "" && !SUBCOMMAND.test(value);
   const mayBePath = (isOperand || NAMES_PLACE.test(name) || /[./]/.test(value)) && /^[^-{\s:][^:]*$/.test(value);
   const isThere = mayBePath && (exists(resolve(folder ?? ".", value)) || DATA_FILE.test(value));
@@ -139,7 +139,7 @@ function addPath(draft: SandboxDraft, [name, value]: Setting, folder: string | u
   else if (!isData) {
     if (info) draft.read.push(path);
   } else if (!info && !basename(path).includes(".")) draft.write.push(path);
-  // A database keeps its journal beside it, so it gets its folder, unless that folder holds everything else too.
+  // A database keeps its journal beside it, so it gets its folder, unless that would open the home folder or /tmp.
   else if (![homeFolder(), "/tmp"].some((each) => isWithin(dirname(path), each))) draft.write.push(dirname(path));
   else {
     draft.write.push(path);
@@ -151,7 +151,7 @@ function namesCode(name: string): boolean {
   return name === "PATH" || NAMES_CODE.test(name);
 }
 
-/** Every sandbox has these already. */
+/** Every sandbox can read these already. */
 function isSystemFolder(path: string): boolean {
   return /^(\/usr(\/local)?)?\/(s?bin|lib\w*|share)(\/|$)/.test(realPath(path));
 }
@@ -175,7 +175,7 @@ function hostsIn(settings: Setting[]): string[] {
   return [...new Set(hosts.flatMap((host) => parseHostEntry(host) ?? []).map(formatEndpoint))];
 }
 
-/** Without its port, this machine's name would open every service on it. */
+/** A loopback host with no port is dropped, because it would open every service on this machine. */
 function endpointsOf(host: string, port: string | number | undefined): string[] {
   if (port !== undefined) return [`${host}:${port}`];
   return /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/i.test(host) ? [] : [host];

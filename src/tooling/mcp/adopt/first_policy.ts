@@ -12,11 +12,11 @@ export type ToolRules =
 
 export const ASKS: ToolRules = { approval_policy: {} };
 
-/** The manifest's `untrusted_data`, under which a read with `targets` asks once untrusted data could have chosen them. */
+/** The manifest's `untrusted_data` rule. A read with `targets` then asks if untrusted data could have chosen them. */
 export const UNTRUSTED_DATA_RULE = { action: "ask" };
 
 const READING_VERB = /^(get|list|search|read|find|query|describe|retrieve|fetch|show|view|lookup|count|inspect)$/;
-/** These read as the last word, as in `git_log`, and may act as the first, as in `log_event`. */
+/** As the last word these mean a read, as in `git_log`. As the first they may have side effects, as in `log_event`. */
 const READING_NOUN = /^(status|log|diff|info|history)$/;
 /** Any of these in a name, as in `find_and_replace` or `get_or_create`, says that the tool may do more than read. */
 const ACTING_WORD = new RegExp(
@@ -29,8 +29,8 @@ const PROGRAM_ARGUMENT =
   /(^|_)(sql|statement|command|cmd|script|function|expression|method|action|operation)s?$|^code$/;
 
 /**
- * Reads pass, and every other tool asks. `holdsHosts` says that the sandbox keeps the server to allowed hosts. Without
- * that, a read whose caller names an address could carry data there, so those arguments become its `targets`.
+ * Allows reads, and makes every other tool ask. `holdsHosts` says that the sandbox restricts the server's hosts. If it
+ * does not, a read that takes an address could send data there, so such arguments become its `targets`.
  */
 export function firstPolicy(tools: Listed[], { holdsHosts }: { holdsHosts: boolean }): Map<string, ToolRules> {
   return new Map(tools.map((tool): [string, ToolRules] => {
@@ -43,7 +43,9 @@ export function firstPolicy(tools: Listed[], { holdsHosts }: { holdsHosts: boole
   }));
 }
 
-/** A server's own word counts where it gives one. Otherwise the name and the arguments must make it plain. */
+/**
+ * The server's own `readOnlyHint` is used if there is one. Otherwise the name and arguments must clearly show a read.
+ */
 function onlyReads({ name, annotations, inputSchema }: Listed): boolean {
   const { readOnlyHint, destructiveHint } = objectOf(annotations);
   if (typeof readOnlyHint === "boolean") return readOnlyHint;
@@ -59,7 +61,7 @@ function onlyReads({ name, annotations, inputSchema }: Listed): boolean {
 
 function takesAddress([name, schema]: [string, unknown]): boolean {
   const { format, description, items, anyOf, oneOf } = objectOf(schema);
-  // A mail address in a read only says what to look for.
+  // An email address in a read is only a search term, and not a destination.
   const isNamed = kindOfName(name) === "host"
     ? !/(^|_)(email|to|cc|bcc)s?$/.test(inSnakeCase(name))
     : /(^|_)(host|hostname|domain|href|webhook|site|website)s?$/.test(inSnakeCase(name));

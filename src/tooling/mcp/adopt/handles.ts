@@ -2,7 +2,9 @@ import { isDistinctive } from "../../../core/authority/leaks/is_distinctive.ts";
 import { readDotenv } from "../../../platform/secrets/dotenv.ts";
 import { DEFAULT_STORE_PATH } from "../../../platform/secrets/store.ts";
 
-/** Where a handle's value is. One that `mayBeId` is never watched, since honest results hold ids. */
+/**
+ * Where a handle's value comes from. A value that `mayBeId` is not watched for leaks, since ordinary results hold ids.
+ */
 export type HandleSource =
   & { mayBeId?: true }
   & (
@@ -11,7 +13,7 @@ export type HandleSource =
     | { source: "dotenv"; path: string; name: string }
   );
 
-/** Gives each credential a handle that no other has, and one handle to a credential that two servers share. */
+/** Gives each credential a unique handle. A credential that two servers share gets a single one. */
 export class Handles {
   readonly #sources: Map<string, HandleSource | undefined>;
 
@@ -53,7 +55,7 @@ export class Handles {
     return !this.sourceOf(handle).mayBeId && (value === undefined || isDistinctive(value));
   }
 
-  /** As a secrets profile writes it. */
+  /** The handle's entry in a secrets profile. */
   profileEntry(handle: string): Record<string, unknown> {
     const { mayBeId, ...source } = this.sourceOf(handle);
     const place = source.source === "touba_store"

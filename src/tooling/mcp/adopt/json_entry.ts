@@ -3,8 +3,8 @@ import { isSame } from "../../../core/json/is_same.ts";
 import { oneLineJson } from "./one_line_json.ts";
 
 /**
- * Gives the object at `path` these fields. Nothing outside it changes, a field that keeps its value keeps its text, and
- * every comment stays, above the field that it was in or before.
+ * Gives the object at `path` these fields. Nothing outside it changes, and an unchanged field keeps its text. Every
+ * comment is kept, above the field that it was in or in front of.
  */
 export function replaceJsonEntry(text: string, path: string[], fields: Record<string, unknown>): string {
   const entry = findNodeAtLocation(parseTree(text, [], { allowTrailingComma: true })!, path)!;

@@ -33,7 +33,7 @@ export interface KnownServer {
   commits?: true;
   /** The folders of the browsers that it may start. */
   browsers?: string[];
-  /** What it needs to be told inside a sandbox. */
+  /** Variables that it needs in order to work inside a sandbox. */
   variables?: Record<string, string>;
   /** Unless this variable is set, it keeps its data in this file of its own package, which the sandbox cannot write. */
   data?: { variable: string; file: string };
@@ -47,8 +47,8 @@ export const KNOWN_SERVERS = new Map<string, KnownServer>([
   ["@cyanheads/git-mcp-server", { worksInProject: true, commits: true }],
   ["@modelcontextprotocol/server-filesystem", { worksInProject: true, asksForRoots: true }],
   ["@modelcontextprotocol/server-memory", { data: { variable: "MEMORY_FILE_PATH", file: "dist/memory.jsonl" } }],
-  // Where Node starts, it runs `npm install` inside its own package, which the sandbox keeps read-only. Node refuses to
-  // start with an option that it does not know, and the server then reads pages in Python.
+  // If Node is available, this server runs `npm install` inside its own package, which the sandbox keeps read-only. An
+  // unknown option makes Node refuse to start, and the server then falls back to reading pages in Python.
   ["mcp-server-fetch", { variables: { NODE_OPTIONS: "--do-without-node" } }],
   ["@playwright/mcp", { browsers: BROWSERS }],
   ["chrome-devtools-mcp", { browsers: BROWSERS }],

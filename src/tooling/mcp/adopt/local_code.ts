@@ -64,21 +64,21 @@ function valueOf(args: string[], flag: string): string | undefined {
   return joined ?? (args.includes(flag) ? args[args.indexOf(flag) + 1] : undefined);
 }
 
-/** A stray `package.json` in the home folder makes no package of it. */
+/** The home folder is skipped, since a stray `package.json` there does not make it a package. */
 function packageAround(folder: string, marks: string[]): string | undefined {
   return lineage(folder).find((each) =>
     !isWithin(each, homeFolder()) && marks.some((name) => exists(join(each, name)))
   );
 }
 
-/** uv deletes an environment whose Python it cannot see, and makes another with one that only the sandbox has. */
+/** uv must see its environment's Python, or it deletes the environment and makes one that works only in the sandbox. */
 function uvNeeds(root: string | undefined): Pick<LocalCode, "libraries" | "variables"> {
   const [, home] = root && /^home *= *(\/.*?)\s*$/m.exec(openingOf(join(root, ".venv/pyvenv.cfg"), 4096)) || [];
   if (home === undefined) return { libraries: [], variables: { UV_PROJECT_ENVIRONMENT: `${PRIVATE_HOME}/venv` } };
   return { libraries: installationOf(join(home, "python")).filter(exists), variables: { UV_NO_SYNC: "1" } };
 }
 
-/** `pip install --user` puts packages below the home folder, and the server's home is another. */
+/** `pip install --user` puts packages in the user's home folder, which is not the server's home in the sandbox. */
 function userSiteNeeds(command: string): Pick<LocalCode, "libraries" | "variables"> {
   const base = join(homeFolder(), ".local");
   const program = command.includes("/") ? resolve(command) : findProgram(command) ?? "";

@@ -27,7 +27,7 @@ export interface Move extends ServerDraft {
   server: string;
   /** The hosts that it tried to reach while it was pinned. */
   learnedHosts: string[];
-  /** Why it stays as it is after all. */
+  /** Why the entry was left as it is after all. */
   error?: ToubaError;
 }
 
@@ -69,7 +69,9 @@ export function planAdoption(configs: ClientConfig[], folder: GatewayFolder, isU
   return plan;
 }
 
-/** One entry may take a variable as a plain setting that another takes as a key. Both then get it through a handle. */
+/**
+ * One entry may use a variable as a plain setting while another uses it as a key. Both then get it through a handle.
+ */
 function passReservedAsHandles({ handler, secrets }: Translation, handles: Handles): void {
   for (const name of handler.env?.filter((each) => handles.reserves(each)) ?? []) {
     const handle = handles.add([name], { source: "env", name, mayBeId: true, optional: true });
@@ -90,7 +92,7 @@ function checkVariablesAreFree({ secrets }: Translation, { handles, servers }: G
   }
 }
 
-/** The very same server in two clients, or adopted again after an undo, is one server with one policy. */
+/** Chooses the server's name. The same server in two clients, or adopted again after an undo, keeps a single name. */
 function nameFor(wanted: string, translation: Translation, folder: GatewayFolder, moves: Move[]): string {
   const stem = wanted.replace(/[^\w.-]+/g, "-").replace(/^\W+/, "") || "server";
   for (let number = 1;; number++) {
@@ -109,8 +111,9 @@ function essenceOf({ clientFields: _own, clientTimeoutMs: _wait, fixed: _fixed, 
 }
 
 /**
- * Whether a server of the manifest is the one that an entry starts. While another entry uses it, its limit and its hidden
- * tools may be that entry's, so they must be this one's too. Otherwise they are what its reviewer chose, and they stay.
+ * Whether a server of the manifest is the one that an entry starts. If another entry uses it, its timeout and hidden
+ * tools may have come from that entry, so they must match this one's too. Otherwise a reviewer chose them, and they
+ * stay.
  */
 function standsFor(written: WrittenServer, translation: Translation, isInUse: boolean): boolean {
   const { handler, secrets, confinement, timeoutMs, enabledTools, disabledTools = [] } = translation;
@@ -128,7 +131,7 @@ function standsFor(written: WrittenServer, translation: Translation, isInUse: bo
     (handler.env ?? []).every((name) => written.handler.env?.includes(name));
 }
 
-/** A handler, less what adoption itself chooses: a package's version, and the variables of the shell that it ran in. */
+/** A handler without the parts that adoption itself chooses: a package's version, and the shell's variables. */
 function launchOf(handler: Handler, { handler: wanted, settingsNow }: Translation): unknown {
   const { command = "", args = [], cwd = ".", env = [], variables = {}, url = "", headers = {} } = handler;
   const launched = packageCommandOf(command, args);

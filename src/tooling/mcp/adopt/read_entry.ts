@@ -34,7 +34,7 @@ const SHAPES = {
   disabledTools: v.array(v.string()),
 };
 
-/** An entry in words that are the same for every client. */
+/** An entry, with keys that are the same for every client. */
 export type NormalisedEntry = { [Meaning in keyof typeof SHAPES]?: v.InferOutput<(typeof SHAPES)[Meaning]> };
 
 /** Throws, with the reason, for an entry that has anything which Touba could not carry over. */

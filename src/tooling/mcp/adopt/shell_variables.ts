@@ -3,20 +3,20 @@
 import { CLIENTS, type KnownClient, SDK_VARIABLES } from "./clients.ts";
 import { findCredentials } from "./find_credentials.ts";
 
-/** These choose a language, an account, a region, a toolchain or the authorities to trust. */
+/** These select a language, an account, a region, a toolchain or the certificate authorities to trust. */
 const SETTINGS = [
   /^(LANG|LANGUAGE|LC_\w+|TZ|NODE_ENV|__CF_USER_TEXT_ENCODING|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE)$/i,
   /^(AWS_(PROFILE|(DEFAULT_)?REGION)|GOOGLE_CLOUD_PROJECT|(JAVA|PNPM|VOLTA)_HOME|(DOTNET|PYENV)_ROOT|GOPATH)$/i,
 ];
 
-/** These lead to files, sockets and proxies that a sandbox has none of. */
+/** These point to files, sockets and proxies that are not available in a sandbox. */
 const WAYS_OUT = [
   /^(XDG_\w+_(HOME|DIR)|TMPDIR|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|SSH_AUTH_SOCK|DOCKER_\w+|KUBECONFIG)$/i,
   /^((HTTPS?|ALL|NO)_PROXY|VIRTUAL_ENV|PYTHONPATH|NODE_PATH)$/i,
   /^(NPM_CONFIG_(REGISTRY|CACHE|USERCONFIG)|UV_(CACHE_DIR|DEFAULT_INDEX|INDEX_URL|NATIVE_TLS))$/i,
 ];
 
-/** Every server gets PATH, and the rest are a shell's notes to itself. */
+/** Every server gets PATH, and the rest are the shell's own bookkeeping. */
 const UNREMARKABLE = ["PATH", "PWD", "OLDPWD", "SHLVL", "_"];
 
 /** Splits what the client would pass on from this shell into what the server keeps and what it loses. */
@@ -31,7 +31,7 @@ export function shellVariables(client: KnownClient, isConfined: boolean): { kept
     return isWanted && (/_PROXY$/i.test(name) || findCredentials(value, name).length === 0) ? "kept" : "lost";
   });
   const namesOf = (variables: string[][]): string[] => variables.map(([name]) => name!).sort();
-  // With no HOME from the client, a server in the sandbox gets a private one that lasts.
+  // HOME is not passed to a sandboxed server, so that it gets a persistent private one.
   const all = [...new Set(["HOME", ...namesOf(kept), ...client.sets ?? []])].filter((name) =>
     !isConfined || name !== "HOME"
   );

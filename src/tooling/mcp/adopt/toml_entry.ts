@@ -9,7 +9,7 @@ type Table = Record<string, unknown>;
 interface Statement {
   text: string;
   isHeader: boolean;
-  /** What it says, from the document's root. */
+  /** What it assigns, as a table from the document's root. */
   value: Table;
 }
 
@@ -61,7 +61,7 @@ export function replaceTomlEntry(text: string, path: string[], fields: Table): s
   );
 }
 
-/** The library keeps no positions, so a statement is found as the fewest lines that it accepts. */
+/** The library reports no positions, so each statement is found as the fewest lines that parse. */
 function statementsOf(text: string): Statement[] {
   const statements: Statement[] = [];
   let [header, pending] = ["", ""];
@@ -100,7 +100,7 @@ function formatKey(key: string): string {
   return /^[\w-]+$/.test(key) ? key : JSON.stringify(key);
 }
 
-/** On one line, since a table of its own would take in the statements that follow. */
+/** Tables are written inline, since a table header would capture the statements that follow. */
 function formatValue(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(formatValue).join(", ")}]`;
   if (!isObject(value)) return stringify({ value }).trim().replace("value = ", "");

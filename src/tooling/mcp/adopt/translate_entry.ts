@@ -27,7 +27,7 @@ export interface Handler {
   headers?: Record<string, string>;
 }
 
-/** What holds a server's process: Touba's sandbox, a container of its own, nothing, or whoever runs it elsewhere. */
+/** What confines a server's process: Touba's sandbox, its own container, nothing, or whoever runs it remotely. */
 export type Confinement = "sandbox" | "container" | "none" | "remote";
 
 /** A client's entry, split between the manifest and what remains for the client. */
@@ -37,7 +37,7 @@ export interface Translation extends Pick<NormalisedEntry, "enabledTools" | "dis
   secrets: string[];
   /** The fields that the client goes on reading, with the variables that it now gives to Touba. */
   clientFields: ConfigFields;
-  /** What the client will give for the variables that are no credentials. */
+  /** The values that the client would now give the variables that are not credentials. */
   settingsNow: Record<string, string>;
   /** How long the client waits for a call, where its entry says so. */
   clientTimeoutMs?: number;
@@ -46,10 +46,12 @@ export interface Translation extends Pick<NormalisedEntry, "enabledTools" | "dis
   fixed: string[];
 }
 
-/** Where an entry sets no limit, the client is the one to give up on a call, as before. This is a week. */
+/** If an entry sets no timeout, the client still decides when to give up on a call, so Touba's own is a week. */
 const NO_LIMIT_MS = 7 * 24 * 60 * 60 * 1000;
 
-/** Touba reaches hosts and finds its own folder by these, and a client with a list of variables would withhold them. */
+/**
+ * Touba needs these to reach hosts and find its data folder, and a client that filters variables would withhold them.
+ */
 const TOUBAS_VARIABLES = [...PROXY_VARIABLES, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "XDG_DATA_HOME"];
 
 const CONTAINER_ENGINE = /^(docker|podman|nerdctl)(\.exe)?$/;
@@ -237,7 +239,7 @@ export function flagIn(argument = ""): string {
   return /^--?([\w-]+)$/.exec(argument)?.[1] ?? "";
 }
 
-/** With no `folder`, a relative path is one in whichever project is open. */
+/** Resolves `path`. With no `folder`, a relative path would depend on the open project, and is refused. */
 export function inFolder(folder: string | undefined, path: string): string {
   if (folder === undefined && !isAbsolute(path)) throw followsOpenProject();
   return resolve(folder ?? "", path);
@@ -247,7 +249,7 @@ export function withHome(text: string): string {
   return text.replace(/^~(?=[\\/]|$)/, homeFolder);
 }
 
-/** The manifest is in the current folder, and moves with what lies below it. */
+/** Paths inside the manifest's folder, which is the current one, are made relative so that they move with it. */
 export function fromManifest(path: string): string {
   return isWithin(Deno.cwd(), path) ? portablePath(Deno.cwd(), path) || "." : withSlashes(path);
 }

@@ -20,7 +20,7 @@ import {
 } from "./client_config.ts";
 import { isLaunchKey, type KnownClient } from "./clients.ts";
 
-/** It holds the entries' keys, so it is as private as the store beside it. */
+/** This file holds the original entries with their keys, so it is as private as the store beside it. */
 const UNDO_FILE = ".touba/adopted.json";
 const UNDO_VERSION = "touba-adopted-v1";
 
@@ -86,7 +86,7 @@ export async function undo(file: string): Promise<{ restored: string[]; missing:
   return { restored: found.map(({ entry }) => entry.name), missing: missing.map(({ path }) => path.at(-1)!) };
 }
 
-/** Byte for byte if nobody has touched the file since. Otherwise what they changed stays. */
+/** The original bytes if nobody has touched the file since. Otherwise their changes are kept. */
 async function restoredText(config: ClientConfig, original: Original): Promise<string> {
   if (await sha256(config.text) === original.adopted_digest) return original.text;
   const restored = restorations(config, original)
@@ -94,7 +94,7 @@ async function restoredText(config: ClientConfig, original: Original): Promise<s
   return withEntries(config, restored);
 }
 
-/** Pairs each entry that goes through Touba with what it was. It is known by its server, so that it may be renamed. */
+/** Pairs each entry that goes through Touba with its original. They are matched by server, so a rename is harmless. */
 function restorations(config: ClientConfig, { entries }: Original): { entry: ClientEntry; kept: KeptEntry }[] {
   return config.entries.filter(({ fields }) => goesThroughTouba(fields)).flatMap((entry) => {
     const isFromHere = realPath(dirname(flagOf(entry.fields, "--manifest") ?? "")) === Deno.cwd();
@@ -109,7 +109,7 @@ function serverOf({ path, adopted }: KeptEntry): string {
   return flagOf(adopted ?? {}, "--server") ?? path.at(-1)!;
 }
 
-/** The way to reach the server as it was, with the entry's other keys as they are now, and any variable that was set since. */
+/** Restores the keys that launch the server. The other keys stay as they are now, as does any variable set since. */
 function restoredFields(client: KnownClient, { fields, adopted }: KeptEntry, now: ConfigFields): ConfigFields {
   const restored = Object.fromEntries([
     ...Object.entries(now).filter(([key]) => !isLaunchKey(client, key)),

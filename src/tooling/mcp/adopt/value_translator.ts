@@ -19,7 +19,7 @@ const PROJECT_VARIABLES = ["PWD", "CLAUDE_PROJECT_DIR"];
 /** Turns the values of one entry into a manifest's: each credential becomes `{HANDLE}`, and each reference its value. */
 export class ValueTranslator {
   readonly secrets = new Set<string>();
-  /** The variables that the client must go on giving, now to Touba, each with the reference that fills it in. */
+  /** The variables that the client must still pass, now to Touba, each with the reference that fills it in. */
   readonly fromClient = new Map<string, string>();
   /** The references whose present values the manifest holds from now on. */
   readonly fixed = new Set<string>();
@@ -72,7 +72,9 @@ export class ValueTranslator {
     return `{${handle}}`;
   }
 
-  /** The entry less what the client fills in. A server may fill in `${NAME}` itself, and Touba must not. */
+  /**
+   * The entry without the references that the client fills in. A server may expand `${NAME}` itself; Touba must not.
+   */
   get #plainText(): string {
     const { references } = this.config.client;
     const text = JSON.stringify(this.entry.fields);
@@ -87,7 +89,7 @@ export class ValueTranslator {
     return typeof own === "string" && !own.includes(written);
   }
 
-  /** Plain text and references take turns, starting and ending with text. Folders are already filled in. */
+  /** Splits into alternating text and references, starting and ending with text. Folders are already filled in. */
   #split(text: string): (string | Reference)[] {
     const { references, name } = this.config.client;
     const pieces: (string | Reference)[] = [];
