@@ -25,7 +25,8 @@ let lastLoad: Promise<unknown> = Promise.resolve();
  * Calls a handler inside the test's own process, with no sandbox, and returns its value. What it throws is thrown here.
  *
  * ```ts ignore
- * const greeting = await callHandler(new URL("./greet.handler.ts", import.meta.url), { arguments: { name: "reader" } });
+ * const handler = new URL("./greet.handler.ts", import.meta.url);
+ * const greeting = await callHandler(handler, { arguments: { name: "reader" } });
  * ```
  */
 // deno-lint-ignore no-explicit-any -- a test that names no type may look into the value freely

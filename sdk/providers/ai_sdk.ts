@@ -14,7 +14,9 @@ export interface AiSdkLanguageModel {
 }
 
 export interface AiSdkOptions extends CommonOptions {
-  /** The model, or a function that makes it from the manifest's `provider_secrets`, so that a new key counts at once. */
+  /**
+   * The model, or a function that makes it from the manifest's `provider_secrets`, so that a new key applies at once.
+   */
   model: AiSdkLanguageModel | ((secrets: Record<string, string>) => AiSdkLanguageModel);
   /** More settings of each call, such as `temperature`, `maxOutputTokens` or `providerOptions`. */
   settings?: Record<string, unknown>;

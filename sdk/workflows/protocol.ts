@@ -1,4 +1,4 @@
-/** What a workflow test and `touba test driver` say to each other, as lines of JSON on the driver's stdin and stdout. */
+/** The messages between a workflow test and `touba test driver`, as lines of JSON on the driver's stdin and stdout. */
 
 import type { Decision, DecisionRequest, HandlerRequest, HandlerResponse, Parameter } from "../wire.ts";
 

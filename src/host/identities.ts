@@ -20,7 +20,7 @@ export function readIdentities(file: string): IdentitiesDocument {
   return { ...document, value: new Map(identities), oidc: document.value.oidc };
 }
 
-/** The identities that are in force. The file is first read when one is needed, so a run that has no caller needs none. */
+/** The identities that are in force. The file is read on first use, so a run that has no caller does not need it. */
 export class Identities {
   readonly watch: FileWatch;
   #document: IdentitiesDocument | undefined;

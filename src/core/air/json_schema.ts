@@ -8,10 +8,10 @@ export type JsonSchema = Record<string, unknown>;
 export type OptionalEncoding = "tagged" | "plain";
 
 /**
- * The JSON Schema of a type, written out in place, since many clients drop a schema that has `$ref` or `oneOf`.
+ * The JSON Schema of a type, fully inlined, since many clients drop a schema that has `$ref` or `oneOf`.
  *
- * It accepts every valid value, and a few more: a tagged Optional's `value` is tied to `present` only in words, and a type
- * met inside itself, or too deep in a very large schema, is given by its name alone. `checkValue` has the last word.
+ * It accepts every valid value, and a few more: only its description ties a tagged Optional's `value` to `present`, and
+ * a type that is recursive, or too deep in a very large schema, is only named. `checkValue` is the real check.
  */
 export function schemaOfType(program: Program, type: TypeRef, encoding: OptionalEncoding = "tagged"): JsonSchema {
   return deepestThatFits(encoding, (writer) => writer.type(program.types.of(type)));

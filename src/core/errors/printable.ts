@@ -1,4 +1,4 @@
-/** Control characters other than tab and newline, the separators of lines, and the marks that reorder text on screen. */
+/** Control characters other than tab and newline, line separators, and the marks that reorder text on screen. */
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
 /** Escapes the characters that a terminal would interpret instead of displaying. */

@@ -6,8 +6,8 @@ export interface SecretFinder {
 const MAX_NAME_LENGTH = 40;
 
 /**
- * `an unknown key "retires"`, or no more than `an unknown key` for one that may be a secret pasted in the wrong spot: one that is not
- * made of plain words, or that `guard` knows.
+ * Returns `an unknown key "retires"`. The name is left out if it may be a secret pasted in the wrong spot, which is
+ * when it is not made of plain words, or when `guard` recognises it.
  */
 export function describeUnknown(noun: "key" | "field", name: string, guard?: SecretFinder): string {
   const isPlain = name.length <= MAX_NAME_LENGTH &&

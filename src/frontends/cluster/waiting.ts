@@ -45,7 +45,10 @@ export function resultTypes(program: Program, { unresolved_effects }: RunEnding)
   return Object.fromEntries(unresolved_effects.map(({ tool_ref }) => [tool_ref, resultType(program, tool_ref)]));
 }
 
-/** Waits on a durable promise for each question and a timer for the first deadline, and gives the first answer. It needs no worker meanwhile. */
+/**
+ * Waits on a durable promise for each question and on a timer for the first deadline, and returns the first answer. No
+ * worker is needed meanwhile.
+ */
 export async function firstAnswer(context: WorkflowContext, waiting: Waiting): Promise<Answered> {
   const answerTo = (id: string): RestatePromise<Answered> =>
     context.promise<Answer>(id).get().map((answer) => ({ id, answer: answer! }));

@@ -34,7 +34,7 @@ export class KeyRing {
   readonly #keys: Key[];
   readonly #secrets: Secrets;
 
-  /** A `client` gets the same placeholders at each start, since it may ask its user about a key that it has not seen. */
+  /** A `client` gets the same placeholders at each start, since it may prompt its user about any new key. */
   constructor(
     rules: [handle: string, rule: BrokeredSecret][],
     secrets: Secrets,

@@ -125,7 +125,7 @@ export class BoundProcess extends ProcessGroup {
     return this.#parts.masks;
   }
 
-  /** Whether it may serve a call now. It keeps the secrets that it started with, and the sandbox's masks can be lost. */
+  /** Whether it may serve a call now. It may not if its secrets have changed, or its sandbox's masks were lost. */
   isFit(secrets: Record<string, string>): boolean {
     const { held, masks } = this.#parts;
     for (const handle in held) if (held[handle] !== secrets[handle]) return false;

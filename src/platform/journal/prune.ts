@@ -28,7 +28,7 @@ export interface Pruning {
   onProgress?(text: string): void;
 }
 
-/** Deletes the runs last touched before an instant. A live run is never deleted, and neither is an event of the audit. */
+/** Deletes the runs last touched before an instant. Live runs and the audit's events are never deleted. */
 export async function prune(store: RunStore, { before, unfinished, only, onProgress }: Pruning): Promise<Pruned> {
   const { database } = store;
   const isOld = "updated_at <= ?";

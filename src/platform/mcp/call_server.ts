@@ -85,7 +85,7 @@ export async function callServer(
   return { answer, reply: reported("McpToolError", [words, ...advice].join("\n"), { result: whole }) };
 }
 
-/** Tells a framework that the call failed only because a host waits for approval, so that it pauses and does not retry. */
+/** Tells a framework that the call failed only because a host awaits approval, so that it pauses and does not retry. */
 function pendingMeta({ _meta }: Json, refusals: NetworkRefusal[]): Json | undefined {
   const pending = refusals.find((refusal) => refusal.pending)?.pending;
   return pending && { _meta: { ...objectOf(_meta), "touba/pending": pending } };

@@ -69,7 +69,7 @@ function valuesOf({ options }: PackageCommand, flag: string): string[] {
   return options.filter((each) => each.startsWith(`${flag}=`)).map((each) => each.slice(flag.length + 1));
 }
 
-/** Runs uv on the Python that `uvx` would take, or in `venv`. The sandbox has no other, and uv must not download one. */
+/** Runs uv on the Python that `uvx` would use, or in `venv`. The sandbox has no other, and uv must not download one. */
 async function runUv(workshop: Workshop, wanted: PackageCommand, args: string[], venv?: string): Promise<void> {
   const found = await workshop.ask(["python", "find", "--system", "--no-project", ...valuesOf(wanted, "--python")]);
   if (found === undefined) {

@@ -59,7 +59,7 @@ export async function hostsFor({ binding }: Bound, registry: URL): Promise<strin
   ];
 }
 
-/** The registry's hosts, for an `npx` or `uvx` that has to fetch its package by itself. Any other command needs none. */
+/** The registry's hosts, for an `npx` or `uvx` that has to fetch its package itself. Other commands need none. */
 export async function registryHosts(bound: Bound): Promise<string[]> {
   if (runnerOf(bound.binding.handler.command) === undefined) return [];
   return (await hostsFor(bound, await registryOf(bound))).filter((host) => !NPM_DOWNLOADS.includes(host));

@@ -22,8 +22,8 @@ export interface InstallerJob {
 }
 
 /**
- * Runs a server's `npm` or `uv` in the sandbox, since an install runs the package's own scripts. It can write one folder
- * and reach `hosts`, and it has none of the server's keys or scopes.
+ * Runs a server's `npm` or `uv` in the sandbox, since an install runs the package's own scripts. It can write one
+ * folder and reach `hosts`, and it has none of the server's keys or scopes.
  */
 export async function runInstaller(server: Bound, { folder, args, hosts, code, signal }: InstallerJob): Promise<void> {
   const grants = ["network", "filesystem_read", "filesystem_write", "process"];

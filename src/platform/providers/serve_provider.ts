@@ -21,7 +21,7 @@ export async function serveProvider(): Promise<void> {
   await endWithTouba(Number(touba));
   // A string that the console shortens could end inside a secret, and Touba masks only whole ones.
   Object.assign(console, new Console({ stdout, stderr, inspectOptions: { maxStringLength: Infinity } }));
-  // A build may not ask the system for its name or its users, and packages such as the AI SDK's gateway ask as they load.
+  // A build lacks permission to read the host name or user, which packages such as the AI SDK's gateway do on load.
   Object.assign(Deno, FIXED_DENO);
   Object.assign(os, FIXED_OS);
   warnOfStrayErrors();

@@ -17,7 +17,7 @@ const RUN_LATER = [
   ...[".opencode", "opencode.jsonc", ".devcontainer"],
 ];
 
-/** A client that is started in a subfolder runs what these say there. An editor's other settings run nothing. */
+/** Settings that a client runs when it is started in that subfolder. An editor's other settings run nothing. */
 const SUBFOLDER_SETTINGS = new Map<string, string[]>([
   ...[".mcp.json", ".claude", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"]
     .map((name): [string, string[]] => [name, [""]]),
@@ -53,7 +53,7 @@ export function clientMasks(manifest: Manifest, scopes: MaskedScopes, reserved: 
 
   const listing = listFolders(folders, scopes.hidden);
   const triggers = [...gitTriggersIn(listing), ...settingsBelow(folders, listing)];
-  // A mask covers what a link leads to, and the link itself can be replaced.
+  // A mask covers a link's target, and the link itself can still be replaced, so the targets are recorded.
   const targets = new Map(
     triggers.filter((path) => exists(path) && !path.endsWith("-todo")).map((path) => [path, realPath(path)]),
   );

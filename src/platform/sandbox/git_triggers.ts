@@ -23,7 +23,7 @@ const PLAIN_SETTING = new RegExp(
 const IN_GIT_FOLDER = ["config", "config.worktree", "commondir", "hooks"];
 const REBASE_STEPS = "rebase-merge/git-rebase-todo";
 
-/** Finds them in every repository of a listing. Git knows one by what it holds, whatever it is called. */
+/** Searches every repository in a listing. Git recognises a repository by its contents, whatever its name. */
 export function gitTriggersIn(listing: Listing): string[] {
   const found: string[] = [];
   for (const [folder, entries] of listing) {
@@ -36,7 +36,10 @@ export function gitTriggersIn(listing: Listing): string[] {
   return found;
 }
 
-/** A rebase goes on rewriting its steps, so they cannot be read-only. Nor can the whole folder that a `.git` links to. */
+/**
+ * Whether a file can be made read-only. A rebase must rewrite its list of steps, and masking a `.git` link would freeze
+ * the whole folder that it points to.
+ */
 export function canBeFrozen(path: string): boolean {
   return !path.endsWith(REBASE_STEPS) && (basename(path) !== ".git" || linkTarget(path) === undefined);
 }

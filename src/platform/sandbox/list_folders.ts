@@ -18,7 +18,7 @@ export function listFolders(folders: string[], skipped: string[]): Listing {
   return listing;
 }
 
-/** A program passes through a folder that its owner has made unlistable, so that is undone. */
+/** Lists a folder, restoring its read permission if need be, since a program can use a folder that cannot be listed. */
 export function entriesOf(folder: string): Deno.DirEntry[] {
   for (const mayMend of [true, false]) {
     try {

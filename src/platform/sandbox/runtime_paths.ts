@@ -38,7 +38,7 @@ export function runtimePaths(program: string): string[] {
   return [...new Set([...SYSTEM, ...javaSettings(), ...installations, ...programs])].filter(exists);
 }
 
-/** Distributions keep Java's settings in /etc, by version. Its `management` folder is left out, as it holds passwords. */
+/** Distributions keep Java's settings in /etc, by version. The `management` folder is left out: it holds passwords. */
 function javaSettings(): string[] {
   if (!exists("/etc")) return [];
   const folders = [...Deno.readDirSync("/etc")].map(({ name }) => `/etc/${name}`)

@@ -17,7 +17,8 @@ const STATEMENT = new RegExp(
  * The variables of a dotenv file, or `undefined` if it does not exist.
  *
  * `parseEnv` never fails: it skips what it cannot read, cuts a value at `#`, and after `A= ` takes the next line for
- * the value. So the file is first split into statements, and only one that reads the same in every tool is handed to it.
+ * the value. So the file is first split into statements, and only one that reads the same in every tool is handed to
+ * it.
  */
 export function readDotenv(file: string): DotenvValues | undefined {
   const text = readSecretsText(file)?.replace(/\r\n?/g, "\n");

@@ -181,7 +181,7 @@ class LiveSecrets implements ProfileSecrets {
     throw ownKeyMissing(`key for ${handle}`, identity, this.keysPage, `touba secret set ${name}`);
   }
 
-  /** An ordinary word is not watched, since its holder's honest results would be refused. */
+  /** An ordinary word is not watched, since its owner's harmless results would be refused for containing it. */
   #watchOwnKeys(store: DotenvValues | undefined): void {
     if (!store || this.#watchedStores.has(store)) return;
     this.#watchedStores.add(store);

@@ -1,4 +1,4 @@
-/** Each identity's own keys and logins. They are entries of a store, encrypted under a key that the operator supplies. */
+/** Each identity's own keys and logins. They are entries of a store, encrypted under the operator's key. */
 
 import { Buffer } from "node:buffer";
 import { ToubaError } from "../../core/errors/touba_error.ts";

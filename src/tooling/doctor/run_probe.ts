@@ -14,7 +14,7 @@ interface Confinement {
   host?: string;
 }
 
-/** Runs `code` as a handler through the real gate, with `targets` in place of the word TARGETS, and gives its result. */
+/** Runs `code` as a handler through the real gate, with `targets` in place of TARGETS, and returns its result. */
 export async function runProbe(code: string, targets: object, confinement: Confinement): Promise<string> {
   const project = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "touba-doctor-" }));
   try {

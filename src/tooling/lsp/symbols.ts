@@ -37,8 +37,8 @@ export function filesNaming(workspace: Workspace, { source, text }: Name): strin
 }
 
 /**
- * Each place that names the symbol defined at `definition`, that place included, in order within each file. What `files`
- * import counts too: a `callable_by` that names another module is resolved only when compiled from that module.
+ * Each place that names the symbol defined at `definition`, that place included, in order within each file. What
+ * `files` import counts too: a `callable_by` that names another module is resolved only when compiled from that module.
  */
 export function referencesTo(workspace: Workspace, definition: Span, files: string[]): Name[] {
   const byPlace = new Map<string, Name>();

@@ -37,7 +37,9 @@ export interface LoginRequest {
 
 const LOGIN_TIMEOUT_MS = 10 * 60_000;
 
-/** Follows the protocol's authorisation flow, and gives the file that now holds the tokens. A failure changes nothing. */
+/**
+ * Runs the protocol's authorisation flow, and returns the file that now holds the tokens. A failure changes nothing.
+ */
 export async function logIn(bound: BoundServer, request: LoginRequest): Promise<string> {
   const handler = bound.binding.handler as McpHandler;
   const store = new TokenStore(bound, handler.server!);

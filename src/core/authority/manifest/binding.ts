@@ -219,7 +219,9 @@ export type McpHandler = Omit<v.InferOutput<typeof inlineMcpHandler>, "tool_dige
   server?: string;
   url?: string;
   headers?: Map<string, string>;
-  /** The tool as it was reviewed: its whole pin, or for an inline server its digest. With neither it is never called. */
+  /**
+   * The tool as it was reviewed: its whole pin, or its digest for an inline server. With neither it cannot be called.
+   */
   pinned?: Listed;
   tool_digest?: v.InferOutput<typeof inlineMcpHandler>["tool_digest"];
 };

@@ -1,6 +1,6 @@
 /**
- * Paths into a payload. A path is field names joined by dots, and `$` is the root. It goes through a list to each of its
- * items (a last `*` stops at the items themselves) and through an Optional to its value.
+ * Paths into a payload. A path is field names joined by dots, and `$` is the root. It goes through a list to each of
+ * its items (a last `*` stops at the items themselves) and through an Optional to its value.
  */
 import { isOptional } from "../../air/check_value.ts";
 import type { Program } from "../../air/program.ts";

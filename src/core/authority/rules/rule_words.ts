@@ -33,7 +33,7 @@ export function isAtHost(hosts: string[], text: string): boolean {
     addresses.every((address) => listsDomain(address.slice(1)));
 }
 
-/** Whether `path` is `folder` or lies in it, going by the text alone. A relative path lies only in a relative folder. */
+/** Whether `path` is `folder` or is inside it, going by the text alone. A relative path needs a relative folder. */
 export function isUnder(folder: string, path: string): boolean {
   if (path === "" || /[\\\p{Cc}]/u.test(path)) return false;
   const [outer, inner] = [normalise(folder), normalise(path)];

@@ -27,7 +27,7 @@ export function featureRules({ payload_constraints, approval_policy, trust }: Se
   };
 }
 
-/** Whether a path that is written on a server names a part of a request for a resource or a prompt, or of its result. */
+/** Whether a path in a server's rules names a part of a resource or prompt request, or of its result. */
 export function isFeaturePath(path: string): boolean {
   return ownPath(path) !== undefined || ["contents", "messages"].includes(stepsOf(path)[0]!);
 }

@@ -15,8 +15,8 @@ const FEATURE_ARGUMENTS = { properties: { method: true, params: true } };
 const OPEN_ENDED = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties", "additionalProperties"];
 
 /**
- * Refuses a tool whose binding has a path that its pinned schema lacks. An absent argument breaks no rule, so a misspelt
- * path would guard nothing. A rule that a pattern or a server gives to many tools need only fit one of them.
+ * Refuses a tool whose binding has a path that its pinned schema lacks. An absent argument breaks no rule, so a
+ * misspelt path would guard nothing. A rule that a pattern or a server gives to many tools need only fit one of them.
  */
 export function checkPinnedPaths(manifest: Manifest, tool: ServerTool, siblings: ServerTool[]): void {
   const binding = manifest.value.bindings.get(tool.ref)!;

@@ -19,7 +19,7 @@ export function isListed(value: unknown): value is Listed {
 const anyObject = v.custom<Record<string, unknown>>(isObject, "an object");
 const listed = v.array(v.custom<Listed>(isListed, "an object with a name"));
 
-/** The package that Touba installs for a server, as its command names it, and one line for each package that comes with it. */
+/** The package that Touba installs for a server, as its command names it, and a line for each of its dependencies. */
 const installed = object({
   package: nonEmptyText,
   options: v.optional(v.array(v.string())),

@@ -42,7 +42,7 @@ export function mcpHandlerOf(binding: Pick<Binding, "handler"> | undefined): Mcp
   return binding?.handler.kind === "mcp" ? binding.handler : undefined;
 }
 
-/** Which of the manifest's `servers` a binding calls. A ref cannot tell, since a module may be called `mcp.files` too. */
+/** Which of the manifest's `servers` a binding calls. The ref cannot tell, since a module may be named `mcp.files`. */
 export function serverOf(binding: Binding): string | undefined {
   return mcpHandlerOf(binding)?.server;
 }

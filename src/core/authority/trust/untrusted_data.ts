@@ -94,7 +94,10 @@ export function checkInputsExist(program: Program, manifest: Manifest): void {
   });
 }
 
-/** The inputs that the manifest names and none of these entries takes. A callee's parameter of that name stays trusted. */
+/**
+ * The inputs that the manifest marks as untrusted but that none of these entries takes. The mark does not apply to a
+ * callee's parameter of the same name.
+ */
 export function inputsNotTaken(manifest: Manifest, entries: Callable[]): string[] {
   const taken = entries.flatMap(inputNamesOf);
   return manifest.value.untrusted_data?.inputs.filter((name) => !taken.includes(name)) ?? [];

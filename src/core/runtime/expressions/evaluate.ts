@@ -22,7 +22,7 @@ type Of<Kind extends Expression["kind"]> = Expression & { kind: Kind };
 /** About a millisecond of work, counted in nodes evaluated and in items or characters read. */
 const EFFORT_BETWEEN_YIELDS = 10_000;
 
-/** Computes an expression. It yields now and then in long work, so that its driver can stop the run or let others go. */
+/** Computes an expression. It yields during long work, so that its driver can stop the run or let others proceed. */
 export function evaluate(expression: Expression, scope: Scope, context: Context): Work {
   return new Evaluation(context).value(expression, scope);
 }

@@ -63,7 +63,9 @@ export default defineCommand({
   },
 });
 
-/** The servers of this project and of this user. A file that cannot be read is reported, and does not stop the others. */
+/**
+ * Reads this project's and this user's configurations. An unreadable file is reported, and does not stop the others.
+ */
 function foundConfigs(): { configs: ClientConfig[]; isWhole: boolean } {
   const files = findConfigFiles();
   const read = files.flatMap((file) => {

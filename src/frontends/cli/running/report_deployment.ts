@@ -14,7 +14,7 @@ import { print, report } from "../terminal.ts";
 
 const MAX_RUNS_SHOWN = 20;
 
-/** `touba serve --dry-run`: says what this deployment would refuse and which runs it would break, and starts nothing. */
+/** `touba serve --dry-run`: reports what this deployment would refuse and which runs it would break. */
 export async function reportDeployment(options: HostOptions, expose: string[], maxBodyBytes: number): Promise<number> {
   const service = await RunService.open(options);
   try {

@@ -1,4 +1,7 @@
-/** Version 2 kept quick reads in a file beside the journal until their commit. A process that was killed left it there. */
+/**
+ * Version 2 kept quick reads in a file beside the journal until they were committed. A process that was killed left
+ * that file behind.
+ */
 
 import { parseJson } from "../../../core/json/parse_json.ts";
 import type { RunResult } from "../../../core/runtime/result.ts";

@@ -20,7 +20,8 @@ export interface FetchLimits {
 
 /**
  * `fetch` for a remote server and for its authorisation server, whose address the remote server chooses. It keeps to
- * the binding's hosts, and leaves redirects to the SDK, which follows them only within an origin. `network` is for tests.
+ * the binding's hosts, and leaves redirects to the SDK, which follows them only within an origin. `network` is for
+ * tests.
  */
 export function guardedFetch(binding: Binding, limits: FetchLimits, network = machineNetwork()): FetchLike {
   const checked = new Set<string>();

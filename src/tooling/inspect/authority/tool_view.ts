@@ -114,7 +114,7 @@ function refusalsOf(program: Program, manifest: Manifest, tool: Tool, planned: P
   return preflight({ program, manifest, planLayers }, tool, requester).refusals.flatMap((error) => error.diagnostics);
 }
 
-/** Makes the sandbox's checks that hold on any machine. Planning the whole sandbox would start a probe of the OS sandbox. */
+/** Makes only the checks that apply on any machine, since planning the whole sandbox would probe the OS sandbox. */
 function planPortableLayers(manifest: Manifest, tool: Needs & { ref: string }, binding: Binding): Layer[] {
   if (remoteUrlOf(binding)) return [];
   const protectedPaths = { unreadable: [], unwritable: [resolve(manifest.file)] };

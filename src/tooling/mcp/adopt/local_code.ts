@@ -1,4 +1,4 @@
-/** What a server that is started from a checkout or from the user's own Python needs, besides the file that it names. */
+/** What a server that runs from a checkout or from the user's own Python needs, besides the file that it names. */
 
 import { readdirSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";

@@ -62,8 +62,8 @@ export function serversInUse(): string[] {
 }
 
 /**
- * Puts back the entries that were adopted from the current folder, and gives their names. One that is `missing` from the
- * file stays in the record, since it may only have been moved.
+ * Restores the entries that were adopted from the current folder, and returns their names. One that is `missing` from
+ * the file stays in the record, since it may only have been moved.
  */
 export async function undo(file: string): Promise<{ restored: string[]; missing: string[] }> {
   const config = readClientConfig(file);

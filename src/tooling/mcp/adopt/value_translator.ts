@@ -16,7 +16,7 @@ interface Reference {
 
 const PROJECT_VARIABLES = ["PWD", "CLAUDE_PROJECT_DIR"];
 
-/** Turns the values of one entry into a manifest's: each credential becomes `{HANDLE}`, and each reference its value. */
+/** Translates one entry's values for a manifest: each credential becomes `{HANDLE}`, and each reference its value. */
 export class ValueTranslator {
   readonly secrets = new Set<string>();
   /** The variables that the client must still pass, now to Touba, each with the reference that fills it in. */
