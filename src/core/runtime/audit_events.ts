@@ -167,8 +167,8 @@ function cutShort(call: AuditEvent, { observed_at, payload }: TraceEvent): Audit
   if (call.kind === "call_sent" && payload.status === "failure") {
     return { ...after(call, observed_at, "call_failed"), verdict: "failed", code };
   }
-  const mayHaveActed = call.kind === "call_sent" || call.kind === "call_cancelled";
-  return { ...after(call, observed_at, "call_cancelled"), verdict: mayHaveActed ? "unfinished" : "refused", code };
+  const mayHaveRun = call.kind === "call_sent" || call.kind === "call_cancelled";
+  return { ...after(call, observed_at, "call_cancelled"), verdict: mayHaveRun ? "unfinished" : "refused", code };
 }
 
 /** Starts a call's next event, copying the fields that do not change from its last one. */

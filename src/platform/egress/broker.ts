@@ -79,7 +79,7 @@ export class Broker {
       response = new ResponseForwarder(this.#client, request, link.reader, getsKeys ? keys.watch : undefined);
       const [isReusable] = await Promise.all([response.forward(), sent]);
       if (!isReusable) this.#hangUp();
-      return request.isCurrent && request.keepsAlive;
+      return request.isHttp11 && request.keepsAlive;
     } catch (thrown) {
       if (!(thrown instanceof Refused)) throw thrown;
       const refusal = { host: formatEndpoint(origin), ...thrown.refusal };

@@ -14,12 +14,12 @@ import { Refused } from "./refused.ts";
  * Either permission to reach an unlisted host, or the reason for refusing it. The permission lasts until `until`
  * resolves, which is when its call ends, or for good if there is none.
  */
-export type HostLeave = { until: Promise<void> | undefined } | Omit<NetworkRefusal, "host">;
+export type HostPermission = { until: Promise<void> | undefined } | Omit<NetworkRefusal, "host">;
 
 export interface CarrierOptions {
   hosts(): string[] | "any";
   /** Present when a person is to be asked about unlisted hosts. */
-  ask?(target: Target): Promise<HostLeave>;
+  ask?(target: Target): Promise<HostPermission>;
   keys: KeyRing;
   /** Present when there are brokered secrets. */
   authority: Promise<CertificateAuthority> | undefined;
@@ -97,12 +97,12 @@ export class Carrier implements BrokerContext {
       return await dial(network, hosts(), given);
     }
     const target = normalized({ host: given.host, port: given.port });
-    const leave: HostLeave = target && ask ? await ask(target) : { reason: "not_listed" };
-    if ("reason" in leave) throw new Refused(leave.reason, leave.pending);
+    const permission: HostPermission = target && ask ? await ask(target) : { reason: "not_listed" };
+    if ("reason" in permission) throw new Refused(permission.reason, permission.pending);
     onReached?.(target!);
     const upstream = await dial(network, [...hosts(), formatEndpoint(target!)], target!);
     // A kept-alive connection is closed when the permission ends, or the next call could use it without asking.
-    leave.until?.then(() => upstream.socket.on("error", () => {}).destroy(new Refused("not_listed")));
+    permission.until?.then(() => upstream.socket.on("error", () => {}).destroy(new Refused("not_listed")));
     return upstream;
   }
 

@@ -45,15 +45,15 @@ export class ResponseForwarder {
   async forward(): Promise<boolean> {
     const head = await this.#finalHead();
     this.#watch?.check(formatHead(head.statusText, head.headers));
-    const { method, isCurrent, keepsAlive } = this.#request;
+    const { method, isHttp11, keepsAlive } = this.#request;
     const hasBody = method !== "HEAD" && head.status !== 204 && head.status !== 304;
     const encodings = hasBody ? this.#encodingsOf(head) : [];
     const isDropped = ([name]: Header): boolean =>
       NOT_FORWARDED.test(name) || (encodings.length > 0 && /^content-(length|encoding)$/i.test(name));
     const headers = head.headers.filter((header) => !isDropped(header));
-    const isChunked = hasBody && isCurrent && itemsOf(headers, "content-length").length === 0;
+    const isChunked = hasBody && isHttp11 && itemsOf(headers, "content-length").length === 0;
     if (isChunked) headers.push(["Transfer-Encoding", "chunked"]);
-    headers.push(["Connection", isCurrent && keepsAlive ? "keep-alive" : "close"]);
+    headers.push(["Connection", isHttp11 && keepsAlive ? "keep-alive" : "close"]);
     this.#writer = new MessageWriter(
       this.#client,
       formatHead(`HTTP/1.1 ${head.status} ${head.statusText}`, headers),

@@ -11,7 +11,7 @@ export interface Head {
   statusText: string;
   headers: Header[];
   /** Whether the peer speaks HTTP/1.1, and whether it will use the connection again. */
-  isCurrent: boolean;
+  isHttp11: boolean;
   keepsAlive: boolean;
 }
 
@@ -108,7 +108,7 @@ export class MessageReader {
       status: status ?? 0,
       statusText: statusText ?? "",
       headers: fields.flatMap((name, index): Header[] => index % 2 === 0 ? [[name, fields[index + 1]!]] : []),
-      isCurrent: major === 1 && minor === 1,
+      isHttp11: major === 1 && minor === 1,
       keepsAlive,
     };
     this.#events.push(head);

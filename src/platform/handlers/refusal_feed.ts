@@ -2,7 +2,7 @@ import type { Endpoint } from "../../core/authority/grants/host_list.ts";
 import type { NetworkRefusal } from "../../core/authority/grants/network_refusal.ts";
 import { needlesOf } from "../../core/authority/leaks/scan/needles.ts";
 import type { Dispatch } from "../../core/runtime/ports/handlers.ts";
-import type { HostLeave } from "../egress/carrier.ts";
+import type { HostPermission } from "../egress/carrier.ts";
 
 const MAX_PER_CALL = 16;
 const HOST = /^[\w.:[\]-]{1,262}$/;
@@ -45,7 +45,7 @@ export class RefusalFeed {
   /**
    * Nobody is asked between calls, when there is no call to show as the reason, nor about a name that holds a secret.
    */
-  async ask(target: Required<Endpoint>): Promise<HostLeave> {
+  async ask(target: Required<Endpoint>): Promise<HostPermission> {
     const call = [...this.#calls.values()].at(-1);
     if (!call?.ask || !this.#canShow(target.host)) return { reason: "not_listed" };
     const answer = await call.ask(target);

@@ -6,7 +6,7 @@ import type { Manifest } from "../../core/authority/manifest/manifest.ts";
 import { exists, isFile, isWithin, realPath } from "../files/paths.ts";
 import { canBeFrozen, gitTriggersIn, isHarmless, namedByGitSettings } from "./git_triggers.ts";
 import { handlerEntry, manifestFolder } from "./handler_entry.ts";
-import { listFolders, type Listing } from "./list_folders.ts";
+import { type FolderListing, listFolders } from "./list_folders.ts";
 import { CLIENT_NAMES, type MaskedScopes } from "./masks.ts";
 import { SDK_FOLDER } from "./own_files.ts";
 import { gitFoldersOf } from "./repository.ts";
@@ -74,7 +74,7 @@ export function clientMasks(manifest: Manifest, scopes: MaskedScopes, reserved: 
 }
 
 /** The clients' settings in the subfolders of `tops`. An empty folder is only the placeholder of a server's sandbox. */
-function settingsBelow(tops: string[], listing: Listing): string[] {
+function settingsBelow(tops: string[], listing: FolderListing): string[] {
   const isBelow = (folder: string): boolean =>
     !tops.includes(folder) && tops.some((top) => isWithin(top, folder) && !IN_PACKAGE.test(folder.slice(top.length)));
   return [...listing].flatMap(([folder, entries]) =>

@@ -8,7 +8,7 @@ import { collect } from "../../core/authority/grants/preflight.ts";
 import { findProgram } from "../files/find_program.ts";
 import { exists, infoOf, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
 import { readText } from "../files/read_text.ts";
-import { entriesOf, type Listing } from "./list_folders.ts";
+import { entriesOf, type FolderListing } from "./list_folders.ts";
 
 /**
  * The settings that `git init` and `git clone` write, plus a name and an email. None names a program or another file.
@@ -24,7 +24,7 @@ const IN_GIT_FOLDER = ["config", "config.worktree", "commondir", "hooks"];
 const REBASE_STEPS = "rebase-merge/git-rebase-todo";
 
 /** Searches every repository in a listing. Git recognises a repository by its contents, whatever its name. */
-export function gitTriggersIn(listing: Listing): string[] {
+export function gitTriggersIn(listing: FolderListing): string[] {
   const found: string[] = [];
   for (const [folder, entries] of listing) {
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);

@@ -1,11 +1,11 @@
 import { infoOf } from "../files/paths.ts";
 
 /** Each folder with what it holds. */
-export type Listing = Map<string, Deno.DirEntry[]>;
+export type FolderListing = Map<string, Deno.DirEntry[]>;
 
 /** Lists `folders` and every folder below them, except those in `skipped`. It follows no link. */
-export function listFolders(folders: string[], skipped: string[]): Listing {
-  const listing: Listing = new Map();
+export function listFolders(folders: string[], skipped: string[]): FolderListing {
+  const listing: FolderListing = new Map();
   // An array's loop also visits what is added on the way.
   const queue = folders.filter((folder) => infoOf(folder)?.isDirectory);
   for (const folder of queue) {

@@ -34,7 +34,9 @@ const FIRST_LINE_BYTES = 256;
 /** The paths that must be visible for `program` to start: the system, its own installation and its interpreter's. */
 export function runtimePaths(program: string): string[] {
   const programs = [program, ...interpretersOf(program)];
-  const installations = programs.flatMap((each) => [each, realPath(each), ...basePython(each)]).flatMap(installationOf);
+  const installations = programs
+    .flatMap((each) => [each, realPath(each), basePythonOf(dirname(dirname(each))) ?? each])
+    .flatMap(installationOf);
   return [...new Set([...SYSTEM, ...javaSettings(), ...installations, ...programs])].filter(exists);
 }
 
@@ -76,7 +78,7 @@ function interpretersOf(script: string): string[] {
 }
 
 /** A virtual environment names the Python that it was made from, by a path that may differ from its links'. */
-function basePython(program: string): string[] {
-  const [, home] = /^home *= *(\/.*?)\s*$/m.exec(openingOf(join(dirname(dirname(program)), "pyvenv.cfg"), 4096)) ?? [];
-  return home === undefined ? [] : [join(home, "python")];
+export function basePythonOf(venv: string): string | undefined {
+  const [, home] = /^home *= *(\/.*?)\s*$/m.exec(openingOf(join(venv, "pyvenv.cfg"), 4096)) ?? [];
+  return home && join(home, "python");
 }

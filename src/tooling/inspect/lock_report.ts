@@ -1,5 +1,6 @@
+import { counted } from "../../core/counted.ts";
 import { type FileEntry, type LockedCode, type LockFile, reviewStateOf } from "../../platform/lock/lock_file.ts";
-import { type Cell, counted, type InspectReport, type Phrase, toned } from "./report.ts";
+import { type Cell, type InspectReport, type Phrase, toned } from "./report.ts";
 
 /** Reports what a lock covers. `supply-chain validate` is what checks that the files still match. */
 export async function lockReport(file: string, lock: LockFile): Promise<InspectReport> {

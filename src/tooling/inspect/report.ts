@@ -77,10 +77,6 @@ export function asPhrase(item: string | Phrase): Phrase {
   return typeof item === "string" ? toned("plain", item) : item;
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function formatDuration(ms: number): string {
   const units = [["d", 86_400_000], ["h", 3_600_000], ["min", 60_000], ["s", 1000]] as const;
   const [unit, size] = units.find(([, size]) => ms >= size) ?? ["ms", 1];

@@ -1,3 +1,4 @@
+import { counted } from "../../counted.ts";
 import { MAX_NESTING } from "../../limits.ts";
 import type { Report, SourceText, SplitSource } from "../report.ts";
 import { Scanner, type Token } from "./scanner.ts";
@@ -116,6 +117,6 @@ function checkIndents(top: Line[], report: Report): void {
 
 function formatIndent(indent: string): string {
   const tabs = indent.replaceAll(" ", "").length;
-  const counted = (count: number, noun: string): string[] => count ? [`${count} ${noun}${count > 1 ? "s" : ""}`] : [];
-  return [...counted(tabs, "tab"), ...counted(indent.length - tabs, "space")].join(" and ");
+  const spaces = indent.length - tabs;
+  return [...tabs ? [counted(tabs, "tab")] : [], ...spaces ? [counted(spaces, "space")] : []].join(" and ");
 }

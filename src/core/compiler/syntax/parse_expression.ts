@@ -1,5 +1,6 @@
 import { BUILTINS, takesCount, usagesOf } from "../../air/builtins.ts";
 import { BOOLEAN, FLOAT, INT, TEXT } from "../../air/refs.ts";
+import { counted } from "../../counted.ts";
 import { isOneOf, listed } from "../wording.ts";
 import type { Cursor } from "./cursor.ts";
 import { parseType } from "./parse_type.ts";
@@ -165,7 +166,7 @@ function parseBuiltin(cursor: Cursor, word: Token): Expression {
   const values = cursor.nested(() => parseItems(cursor, ")", () => parseExpression(cursor)));
   if (!isOneOf(BUILTINS, name)) return { kind: "unknown_function", name: word, span: cursor.since(word) };
   if (!takesCount(name, values.length)) {
-    const message = `${name} does not take ${values.length} argument${values.length === 1 ? "" : "s"}`;
+    const message = `${name} does not take ${counted(values.length, "argument")}`;
     cursor.fail(cursor.since(word), "SyntaxError", message, `write ${listed(usagesOf(name))}`);
   }
   return { kind: "builtin", name, arguments: values, span: cursor.since(word) };

@@ -18,7 +18,7 @@ import { type Allowed, contractOf, readVerdict, type StoredVerdict, type Verdict
 
 export async function authorise(round: Round): Promise<Verdict> {
   const { call, key } = round;
-  const isRead = contractOf(currentBinding(call)) === "none" && !round.history.mayHaveActed;
+  const isRead = contractOf(currentBinding(call)) === "none" && !round.history.mayHaveHadEffect;
   const makeOrRefuse = (): Promise<StoredVerdict> =>
     makeVerdict(round).catch((thrown) => ({ failure: failureOf(call, thrown) }));
   const verdict = readVerdict(await call.frame.journal.once(key, makeOrRefuse, isRead ? "batched" : "machine"));
@@ -41,7 +41,7 @@ async function makeVerdict(round: Round): Promise<StoredVerdict> {
     if (decision.kind === "ask") {
       return { approval: decision.policy, causes: decision.causes, remember: decision.remember };
     }
-    if (history.mayHaveActed && contractOf(admitted.binding) !== "idempotent_write") {
+    if (history.mayHaveHadEffect && contractOf(admitted.binding) !== "idempotent_write") {
       // An earlier dispatch may have taken effect, and the contract no longer allows a resend. Announcing the write
       // without reserving a process makes `dispatchWrite` ask an operator.
       return { ...allowed(round, admitted), dispatching: run.attempt, contract: "write" };

@@ -26,7 +26,7 @@ export interface History {
   /** How often the binding's `retry` has resent the call since it began, or since an operator last retried it. */
   retries: number;
   /** Set while the outcome of an earlier dispatch is unknown. */
-  mayHaveActed: boolean;
+  mayHaveHadEffect: boolean;
 }
 
 /** One pass of a call through the gate. */

@@ -85,7 +85,7 @@ export async function dispatchWrite(round: Round, contract: Contract): Promise<O
   }
   call.run.clock.check();
   if (outcome.abandoned === "send_again" && !hasResolution(round)) {
-    history.mayHaveActed ||= !outcome.unsent;
+    history.mayHaveHadEffect ||= !outcome.unsent;
     return undefined;
   }
   return await resolveByOperator(round);

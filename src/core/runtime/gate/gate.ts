@@ -17,7 +17,7 @@ import type { Verdict } from "./verdict.ts";
 
 export async function callTool(call: ToolCall): Promise<Value> {
   Object.freeze(call);
-  const history: History = { approved: null, dispatches: 0, retries: 0, mayHaveActed: false };
+  const history: History = { approved: null, dispatches: 0, retries: 0, mayHaveHadEffect: false };
   for (let number = 1;; number++) {
     const key = roundKey(call.site.key, number);
     const round: Round = { call, history, number, key, isReplay: call.frame.journal.isRecorded(key) };

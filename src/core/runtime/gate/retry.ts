@@ -50,7 +50,7 @@ export async function goesAgain(round: Round, verdict: FinalVerdict, outcome: Fa
   if (isByOperator) await journal.once(retryKey(key), () => null);
 
   history.retries = isByOperator ? 0 : history.retries + 1;
-  history.mayHaveActed ||= verdict.kind === "write" && outcome.effect === "unknown";
+  history.mayHaveHadEffect ||= verdict.kind === "write" && outcome.effect === "unknown";
   run.trace.emit("tool_call_retried", site, {
     tool_ref: tool.ref,
     by: isByOperator ? "operator" : "binding",

@@ -19,7 +19,7 @@ import type { Allowed, FinalVerdict } from "./verdict.ts";
 
 export function settle(round: Round, verdict: FinalVerdict, outcome: Outcome): Value {
   const { call, history } = round;
-  if (history.mayHaveActed || hasActed(verdict, outcome)) call.frame.forbidFallback();
+  if (history.mayHaveHadEffect || countsAsSideEffect(verdict, outcome)) call.frame.forbidFallback();
   if ("failure" in outcome) throw labelError(settleFailure(round, verdict, outcome), labelOfFailure(call, verdict));
   call.frame.resultLabel = labelOfResult(call, verdict.kind === "refused" ? {} : verdict);
   return outcome.value;
@@ -42,7 +42,7 @@ function labelOfResult(call: ToolCall, { sources }: Pick<Allowed, "sources">): L
 /**
  * Whether the call counts as a side effect. One with no declared contract counts only if it failed and may have run.
  */
-function hasActed(verdict: FinalVerdict, outcome: Outcome): boolean {
+function countsAsSideEffect(verdict: FinalVerdict, outcome: Outcome): boolean {
   // A refused round has a value only when an operator found that an earlier round had taken effect.
   if (verdict.kind === "refused") return outcome.effect === "applied";
   if (verdict.kind !== "write" || outcome.effect === "not_applied") return false;
@@ -67,7 +67,7 @@ function settleFailure(round: Round, verdict: FinalVerdict, outcome: Failed): To
     run.clock.check();
   } else if (outcome.effect === "applied") {
     if (contract !== "none" && frame.owner) run.resolvable.push({ ...unresolved(round), acted: true });
-  } else if (history.mayHaveActed) {
+  } else if (history.mayHaveHadEffect) {
     // An operator must resolve this. A resume would only replay the refusal, and never learn what the lost dispatch
     // did.
     run.unanswered.push(unresolved(round));
@@ -83,7 +83,7 @@ function errorOf(
   const facts = { ...failure.facts };
   if (verdict.kind === "write") facts.effect_outcome = effect;
   // This round had no effect, but an earlier, lost dispatch still may have had one.
-  if (history.mayHaveActed && effect === "not_applied") facts.effect_outcome = "unknown";
+  if (history.mayHaveHadEffect && effect === "not_applied") facts.effect_outcome = "unknown";
   if (receipt_ref !== undefined) facts.receipt_ref = receipt_ref;
   const isOldRefusal = verdict.kind === "refused" && isReplay;
   const help = isOldRefusal
@@ -108,7 +108,7 @@ export async function resolveByOperator(round: Round): Promise<Outcome | undefin
     throw outcomeUnknown(tool);
   }
   round.isResolved = true;
-  round.history.mayHaveActed = false;
+  round.history.mayHaveHadEffect = false;
   if (resolution.outcome === "applied") return { effect: "applied", value: resolution.result };
   return resolution.outcome === "failed" ? { effect: "not_applied", failure: toFailure(foundFailed(tool)) } : undefined;
 }

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { counted } from "../../../core/counted.ts";
 import type { Diagnostic } from "../../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { diagnoseFile } from "../../../platform/project/compile_file.ts";
@@ -66,8 +67,4 @@ function toJson({ severity, code, message, help, place, excerpt }: Diagnostic): 
     length: excerpt?.length ?? null,
     source_line: excerpt?.text.slice(0, MAX_SOURCE_LINE_LENGTH) ?? null,
   };
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -31,7 +31,7 @@ import type { GatewayOptions } from "./operator.ts";
 import { People } from "./people.ts";
 import { fromServer, MessageForwarder } from "./message_forwarder.ts";
 import type { Session } from "./session.ts";
-import { asReplay, explain, mayHaveActed, pendingMeta, refusal, stillWaiting, toolResult } from "./tool_result.ts";
+import { asReplay, explain, outcomeUnknown, pendingMeta, refusal, stillWaiting, toolResult } from "./tool_result.ts";
 
 /** Answers the requests that go through the gate. It turns each into a call, and that call's run into an MCP result. */
 export class RunAnswers {
@@ -75,7 +75,7 @@ export class RunAnswers {
       const inputs = offer.readArguments(offer.server ? args : withDoubles(args));
       const { report, replayOf, isUnknown, comment } = await this.#call(exchange, offer, offer.listing.name, inputs);
       await this.mark.beforeResult(exchange.caller, report);
-      if (isUnknown) return mayHaveActed(report);
+      if (isUnknown) return outcomeUnknown(report);
       const result = (offer.server && reportedBy(offer.server, report)) ?? toolResult(report, offer, identity, comment);
       return replayOf === undefined ? result : asReplay(result, replayOf);
     } catch (thrown) {

@@ -1,7 +1,8 @@
 import { Program } from "../../../core/air/program.ts";
 import type { PinnedManifest } from "../../../core/authority/servers/bind_servers.ts";
 import { NO_PROGRAM, withServerTools } from "../../../core/authority/servers/server_tools.ts";
-import { counted, type InspectReport, toned } from "../report.ts";
+import { counted } from "../../../core/counted.ts";
+import { type InspectReport, toned } from "../report.ts";
 import { clientsTable } from "./clients_table.ts";
 import { formatResource } from "./resources.ts";
 import { serversTable } from "./servers_table.ts";

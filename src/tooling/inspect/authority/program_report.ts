@@ -4,15 +4,8 @@ import { isCallable, type Program, targetsOf } from "../../../core/air/program.t
 import { moduleOf, nameOf } from "../../../core/air/refs.ts";
 import type { Manifest } from "../../../core/authority/manifest/manifest.ts";
 import { unaskedCalls } from "../../../core/authority/rules/unasked_calls.ts";
-import {
-  type Cell,
-  counted,
-  type Graph,
-  type GraphEdge,
-  type GraphNode,
-  type InspectReport,
-  toned,
-} from "../report.ts";
+import { counted } from "../../../core/counted.ts";
+import { type Cell, type Graph, type GraphEdge, type GraphNode, type InspectReport, toned } from "../report.ts";
 import { formatResource } from "./resources.ts";
 import { type CallRoute, isFallbackOnly, refusalOfCall, routesFrom } from "./routes.ts";
 import { serversTable } from "./servers_table.ts";

@@ -1,7 +1,8 @@
 import { entryFor } from "../../../core/authority/manifest/servers.ts";
 import type { PinnedManifest } from "../../../core/authority/servers/bind_servers.ts";
 import { serverToolRef } from "../../../core/authority/servers/server_refs.ts";
-import { type Cell, counted, type Table, toned } from "../report.ts";
+import { counted } from "../../../core/counted.ts";
+import { type Cell, type Table, toned } from "../report.ts";
 
 /** What each server is, beside its tools, which have rows of their own. */
 export function serversTable({ value: { servers, bindings }, pins }: PinnedManifest): Table {

@@ -19,11 +19,12 @@ import { combinePolicies, type Policy, requiredRoles } from "../../../core/autho
 import { formatCondition } from "../../../core/authority/rules/rule_words.ts";
 import { isFromPins } from "../../../core/authority/servers/server_refs.ts";
 import { isResultTrusted, vouchesForResult } from "../../../core/authority/trust/untrusted_data.ts";
+import { counted } from "../../../core/counted.ts";
 import type { Code } from "../../../core/errors/codes.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { launchKey, needsKey } from "../../../platform/handlers/launch_key.ts";
 import { checkSandbox } from "../../../platform/sandbox/plan_sandbox.ts";
-import { type Cell, counted, formatDuration, toned } from "../report.ts";
+import { type Cell, formatDuration, toned } from "../report.ts";
 import { type Resource, resourcesOf } from "./resources.ts";
 
 export interface Refusal {

@@ -19,7 +19,7 @@ const READING_VERB = /^(get|list|search|read|find|query|describe|retrieve|fetch|
 /** As the last word these mean a read, as in `git_log`. As the first they may have side effects, as in `log_event`. */
 const READING_NOUN = /^(status|log|diff|info|history)$/;
 /** Any of these in a name, as in `find_and_replace` or `get_or_create`, says that the tool may do more than read. */
-const ACTING_WORD = new RegExp(
+const SIDE_EFFECT_WORD = new RegExp(
   "^(and|or|then|add|append|apply|approve|archive|cancel|clear|close|create|delete|drop|edit|exec|execute|insert|kill|" +
     "mark|modify|move|patch|pay|pop|post|publish|purge|push|put|remove|rename|replace|reset|save|send|set|start|stop|" +
     "submit|sync|toggle|update|upload|upsert|write)$",
@@ -52,7 +52,7 @@ function onlyReads({ name, annotations, inputSchema }: Listed): boolean {
   // A tool that is made from a web API may be named after its HTTP method, as `API-post-search` is.
   const words = inSnakeCase(name).replace(/^api_(post_(?=search|query))?/, "").split("_");
   const names = argumentsOf(inputSchema).map(([each]) => inSnakeCase(each));
-  if (destructiveHint === true || words.some((word) => ACTING_WORD.test(word))) return false;
+  if (destructiveHint === true || words.some((word) => SIDE_EFFECT_WORD.test(word))) return false;
   if (names.some((each) => PROGRAM_ARGUMENT.test(each))) return false;
   // The `query` of `run_query` may be any SQL, and only a name such as `read_query` says otherwise.
   const verbs = words.slice(0, 2).filter((word) => word !== "query" || !names.includes("query"));

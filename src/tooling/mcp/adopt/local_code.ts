@@ -8,7 +8,7 @@ import { homeFolder } from "../../../platform/files/home_folder.ts";
 import { exists, isFile, isWithin, lineage } from "../../../platform/files/paths.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
 import { PYTHON } from "../../../platform/sandbox/handler_entry.ts";
-import { installationOf, openingOf } from "../../../platform/sandbox/runtime_paths.ts";
+import { basePythonOf, installationOf, openingOf } from "../../../platform/sandbox/runtime_paths.ts";
 import type { Handler } from "./translate_entry.ts";
 
 export interface LocalCode {
@@ -73,9 +73,9 @@ function packageAround(folder: string, marks: string[]): string | undefined {
 
 /** uv must see its environment's Python, or it deletes the environment and makes one that works only in the sandbox. */
 function uvNeeds(root: string | undefined): Pick<LocalCode, "libraries" | "variables"> {
-  const [, home] = root && /^home *= *(\/.*?)\s*$/m.exec(openingOf(join(root, ".venv/pyvenv.cfg"), 4096)) || [];
-  if (home === undefined) return { libraries: [], variables: { UV_PROJECT_ENVIRONMENT: `${PRIVATE_HOME}/venv` } };
-  return { libraries: installationOf(join(home, "python")).filter(exists), variables: { UV_NO_SYNC: "1" } };
+  const python = root && basePythonOf(join(root, ".venv"));
+  if (!python) return { libraries: [], variables: { UV_PROJECT_ENVIRONMENT: `${PRIVATE_HOME}/venv` } };
+  return { libraries: installationOf(python).filter(exists), variables: { UV_NO_SYNC: "1" } };
 }
 
 /** `pip install --user` puts packages in the user's home folder, which is not the server's home in the sandbox. */
