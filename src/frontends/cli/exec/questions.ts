@@ -11,7 +11,7 @@ import { note } from "../terminal.ts";
 
 /** The client may overwrite the terminal's title, so Touba's is set again this often. */
 const PERIOD_MS = 1000;
-const MAX_OPEN = 1000;
+const PAGE_SIZE = 1000;
 const [SAVE_TITLE, RESTORE_TITLE, BELL] = ["\x1b[22;2t", "\x1b[23;2t", "\x07"];
 
 export type Follow = (open: OpenQuestion[]) => unknown;
@@ -23,14 +23,20 @@ export async function followQuestions(
   stop: AbortSignal,
   follow: Follow,
 ): Promise<void> {
-  const isOurs = new Map<string, boolean>();
+  const verdicts = new Map<string, boolean>();
+  function isOurs({ run_id }: OpenQuestion): boolean {
+    if (!verdicts.has(run_id)) verdicts.set(run_id, records.get(run_id).spec?.conversation === conversation);
+    return verdicts.get(run_id)!;
+  }
   for await (const _ of records.changes(stop, PERIOD_MS)) {
-    await follow(
-      records.questions({ limit: MAX_OPEN }).filter(({ run_id }) => {
-        if (!isOurs.has(run_id)) isOurs.set(run_id, records.get(run_id).spec?.conversation === conversation);
-        return isOurs.get(run_id);
-      }),
-    );
+    const ours: OpenQuestion[] = [];
+    // Every page is read, because the oldest may hold only questions that other conversations left open.
+    let page: OpenQuestion[] = [];
+    do {
+      page = records.questions({ after: page.at(-1)?.seq, limit: PAGE_SIZE });
+      ours.push(...page.filter(isOurs));
+    } while (page.length === PAGE_SIZE);
+    await follow(ours);
   }
   await follow([]);
 }
