@@ -43,11 +43,13 @@ Deno.test("cards", async (t) => {
     await page.waitForURL(/cursor/);
     const [first, last] = [page.getByRole("article").first(), page.getByRole("article").last()];
     await first.getByLabel("Comment").fill("half a thought");
-    await last.getByRole("button", { name: "Reject" }).scrollIntoViewIfNeeded();
+    // A new card takes no click for a moment, and Playwright scrolls about while it tries.
+    await last.getByRole("button", { name: "Reject" }).click({ trial: true });
     await page.evaluate("scrollTo(0, document.body.scrollHeight)");
     const place = await last.boundingBox();
     await press(last, "Reject");
     assert.equal(await said(last), "Rejected.");
+    await page.locator("#outcomes > *").first().waitFor();
     assert.deepEqual([await last.boundingBox(), await first.getByLabel("Comment").inputValue()], [
       place,
       "half a thought",
