@@ -192,6 +192,7 @@ Deno.test("the name of a thing is not watched, though it looks like a key", asyn
     SLACK_TOKEN_USER: `xoxp-${KEY}`,
     SECRET_KEY_BASE: KEY,
     SHOP_DB: "postgresql://app:pw@db.example/shop",
+    DATABASE_URL: "postgresql://postgres:postgres@localhost:3306/shop",
     GRAPH: "unheard://localhost",
   };
   const s = { command: "serve", args: ["--project-ref=zbcd3fghijklmn0pqrst", "mysql+pymysql://localhost/shop"], env };

@@ -88,7 +88,10 @@ function spansIn(text: string, name: string): CredentialSpan[] {
   }
 
   const passwords = matches(text, URL_PASSWORD);
-  if (passwords.some(({ value }) => value.length < MIN_DISTINCT_LENGTH)) return [{ start: 0, end: text.length }];
+  if (passwords.some(({ value }) => value.length < MIN_DISTINCT_LENGTH)) {
+    // A project's README and its compose file hold the very same address of a local database.
+    return [{ start: 0, end: text.length, mayBeId: /@(localhost|127\.0\.0\.1|host\.docker\.internal)\b/.test(text) }];
+  }
   const found: CredentialSpan[] = [
     ...passwords.map((match) => ({ ...match, name: "password" })),
     ...[...matches(text, CONNECTION_FIELD), ...matches(text, ASSIGNMENT)]
