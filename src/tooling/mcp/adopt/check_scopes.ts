@@ -1,4 +1,4 @@
-/** A scope that no sandbox may open would make every start fail, so the plan says so before anything is started. */
+/** A scope that no sandbox may open would make every start fail, so it is caught while planning. */
 
 import { resolve } from "node:path";
 import { collect } from "../../../core/authority/grants/preflight.ts";
@@ -19,7 +19,7 @@ const OR_ELSE = "let bubblewrap run on this machine, or pass --unconfined";
 /** The npm packages with which a program obeys `HTTPS_PROXY`, though its Node does not. */
 const PROXY_LIBRARY = /node_modules\/(axios|undici|[\w-]*proxy-agent|global-agent) /;
 
-/** Throws if a move could not start beside the `planned` ones and the manifest's own, or would keep one from starting. */
+/** Throws if a move's server could not start beside the planned and existing ones, or would stop one from starting. */
 export function checkScopes(move: Move, planned: Move[], folder: GatewayFolder): void {
   if (move.server in folder.servers) return;
   if (move.sandbox) checkBackEnd(move.sandbox);
@@ -37,7 +37,7 @@ export function checkScopes(move: Move, planned: Move[], folder: GatewayFolder):
   throw invalidEntry(`its code or its .env lies in a folder that is open to the server ${other}`, help);
 }
 
-/** The servers that could not start. None may write another's code, or read a file of keys. */
+/** The servers that could not start, each with its error. None may write another's code, or read a file of secrets. */
 function faultsWith(moves: Move[], folder: GatewayFolder): Map<string, ToubaError> {
   const written = folder.trialManifest(new Map(moves.map((move) => [move.server, serverText(move)])));
   const handles = [...Object.values(folder.servers), ...moves.map(({ translation }) => translation)]
@@ -58,7 +58,7 @@ function faultsWith(moves: Move[], folder: GatewayFolder): Map<string, ToubaErro
   }));
 }
 
-/** Under Landlock these would start, and then fail at their work. */
+/** Refuses the servers that would start under Landlock, but then fail at their work. */
 function checkBackEnd({ files, known, hasDatabase }: SandboxDraft): void {
   if (!isLandlock()) return;
   if (files.length > 0) {

@@ -1,6 +1,7 @@
 /**
- * Tells which parts of a client's values may be credentials. A miss copies a key into the manifest, and a false hit only
- * moves a setting to the store, since a value that could turn up in honest results is not watched.
+ * Finds the parts of a client's values that may be credentials. It errs towards finding too many: a miss copies a key
+ * into the manifest, while a false hit only moves a setting to the store. (Values that could appear in ordinary results
+ * are not watched for leaks.)
  */
 import { dirname, isAbsolute } from "node:path";
 import { exists } from "../../../platform/files/paths.ts";
@@ -8,23 +9,25 @@ import { exists } from "../../../platform/files/paths.ts";
 export interface CredentialSpan {
   start: number;
   end: number;
-  /** What the text calls it, if anything. */
+  /** The name that the text gives it, if any. */
   name?: string;
-  /** Only its look says that it is a key, and the id of a team or a commit looks the same. */
+  /** Set when only its shape suggests a key, since the id of a team or a commit looks the same. */
   mayBeId?: boolean;
 }
 
 const CREDENTIAL_WORD =
   /^(.*(token|secret|password|passwd|passphrase|apikey)s?|keys?|pass|pwd?|pat|auth|authorization|bearer|credentials?|creds?|cookie|dsn|sig|signature|jwt)$/;
-/** A name that ends so says where a credential is or how it is used, as `TOKEN_FILE` and `AUTH_MODE` do. */
+/**
+ * A name with one of these endings says where a credential is or how it is used, as `TOKEN_FILE` and `AUTH_MODE` do.
+ */
 const SETTING_WORD = /^(path|file|dir|directory|folder|ur[il]|host|endpoint|mode|method|type|name|header|limit|ttl)$/;
-/** Such a key opens nothing, and such tokens are a count. */
+/** Names in which "key" means an identifier, or "tokens" means a count. */
 const SETTING_NAME = /\b(project|space|issue|team|partition|sort|primary|cache) keys?$|\b(max|min|num)\b.* tokens?$/;
 /** A `$` starts a reference that the server fills in itself. */
 const NOT_A_SECRET = /^(|\$|true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|sso)$/i;
 const PASSWORD_NAME = /pass|pw|secret/i;
 const ID_NAME = /(^|[-_a-z])(ID|Id)s?$|(^|[-_])ids?$/;
-/** A name that ends so is that of a thing which results mention, however much its value looks like a key. */
+/** A name with one of these endings identifies something that results mention, even if its value looks like a key. */
 const THING_WORD = new RegExp(
   "^(id|ref|project|team|org|organization|workspace|account|tenant|channel|base|table|sheet|spreadsheet|doc|page|" +
     "folder|bucket|database|db|model|deployment|region|domain|host|server|user|username|email|scope|prefix|" +
@@ -34,7 +37,7 @@ const HEXADECIMAL = /^[\da-f-]+$/i;
 
 const SCHEME = /^(Bearer|Basic|Token) +/i;
 const AFTER_SCHEME = /\b(?:Bearer|Basic) +(?<value>[\w.~+/=-]{8,})/dg;
-/** In a URL, where what follows the colon is no port, or in a DSN that has no scheme. */
+/** The password in a URL, or in a DSN that has no scheme. A number after the colon is a port instead. */
 const URL_PASSWORD = /(?::\/\/|^(?![\w+]+:\/\/)(?!npm:|jsr:))[^/\s:@]*:(?!\d+\/)(?<value>\S+)@(?=[\w[])/dg;
 /** In a connection string a value may hold spaces, and runs to the semicolon. */
 const CONNECTION_FIELD = /(?:^|;) *(?<name>[\w ]+)=(?<value>[^;]+)(?=;|(?<=;.*)$)/dg;
@@ -46,7 +49,7 @@ const KNOWN_PREFIX =
   /^(sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|xapp|ntn|secret|hf|npm|lin_api|sbp|shpat|tvly|fc)[-_]|^(AKIA|AIza|eyJ)/;
 const UUID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i;
 
-/** Shorter than this, a password is likely to be a word that honest results hold too. */
+/** A shorter password is likely to be a word that appears in ordinary results too. */
 const MIN_DISTINCT_LENGTH = 12;
 
 /** Whether a variable, a header or a flag of this name holds a credential. */
@@ -56,7 +59,7 @@ export function namesCredential(name: string): boolean {
     !SETTING_NAME.test(words.join(" "));
 }
 
-/** Whether a variable that Touba is handed at each start holds a credential, by its name or by its value now. */
+/** Whether a variable that is passed to Touba at each start holds a credential, going by its name or current value. */
 export function holdsCredential(name: string, value = ""): boolean {
   if (name === "PWD" || isPath(value)) return false;
   return namesCredential(name) || findCredentials(value, name).length > 0;
@@ -132,7 +135,7 @@ function looksRandom(word: string): boolean {
   );
 }
 
-/** As `getPullRequestComments` does, and letters in random case do not. */
+/** Whether the letters read as camel-case words, such as `getPullRequestComments`, and not as random case. */
 function readsAsWords(letters: string): boolean {
   return (letters.match(/[A-Z]{2,}[a-z]|[a-z][A-Z][a-z]?[A-Z]/g) ?? []).length < 2;
 }

@@ -22,15 +22,15 @@ import type { Handles } from "./handles.ts";
 import type { Move } from "./plan_adoption.ts";
 import { serverText } from "./server_text.ts";
 
-/** A server that fails to start may be waiting for a host, and then for another. */
+/** A server that fails to start may need a host, and once that is allowed, another. */
 const MAX_STARTS = 3;
 const MAX_LEARNED_HOSTS = 8;
 
-/** Installs a move's server if it is a package, and asks what it offers. It adds to `move` the version and the hosts. */
+/** Installs a move's server if it is a package, and lists what it offers. The version and hosts are added to `move`. */
 export async function pinMove(folder: GatewayFolder, move: Move, signal: AbortSignal): Promise<ServerPins> {
   const { server, translation, sandbox } = move;
   const { handler } = translation;
-  // A call may take days, and a start may not.
+  // The trial uses the normal server timeout, because the entry's own may be days.
   const trial = (): Manifest =>
     folder.trialManifest(
       new Map([[server, serverText({ sandbox, translation: { ...translation, timeoutMs: SERVER_TIMEOUT_MS } })]]),
@@ -63,7 +63,7 @@ export async function pinMove(folder: GatewayFolder, move: Move, signal: AbortSi
   }
 }
 
-/** Only a public name is learned. A server must not open this machine or its network to itself by knocking. */
+/** Only public names are learned, so that a server cannot gain access to the local network just by trying it. */
 function learnHost({ sandbox, learnedHosts }: Move, { host = "", reason }: NetworkRefusal): void {
   const endpoint = parseHostEntry(host);
   if (reason !== "not_listed" || !endpoint || learnedHosts.length === MAX_LEARNED_HOSTS) return;
@@ -73,7 +73,7 @@ function learnHost({ sandbox, learnedHosts }: Move, { host = "", reason }: Netwo
   learnedHosts.push(host);
 }
 
-/** Copies to a server's private home the data that it kept in npx's cache, so that it forgets nothing. */
+/** Copies the data that a server kept in npx's cache to its private home, so that nothing is lost. */
 async function carryOverData(manifest: Manifest, { server, sandbox, translation }: Move, name: string): Promise<void> {
   const { data } = sandbox!.known;
   if (!data || !translation.handler.variables![data.variable]!.startsWith(PRIVATE_HOME)) return;
@@ -85,7 +85,7 @@ async function carryOverData(manifest: Manifest, { server, sandbox, translation 
   if (home && !exists(join(home, basename(data.file)))) Deno.copyFileSync(newest, join(home, basename(data.file)));
 }
 
-/** A key that only the client has gets a stand-in, with which most servers still list their tools. */
+/** A key that only the client has is replaced with a dummy value, with which most servers still list their tools. */
 function secretsOf(handles: Handles, used: string[]): ProfileSecrets {
   const values = new Map(used.map((handle) => [handle, handles.valueOf(handle) ?? `stand-in-${crypto.randomUUID()}`]));
   const secrets = openSecrets(undefined);
