@@ -44,7 +44,7 @@ export class ResponseForwarder {
   /** Resolves to whether the host will take another request on its connection. */
   async forward(): Promise<boolean> {
     const head = await this.#finalHead();
-    this.#watch?.check(formatHead(head.statusText, head.headers));
+    this.#watch?.check(Buffer.from(formatHead(head.statusText, head.headers), "latin1"));
     const { method, isHttp11, keepsAlive } = this.#request;
     const hasBody = method !== "HEAD" && head.status !== 204 && head.status !== 304;
     const encodings = hasBody ? this.#encodingsOf(head) : [];

@@ -1,8 +1,7 @@
 /** Finds a secret under two encodings, by taking off the outer one and searching what is left. */
 import { escapeAt } from "./escapes.ts";
+import { longRuns, type Range, tableOf, textTable } from "./long_runs.ts";
 import type { NeedleIndex, Sighting } from "./needle_index.ts";
-
-type Range = [start: number, end: number];
 
 interface Alphabet {
   /** By character code. Line breaks are in it, since an encoding may be wrapped. */
@@ -13,9 +12,6 @@ interface Alphabet {
   zero: string;
   decode(text: string): Uint8Array;
 }
-
-const tableOf = (pattern: RegExp): Uint8Array =>
-  Uint8Array.from({ length: 256 }, (_, code) => Number(pattern.test(String.fromCharCode(code))));
 
 /** Each alphabet is a subset of the one before it, so its runs are searched for only within that one's runs. */
 const ALPHABETS: Alphabet[] = [{
@@ -42,12 +38,12 @@ const utf8 = new TextDecoder();
 
 export class OuterLayer {
   /** The bytes that can occur in a secret's encodings. Decoded noise, such as an image, has no long run of them. */
-  readonly #isText = tableOf(/[ -~\t\r\n]/);
+  readonly #isText: Uint8Array;
   readonly #leastLength: number;
 
   constructor(private readonly index: NeedleIndex, secrets: string[]) {
     this.#leastLength = secrets.reduce((least, { length }) => Math.min(least, length), Infinity);
-    for (const secret of secrets) for (const byte of new TextEncoder().encode(secret)) this.#isText[byte] = 1;
+    this.#isText = textTable(new TextEncoder().encode(secrets.join("")));
   }
 
   /** The sightings in `text`. One in Base64 or hex covers the whole run of that encoding. */
@@ -91,30 +87,6 @@ export class OuterLayer {
     }
     return undefined;
   }
-}
-
-/**
- * Finds the runs of at least `least` codes that are all in `table`. It tests each window from its far end, and so skips
- * most other text.
- */
-function longRuns(codes: string | Uint8Array, [from, to]: Range, table: Uint8Array, least: number): Range[] {
-  const runs: Range[] = [];
-  for (let start = from; start + least <= to;) {
-    let at = start + least - 1;
-    while (at >= start && isIn(table, codes, at)) at--;
-    if (at < start) {
-      at = start + least;
-      while (at < to && isIn(table, codes, at)) at++;
-      runs.push([start, at]);
-    }
-    start = at + 1;
-  }
-  return runs;
-}
-
-function isIn(table: Uint8Array, codes: string | Uint8Array, at: number): boolean {
-  const code = typeof codes === "string" ? codes.charCodeAt(at) : codes[at]!;
-  return code < table.length && table[code] === 1;
 }
 
 /** Decodes one level of the escapes that begin with `lead`. `offsetOf` maps an offset in the result back to `text`. */
