@@ -55,6 +55,17 @@ for (const backEnd of BACK_ENDS) {
     assert.deepEqual(["ran", ".envrc", "plain/.git/config"].map((name) => project.has(name)), [false, false, true]);
   });
 
+  Deno.test(`${backEnd}: a client's commit keeps a tracked .env file, and one with a key added stays hidden`, async () => {
+    using project = await Project.make(backEnd);
+    await project.outside(`for name in test production; do echo PORT=3000 > .env.$name; done
+      git add . && git commit -qm Settings && git update-index --skip-worktree .env.production
+      echo KEY=${SSH_KEY} >> .env.production; cp .env.test .env.local; echo .env.local >> .git/info/exclude`);
+    const { stdout, stderr } = await project.inside(
+      "cat .env*; echo x > .env.test; echo a > a; git add -A && git commit -qm Work && git show --name-only --format=",
+    );
+    assert.equal(stdout, "PORT=3000\na\n", stderr);
+  });
+
   Deno.test(`${backEnd}: a client leaves no settings or linked hooks in a subfolder`, async () => {
     using project = await Project.make(backEnd);
     for (const file of ["project/old/.claude/settings.json", "project/shared/pre-commit", "home/.cursor/mcp.json"]) {

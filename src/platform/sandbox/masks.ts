@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { exists, infoOf, isWithin, linkTarget, realPath } from "../files/paths.ts";
 import { HeldNames } from "./held_names.ts";
+import { unchangedInGit } from "./repository.ts";
 
 /** At the top of a scope, the OS sandbox hides these names, and makes `READ_ONLY_NAMES` read-only. */
 export const HIDDEN_NAMES = [".env"];
@@ -61,11 +62,14 @@ export class Masks {
 
   constructor(scopes: MaskedScopes) {
     const [readable, writable] = [foldersAmong(scopes.readable), foldersAmong(scopes.writable)];
-    const hidden = [...[...readable, ...writable].flatMap(envFilesIn), ...scopes.hidden];
+    // Git shows such a file anyway, and would commit it as empty if it were hidden.
+    const tracked = scopes.isGitWritable ? writable.flatMap((scope) => unchangedInGit(scope, envFilesIn(scope))) : [];
+    const hidden = [...[...readable, ...writable].flatMap(envFilesIn), ...scopes.hidden]
+      .filter((path) => !tracked.includes(path));
     const named = writable.flatMap((scope) => [...READ_ONLY_NAMES, ...CLIENT_NAMES].map((name) => join(scope, name)));
     // A worktree's `.git` is a file that says which folder git uses, and git never needs to write it.
     const isOpen = (path: string): boolean => scopes.isGitWritable && path.endsWith("/.git") && !infoOf(path)?.isFile;
-    const readOnly = [...named.filter((path) => !isOpen(path)), ...scopes.readOnly]
+    const readOnly = [...named.filter((path) => !isOpen(path)), ...scopes.readOnly, ...tracked]
       .filter((path) => !scopes.open?.includes(path));
 
     for (const path of scopes.reserved) this.#held.reserve(path);

@@ -1,11 +1,15 @@
 /** What a repository needs from outside its own folder in order to work as a scope. */
 
+import { Buffer } from "node:buffer";
+import { readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { findProgram } from "../files/find_program.ts";
-import { exists, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
+import { exists, infoOf, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
+import { nodeCrypto } from "../files/slow_builtins.ts";
 import { openingOf } from "./runtime_paths.ts";
 
 const MAX_BYTES = 4096;
+const MAX_INDEX_BYTES = 256 * 1024 * 1024;
 
 /**
  * The folders in which git keeps a linked worktree or a submodule. A tool could have written the `.git` file that names
@@ -26,6 +30,32 @@ export function gitFoldersOf(scope: string): string[] {
       isFile(join(common, "HEAD"))
     ? [common]
     : [];
+}
+
+/**
+ * Those of `files`, at the top of a repository, that are just as git has them. The index is searched and git is not
+ * asked, since a tool may have written settings that make git run a program.
+ */
+export function unchangedInGit(scope: string, files: string[]): string[] {
+  const isModest = (path: string): boolean => isFile(path) && infoOf(path)!.size < MAX_INDEX_BYTES;
+  const candidates = files.filter((path) => isModest(path) && linkTarget(path) === undefined);
+  if (candidates.length === 0) return [];
+  const dotGit = join(scope, ".git");
+  const own = gitFoldersOf(scope).length > 0 && /^gitdir: (.+)/.exec(openingOf(dotGit, MAX_BYTES))?.[1];
+  const indexFile = resolve(scope, own || dotGit, "index");
+  try {
+    const index = isModest(indexFile) ? readFileSync(indexFile) : Buffer.of();
+    return candidates.filter((path) => {
+      const [bytes, name] = [readFileSync(path), basename(path)];
+      const id = nodeCrypto().createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest();
+      // An entry ends with its blob's id, two bytes for the length of its name, and that name.
+      return bytes.length > 0 &&
+        index.includes(Buffer.concat([id, Buffer.of(0, name.length), Buffer.from(`${name}\0`)]));
+    });
+  } catch {
+    // What this user cannot read stays hidden.
+    return [];
+  }
 }
 
 /** The packages that a scope shares with another checkout by a link. */
