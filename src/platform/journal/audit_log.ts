@@ -106,7 +106,9 @@ export class AuditLog {
     return this.#select(matchingCalls(filter), "id DESC", filter.limit, filter.withValues);
   }
 
-  /** The same events in the order in which their calls started, in pages of `limit`. Only their ids are held at once. */
+  /**
+   * The same events in the order in which their calls started, in pages of `limit`. Only their ids are all in memory.
+   */
   *callsByStart(filter: EventFilter): Generator<LoggedEvent[]> {
     const [where, ...values] = matchingCalls(filter);
     const sql = `SELECT json_group_array(id ORDER BY ${BY_START}) AS ids FROM audit WHERE ${where}`;
