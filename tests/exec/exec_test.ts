@@ -66,6 +66,15 @@ for (const backEnd of BACK_ENDS) {
     assert.equal(stdout, "PORT=3000\na\n", stderr);
   });
 
+  Deno.test(`${backEnd}: the .env of a package in a monorepo is hidden too, and work beside it goes on`, async () => {
+    using project = await Project.make(backEnd);
+    await project.outside(`mkdir -p packages/api; cd packages/api; echo PORT=3000 > .env.test
+      git add . && git commit -qm Settings; echo .env >> ../../.git/info/exclude; echo KEY=${SSH_KEY} > .env`);
+    const { stdout, stderr } = await project.inside(`mv packages/api/.env taken; cat taken; rm -f taken
+      cd packages/api; cat .env .env.test; echo a > a; git add -A && git commit -qm Work && git show --name-only --format=`);
+    assert.equal(stdout, "PORT=3000\npackages/api/a\n", stderr);
+  });
+
   Deno.test(`${backEnd}: a client leaves no settings or linked hooks in a subfolder`, async () => {
     using project = await Project.make(backEnd);
     for (const file of ["project/old/.claude/settings.json", "project/shared/pre-commit", "home/.cursor/mcp.json"]) {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { exists, infoOf, isWithin, linkTarget, realPath } from "../files/paths.ts";
+import { envFilesIn } from "./env_files.ts";
 import { HeldNames } from "./held_names.ts";
 import { unchangedInGit } from "./repository.ts";
 
@@ -19,9 +20,6 @@ export const CLIENT_NAMES = [
   ".husky",
   "opencode.json",
 ];
-
-/** Matches `.env.*` except for templates, which hold no key and which git tracks. */
-const ENV_VARIANT = /^\.env\.(?!(.+\.)?(example|sample|template|dist)$)/;
 
 const PROJECT_MARKS = [...READ_ONLY_NAMES, ...CLIENT_NAMES, "package.json", "pyproject.toml"];
 
@@ -62,9 +60,10 @@ export class Masks {
 
   constructor(scopes: MaskedScopes) {
     const [readable, writable] = [foldersAmong(scopes.readable), foldersAmong(scopes.writable)];
-    // Git shows such a file anyway, and would commit it as empty if it were hidden.
-    const tracked = scopes.isGitWritable ? writable.flatMap((scope) => unchangedInGit(scope, envFilesIn(scope))) : [];
-    const hidden = [...[...readable, ...writable].flatMap(envFilesIn), ...scopes.hidden]
+    const envFiles = foldersAmong([...readable, ...writable]).map((scope) => [scope, envFilesIn(scope)] as const);
+    // Git shows such a file anyway, and would take it for emptied if it were hidden.
+    const tracked = envFiles.flatMap(([scope, files]) => unchangedInGit(scope, files));
+    const hidden = [...envFiles.flatMap(([, files]) => files), ...scopes.hidden]
       .filter((path) => !tracked.includes(path));
     const named = writable.flatMap((scope) => [...READ_ONLY_NAMES, ...CLIENT_NAMES].map((name) => join(scope, name)));
     // A worktree's `.git` is a file that says which folder git uses, and git never needs to write it.
@@ -126,19 +125,6 @@ export class Masks {
 
 function foldersAmong(paths: string[]): string[] {
   return [...new Set(paths.map((path) => realPath(path)))].filter((path) => infoOf(path)?.isDirectory);
-}
-
-/** The usual names are watched even while they are absent. */
-function envFilesIn(folder: string): string[] {
-  const names = new Set([...HIDDEN_NAMES, ".env.local"]);
-  try {
-    for (const { name, isDirectory } of Deno.readDirSync(folder)) {
-      if (ENV_VARIANT.test(name) && !isDirectory) names.add(name);
-    }
-  } catch {
-    // The process runs as this user, and cannot list it either.
-  }
-  return Array.from(names, (name) => join(folder, name));
 }
 
 function presentIn(scopes: string[], paths: string[]): string[] {

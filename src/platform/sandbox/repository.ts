@@ -2,7 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { findProgram } from "../files/find_program.ts";
 import { exists, infoOf, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
 import { nodeCrypto } from "../files/slow_builtins.ts";
@@ -33,7 +33,7 @@ export function gitFoldersOf(scope: string): string[] {
 }
 
 /**
- * Those of `files`, at the top of a repository, that are just as git has them. The index is searched and git is not
+ * Those of `files`, in the repository at `scope`, that are just as git has them. The index is searched and git is not
  * asked, since a tool may have written settings that make git run a program.
  */
 export function unchangedInGit(scope: string, files: string[]): string[] {
@@ -46,11 +46,11 @@ export function unchangedInGit(scope: string, files: string[]): string[] {
   try {
     const index = isModest(indexFile) ? readFileSync(indexFile) : Buffer.of();
     return candidates.filter((path) => {
-      const [bytes, name] = [readFileSync(path), basename(path)];
+      const [bytes, name] = [readFileSync(path), Buffer.from(relative(scope, path))];
       const id = nodeCrypto().createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest();
       // An entry ends with its blob's id, two bytes for the length of its name, and that name.
       return bytes.length > 0 &&
-        index.includes(Buffer.concat([id, Buffer.of(0, name.length), Buffer.from(`${name}\0`)]));
+        index.includes(Buffer.concat([id, Buffer.of(0, name.length), name, Buffer.of(0)]));
     });
   } catch {
     // What this user cannot read stays hidden.
