@@ -147,8 +147,7 @@ export class ClientCalls {
       const isCollected = !isNew && countSent(report) === sentBefore && (sentBefore > 0 || run.phase === "done");
       // A client that was thought to be gone may still be listening. The outcome then belongs to the call that took
       // over.
-      const isHeld = digests.flatMap((digest) => this.service.store.requests.find(digest))
-        .some(({ run_id, session }) => run_id === runId && session === call.session);
+      const isHeld = this.service.store.requests.sessionOf(runId) === call.session;
       const isReplay = hasEnded(report) && (isCollected || attendance.isTold || !isHeld);
       attendance.isTold ||= hasEnded(report) && isHeld && !call.unheard.aborted;
       const replayOf = isReplay ? report.trace.events.at(-1)!.observed_at : undefined;
@@ -241,6 +240,8 @@ export class ClientCalls {
     const isOver = report !== undefined && hasEnded(report) && (call.isRead || report.phase === "done");
     if (isOver && isWritten) {
       await this.#write(() => {
+        // The result is still owed to a call that took this one over.
+        if ((store.requests.sessionOf(runId) ?? call.session) !== call.session) return;
         store.requests.forget(runId);
         if (call.isRead && report.status === "success" && isServerTool(call.request.entry)) store.eraseResult(runId);
       });

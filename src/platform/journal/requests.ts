@@ -47,6 +47,11 @@ export class Requests {
     this.database.run("UPDATE requests SET session = ?, holder = ? WHERE run_id = ?", session, holder, runId);
   }
 
+  /** The session whose call started a run, or took it over last. */
+  sessionOf(runId: string): string | null | undefined {
+    return this.database.get<RememberedRequest>("SELECT session FROM requests WHERE run_id = ?", runId)?.session;
+  }
+
   /** The session's client is gone, so another may take over its calls: all of them, or that of one run. */
   release(session: string, runId: string | null = null): void {
     const sql =

@@ -62,7 +62,15 @@ Deno.test("a client that was taken for gone, and still hears, is not told of ano
   await pause(300);
   answers.push(second.call("pay", "a"));
   await pause(300);
-  for (const { run_id } of await folder.runs()) await folder.touba(["runs", "approve", run_id]);
+  // The first client has its answer, and its gateway has noted that, before the other gateway looks again.
+  Deno.kill(other.child.pid, "SIGSTOP");
+  try {
+    for (const { run_id } of await folder.runs()) await folder.touba(["runs", "approve", run_id]);
+    await Promise.race([answers[0], pause(3000)]);
+    await pause(300);
+  } finally {
+    Deno.kill(other.child.pid, "SIGCONT");
+  }
   const fresh = (await Promise.all(answers)).filter((answer) => !isReplay(answer));
   assert.deepEqual(fresh.map(({ result }) => result.content[0].text).sort(), ledger.receiptsOf("a"));
 });
