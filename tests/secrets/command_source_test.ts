@@ -23,6 +23,13 @@ Deno.test("a command runs when its value is first needed, and again only after t
   assert.equal(folder.read("config/runs"), "run\nrun\n");
 });
 
+Deno.test("a command that hangs is not run again for each request", () => {
+  using folder = new Folder();
+  const { resolve } = profileWith(folder, { command: ["sh", "-c", "echo run >> runs; exec sleep 5"], timeout_ms: 500 });
+  for (let request = 0; request < 3; request++) refusal(resolve, "SecretNotResolved");
+  assert.equal(folder.read("config/runs"), "run\n");
+});
+
 Deno.test("a command that gives no value is named by its cause, and nothing that it printed is shown", () => {
   using folder = new Folder({ "config/key": S });
   const cases = [

@@ -10,13 +10,15 @@ export interface CommandFailure {
 }
 
 const MAX_OUTPUT_BYTES = 64 * 1024;
+/** A failure is kept this many times as long as the command ran. */
+const FAILURE_KEPT_TIMES = 3;
 
 /** A program that prints a secret. It runs in the profile's folder, when the value is first needed. */
 export class SecretCommand {
   /** The program, and each argument that is a file, such as the script that it runs. */
   readonly files: string[];
   readonly #program: string | undefined;
-  #kept: { value: string; until: number } | undefined;
+  #kept: { value: string | CommandFailure; until: number } | undefined;
 
   constructor(private readonly entry: ProfileEntry & { source: "command" }, private readonly folder: string) {
     const [name, ...args] = entry.command as [string, ...string[]];
@@ -27,8 +29,12 @@ export class SecretCommand {
 
   value(): string | CommandFailure {
     if (this.#kept && performance.now() < this.#kept.until) return this.#kept.value;
+    const began = performance.now();
     const value = this.#run();
-    if (typeof value === "string" && value) this.#kept = { value, until: performance.now() + this.entry.ttl_ms };
+    const now = performance.now();
+    // Touba does nothing else while the command runs, so one that hangs must not be tried again for every request.
+    const keptMs = typeof value === "string" && value ? this.entry.ttl_ms : FAILURE_KEPT_TIMES * (now - began);
+    this.#kept = { value, until: now + keptMs };
     return value;
   }
 
