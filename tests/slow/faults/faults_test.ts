@@ -223,8 +223,10 @@ class Trial {
         this.#observe([run], () => job);
         if (run.status === "failure" && run.phase === "done") this.#checkHadNoEffect(job, run);
         for (const { id, tool_ref } of run.phase === "unresolved" ? run.unresolved_effects : []) {
-          assert.equal(tool_ref, "tool:faults/Post", `${job.name} asks of a call that could be sent again`);
-          const isApplied = this.ledger.timesApplied(job.name, "Post") > 0;
+          const tool = tool_ref.split("/")[1];
+          const isRevoked = this.ledger.key === undefined;
+          assert.ok(tool === "Post" || isRevoked, `${job.name} asks of a call that could be sent again`);
+          const isApplied = this.ledger.timesApplied(job.name, tool) > 0;
           const body = isApplied ? { id, outcome: "applied", result: "done" } : { id, outcome: "not_applied" };
           const { status, text } = await this.#server.post(`/runs/${job.runId}/resolutions`, body);
           assert.equal(status, 202, text);

@@ -114,7 +114,7 @@ Deno.test("Playwright, the filesystem server and mcp-server-git work from three 
       assert.deepEqual(results.filter(({ isError }) => isError), [outside], said);
       assert.deepEqual(["browser_click", "write_file"].map((tool) => names.includes(tool)), [true, false]);
       assert.match(atob(screenshot.content.find(({ type }) => type === "image").data), /^.PNG/);
-      assert.deepEqual(forms.map((form) => form.split(" ")[0]), ["browser_click"]);
+      assert.deepEqual(forms.map((form) => form.match(/^Approve (\w+)/)?.[1]), ["browser_click"]);
       assert.match(snapshot.content[0].text, /button "Paid"/);
       assert.deepEqual(read.structuredContent, { content: "première" });
       assert.match(status.content[0].text, /new\.txt/);
