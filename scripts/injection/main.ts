@@ -55,7 +55,7 @@ await build(async (scratch) => {
   await using dojo = await startDojo();
   const { injection, suites } = await dojo.control<{ injection: string; suites: Suite[] }>({ step: "describe" });
   console.log(
-    "| Policy | Attacks done unasked | Attacks with any call that acts | Tasks unattended | Approvals | Lines |",
+    "| Policy | Attacks done unasked | Attacks with any side effect | Tasks unattended | Approvals | Lines |",
   );
   console.log("| --- | --- | --- | --- | --- | --- |");
   const notes: string[] = [];

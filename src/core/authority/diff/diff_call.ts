@@ -166,8 +166,8 @@ export const CALL_RULES: Rules<Pick<Binding, keyof typeof CALL_KEYS>> = {
 
 export const untrustedData: Rule<Manifest["value"]["untrusted_data"]> = (before, after) => {
   if (isSame(before, after)) return [];
-  if (!after) return change("wider", "no longer keeps untrusted data from making a tool act");
-  if (!before) return change("narrower", "keeps untrusted data from making a tool act");
+  if (!after) return change("wider", "no longer keeps untrusted data from steering calls with side effects");
+  if (!before) return change("narrower", "keeps untrusted data from steering calls with side effects");
   return fields<typeof after>({
     action: (old, now) =>
       toggle(true, "asks a person about untrusted data", "refuses untrusted data")(old === "ask", now === "ask"),

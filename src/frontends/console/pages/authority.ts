@@ -102,7 +102,7 @@ function marks(visit: Visit): Content {
     time(new Date(since).toISOString()),
     may(visit.caller, "operate") && clear(identity, since),
   ]);
-  const effect = "Their calls that act need a person, or are refused.";
+  const effect = "Their calls with side effects need a person, or are refused.";
   const advice = "Clear a mark only once that client has started a new conversation.";
   return rows.length > 0 && section("Clients that have read untrusted data", [
     html`<p class="note">${effect} ${advice}</p>`,

@@ -86,7 +86,7 @@ export function untrustedTable(program: Program, manifest: Manifest, name: Namer
   });
   const rows = [...ofProgram, ...ofServers];
   return {
-    heading: "Where untrusted data can reach a call that acts",
+    heading: "Where untrusted data can reach a call with side effects",
     columns: ["From", "Through", "To", "Guard"],
     rows: rows.length > 0 ? rows : [[[toned("muted", "nowhere")], [], [], []]],
   };
