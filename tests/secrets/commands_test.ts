@@ -87,7 +87,7 @@ Deno.test("twenty sets at once lose none", async () => {
   const all = await Promise.all(Object.entries(wanted).map(([handle, value]) => set(folder, value, handle)));
   assert.deepEqual(all.map(({ code }) => code), Array(20).fill(0));
   assert.deepEqual(folder.json(STORE).secrets, wanted);
-  assert.deepEqual(folder.files(), [STORE, `${STORE}.lock`]);
+  assert.deepEqual(folder.files(), [".touba/.gitignore", STORE, `${STORE}.lock`]);
 });
 
 Deno.test("set waits for the lock, and a killed holder does not keep it", async () => {
@@ -116,6 +116,8 @@ Deno.test("set warns of a short value, and of a store that git would commit", as
   const git = (...args) => finish(folder.spawn(["git", ...args]));
   assert.match((await set(folder, "1234567")).stderr, /^warning\[SecretValueTooShort\]/);
   await git("init");
+  assert.equal((await set(folder, S)).stderr, "");
+  folder.write(".touba/.gitignore", "");
   assert.match((await set(folder, S)).stderr, /^warning\[SecretStoreNotIgnored\]/);
   folder.write(".gitignore", ".touba/\n");
   assert.equal((await set(folder, S)).stderr, "");

@@ -1,5 +1,4 @@
-import { dirname, resolve } from "node:path";
-import { exists, lineage } from "./paths.ts";
+import { dirname } from "node:path";
 
 const ROOT_UID = 0;
 
@@ -18,12 +17,4 @@ export function inheritOwner(path: string, model: string = dirname(path)): void 
     // Some mounts and user namespaces have no other owner to give a file to.
     if (!["EPERM", "EINVAL", "ENOTSUP"].includes((thrown as { code?: string }).code ?? "")) throw thrown;
   }
-}
-
-/** Makes a folder and those above it, each with the owner of the one that holds it. */
-export function makeFolder(path: string, mode?: number): void {
-  if (exists(path)) return;
-  const missing = lineage(resolve(path)).filter((folder) => !exists(folder));
-  Deno.mkdirSync(path, { recursive: true, mode });
-  for (const folder of missing.reverse()) inheritOwner(folder);
 }

@@ -1,6 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { fileError } from "./file_error.ts";
-import { inheritOwner, makeFolder } from "./ownership.ts";
+import { makeFolder } from "./make_folder.ts";
+import { inheritOwner } from "./ownership.ts";
 import { asBytes, write } from "./write_stream.ts";
 
 /** Deno opens these by name only with every permission, which a built Touba never has. */

@@ -3,7 +3,8 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlit
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { parseExact } from "../../core/json/long_integer.ts";
 import type { Durability } from "../../core/runtime/ports/journal.ts";
-import { inheritOwner, makeFolder } from "../files/ownership.ts";
+import { makePrivateFolder } from "../files/make_folder.ts";
+import { inheritOwner } from "../files/ownership.ts";
 import { Progress } from "../files/progress.ts";
 import { Changes } from "./changes.ts";
 import { checksum } from "./checksum.ts";
@@ -268,7 +269,7 @@ export class Database implements Statements {
 
 /** SQLite gives its side files the mode and the owner of the main one. */
 function createPrivately(path: string): void {
-  makeFolder(dirname(path), 0o700);
+  makePrivateFolder(dirname(path));
   try {
     Deno.openSync(path, { createNew: true, write: true, mode: 0o600 }).close();
     inheritOwner(path);

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { fileError } from "../files/file_error.ts";
-import { inheritOwner, makeFolder } from "../files/ownership.ts";
+import { makePrivateFolder } from "../files/make_folder.ts";
+import { inheritOwner } from "../files/ownership.ts";
 import { removeDrafts, replaceFile, statIfPresent } from "../files/write_file.ts";
 import { formatStore, readStore } from "./store.ts";
 
@@ -17,7 +18,7 @@ export function updateStore<Outcome>(file: string, change: (secrets: Map<string,
 /** The system drops this lock when its holder dies. It is on a side file because the store itself gets replaced. */
 function lockStore(file: string): Deno.FsFile {
   try {
-    makeFolder(dirname(file), 0o700);
+    makePrivateFolder(dirname(file));
     const target = statIfPresent(file) ? Deno.realPathSync(file) : file;
     const lock = Deno.openSync(`${target}.lock`, { create: true, write: true, mode: 0o600 });
     inheritOwner(`${target}.lock`);

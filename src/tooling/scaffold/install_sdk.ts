@@ -2,7 +2,7 @@ import { stripTypeScriptTypes } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { fileError } from "../../platform/files/file_error.ts";
-import { makeFolder } from "../../platform/files/ownership.ts";
+import { makeFolder } from "../../platform/files/make_folder.ts";
 import { readTextIfPresent } from "../../platform/files/read_text.ts";
 import { prettyJson, replaceFile } from "../../platform/files/write_file.ts";
 import { isObject } from "../../core/json/is_object.ts";

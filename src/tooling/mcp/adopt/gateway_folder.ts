@@ -1,10 +1,8 @@
-import { dirname, join } from "node:path";
 import { type Manifest, MANIFEST_VERSION, parseManifest } from "../../../core/authority/manifest/manifest.ts";
 import type { Pins } from "../../../core/authority/servers/pins.ts";
 import type { ToubaError } from "../../../core/errors/touba_error.ts";
 import { JsonEditor } from "../../../core/json/json_editor.ts";
 import { parseJsonc } from "../../../core/json/jsonc.ts";
-import { makeFolder } from "../../../platform/files/ownership.ts";
 import { readTextIfPresent } from "../../../platform/files/read_text.ts";
 import { prettyJson, replaceFile, statIfPresent } from "../../../platform/files/write_file.ts";
 import { readPins } from "../../../platform/project/pins_file.ts";
@@ -92,7 +90,6 @@ export class GatewayFolder {
     if (servers.keys().some((name) => name in now.servers) || handles.some((handle) => now.#profile.has(handle))) {
       throw changedMeanwhile(MANIFEST_FILE);
     }
-    keepOutOfGit();
     updateStore(DEFAULT_STORE_PATH, (store) => {
       for (const handle of handles) {
         const source = this.handles.sourceOf(handle);
@@ -135,11 +132,4 @@ function sourceOf(entry: ProfileEntry, stored: Map<string, string>): HandleSourc
     ? stored.get(entry.name)
     : undefined;
   return value === undefined ? undefined : { source: "touba_store", value };
-}
-
-/** The folder may be any repository, whose own .gitignore knows nothing of Touba. */
-function keepOutOfGit(): void {
-  const folder = dirname(DEFAULT_STORE_PATH);
-  makeFolder(folder, 0o700);
-  if (!statIfPresent(join(folder, ".gitignore"))) replaceFile(join(folder, ".gitignore"), "*\n");
 }
