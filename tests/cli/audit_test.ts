@@ -76,6 +76,18 @@ Deno.test("audit has a row for each call, with its verdict, and filters them", a
   ]);
   const lines = await audit("--values", "--as", "kiosk");
   assert.deepEqual([lines.length, lines.join("").includes("\u001b")], [3, false]);
+
+  const env = { USER: "awa" };
+  await folder.touba(["runs", "approve", await order("pen", "depot")], { env });
+  const yes = { "approval:tool:shop/Pay": { decision: "approved", arguments: { item: "ink" } } };
+  await folder.touba(["runs", "resume", await order("ink", "depot"), "--human-decisions-json", JSON.stringify(yes)]);
+  assert.deepEqual((await rows("--as", "depot")).map((row) => row.approver), [null, "awa", null, "(unnamed)"]);
+
+  const manifest = folder.json("manifest.json");
+  manifest.bindings["tool:shop/Pay"].approval_policy = { distinct_from: "initiator" };
+  folder.write("manifest.json", manifest);
+  const unsigned = await folder.touba(["runs", "approve", await order("pad")], { env });
+  assert.match(unsigned.stderr, /needs a named signer/);
 });
 
 Deno.test("an audit of many pages is printed whole, in the order in which the calls started", async () => {

@@ -68,6 +68,9 @@ export interface EarlierEvents {
 /** These events only say that a call is under way, so each is dropped if the call's next event is in the same batch. */
 const PROVISIONAL: AuditKind[] = ["call_started", "call_sent"];
 
+/** Tells a call that somebody approved without a name from one that nobody was asked about. */
+const UNNAMED_APPROVER = "(unnamed)";
+
 /** Returns the audit events for a new part of a run's trace. */
 export function auditEventsOf(trace: TraceEvent[], earlier: EarlierEvents): AuditEvent[] {
   const events = new Set<AuditEvent>();
@@ -107,7 +110,7 @@ export function decisionEvent(asked: Partial<AuditEvent>, time: string, decision
     ...after(asked, time, "approval_decided"),
     ...asked.tool && standing,
     decision,
-    approver: actor.by,
+    approver: actor.by ?? (decision === "approved" ? UNNAMED_APPROVER : undefined),
     ...actor,
   };
 }

@@ -1,6 +1,7 @@
 import { printableLine } from "../../../core/errors/printable.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { defineCommand } from "../command.ts";
+import { commandActor } from "../running/local_user.ts";
 import { JOURNAL_FLAGS, withRecords } from "../running/stored_runs.ts";
 import { print } from "../terminal.ts";
 
@@ -11,7 +12,7 @@ export default defineCommand({
   async run([identity = ""], flags): Promise<void> {
     const wasMarked = await withRecords(
       flags,
-      ({ marks }) => marks.clear(identity, { by: flags.as, via: "cli" }),
+      ({ marks }) => marks.clear(identity, commandActor(flags.as)),
       () => false,
     );
     if (!wasMarked) {

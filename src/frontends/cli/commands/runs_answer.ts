@@ -1,4 +1,5 @@
 import { defineCommand } from "../command.ts";
+import { commandActor } from "../running/local_user.ts";
 import { CONTINUE_FLAGS, continueRun } from "../running/stored_runs.ts";
 
 export default defineCommand({
@@ -10,5 +11,5 @@ export default defineCommand({
   },
   example: 'touba runs answer "$RUN_ID" "the second invoice"',
   run: ([runId, text], flags) =>
-    continueRun(runId, flags, () => ({ answer: { id: flags.question, text, by: flags.as, via: "cli" } })),
+    continueRun(runId, flags, () => ({ answer: { id: flags.question, text, ...commandActor(flags.as) } })),
 });

@@ -1,5 +1,6 @@
 import { defineCommand } from "../command.ts";
 import { describeNextSteps } from "../running/describe_questions.ts";
+import { commandActor } from "../running/local_user.ts";
 import { JOURNAL_FLAGS, withRecords } from "../running/stored_runs.ts";
 import { note } from "../terminal.ts";
 
@@ -9,7 +10,7 @@ export default defineCommand({
   example: 'touba runs cancel "$RUN_ID" --as "$USER"',
   run: ([runId], flags) =>
     withRecords(flags, async (records) => {
-      await records.cancel(runId, { by: flags.as, via: "cli" });
+      await records.cancel(runId, commandActor(flags.as));
       const report = records.report(records.get(runId));
       note(`run ${runId} ${report.status === "cancelled" ? "is cancelled" : `ended first: ${report.reason}`}`);
       for (const step of describeNextSteps(report, records.path)) note(`\n${step}`);

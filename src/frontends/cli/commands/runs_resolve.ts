@@ -1,6 +1,7 @@
 import type { Value } from "../../../core/air/model.ts";
 import { defineCommand, usageError } from "../command.ts";
 import { jsonFlag } from "../running/flags.ts";
+import { commandActor } from "../running/local_user.ts";
 import { CONTINUE_FLAGS, continueRun } from "../running/stored_runs.ts";
 
 export default defineCommand({
@@ -32,8 +33,7 @@ export default defineCommand({
       return {
         answer: {
           id: flags.effect,
-          by: flags.as,
-          via: "cli",
+          ...commandActor(flags.as),
           resolution: flags.applied ? applied : { outcome: flags.failed ? "failed" : "not_applied" },
         },
       };

@@ -6,6 +6,7 @@ import { consoleApp } from "../../console/app.ts";
 import { localSite } from "../../console/local_site.ts";
 import { readBody } from "../../server/http/read_body.ts";
 import { HttpListener } from "../../server/listen.ts";
+import { localUser } from "./local_user.ts";
 import { log } from "./serving.ts";
 
 const MAX_FORM_BYTES = 1024 * 1024;
@@ -26,7 +27,7 @@ export interface LocalConsoleOptions {
 
 /** Serves the console on loopback, for the person at this machine. */
 export function serveLocalConsole(runs: Scheduler, { name, port = 0, signer }: LocalConsoleOptions): LocalConsole {
-  const subject_ref = signer?.subject_ref ?? Deno.env.get("USER") ?? Deno.env.get("USERNAME") ?? "operator";
+  const subject_ref = signer?.subject_ref ?? localUser();
   const { site, linkTo } = localSite(runs, {
     name,
     caller: { subject_ref, roles: signer?.roles, may: RIGHTS },

@@ -11,6 +11,7 @@ import { optionsOf } from "../../../host/stored_setup.ts";
 import { statIfPresent } from "../../../platform/files/write_file.ts";
 import { type Command, defineCommand, type Flags, type FlagValues } from "../command.ts";
 import { LOG_FLAGS } from "./flags.ts";
+import { commandActor } from "./local_user.ts";
 import { INTERACTIVE_FLAGS, runInteractively } from "./run_interactively.ts";
 
 export const JOURNAL_FLAGS = {
@@ -84,7 +85,7 @@ export function decisionCommand(decision: HumanDecision["decision"], example: st
       continueRun(runId, flags, () => ({
         answer: {
           id: flags.approval,
-          via: "cli",
+          ...commandActor(flags.as),
           remember: flags.remember,
           decision: { decision, subject_ref: flags.as, roles: flags.role, comment: flags.comment },
         },
