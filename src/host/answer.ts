@@ -61,14 +61,16 @@ export function validateAnswer(
  */
 export function checkWaitsFor(open: OpenQuestions | null, id: string): void {
   const question = open && [...questionsOf(open), ...open.resolvable_effects ?? []].find((each) => each.id === id);
-  if (!question) {
-    throw new ToubaError("RunNotWaiting", "the run is not waiting for that", { help: "see what the run waits for" });
-  }
+  if (!question) throw notWaitingFor();
   if (question.kind === "approval" && hasExpired(question)) {
     throw new ToubaError("HumanApprovalExpired", `the approval expired at ${question.expires_at}`, {
       help: "the run goes on as its program says for an expired approval",
     });
   }
+}
+
+export function notWaitingFor(): ToubaError {
+  return new ToubaError("RunNotWaiting", "the run is not waiting for that", { help: "see what the run waits for" });
 }
 
 function pick<Q extends Question>(open: Q[] = [], id: string | undefined, noun: string): Q {

@@ -3,7 +3,6 @@
 import * as v from "valibot";
 import { Hono } from "hono";
 import { REMEMBER_SCOPES } from "../../core/authority/rules/remembering.ts";
-import { asToubaError } from "../../core/errors/as_touba_error.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { isObject } from "../../core/json/is_object.ts";
 import { documentOf, parseJsonc } from "../../core/json/jsonc.ts";
@@ -27,11 +26,8 @@ import type { ConsoleEnv, Visit } from "./visit.ts";
 
 export const actions = new Hono<ConsoleEnv>();
 
-/** How long an answer waits for its run to finish the work of an earlier one. */
-const BUSY_RUN_MS = 10 * 60_000;
 /** How long a page with no script waits to say how the run went on. */
 const OUTCOME_MS = 2000;
-const LOOK_MS = 250;
 
 /** Asks the person to confirm. The form is then sent again with `confirmed` set. */
 class Unconfirmed extends ToubaError {
@@ -177,26 +173,8 @@ actions.post("/changes/accept", async (c) => {
   return c.redirect("/console/authority", 303);
 });
 
-/**
- * A run accepts an answer only while it is paused, so this waits if an answer to another question has set it running.
- */
-async function answer(
-  { site: { runs }, caller }: Visit,
-  runId: string,
-  given: GivenAnswer & { id: string },
-): Promise<void> {
-  const give = (): Promise<void> => runs.answer(runId, { ...given, ...actorOf(caller) });
-  const patience = AbortSignal.any([AbortSignal.timeout(BUSY_RUN_MS), runs.draining]);
-  for await (const _ of runs.records.changes(patience, LOOK_MS)) {
-    if (!openQuestion(runs.records, runId, given.id)) break;
-    if (runs.summary(runId).phase === "running") continue;
-    try {
-      return await give();
-    } catch (thrown) {
-      if (asToubaError(thrown).code !== "RunInProgress") throw thrown;
-    }
-  }
-  await give();
+function answer({ site, caller }: Visit, runId: string, given: GivenAnswer & { id: string }): Promise<void> {
+  return site.runs.answer(runId, { ...given, ...actorOf(caller) });
 }
 
 function openQuestion(records: RunRecords, runId: string, id: string | undefined): OpenQuestion | undefined {

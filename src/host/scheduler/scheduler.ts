@@ -9,7 +9,7 @@ import type { RunSpec } from "../../core/runtime/run.ts";
 import { within } from "../../core/runtime/within.ts";
 import type { RunSummary, StoredRun } from "../../platform/journal/run_rows.ts";
 import type { RunFilter } from "../../platform/journal/run_store.ts";
-import { checkWaitsFor, type GivenAnswer } from "../answer.ts";
+import { checkWaitsFor, type GivenAnswer, notWaitingFor } from "../answer.ts";
 import type { AttemptContext, OwnedRun } from "../attempt_run.ts";
 import { alreadyFinished } from "../cancel_run.ts";
 import type { Log } from "../log.ts";
@@ -22,8 +22,11 @@ import { type QueueLimits, RunQueue } from "./run_queue.ts";
 
 /** How long the end of a drain waits for a journal that cannot be written. */
 const LAST_COMMIT_MS = 10_000;
-/** After one of its questions is answered, a run is briefly running. An answer to another waits this long for it. */
-const ANSWER_TIMEOUT_MS = 2000;
+/** A run's events name a question a moment before the run pauses for it. An answer waits this long for that pause. */
+const PAUSING_RUN_MS = 2000;
+/** How long an answer to an open question waits for its run to finish the work of an earlier answer. */
+const BUSY_RUN_MS = 10 * 60_000;
+const LOOK_MS = 250;
 
 /** An MCP client of this process that is waiting on a run. Such runs skip the queue. */
 export interface Attendant {
@@ -97,19 +100,28 @@ export class Scheduler {
     });
   }
 
-  /** A refused answer changes nothing. */
+  /** A run takes an answer only while it is paused, so this waits for a busy one. A refused answer changes nothing. */
   async answer(runId: string, answer: GivenAnswer & { id: string }): Promise<void> {
-    const deadline = performance.now() + ANSWER_TIMEOUT_MS;
-    for (let isLast = false; !isLast;) {
-      while (this.queue.stateOf(runId) && !this.draining.aborted && performance.now() < deadline) {
-        await within(deadline - performance.now(), this.settled(runId));
+    const { records, queue } = this;
+    const { id } = answer;
+    const since = performance.now();
+    const isBusy = (): boolean => queue.stateOf(runId) !== undefined || records.summary(runId).status === "running";
+    const mayWait = (): boolean => {
+      const run = records.summary(runId);
+      if (records.actions(run).some(({ question_id }) => question_id === id)) throw notWaitingFor();
+      const isOpen = records.questions({ run: run.id, id, limit: 1, withoutValues: true }).length > 0;
+      return !this.draining.aborted && performance.now() - since < (isOpen ? BUSY_RUN_MS : PAUSING_RUN_MS);
+    };
+    while (true) {
+      while (isBusy() && mayWait()) {
+        // Nothing here tells when another process lets go of a run.
+        await within(LOOK_MS, queue.stateOf(runId) ? this.settled(runId) : new Promise(() => {}));
       }
-      isLast = performance.now() >= deadline;
       try {
-        return await this.#continue(runId, { answer, check: (run) => checkWaitsFor(run.ending, answer.id) });
+        return await this.#continue(runId, { answer, check: (run) => checkWaitsFor(run.ending, id) });
       } catch (thrown) {
         // Another answer in the same commit claimed the run first, so wait and try again.
-        if (isLast || asToubaError(thrown).code !== "RunInProgress" || !this.queue.stateOf(runId)) throw thrown;
+        if (asToubaError(thrown).code !== "RunInProgress" || !mayWait()) throw thrown;
       }
     }
   }
