@@ -54,7 +54,7 @@ Deno.test("plan and check write nothing, write makes what plan showed, and a sec
   assert.deepEqual(folder.files(), sources);
 
   await ok(folder, "prepare --mode write");
-  assert.deepEqual([...stdout.match(/(?<=^create +)\S+/gm)!, ...sources].sort(), folder.files());
+  assert.deepEqual([...stdout.match(/(?<=^create +)\S+/gm)!, ".touba/.gitignore", ...sources].sort(), folder.files());
   assert.deepEqual(folder.json(MANIFEST).agent_secret_scopes, { "agent:main/Researcher": ["API_KEY"] });
   assert.deepEqual(folder.json("touba.secrets.dev.json").secrets, {
     API_KEY: { source: "touba_store", path: ".touba/secrets.local.json", name: "API_KEY" },
@@ -176,7 +176,7 @@ Deno.test("prepare clears the drafts of files that were already in place when it
   using folder = project();
   const before = folder.files();
   await ok(folder, "prepare --mode write");
-  const written = folder.files().filter((file) => !before.includes(file));
+  const written = folder.files().filter((file) => !before.includes(file) && file !== ".touba/.gitignore");
   assert.ok(written.includes("handlers/main/fetch.handler.test.ts"));
   folder.write("handlers/main/.notes.txt.0123abcd.tmp", "someone else's");
   const whole = snapshot(folder);

@@ -35,7 +35,7 @@ Deno.test("a fresh build is left alone, and an edited or damaged one is made aga
   await resolveRunPlan({ project: folder.root });
   assert.equal(Deno.statSync(plan.program).ino, ino);
 
-  for (const file of folder.files(".touba")) {
+  for (const file of folder.files(".touba/build")) {
     const built = folder.read(file);
     folder.write(file, "{");
     assert.deepEqual(await resolveRunPlan({ project: folder.root }), plan);
