@@ -60,6 +60,21 @@ test("a refused answer has a status, a code and a next step, and of two at once 
   assert.equal((await run.result()).reason, approved === 200 ? "completed" : "human_approval_rejected");
 });
 
+test("a lost write under an idempotency key, and one whose result is refused, wait to be resolved", async (shop) => {
+  const resolved = async (entry: string, item: string, given: object) => {
+    const run = await start(entry, item);
+    assert.equal((await run.settled()).phase, "unresolved");
+    const { result, reason } = await run.give("resolve", given);
+    return result ?? reason;
+  };
+  assert.equal(await resolved("UpsertOne", "die", { outcome: "applied", result: "found" }), "found");
+  assert.equal(await resolved("UpsertOne", "die", { outcome: "failed" }), "EffectResolvedAsFailed");
+  assert.equal(await resolved("UpsertOne", "die-once", { outcome: "not_applied" }), "did die-once");
+  assert.equal(await resolved("PayOne", "leak-result", { outcome: "not_applied" }), "EffectAlreadyApplied");
+  assert.equal(await resolved("PayOne", "leak-result", { outcome: "applied", result: "paid" }), "paid");
+  assert.deepEqual(shop.items(), ["die", "die", "die-once", "die-once", "leak-result", "leak-result"]);
+});
+
 test("a deadline ends an approval with nobody asking", async () => {
   assert.equal((await (await start("Urgent", "a")).result()).result, "too late");
 });

@@ -51,13 +51,13 @@ export function runSuite(name: string, open: OpenFrontEnd, { endsForGood = false
 
     await t.step("an idempotent write of unknown outcome is resumable, as the same effect", async () => {
       const failed = await runs.start("UpsertOne", { item: "die-once" });
-      const resumed = await runs.resume(failed.run_id);
+      // Restate has no resume, so an operator has the call sent again.
+      const again = { id: failed.unresolved_effects?.[0]?.id, outcome: "not_applied" };
+      const resumed = await (endsForGood ? runs.resolve(failed.run_id, again) : runs.resume(failed.run_id));
       const effects = calls("die-once").map(({ effect_id }) => effect_id);
       assert.deepEqual(
         [standing(failed), standing(resumed), effects],
-        endsForGood
-          ? ["failure done", "failure done", [effects[0]]]
-          : ["failure resumable", "success done", [effects[0], effects[0]]],
+        [endsForGood ? "failure unresolved" : "failure resumable", "success done", [effects[0], effects[0]]],
       );
     });
 

@@ -52,7 +52,7 @@ export class Segment {
       onClock: (clock) => this.#clock = clock,
       onFailure: (error) => this.#machineFault = isMachineFault(error) ? error : undefined,
     }).then((result) => {
-      const ending = endingOf(result);
+      const ending = withWritesUnresolved(host, endingOf(result));
       return bytesOf(ending) > MAX_RECORD_BYTES ? failed(tooLarge("the run's result"), spec) : ending;
     }).catch((thrown) => failed(asToubaError(thrown), spec)).then((ending) => {
       this.#ending = ending;
@@ -101,6 +101,19 @@ export class Segment {
 
 function endingOf({ trace: _, ...ending }: RunResult): RunEnding {
   return ending;
+}
+
+/**
+ * A workflow that has returned cannot continue, so a failed run waits for each external write that an operator could
+ * resolve. A tool with no contract may be a mere read, whose bad result should fail the run.
+ */
+function withWritesUnresolved({ bound }: Host, ending: RunEnding): RunEnding {
+  const { writes = [], others } = Object.groupBy(
+    ending.resolvable_effects ?? [],
+    ({ tool_ref }) =>
+      bound?.manifest.value.bindings.get(tool_ref)?.effect_contract?.kind === "external_write" ? "writes" : "others",
+  );
+  return { ...ending, unresolved_effects: [...ending.unresolved_effects, ...writes], resolvable_effects: others };
 }
 
 function failed(error: ToubaError, { run_id }: RunSpec): RunEnding {
