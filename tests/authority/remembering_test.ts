@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import { parseManifest } from "../../src/core/authority/manifest/manifest.ts";
 import { headlineOf } from "../../src/core/authority/rules/headline.ts";
 import { covers, offerFor } from "../../src/core/authority/rules/remembering.ts";
+import { formatCondition } from "../../src/core/authority/rules/rule_words.ts";
 import { bindServers } from "../../src/core/authority/servers/bind_servers.ts";
 import { NO_PROGRAM, withServerTools } from "../../src/core/authority/servers/server_tools.ts";
 import { withoutRemembered, withRemembered } from "../../src/platform/project/edit_remembered.ts";
@@ -77,6 +78,27 @@ Deno.test("the offer is this tool at the places that the call names, and nowhere
       { to: ["a@shop.example"], cc: ["drop@evil.example"] },
       { to: list, cc: list, file: {} },
     ],
+    [
+      { to: "a@shop.example", cc: [] },
+      { to: { hosts: ["shop.example"] }, "cc.*": { optional: true, hosts: ["shop.example"] } },
+      { to: "a@shop.example", cc: ["drop@evil.example"] },
+      { to: {}, cc: { anyOf: [list, { type: "null" }] }, show_links: { type: "boolean" } },
+    ],
+    [
+      { mail: { to: "a@shop.example" } },
+      {
+        "mail.to": { hosts: ["shop.example"] },
+        "mail.bcc": { optional: true, hosts: ["shop.example"] },
+        "mail.guests.address": { optional: true, allowed_values: [] },
+      },
+      { mail: { to: "a@shop.example", bcc: "drop@evil.example" } },
+      {
+        mail: { $ref: "#/properties/draft/not" },
+        draft: {
+          not: { properties: { to: {}, bcc: {}, guests: { ...list, items: { properties: { address: {} } } } } },
+        },
+      },
+    ],
   ];
   for (const [args, condition, elsewhere, properties] of cases) {
     const tool = toolOf("act", properties);
@@ -85,6 +107,18 @@ Deno.test("the offer is this tool at the places that the call names, and nowhere
     assert.deepEqual([tool.covers(offer, args), tool.covers(offer, elsewhere)], [true, false], JSON.stringify(args));
   }
   assert.deepEqual(toolOf("act").offer({ count: 1 }).condition, {});
+});
+
+Deno.test("the rule that lifts the other arguments is put in words", () => {
+  const words = (condition) => formatCondition(new Map(Object.entries({ ...condition, $: {} })));
+  assert.equal(words({}), "the arguments are anything");
+  assert.equal(words({ n: { max: 1 } }), "n max 1 and the other arguments are anything");
+});
+
+Deno.test("a schema that holds itself many times over gives no offer", () => {
+  const properties = Object.fromEntries(Array.from({ length: 10 }, (_, index) => [`p${index}`, { $ref: "#" }]));
+  assert.equal(toolOf("act", properties).offer({}), undefined);
+  assert.deepEqual(toolOf("act", { next: { $ref: "#" } }).offer({}).condition, {});
 });
 
 Deno.test("always is not offered under a lock or for a policy of signers, nor a conversation to a caller with none", () => {

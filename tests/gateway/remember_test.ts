@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { codeOf, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
 import { edit } from "../mcp/support.ts";
+import { BoundProgram } from "../support/bound_program.ts";
 import { until } from "../support/touba.ts";
 import { serveTeam, TOKENS } from "./team.ts";
 
@@ -152,4 +153,30 @@ Deno.test("a conversation that an application names has its own mark and its own
     /AnswerNotRememberable/,
   );
   assert.equal((await server.get(`/runs/${unnamed}`)).pending_approvals.length, 1);
+});
+
+Deno.test("always writes a condition that fits a program's types, and limits the fields that the call left out", async () => {
+  const source = `type Guest
+    address is Text
+type Letter
+    to is Text
+    cc are List of Text
+    guests are List of Guest
+tool Send
+    takes letter as Letter
+    takes link as Optional of Int
+    gives Text
+`;
+  using folder = new BoundProgram(source, { Send: { answer: 'return ok("sent")', approval_policy: {} } });
+  const send = (changes) => {
+    const letter = { to: "a@shop.example", cc: [], guests: [], ...changes };
+    return folder.command("--entry", "Send", "--inputs-json", JSON.stringify({ letter, link: { present: false } }));
+  };
+  const first = await send();
+  assert.equal(first.reason, PENDING, first.stderr);
+  assert.equal((await folder.report("runs", "approve", first.run_id, "--remember", "always")).reason, "completed");
+  const later = [{ cc: ["b@shop.example"] }, { cc: ["b@evil.example"] }, { guests: [{ address: "b@evil.example" }] }];
+  const reasons = [];
+  for (const changes of later) reasons.push((await send(changes)).reason);
+  assert.deepEqual(reasons, ["completed", PENDING, PENDING]);
 });

@@ -25,7 +25,7 @@ const NAMES: [RegExp, PlaceArgument["kind"] | "content"][] = [
 ];
 
 /** Deeper arguments are ignored, because nobody would read a condition that listed them all. */
-const MAX_DEPTH = 4;
+export const MAX_DEPTH = 4;
 
 export function placesIn(args: Fields, isPlainJson: boolean): PlaceArgument[] {
   const places = new Map<string, PlaceArgument>();

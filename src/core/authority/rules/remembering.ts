@@ -1,19 +1,19 @@
 /** How an approval is remembered: as a condition in the manifest's own language, which the approver sees beforehand. */
 
-import type { Tool } from "../../air/model.ts";
+import type { Program } from "../../air/program.ts";
 import { nameOf } from "../../air/refs.ts";
-import { isObject } from "../../json/is_object.ts";
 import { isSame } from "../../json/is_same.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 import type { PayloadRule } from "../manifest/rule_schema.ts";
 import type { Caller } from "../request.ts";
-import { isFeatureTool, isFromPins, isServerTool, mcpHandlerOf } from "../servers/server_refs.ts";
+import { isFeatureTool, isFromPins, mcpHandlerOf } from "../servers/server_refs.ts";
 import { hasSideEffects } from "../trust/untrusted_data.ts";
 import { combinePolicies, needsNamedSigner, type Policy, requiredRoles } from "./approval_policy.ts";
 import { payloadOptionsOf } from "./constraints.ts";
+import { type Parameter, parametersOf } from "./parameters.ts";
 import { anyHolds, type PayloadOptions } from "./payload_constraints.ts";
 import { ABSENT, valuesAt } from "./payload_paths.ts";
-import { hostOf, kindOfName, type PlaceArgument, placesIn } from "./places.ts";
+import { hostOf, kindOfName, MAX_DEPTH, type PlaceArgument, placesIn } from "./places.ts";
 import { formatCondition } from "./rule_words.ts";
 import type { RuledCall } from "./ruled_calls.ts";
 
@@ -29,6 +29,9 @@ const PUBLIC_MAILBOX = new RegExp(
     String.raw`yandex|zoho|fastmail|tuta|tutanota|qq|163|126|naver|orange|free|laposte)(\.[a-z]{2,3}){1,2}$`,
   "i",
 );
+
+/** A tool with more arguments and fields than this is approved one call at a time. */
+const MAX_PARAMETERS = 2000;
 
 export interface Rememberable {
   /** The tool's ref. For a host, it is the manifest key of whatever tried to connect, such as `servers.fetch`. */
@@ -46,6 +49,7 @@ export interface Remembered extends Rememberable {
 }
 
 export interface Setting {
+  program: Program;
   caller: Caller;
   /** A lock covers the manifest, so nothing may be added to it. */
   isLocked: boolean;
@@ -55,7 +59,7 @@ export interface Setting {
  * `always` is not offered for a policy that names signers. It would lift the policy for everyone, which is more than
  * one signer may do.
  */
-export function scopesFor({ caller, isLocked }: Setting, policy: Policy): RememberScope[] {
+export function scopesFor({ caller, isLocked }: Omit<Setting, "program">, policy: Policy): RememberScope[] {
   return REMEMBER_SCOPES.filter((scope) =>
     scope === "conversation" ? caller.conversation !== undefined : !isLocked && !namesSigners(policy)
   );
@@ -77,7 +81,8 @@ export function offerFor(
   const name = mcpHandlerOf(binding)?.tool;
   const hasOwnEntry = !isFromPins(binding) || (!isFeatureTool(name) && !name!.includes("*"));
   const scopes = scopesFor(setting, policy).filter((scope) => scope !== "always" || hasOwnEntry);
-  const condition = conditionFor(call, payloadOptionsOf(manifest, binding));
+  const condition = conditionFor(setting.program, call, payloadOptionsOf(manifest, binding));
+  if (!condition) return undefined;
   const holds = anyHolds([new Map(Object.entries(condition))], args, payloadOptionsOf(manifest, binding));
   return holds && lists.length > 0 && scopes.length > 0 ? { subject: tool.ref, condition, lists, scopes } : undefined;
 }
@@ -108,7 +113,11 @@ export function namesSigners(policy: Policy): boolean {
   return requiredRoles(policy).length > 0 || needsNamedSigner(policy);
 }
 
-function conditionFor({ tool, args }: RuledCall, reading: PayloadOptions): WrittenCondition {
+function conditionFor(
+  program: Program,
+  { tool, args }: RuledCall,
+  reading: PayloadOptions,
+): WrittenCondition | undefined {
   const places = placesIn(args, reading.isPlainJson ?? false);
   const condition = new Map(places.map((place) => {
     const rule = ruleFor(place);
@@ -116,16 +125,26 @@ function conditionFor({ tool, args }: RuledCall, reading: PayloadOptions): Writt
     const holds = anyHolds([new Map([[place.path, rule]])], args, reading);
     return [place.path, holds ? rule : { allowed_values: [...new Set(place.values)] }];
   }));
-  // A place that this call leaves out, such as `cc`, must not be unrestricted in later calls.
-  for (const [name, isList] of parametersOf(tool)) {
-    const kind = kindOfName(name);
-    const path = isList ? `${name}.*` : name;
-    if (!kind || kind === "content" || !valuesAt(args, path, reading.isPlainJson ?? false).includes(ABSENT)) continue;
+  const isLeftOut = (path: string): boolean => valuesAt(args, path, reading.isPlainJson ?? false).includes(ABSENT);
+  let visited = 0;
+  /** A place that this call leaves out, such as `cc`, must not be unrestricted in later calls. */
+  function restrict(parameter: Parameter, above: string[], isInPlace: boolean): void {
+    if (++visited > MAX_PARAMETERS || parameter.kind === "boolean") return;
+    const steps = [...above, parameter.name];
+    const path = steps.join(".") + ".*".repeat(parameter.lists);
+    const kind = kindOfName(parameter.name) ?? (isInPlace ? "name" : undefined);
+    const isMissingPlace = kind !== undefined && kind !== "content" && isLeftOut(path);
+    const fields = parameter.fields();
+    for (const field of steps.length < MAX_DEPTH ? fields : []) restrict(field, steps, isMissingPlace);
+    if (!isMissingPlace || fields.length > 0) return;
     const word = kind === "host" ? "hosts" : "under";
-    const alike = kind === "name" ? [] : [...new Set([...condition.values()].flatMap((rule) => rule[word] ?? []))];
-    condition.set(path, { optional: true, ...alike.length > 0 ? { [word]: alike } : { allowed_values: [] } });
+    const isLikeOthers = kind !== "name" && parameter.kind === "text";
+    const alike = isLikeOthers ? [...new Set([...condition.values()].flatMap((rule) => rule[word] ?? []))] : [];
+    const rule = condition.get(path) ?? (alike.length > 0 ? { [word]: alike } : { allowed_values: [] });
+    condition.set(path, { optional: true, ...rule });
   }
-  return Object.fromEntries(condition);
+  for (const parameter of parametersOf(program, tool)) restrict(parameter, [], false);
+  return visited > MAX_PARAMETERS ? undefined : Object.fromEntries(condition);
 }
 
 function ruleFor({ kind, values }: PlaceArgument): PayloadRule {
@@ -145,11 +164,4 @@ function folderOf(path: string): string {
   const folder = path.replace(/\/?[^/]*\/?$/, "");
   if (folder === "") return path.startsWith("/") ? path : ".";
   return /^(~|\/root|\/(home|Users)(\/[^/]+)?)$/.test(folder) ? path : folder;
-}
-
-function parametersOf(tool: Tool): [name: string, isList: boolean][] {
-  if (!isServerTool(tool)) return tool.takes.map(({ name, type_ref }) => [name, type_ref.includes("list:")]);
-  const { inputSchema } = tool.pinned;
-  const properties = isObject(inputSchema) && isObject(inputSchema.properties) ? inputSchema.properties : {};
-  return Object.entries(properties).map(([name, schema]) => [name, isObject(schema) && schema.type === "array"]);
 }

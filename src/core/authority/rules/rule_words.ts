@@ -60,6 +60,7 @@ export function formatCondition(condition: Condition): string {
     const words = Object.entries(rule).map(([word, value]) =>
       value === true ? word : `${word} ${JSON.stringify(value)}`
     );
+    if (path === "$" && words.length === 0) return condition.size > 1 ? "the other arguments are anything" : "";
     return `${path} ${words.join(", ") || "is there"}`;
   });
   return clauses.join(" and ") || "the arguments are anything";

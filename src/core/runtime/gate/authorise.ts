@@ -76,7 +76,7 @@ async function decide({ call, history }: Round, { manifest, binding }: Admitted)
     readings,
     steeredBy: frame.steeredBy,
     approved: history.approved,
-    setting: { caller, isLocked: run.host.lock !== undefined },
+    setting: { program: run.host.program, caller, isLocked: run.host.lock !== undefined },
     remembered: () => frame.journal.remembered?.(caller, tool.ref) ?? [],
   };
   const limited = readings.filter(({ binding }) => binding.rate_limit);
