@@ -9,7 +9,7 @@ import { RunRecords } from "../../../host/run_records.ts";
 import { DEFAULT_STATE } from "../../../host/setup.ts";
 import { optionsOf } from "../../../host/stored_setup.ts";
 import { statIfPresent } from "../../../platform/files/write_file.ts";
-import { type Command, defineCommand, type Flags, type FlagValues } from "../command.ts";
+import { type Command, defineCommand, type Flags, type FlagValues, usageError } from "../command.ts";
 import { LOG_FLAGS } from "./flags.ts";
 import { commandActor } from "./local_user.ts";
 import { INTERACTIVE_FLAGS, runInteractively } from "./run_interactively.ts";
@@ -81,14 +81,21 @@ export function decisionCommand(decision: HumanDecision["decision"], example: st
       ...CONTINUE_FLAGS,
     },
     example,
-    run: ([runId], flags) =>
-      continueRun(runId, flags, () => ({
+    run([runId], flags): Promise<number> {
+      if (decision === "rejected" && flags.remember) {
+        throw usageError(
+          "a rejection cannot be remembered",
+          "leave out --remember, and forbid the call in the manifest",
+        );
+      }
+      return continueRun(runId, flags, () => ({
         answer: {
           id: flags.approval,
           ...commandActor(flags.as),
           remember: flags.remember,
           decision: { decision, subject_ref: flags.as, roles: flags.role, comment: flags.comment },
         },
-      })),
+      }));
+    },
   });
 }
