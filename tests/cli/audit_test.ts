@@ -88,6 +88,12 @@ Deno.test("audit has a row for each call, with its verdict, and filters them", a
   folder.write("manifest.json", manifest);
   const unsigned = await folder.touba(["runs", "approve", await order("pad")], { env });
   assert.match(unsigned.stderr, /needs a named signer/);
+
+  const rejection = await folder.touba(["runs", "reject", all[7].run_id, "--remember", "always"]);
+  assert.match(rejection.stderr, /a rejection cannot be remembered/);
+  await folder.touba(["runs", "prune", "--older-than", "0s", "--unfinished"]);
+  const pruned = await rows("--as", "kiosk");
+  assert.deepEqual(pruned.map(({ verdict, code }) => [verdict, code]), [["allowed", null], ["refused", "pruned"]]);
 });
 
 Deno.test("an audit of many pages is printed whole, in the order in which the calls started", async () => {

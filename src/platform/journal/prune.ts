@@ -1,4 +1,5 @@
 import { hasEnded } from "../../core/runtime/phase.ts";
+import { TraceLog } from "../../core/runtime/trace.ts";
 import { effectsOf } from "./effects.ts";
 import { allOf, type RunSummary, type SqlCondition } from "./run_rows.ts";
 import type { RunStore } from "./run_store.ts";
@@ -47,6 +48,7 @@ export async function prune(store: RunStore, { before, unfinished, only, onProgr
     if (!database.get(`SELECT 1 FROM runs WHERE run_id = ? AND ${isOld}`, runId, before.toISOString())) return 0;
     const run = store.summary(runId);
     if (run.status === "running" || (!unfinished && isUnfinished(store, run))) return 0;
+    if (!hasEnded(run)) closeOpenCalls(store, run);
     for (const table of RUN_TABLES) database.run(`DELETE FROM ${table} WHERE run = ?`, run.id);
     database.run("DELETE FROM requests WHERE run_id = ? AND keep_until IS NULL", runId);
     return database.run("DELETE FROM runs WHERE id = ?", run.id);
@@ -112,4 +114,11 @@ function letOthersIn(): Promise<void> {
 
 function isUnfinished(store: RunStore, run: RunSummary): boolean {
   return !hasEnded(run) || effectsOf(store, run).some(({ outcome }) => outcome === "unknown");
+}
+
+/** The audit outlives the run, and would otherwise show its calls as waiting for ever. */
+function closeOpenCalls({ audit }: RunStore, run: RunSummary): void {
+  const trace = new TraceLog([]);
+  trace.emit("run_completed", undefined, { status: "cancelled", reason: "pruned" }, 0);
+  audit.addTrace(run, trace.events);
 }
