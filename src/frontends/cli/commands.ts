@@ -187,7 +187,7 @@ export const COMMANDS: Record<string, Listing> = {
   },
   "runs cancel": {
     summary: "Cancel a run for good, whichever process has it",
-    keeps: ["read", "write"],
+    keeps: ["read", "write", "env"],
     load: () => import("./commands/runs_cancel.ts"),
   },
   "runs prune": {
@@ -207,7 +207,7 @@ export const COMMANDS: Record<string, Listing> = {
   },
   "marks clear": {
     summary: "Clear a client's mark of untrusted data",
-    keeps: ["read", "write"],
+    keeps: ["read", "write", "env"],
     load: () => import("./commands/marks_clear.ts"),
   },
   "worker": {
