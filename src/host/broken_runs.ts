@@ -2,17 +2,21 @@ import type { Ref, Tool } from "../core/air/model.ts";
 import { isCallable } from "../core/air/program.ts";
 import { nameOf } from "../core/air/refs.ts";
 import type { Type, TypedField } from "../core/air/types.ts";
+import { checkSignedIn } from "../core/authority/grants/check_signed_in.ts";
 import { collect } from "../core/authority/grants/preflight.ts";
+import { checkConstraints } from "../core/authority/rules/constraints.ts";
 import { isServerTool } from "../core/authority/servers/server_refs.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { dryRun } from "../core/runtime/dry_run.ts";
 import type { Host } from "../core/runtime/ports/host.ts";
+import type { StoredRun } from "../platform/journal/run_rows.ts";
 import { allUnfinished } from "../platform/journal/unfinished_runs.ts";
+import type { OpenHost } from "./open_host.ts";
 import type { RunService } from "./run_service.ts";
 import { serverScope } from "./server_scope.ts";
 
-/** Unfinished runs of one program and one entry, with the faults that would stop them. */
+/** Unfinished runs that the same faults would stop. */
 export interface BrokenRuns {
   runIds: string[];
   faults: Diagnostic[];
@@ -31,16 +35,42 @@ export function brokenRuns(service: RunService, entries: Ref[]): BrokenRuns[] {
     const faults: Diagnostic[] = [];
     const run = alike[0]!;
     if (scope.excluded?.includes(run.entry_ref)) errors.push(notOffered(run.entry_ref));
-    collect(errors, () => {
+    const reached = collect(errors, () => {
       const host = service.programFor(run);
       const entry = host.program.find(run.entry_ref);
       if (!entry || !isCallable(entry)) throw notOffered(run.entry_ref);
       faults.push(...dryRun(host, entry).faults);
-      for (const tool of host.program.toolsReachableFrom(entry)) collect(errors, () => checkSignature(host, tool));
+      const tools = host.program.toolsReachableFrom(entry);
+      for (const tool of tools) collect(errors, () => checkSignature(host, tool));
+      return { host, tools };
     });
     faults.push(...errors.flatMap(({ diagnostics }) => diagnostics));
-    return faults.length > 0 ? { runIds: alike.map(({ run_id }) => run_id), faults } : [];
+    const each = alike.map(({ run_id }) => {
+      const own = reached ? ownFaults(reached.host, reached.tools, () => service.store.get(run_id)) : [];
+      return { run_id, faults: [...faults, ...own] };
+    }).filter(({ faults }) => faults.length > 0);
+    return [...Map.groupBy(each, ({ faults }) => JSON.stringify(faults)).values()].map((same) => ({
+      runIds: same.map(({ run_id }) => run_id),
+      faults: same[0]!.faults,
+    }));
   });
+}
+
+/** What would refuse one run and not every run of its entry: its initiator, and the calls that wait for approval. */
+function ownFaults(host: OpenHost, tools: Tool[], read: () => StoredRun): Diagnostic[] {
+  const errors: ToubaError[] = [];
+  const { spec, ending } = collect(errors, read) ?? {};
+  const manifest = host.bound?.manifest;
+  for (const tool of tools) {
+    const binding = manifest?.value.bindings.get(tool.ref);
+    if (!spec || !manifest || !binding) continue;
+    collect(errors, () => checkSignedIn(host.currentCaller!(spec), tool, binding.roles));
+    for (const { approval_ref, context } of ending?.pending_approvals ?? []) {
+      if (approval_ref !== `approval:${tool.ref}`) continue;
+      collect(errors, () => checkConstraints(manifest, tool, binding, "input", context));
+    }
+  }
+  return errors.flatMap(({ diagnostics }) => diagnostics);
 }
 
 function notOffered(entry: Ref): ToubaError {

@@ -81,6 +81,32 @@ Deno.test("a dry run names the waiting runs that a deployment would break, and a
   assert.equal(json.result, "p-1", server.log);
 });
 
+Deno.test("a dry run names only the runs whose arguments or initiator the new files would refuse", async () => {
+  using folder = desk();
+  folder.rebind("Pay", { approval_policy: {} });
+  const identities = (identities) => folder.write("i.json", { identities_version: "touba-identities-v1", identities });
+  identities({ API_KEY: { name: "app" } });
+  const flags = [...FLAGS, "Pay", "--identities", "i.json", "--secrets", "s.json"];
+  await using server = await RunningServer.start(folder, flags);
+  const rent = await start(server, "Pay", { label: "rent" });
+  const { json: tea } = await server.post("/runs?wait=true", { entry: "Pay", inputs: { label: "tea" } }, {
+    token: SECRET,
+  });
+  await server.stop("SIGTERM");
+  async function broken() {
+    const { code, stdout, stderr } = await folder.touba(["serve", ...flags, "--dry-run"]);
+    return [code, ...(stdout + stderr).match(/(?<=^ {2})[\da-f-]{36}$|(?<=because |error\[)\w+/gm) ?? []];
+  }
+  assert.deepEqual(await broken(), [0]);
+  folder.rebind("Pay", { payload_constraints: { input: { label: { max_length: 3 } } } });
+  assert.deepEqual(await broken(), [1, rent.run_id, "ToolPayloadConstraintViolation"]);
+  folder.rebind("Pay", { payload_constraints: undefined });
+  identities({});
+  assert.deepEqual(await broken(), [1, tea.run_id, "CallerWithdrawn"]);
+  folder.write("i.json", "{");
+  assert.deepEqual(await broken(), [1, "InvalidIdentitiesFile"]);
+});
+
 Deno.test("a write whose result was refused is given a corrected one in the console", async () => {
   using folder = desk();
   await using server = await RunningServer.start(folder, FLAGS);

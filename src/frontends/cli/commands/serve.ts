@@ -42,7 +42,7 @@ export default defineCommand({
     if (maxBodyBytes > MAX_DOCUMENT_BYTES) {
       throw usageError(`--max-body-bytes is at most ${MAX_DOCUMENT_BYTES}`, "no run takes larger inputs");
     }
-    const options = hostOptions(program, flags);
+    const options = { ...hostOptions(program, flags), identities: flags.identities };
     if (flags["dry-run"]) return await reportDeployment(options, flags.expose, maxBodyBytes);
     const tokenVariable = flags["auth-token-env"];
     if (tokenVariable === undefined && flags.identities === undefined) throw tokenRequired();
@@ -53,7 +53,7 @@ export default defineCommand({
     const [publicUrls, notice] = [flags["public-url"].map(publicUrl), noticeTarget(flags)];
 
     await using _log = detachStderr();
-    const service = await RunService.open({ ...options, identities: flags.identities, serverIdleMs: SERVER_IDLE_MS });
+    const service = await RunService.open({ ...options, serverIdleMs: SERVER_IDLE_MS });
     try {
       const interrupted = nextInterrupt({ onHangup: false });
       const server = await serve(service, {

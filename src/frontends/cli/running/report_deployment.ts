@@ -19,6 +19,8 @@ export async function reportDeployment(options: HostOptions, expose: string[], m
   const service = await RunService.open(options);
   try {
     const { host } = service;
+    // The file is otherwise read only for a run that has a caller.
+    void host.identities?.document;
     const entries = entriesOf(host, expose.map((name) => selectExposed(host.program, name)));
     const faults = faultsOf(host, entries);
     report([...faults, ...oversizedWebhooks(host, maxBodyBytes)]);
