@@ -186,6 +186,32 @@ Deno.test("a server resumes after a model's outage, logs a bug that the agent go
   await until(() => notices.some(isStuck), "the stuck run is told of");
 });
 
+Deno.test("a server that gives up on a model's outage sends one notice, and the run can still be resumed", async () => {
+  const notices = [];
+  await using chat = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+    notices.push((await request.json()).text);
+    return new Response("ok");
+  });
+  using folder = desk();
+  folder.write("provider.mjs", 'export default () => { throw new Error("down"); };');
+  const env = { CHAT_URL: `http://127.0.0.1:${chat.addr.port}/`, CHAT_KEY: btoa("a key that signs notices") };
+  const flags = [...FLAGS, "--notice-url-env", "CHAT_URL", "--notice-secret-env", "CHAT_KEY"];
+  await using server = await RunningServer.start(folder, [...flags, "--agent-decision-provider", "provider.mjs"], {
+    env,
+  });
+  const { run_id } = await start(server, "Ask");
+  // A resume by hand counts as a try, which saves waiting for the server's own.
+  await until(async () => {
+    const { runs: [{ phase, wake_at }] } = await server.get("/runs");
+    if (phase === "resumable" && wake_at === null) return true;
+    await server.post(`/runs/${run_id}/resume?wait=true`, {});
+  }, "the server has given up");
+  const { trace } = await server.get(`/runs/${run_id}`);
+  assert.equal(trace.events.filter(({ kind }) => kind === "run_completed").length, 15);
+  await until(() => notices.length > 0, "the notice arrives");
+  assert.deepEqual(notices, [`Ask failed with AgentDecisionProviderUnavailable: ${server.url}/console/runs/${run_id}`]);
+});
+
 Deno.test("the wait after an outage doubles, starts again after progress, and ends", () => {
   const failures = (count) => Array(count).fill({ kind: "run_completed" });
   const seconds = (events) => 2 ** Math.floor(Math.log2(outageBackoffMs(events) / 1000));
