@@ -87,7 +87,7 @@ export function present(
  */
 function presentRecorded({ run_id, phase }: RunResult, isServedNow: boolean): number {
   if (phase !== "waiting" && phase !== "resumable") note(`recorded for run ${run_id}, which is ${phase}`);
-  else if (isServedNow) note(`recorded for run ${run_id}; the process that serves its client makes the call`);
+  else if (isServedNow) note(`recorded for run ${run_id}; the process that serves its client takes it from here`);
   else note(`recorded for run ${run_id}; no process serves its client now, so it waits until the call is repeated`);
   return isServedNow ? 0 : 3;
 }
