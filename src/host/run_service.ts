@@ -8,7 +8,7 @@ import type { Actor } from "../core/runtime/audit_events.ts";
 import { execute } from "../core/runtime/execute.ts";
 import { NO_JOURNAL } from "../core/runtime/no_journal.ts";
 import { isOver } from "../core/runtime/phase.ts";
-import type { Resolution } from "../core/runtime/questions.ts";
+import { hasExpired, type Resolution } from "../core/runtime/questions.ts";
 import type { RunReport, RunResult } from "../core/runtime/result.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
 import { timestamp } from "../core/runtime/time.ts";
@@ -191,7 +191,7 @@ export class RunService {
         const code = intervention.retry ? "RunNotRetryable" : "RunNotWaiting";
         throw new ToubaError(code, `the run is over: ${run.reason}`, { help: "start a new run" });
       }
-      const isOurs = !isOver(run) && (run.served_by === null || serves);
+      const isOurs = !isOver(run) && (run.served_by === null || serves || hasLapsed(run));
       recordIntervention({ ...this.#checkResumable(run), bound: this.host.bound }, store, run, intervention, !isOurs);
       store.spendCheckpoints(run);
       if (!isOurs) return undefined;
@@ -303,4 +303,9 @@ function openStore(path: string, host: OpenHost): RunStore {
   const { database } = store;
   if (database.versionFound === 1) database.transactionWhileOpening(() => keepProgram(database, host));
   return store;
+}
+
+/** Whether a run is one call whose approval has expired. Nothing will be sent, so any process may end it. */
+function hasLapsed({ entry_ref, ending }: StoredRun): boolean {
+  return entry_ref.startsWith("tool:") && (ending?.pending_approvals.some((each) => hasExpired(each)) ?? false);
 }

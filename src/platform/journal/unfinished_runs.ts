@@ -26,9 +26,18 @@ export function allUnfinished(database: Statements, scope: RunScope): Unfinished
   return unfinished(database, inScope(scope));
 }
 
-/** The ids of the waiting runs that are due, soonest first, except those that are stuck or served to a client. */
+/**
+ * The ids of the waiting runs that are due, soonest first, except those that are stuck. A run that is served to a client
+ * is left to that client's process, unless it is one call whose approval has expired.
+ */
 export function dueRuns(database: Statements, scope: RunScope | undefined, limit: number): string[] {
-  const isDue: SqlCondition = ["wake_at <= ? AND stuck IS NULL AND served_by IS NULL", Date.now()];
+  const hasLapsed =
+    "entry_ref GLOB 'tool:*' AND EXISTS (SELECT 1 FROM questions WHERE run = runs.id AND expires_at <= ?)";
+  const isDue: SqlCondition = [
+    `wake_at <= ? AND stuck IS NULL AND (served_by IS NULL OR (${hasLapsed}))`,
+    Date.now(),
+    new Date().toISOString(),
+  ];
   const [where, ...values] = allOf(isDue, scope ? inScope(scope) : ["service IS NULL"]);
   const sql = `SELECT run_id FROM runs WHERE ${where} ORDER BY wake_at LIMIT ?`;
   return database.all<{ run_id: string }>(sql, ...values, limit).map(({ run_id }) => run_id);
