@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 
 /** As many as the system itself follows. */
@@ -45,12 +46,13 @@ export function lineage(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...lineage(dirname(path))];
 }
 
+/** Most paths that are asked about are absent, and the error that says so costs ten times the look itself. */
 export function infoOf(path: string): Deno.FileInfo | undefined {
-  return attempt(() => Deno.statSync(path));
+  return exists(path) ? attempt(() => Deno.statSync(path)) : undefined;
 }
 
 export function exists(path: string): boolean {
-  return infoOf(path) !== undefined;
+  return attempt(() => existsSync(path)) ?? false;
 }
 
 export function isFile(path: string): boolean {

@@ -1,16 +1,18 @@
 /** Receives a chunk of output. If it returns a promise, the next read waits for it. */
 export type Take = (chunk: Uint8Array<ArrayBuffer>) => void | Promise<void>;
 
+const PIPE_BYTES = 64 * 1024;
+
 /** A child's three pipes. */
 export class Pipes {
   readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
-  readonly #readers: Record<"stdout" | "stderr", ReadableStreamDefaultReader<Uint8Array<ArrayBuffer>>>;
+  readonly #readers: Record<"stdout" | "stderr", ReadableStreamBYOBReader>;
   readonly #encoder = new TextEncoder();
   #backlog = 0;
 
   constructor({ stdin, stdout, stderr }: Deno.ChildProcess) {
     this.#stdin = stdin.getWriter();
-    this.#readers = { stdout: stdout.getReader(), stderr: stderr.getReader() };
+    this.#readers = { stdout: stdout.getReader({ mode: "byob" }), stderr: stderr.getReader({ mode: "byob" }) };
   }
 
   /** How many writes wait for the child to read. */
@@ -32,10 +34,12 @@ export class Pipes {
 
   /** Resolves when the pipe has ended or is closed. */
   async drain(pipe: "stdout" | "stderr", take: Take): Promise<void> {
-    for (;;) {
-      const chunk = (await this.#readers[pipe].read().catch(ignore))?.value;
-      if (chunk === undefined) return;
-      await take(chunk);
+    // A reader that brings no buffer of its own is given a new one of this size for every read.
+    for (let buffer = new ArrayBuffer(PIPE_BYTES);;) {
+      const read = await this.#readers[pipe].read(new Uint8Array(buffer)).catch(ignore);
+      if (!read || read.done) return;
+      buffer = read.value.buffer;
+      await take(read.value.slice());
     }
   }
 
