@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { nodeFs } from "./slow_builtins.ts";
 
 const ROOT_UID = 0;
 
@@ -12,7 +13,7 @@ export function inheritOwner(path: string, model: string = dirname(path)): void 
   if (uid === ROOT_UID || uid === null || gid === null) return;
   try {
     // That owner could have put a link at `path` by now, and Deno's own chown would follow it.
-    process.getBuiltinModule("node:fs").lchownSync(path, uid, gid);
+    nodeFs().lchownSync(path, uid, gid);
   } catch (thrown) {
     // Some mounts and user namespaces have no other owner to give a file to.
     if (!["EPERM", "EINVAL", "ENOTSUP"].includes((thrown as { code?: string }).code ?? "")) throw thrown;

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 
 /** As many as the system itself follows. */
@@ -46,13 +45,12 @@ export function lineage(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...lineage(dirname(path))];
 }
 
-/** Most paths that are asked about are absent, and the error that says so costs ten times the look itself. */
 export function infoOf(path: string): Deno.FileInfo | undefined {
-  return exists(path) ? attempt(() => Deno.statSync(path)) : undefined;
+  return attempt(() => Deno.statSync(path));
 }
 
 export function exists(path: string): boolean {
-  return attempt(() => existsSync(path)) ?? false;
+  return infoOf(path) !== undefined;
 }
 
 export function isFile(path: string): boolean {

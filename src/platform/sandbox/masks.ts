@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { exists, infoOf, isWithin, linkTarget, realPath } from "../files/paths.ts";
+import { nodeFs } from "../files/slow_builtins.ts";
 import { envFilesIn } from "./env_files.ts";
 import { HeldNames } from "./held_names.ts";
 import { unchangedInGit } from "./repository.ts";
@@ -54,8 +55,8 @@ export class Masks {
   readonly hidden: string[];
   readonly readOnly: string[];
   readonly #held = new HeldNames();
-  readonly #watched: string[];
-  readonly #stamp: string;
+  /** Each masked path, with its stamp at launch if it was there. */
+  readonly #watched: [path: string, stamp: string | undefined][];
   #leftBehind: MaskedScopes["leftBehind"];
 
   constructor(scopes: MaskedScopes) {
@@ -85,8 +86,7 @@ export class Masks {
 
     for (const path of scopes.absent ?? []) if (!exists(path) && !linkTarget(path)) this.#held.keepAbsent(path);
     this.#leftBehind = scopes.leftBehind;
-    this.#watched = [...hidden, ...readOnly];
-    this.#stamp = this.#stampNow();
+    this.#watched = [...new Set([...hidden, ...readOnly])].map((path) => [path, stampOf(path)]);
     // A link's target outside the scopes is not masked, since the mount would reveal that it exists, or its contents.
     this.hidden = presentIn([...readable, ...writable], hidden);
     this.readOnly = presentIn(writable, readOnly);
@@ -97,7 +97,10 @@ export class Masks {
    * from outside, and does not cover a file that is created later.
    */
   get areIntact(): boolean {
-    const areIntact = this.#stampNow() === this.#stamp;
+    // This runs before every call, and a `stat` that fails costs ten times as much as `existsSync`.
+    const areIntact = this.#watched.every(([path, stamp]) =>
+      stamp === undefined ? !nodeFs().existsSync(path) : stampOf(path) === stamp
+    );
     // Otherwise the next launch would treat what this process left behind as the user's own.
     if (!areIntact) this.#held.mend();
     return areIntact;
@@ -113,14 +116,12 @@ export class Masks {
     this.#leftBehind = undefined;
     this.#held.close();
   }
+}
 
-  /** Inode numbers are reused, so the times are needed too in order to tell two files apart. */
-  #stampNow(): string {
-    return this.#watched.map((path) => {
-      const info = infoOf(path);
-      return info && [info.ino, info.birthtime?.getTime(), info.isFile && info.mtime?.getTime()];
-    }).join(";");
-  }
+/** Inode numbers are reused, so the times are needed too in order to tell two files apart. */
+function stampOf(path: string): string | undefined {
+  const info = infoOf(path);
+  return info && `${info.ino} ${info.birthtime?.getTime()} ${info.isFile && info.mtime?.getTime()}`;
 }
 
 function foldersAmong(paths: string[]): string[] {

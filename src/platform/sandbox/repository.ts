@@ -1,7 +1,6 @@
 /** What a repository needs from outside its own folder in order to work as a scope. */
 
 import { Buffer } from "node:buffer";
-import { readFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { findProgram } from "../files/find_program.ts";
 import { exists, infoOf, isFile, isWithin, linkTarget, realPath } from "../files/paths.ts";
@@ -44,9 +43,9 @@ export function unchangedInGit(scope: string, files: string[]): string[] {
   const own = gitFoldersOf(scope).length > 0 && /^gitdir: (.+)/.exec(openingOf(dotGit, MAX_BYTES))?.[1];
   const indexFile = resolve(scope, own || dotGit, "index");
   try {
-    const index = isModest(indexFile) ? readFileSync(indexFile) : Buffer.of();
+    const index = Buffer.from(isModest(indexFile) ? Deno.readFileSync(indexFile) : []);
     return candidates.filter((path) => {
-      const [bytes, name] = [readFileSync(path), Buffer.from(relative(scope, path))];
+      const [bytes, name] = [Deno.readFileSync(path), Buffer.from(relative(scope, path))];
       const id = nodeCrypto().createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest();
       // An entry ends with its blob's id, two bytes for the length of its name, and that name.
       return bytes.length > 0 &&

@@ -3,8 +3,6 @@
  * It is separate because Deno opens /proc and /sys only to a program with every permission, which Touba does not take.
  */
 
-import { createInterface } from "node:readline";
-import process from "node:process";
 import { kinOf, numbersIn } from "../process_tree.ts";
 import { INTERVAL_MS, type Order, type WatcherReport } from "./protocol.ts";
 import { Tree } from "./tree.ts";
@@ -16,19 +14,26 @@ let owners = new Map<number, Tree | undefined>();
 const report = (message: WatcherReport): void => console.log(JSON.stringify(message));
 
 setInterval(lookAtAll, INTERVAL_MS);
-for await (const line of createInterface({ input: process.stdin })) {
-  const { root, limits }: Order = JSON.parse(line);
+// Node's readline would add a third to the memory of this process.
+let unread = "";
+for await (const text of Deno.stdin.readable.pipeThrough(new TextDecoderStream())) {
+  const lines = (unread + text).split("\n");
+  unread = lines.pop()!;
+  for (const line of lines) obey(JSON.parse(line));
+}
+for (const tree of trees.values()) tree.close();
+Deno.exit();
+
+function obey({ root, limits }: Order): void {
   if (limits) {
     trees.set(root, new Tree(root, limits));
-    // The tree's processes are running already, and may have been cached as belonging to no tree.
+    // Its processes are running already, and may have been recorded as having no owner.
     for (const [pid, owner] of owners) if (!owner) owners.delete(pid);
   } else {
     report({ root, exceeded: trees.get(root)?.close() });
     trees.delete(root);
   }
 }
-for (const tree of trees.values()) tree.close();
-Deno.exit();
 
 function lookAtAll(): void {
   const known = owners;
