@@ -191,8 +191,9 @@ export class AuditLog {
     return this.database.get<{ id: number | null }>("SELECT max(id) AS id FROM audit")!.id ?? 0;
   }
   #select([where, ...values]: SqlCondition, order: string, limit: number, withValues = false): LoggedEvent[] {
+    // With a bare parameter as its limit, SQLite would compile the statement again each time that it runs.
     const sql = `SELECT id, time, kind, run_id, step, caller, tool, verdict, detail${withValues ? ", arguments" : ""}
-      FROM audit WHERE ${where} ORDER BY ${order} LIMIT ?`;
+      FROM audit WHERE ${where} ORDER BY ${order} LIMIT ? + 0`;
     return this.database.all<Row & { arguments?: string | null }>(sql, ...values, limit).map((row) => {
       const { detail, arguments: args, ...columns } = row;
       return {
