@@ -10,7 +10,7 @@ import type { Route } from "../sandbox/route.ts";
 import type { SandboxedCommand } from "../sandbox/supervisor/relay/protocol.ts";
 import { TemporaryFolder } from "../sandbox/temporary_folder.ts";
 import { Carrier, type CarrierOptions } from "./carrier.ts";
-import { CertificateAuthority } from "./certificate_authority.ts";
+import type { CertificateAuthority } from "./certificate_authority.ts";
 import { machineNetwork, type Network } from "./dialer.ts";
 import { KeyRing } from "./key_ring.ts";
 import { RouteFiles } from "./route_files.ts";
