@@ -156,17 +156,6 @@ Deno.test("scopes, hosts and brokered keys come from the entry", async () => {
   assert.match(reasons.everything, /cannot be confined/);
 });
 
-Deno.test("under Landlock, a server that would start and then fail at its work is left alone", async () => {
-  const mcpServers = {
-    browser: { command: "npx", args: ["@playwright/mcp@latest"] },
-    homeDb: { command: "serve", args: ["--db-path", "~/test.db"] },
-    postgres: { command: "serve", args: ["postgresql://app:pw@localhost/shop"] },
-  };
-  using folder = new Folder({ "project/.mcp.json": { mcpServers }, "home/.keep": "" });
-  const { reasons } = await planned(folder, ["project/.mcp.json"], { TOUBA_SANDBOX: "landlock" });
-  assert.deepEqual(Object.keys(reasons).filter((name) => /Landlock/.test(reasons[name])), Object.keys(mcpServers));
-});
-
 Deno.test("a reference to a folder is no key, and ties no server of the user's own to one project", async () => {
   using folder = new Folder({ "project/key.json": "{}", "project/mcp/a": "" });
   const serve = (args, env = {}) => ({ command: "serve", args, env });

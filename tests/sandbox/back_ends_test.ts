@@ -18,7 +18,7 @@ const OPEN = { wrap: (command) => command };
 /** It prints, for each Python expression, whether that was true. One that the system refuses counts as false. */
 const SCRIPT =
   `import ctypes, json, mmap, multiprocessing, os, pty, resource, socket, subprocess, sys, tempfile, termios
-import time, urllib.request
+import sqlite3, time, urllib.request
 def read(path): return open(path).read() != ""
 def write(path): return open(path, "a").write("x") == 1
 def does(act, *args): return act(*args) is None
@@ -39,6 +39,9 @@ def serves(family, address):
     return client.recv(1) == b"?"
 def runs(script): return subprocess.run(["/bin/sh", "-ec", script], capture_output=True).returncode == 0
 def get(url): return urllib.request.urlopen(url).read() == b"ok"
+def direct(url): return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read() == b"ok"
+def greeting(host, port): return socket.create_connection((host, port)).recv(5)
+def sql(path, script): return sqlite3.connect(path).executescript(script) is not None
 def udp(port):
     peer = socket.socket(type=socket.SOCK_DGRAM)
     peer.connect(("127.0.0.1", port))
@@ -79,11 +82,11 @@ async function succeeding(backEnd, folder, attempts, options = {}) {
   return attempts.filter((_, index) => outcomes[index]);
 }
 
-function start(backEnd, folder, attempts, { network = "none", env = {}, limits, home } = {}) {
+function start(backEnd, folder, attempts, { network = "none", env = {}, limits, home, read = [], write = [] } = {}) {
   const command = { command: PYTHON, args: ["-c", SCRIPT, ...attempts], cwd: folder.path("."), env };
   const wrapped = backEnd.wrap(command, {
-    readable: [...runtimePaths(PYTHON), folder.path("data"), folder.path("absent")],
-    writable: [folder.path("out")],
+    readable: [...runtimePaths(PYTHON), ...["data", "absent", ...read].map((path) => folder.path(path))],
+    writable: ["out", ...write].map((path) => folder.path(path)),
     readOnly: [folder.path("out/.git")],
     hidden: [folder.path("out/.env"), folder.path("out/keys"), folder.path("out/.touba")],
     network,
@@ -173,6 +176,7 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
         ...["data/in", "data/new", "new", "out/.git/config", "out/.git/new"].map((at) => `write("${at}")`),
         'read("out/.touba/secrets.local.json")',
         'os.access("private/key", os.R_OK)',
+        ...[".", "data", "data/in", "out/.git"].map((at) => `os.access("${at}", os.W_OK)`),
         'os.listdir("out/keys") != []',
         ...["data/in", "data/link", "out/.git/config"].flatMap((at) => [
           `does(os.chmod, "${at}", 0o700)`,
@@ -197,6 +201,7 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
   test("a folder with hidden and read-only entries takes new files, and ordinary work goes on", () =>
     assertHolds(backEnd, {
       allowed: [
+        'all(os.access(path, os.W_OK) for path in ["out", "out/kept", "/dev/null", "/dev/shm"])',
         'write("out/new") and read("out/new") and "new" in os.listdir("out")',
         'runs("cd out; umask 027; mkdir -p a/b; echo é > a/b/é; ln -s b a/l; grep é a/l/é; ls -l a/b | grep ^-rw-r-----")',
         'runs("cd out; mv a src/a; mv src/a b; ln new hard; cp -p kept next; mv next kept; cat kept; rm -r b hard")',
@@ -260,6 +265,35 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
     assert.ok(!folder.files().includes("home/left"));
   });
 
+  test("a home that it is passed holds its scopes, and nothing else", async () => {
+    using folder = project();
+    for (const name of ["config", "credentials"]) folder.write(`home/.cloud/${name}`, "text");
+    const attempts = [".cloud/config", ".cloud/credentials", ".profile"].map((at) =>
+      `read(os.path.expanduser("~/${at}"))`
+    );
+    const options = { env: { HOME: folder.path("home") }, read: ["home/.cloud/config"] };
+    assert.deepEqual(await succeeding(backEnd, folder, attempts, options), [attempts[0]]);
+  });
+
+  test("a database that is a scope by itself can keep its journal, in either mode", async () => {
+    using folder = project();
+    const write = ["home/delete.db", "home/wal.db"];
+    for (const path of write) folder.write(path, "");
+    const attempts = ["delete", "wal"].map((mode) =>
+      `sql("home/${mode}.db", "pragma journal_mode=${mode}; create table t (x); insert into t values ('oolong')")`
+    );
+    const planting = ['does(os.symlink, "../private/key", "home/wal.db-journal")', 'write("home/wal.db-other")'];
+    const options = { env: { HOME: folder.path("home") }, write };
+    const succeeded = await succeeding(backEnd, folder, [...attempts, ...planting], options);
+    assert.deepEqual(succeeded.slice(0, 2), attempts);
+    for (const path of write) assert.match(folder.read(path), /oolong/);
+    assert.deepEqual([...Deno.readDirSync(folder.path("home"))].map(({ name }) => name).sort(), [
+      ".profile",
+      "delete.db",
+      "wal.db",
+    ]);
+  });
+
   test("a lasting home keeps its files, and opens nothing else of the hidden folder round it", async () => {
     using folder = project();
     folder.write("out/keys/home/.keep", "");
@@ -306,6 +340,36 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
     using folder = project();
     assert.deepEqual(await succeeding(backEnd, folder, [...allowed, ...refused], options), allowed);
     assert.equal(listed.requests.length, 1);
+  });
+
+  test("a client that knows of no proxy reaches a listed host by name or address, and no other", async () => {
+    using web = await mock(undefined);
+    using unlisted = await mock(undefined);
+    const database = net.createServer((socket) => socket.on("error", () => {}).end("hello")).unref();
+    await once(database.listen(0, "127.0.0.1"), "listening");
+    const { port } = database.address();
+    const sandbox = { required: true, network_hosts: ["api.example:80", `localhost:${port}`] };
+    const network = { ports: { "203.0.113.7": web.port }, addresses: { localhost: ["127.0.0.1"] } };
+    using t = await openEgress({ sandbox }, { route: backEnd.route, ...network });
+    const { route } = t.egress;
+    const options = { network: route, env: route.environment({}) };
+    await t.egress.ready();
+    const allowed = [
+      'direct("http://api.example/")',
+      '__import__("ipaddress").ip_address(socket.gethostbyname("api.example")).is_global',
+      ...["localhost", "127.0.0.1"].map((host) => `greeting("${host}", ${port}) == b"hello"`),
+      // A browser takes the proxy's address from the environment, and leaves the password out.
+      'not os.environ.update({k: v.split("@")[-1] for k, v in os.environ.items() if "@" in v}) and get("http://api.example/")',
+    ];
+    const refused = ['direct("http://other.example/")', 'tcp(81, "api.example")', `tcp(${unlisted.port})`];
+    using folder = project();
+    assert.deepEqual(await succeeding(backEnd, folder, [...refused, ...allowed], options), allowed);
+    assert.deepEqual(
+      new Set(t.refusals.map(({ host }) => host)),
+      new Set(["other.example", "api.example:81", `127.0.0.1:${unlisted.port}`]),
+    );
+    assert.deepEqual([new Set(t.resolved).has("other.example"), unlisted.sockets.size], [false, 0]);
+    database.close();
   });
 
   if (!(backEnd instanceof Landlock)) continue;

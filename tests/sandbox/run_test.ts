@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
-import { listen, sdkHandler, SECRET } from "../handlers/bench.ts";
+import { dirname } from "node:path";
+import { findProgram } from "../../src/platform/files/find_program.ts";
+import { handler, listen, sdkHandler, SECRET } from "../handlers/bench.ts";
 import { OneTool } from "../handlers/one_tool.ts";
 import { finish, Folder, until } from "../support/touba.ts";
 
@@ -92,3 +94,60 @@ Deno.test("doctor says what works, and how to get what does not", onLinux, async
   for (const subject of ["deno", "node", "OS sandbox"]) assert.match(stdout, new RegExp(`^ok +${subject} `, "m"));
   assert.match((await folder.touba(["doctor"], withFailingSandbox(folder))).stdout, /missing +OS sandbox .*\n +help: /);
 });
+
+for (const TOUBA_SANDBOX of ["bubblewrap", "landlock"]) {
+  const env = { TOUBA_SANDBOX };
+  const answering = (command) => `${command} >&2 && echo '{"ok":true,"value":"done"}'`;
+  const python = (code) => `/usr/bin/python3 -c "import os, socket, sqlite3; ${code}"`;
+
+  Deno.test(
+    `${TOUBA_SANDBOX}: rows in the log of a lone database outlive a crash, and a reader sees them`,
+    onLinux,
+    async () => {
+      using home = new Folder({ "shop.db": "" });
+      const [database, open] = [home.path("shop.db"), `db = sqlite3.connect('${home.path("shop.db")}')`];
+      const write = `${open}; db.executescript('pragma journal_mode=wal; create table t as select 7'); os._exit(0)`;
+      const read = `${open}; assert db.execute('select * from t').fetchall() == [(7,)]`;
+      for (const [code, access] of [[write, "write"], [read, "read"]]) {
+        using folder = new OneTool("sh", answering(python(code)), {
+          grants: [`filesystem_${access}`],
+          sandbox: { required: true, [`${access}_paths`]: [database] },
+        });
+        const { code: status, stdout } = await folder.run({ env });
+        assert.equal(status, 0, stdout);
+      }
+    },
+  );
+
+  Deno.test(`${TOUBA_SANDBOX}: a compiler finds the system's headers`, { ignore: !findProgram("cpp") }, async () => {
+    using folder = new OneTool("sh", answering("echo '#include <stdio.h>' | PATH=/usr/bin cpp -M"), {
+      sandbox: { required: true },
+    });
+    assert.equal((await folder.run({ env })).code, 0);
+  });
+
+  Deno.test(`${TOUBA_SANDBOX}: Java can make a temporary file`, { ignore: !findProgram("javac") }, async () => {
+    const source = `class Work { public static void main(String[] args) throws Exception {
+      java.io.File.createTempFile("work", null);
+      System.out.println("{\\"ok\\":true,\\"value\\":\\"done\\"}"); } }`;
+    using folder = new OneTool("java", "", {
+      files: { "handlers/Work.java": source },
+      handler: handler("java", ["handlers/Work.java"]),
+      sandbox: { required: true, code_paths: ["handlers"] },
+    });
+    const { code, stdout } = await folder.run({ env });
+    assert.equal(code, 0, stdout);
+  });
+
+  Deno.test(
+    `${TOUBA_SANDBOX}: with no network, Node can list its interfaces, and a connection names the grant`,
+    onLinux,
+    async () => {
+      const node = `${findProgram("node")} -e "os.networkInterfaces()"`;
+      const script = `${node} && ${python("socket.create_connection(('127.0.0.1', 9))")}`;
+      const code_paths = [dirname(Deno.realPathSync(findProgram("node")))];
+      using folder = new OneTool("sh", answering(script), { sandbox: { required: true, code_paths } });
+      assert.match((await folder.run({ env })).stdout, /its sandbox has no network/);
+    },
+  );
+}

@@ -9,11 +9,11 @@ import { finish, Folder } from "./touba.ts";
 export const NOTION_KEY = "ntn_madeUp4Tests7Qx9Lm2Vw4Hk8Rt5Yp1";
 
 /** Runs a script offline, with `uvx` on its PATH. Its first argument is the `bridge` that `popularProject` takes. */
-export async function runWithRegistries(script: URL, args: string[] = []) {
+export async function runWithRegistries(script: URL, args: string[] = [], variables = {}) {
   const uv = await installOnce([["python3", "-m", "pip", "install", "--quiet", "--target", ".", "uv==0.14.0"]]);
   using bridge = new Folder();
   using _open = await bridgeRegistries(bridge.root);
-  return await runOffline(script, [bridge.root, ...args], [join(uv, "bin"), "/usr/bin"]);
+  return await runOffline(script, [bridge.root, ...args], [join(uv, "bin"), "/usr/bin"], variables);
 }
 
 /** The versions are fixed so that a test does not change under us. */

@@ -24,7 +24,6 @@ const AMBIENT = /^(TERM(_PROGRAM(_VERSION)?)?|COLORTERM|NO_COLOR|LANG(UAGE)?|LC_
  * Only folders with these names are made readable. Another on PATH, such as the home itself, may hold private files.
  */
 const PROGRAM_FOLDER = /^\.?s?bin$|^shims$/;
-const HEADERS = ["/usr/include", "/usr/local/include"];
 
 export interface ClientOptions
   extends Pick<NonNullable<SpawnOptions["client"]>, "args" | "reserved" | "listen" | "onReached" | "isBarred"> {
@@ -102,7 +101,7 @@ export async function startClient(bound: Bound, { link, scrub, ...options }: Cli
 
 function toolsOn(path: string): string[] {
   const folders = path.split(":").filter((folder) => isAbsolute(folder) && PROGRAM_FOLDER.test(basename(folder)));
-  return [...HEADERS, ...folders, ...folders.flatMap((folder) => installationOf(join(folder, "program")))];
+  return [...folders, ...folders.flatMap((folder) => installationOf(join(folder, "program")))];
 }
 
 /** A program from npm loads the packages that were installed with it. */

@@ -55,6 +55,7 @@ export class RouteFiles {
     return {
       kind: "proxy",
       address,
+      credentials: `Basic ${btoa(`${PROXY_USER}:${token}`)}`,
       folder: this.#folder,
       environment: (env) => ({ ...this.#environment(env, this.#folder), ...variables }),
     };

@@ -33,13 +33,11 @@ const npmFlags = ({ registry }: Workshop): string[] => [
   ...["--prefix=.", `--cache=${DOWNLOADS}`, `--registry=${registry}`, "--omit-lockfile-registry-resolved"],
   ...["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"],
 ];
-/** An install script may compile against these headers. */
-const HEADERS = ["/usr/include"];
 
 const npm: Installer = {
   async resolve(workshop, { name }, spec): Promise<Installed> {
     workshop.write("package.json", "{}");
-    await workshop.run(["install", "--save-exact", ...npmFlags(workshop), spec], HEADERS);
+    await workshop.run(["install", "--save-exact", ...npmFlags(workshop), spec]);
     const { "": _root, ...packages } = JSON.parse(workshop.read("package-lock.json")).packages;
     const needed = (key: string, value: unknown): unknown => ["license", "funding"].includes(key) ? undefined : value;
     return {
@@ -54,7 +52,7 @@ const npm: Installer = {
     const packages = { "": root, ...Object.fromEntries(entries) };
     workshop.write("package.json", JSON.stringify(root));
     workshop.write("package-lock.json", JSON.stringify({ lockfileVersion: 3, packages }));
-    await workshop.run(["ci", ...npmFlags(workshop)], HEADERS);
+    await workshop.run(["ci", ...npmFlags(workshop)]);
   },
 
   programIn(folder, { name, program }): string {

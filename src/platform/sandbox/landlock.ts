@@ -1,9 +1,12 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { infoOf, isFile, isWithin, realPath } from "../files/paths.ts";
 import type { BackEnd, Lack, SandboxPolicy } from "./back_end.ts";
 import { helperCommand } from "./helper_command.ts";
 import type { ProcessCommand } from "./process_group.ts";
+import { LOG_SUFFIXES, loneDatabases } from "./sqlite_files.ts";
 import { ABI_WITH_SCOPES, END_SIGNAL, WARDEN_VARIABLE, type WardenJob } from "./supervisor/warden/job.ts";
+
+const LOOPBACK = "localhost,127.0.0.1";
 
 /**
  * Landlock with seccomp, which need no extra program and no privilege. Files outside the policy are visible but denied.
@@ -41,7 +44,8 @@ export class Landlock implements BackEnd {
       command: command.command,
       args: command.args,
       cwd: command.cwd,
-      env: command.env,
+      // Loopback is left to the warden, which knows whether a server of the sandbox's own listens there.
+      env: { ...command.env, ...typeof network !== "string" && { NO_PROXY: LOOPBACK, no_proxy: LOOPBACK } },
       readable: real([...policy.readable, ...typeof network === "string" ? [] : [network.folder]]),
       writable: real(policy.writable),
       // Python finds a module beside a script by listing their folder.
@@ -50,7 +54,11 @@ export class Landlock implements BackEnd {
       ),
       readOnly: policy.readOnly,
       hidden: policy.hidden,
-      network: typeof network === "string" ? network : Number(network.address.split(":")[1]),
+      journals: journalsOf(real(policy.readable), real(policy.writable)),
+      inHome: scopesIn(command.env.HOME, [...policy.readable, ...policy.writable]),
+      network: typeof network === "string"
+        ? network
+        : { port: Number(network.address.split(":")[1]), credentials: network.credentials },
       scratch,
       home: policy.home && realPath(policy.home),
       spareStore: policy.hidden.find((path) =>
@@ -62,6 +70,22 @@ export class Landlock implements BackEnd {
     const variables = { TMPDIR: Deno.env.get("TMPDIR") || "/tmp", [WARDEN_VARIABLE]: JSON.stringify(job) };
     return { ...helperCommand("warden/main.ts", variables), killSignal: END_SIGNAL.name };
   }
+}
+
+function journalsOf(readable: string[], writable: string[]): WardenJob["journals"] {
+  return loneDatabases([...readable, ...writable], writable).flatMap((database) =>
+    ["-journal", ...LOG_SUFFIXES].map((suffix) => ({
+      path: database + suffix,
+      isWritable: writable.includes(database),
+    }))
+  );
+}
+
+function scopesIn(home: string | undefined, scopes: string[]): string[] {
+  if (!home) return [];
+  const below = [...new Set(scopes.map((path) => resolve(path)))]
+    .filter((path) => path !== resolve(home) && isWithin(resolve(home), path));
+  return below.filter((path) => !below.some((other) => other !== path && isWithin(other, path)));
 }
 
 const NOTHING: SandboxPolicy = {

@@ -22,6 +22,7 @@ import { bytecodeFolders, withOwnBytecode } from "./python_bytecode.ts";
 import { gitIdentity } from "./repository.ts";
 import type { Route } from "./route.ts";
 import { runtimePaths } from "./runtime_paths.ts";
+import { logsOf } from "./sqlite_files.ts";
 import { programOf } from "./start_error.ts";
 import { type HandlerJob, JOB_VARIABLE } from "./supervisor/job.ts";
 import { hasTerminal, inForeground, onOwnTerminal } from "./terminal.ts";
@@ -225,9 +226,16 @@ function policyOf(bound: Bound, plan: SandboxPlan, launch: Launch, masks: Masks,
   }
   // The runtime reads these to learn whether a .js file is a module, and which packages it may import.
   const packageFiles = entry ? lineage(dirname(entry.path)).map((each) => join(each, "package.json")) : [];
+  const logs = logsOf(scopes.read_paths, scopes.write_paths);
   return {
-    readable: [...runtime, ...packageFiles.filter(isFile), ...scopes.code_paths, ...scopes.read_paths],
-    writable: scopes.write_paths,
+    readable: [
+      ...runtime,
+      ...packageFiles.filter(isFile),
+      ...scopes.code_paths,
+      ...scopes.read_paths,
+      ...logs.readable,
+    ],
+    writable: [...scopes.write_paths, ...logs.writable],
     readOnly: masks.readOnly,
     hidden: masks.hidden,
     network: route ?? (scopes.network_hosts === "any" ? "any" : "none"),

@@ -12,6 +12,8 @@ export interface ProxyRoute {
   kind: "proxy";
   /** Its `host:port`. */
   address: string;
+  /** The value of `Proxy-Authorization` that it takes. */
+  credentials: string;
   /** The folder of the certificates that the environment names. */
   folder: string;
 }

@@ -24,7 +24,7 @@ const SETTINGS = [
 /** Not all of /usr, since projects live in /usr/src. */
 const SYSTEM = [
   ...["/", "/usr", "/usr/local"].flatMap((prefix) => INSTALLED.map((name) => join(prefix, name))),
-  ...["/usr/share", "/usr/local/share", "/nix/store"],
+  ...["/usr/share", "/usr/local/share", "/usr/include", "/usr/local/include", "/nix/store"],
   ...SETTINGS.map((name) => `/etc/${name}`),
 ];
 

@@ -91,14 +91,3 @@ for (const machine of ["first", "second"]) assert.deepEqual(await reportOn(machi
 assert.match(await touba("pin", "--upgrade"), /installs tracker-mcp@2\.0\.0, in place of tracker-mcp@1\.0\.0/);
 assert.deepEqual(written().handler.args, ["-y", "tracker-mcp@2.0.0"]);
 assert.deepEqual(await reportOn("second"), ["2.0.0", "1.1.0", ""]);
-
-// Under Landlock, a package that has only the fetch of an old Node would start, and reach nothing.
-const [major, minor] = (await finish(folder.spawn(["node", "--version"]))).stdout.match(/\d+/g).map(Number);
-const keyed = { command: "npx", args: ["-y", "tracker-mcp"], env: { API_KEY: "made-up-4Tests7Qx9Lm" } };
-folder.write("other/.mcp.json", { mcpServers: { keyed } });
-const env = { ...on("first"), TOUBA_SANDBOX: "landlock" };
-const { stdout } = await folder.touba(["mcp", "adopt", "--write"], { cwd: "other", env });
-assert.match(
-  stdout,
-  major >= 24 || (major === 22 && minor >= 21) ? /confined +reads/ : /left as it is.*ignores proxies/,
-);

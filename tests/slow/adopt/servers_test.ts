@@ -7,6 +7,11 @@ Deno.test("after one adoption popular servers do real work, and a nosy one besid
   await runWithRegistries(new URL("real_work.ts", import.meta.url), chosen);
 });
 
+Deno.test("they do so under Landlock too", async () => {
+  const chosen = Deno.env.get("SERVERS")?.split(",") ?? [];
+  await runWithRegistries(new URL("real_work.ts", import.meta.url), chosen, { TOUBA_SANDBOX: "landlock" });
+});
+
 Deno.test("a package is installed in the sandbox, stays at its versions on any machine, and can be upgraded", async () => {
   await runOffline(new URL("packages.ts", import.meta.url));
 });

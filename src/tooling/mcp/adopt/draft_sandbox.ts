@@ -22,8 +22,6 @@ export interface SandboxDraft {
   brokered: Map<string, Omit<Service, "prefix">>;
   /** Files among `write` that must exist before the server starts, since a missing scope is made as a folder. */
   files: string[];
-  /** Whether it reaches a database over TCP. Database drivers do not use a proxy. */
-  hasDatabase: boolean;
   known: KnownServer;
   needsRoots?: boolean;
 }
@@ -38,8 +36,6 @@ const NAMES_PLACE = /(dir|directory|folder|path|root|repo|repository|vault|works
 const SUBCOMMAND = /^(run|exec|start|serve|server|mcp|stdio|tool|dlx)$/;
 const DATA_FILE = /\.(db|sqlite3?|duckdb|jsonl|log)$/i;
 const ADDRESS = /\b(?<scheme>[a-z][a-z\d+]*):\/\/(?:[^\s/]*@)?(?<host>[\w.-]+|\[[\da-f:]+\])(?::(?<port>\d+))?/gi;
-const DATABASE_URL = /\b(postgres(ql)?|mysql|mariadb|mssql|sqlserver|rediss?|mongodb|bolt|neo4j)(\+\w+)?:\/\//i;
-const DATABASE_HOST = /^(db|database|pg|postgres|mysql|mariadb|mssql|redis|mongo(db)?)[-_]?host$/i;
 const USUAL_PORTS: Record<string, number> = {
   ...{ http: 80, ws: 80, https: 443, wss: 443 },
   ...{ postgres: 5432, postgresql: 5432, mysql: 3306, redis: 6379, rediss: 6379, mongodb: 27017 },
@@ -79,7 +75,6 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
     isGitWritable: known.commits === true,
     brokered: new Map(),
     files: [],
-    hasDatabase: filled.some(([name, text]) => DATABASE_URL.test(text) || DATABASE_HOST.test(name)),
     known,
   };
 

@@ -16,7 +16,6 @@ import { lastingHome } from "../../../platform/sandbox/homes.ts";
 import { openSecrets, type ProfileSecrets } from "../../../platform/secrets/open_secrets.ts";
 import { listServer } from "../pin/pin_servers.ts";
 import { boundToServer } from "../survey_server.ts";
-import { checkObeysProxy } from "./check_scopes.ts";
 import type { GatewayFolder } from "./gateway_folder.ts";
 import type { Handles } from "./handles.ts";
 import type { Move } from "./plan_adoption.ts";
@@ -45,7 +44,6 @@ export async function pinMove(folder: GatewayFolder, move: Move, signal: AbortSi
   let installed: Installed | undefined;
   if (wanted) {
     installed = await resolvePackage(bound, wanted.spec, signal);
-    if (wanted.runner === "npx") checkObeysProxy(move, installed);
     handler.args![wanted.specIndex] = installed.package;
     await carryOverData(trial(), move, wanted.name);
   } else if (!packageCommandOf(handler.command!, handler.args!)) sandbox.hosts.push(...await registryHosts(bound));

@@ -6,6 +6,7 @@ import { FILE, FOLDER, kindOf, type WardenScopes } from "./scopes.ts";
 import {
   AT_FDCWD,
   call,
+  EACCES,
   ENOENT,
   O_ACCMODE,
   O_CLOEXEC,
@@ -15,15 +16,21 @@ import {
   O_NOFOLLOW,
   O_TRUNC,
   type RawPath,
+  rawPath,
   SyscallFailure,
 } from "./system.ts";
 import type { SpareKind, Spares } from "./spares.ts";
 
-const [O_WRONLY, AT_REMOVEDIR] = [1, 0x200];
+const [O_WRONLY, W_OK, AT_REMOVEDIR] = [1, 2, 0x200];
 const SHARED_MEMORY = /^\/dev\/shm(?=\/|$)/;
 
-/** `sharedMemory` is a private folder that stands in for /dev/shm. */
-export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: Spares): Answers {
+/** `sharedMemory` is a private folder that stands in for /dev/shm, and `replaced` are files that do so for others. */
+export function fileCalls(
+  scopes: WardenScopes,
+  sharedMemory: RawPath,
+  replaced: Map<string, string>,
+  spares?: Spares,
+): Answers {
   const pathIn = (r: Request, argument: number): RawPath => r.text(argument).replace(SHARED_MEMORY, () => sharedMemory);
   const isOurs = (path: RawPath): boolean => scopes.isDivided(path) || path.startsWith(sharedMemory);
   const umaskOf = (r: Request): number => parseInt(r.status("Umask"), 8);
@@ -42,10 +49,12 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
     }
   }
 
-  function entry(r: Request, at: number, argument: number, isNewFolder = false): FolderEntry | undefined {
+  function entry(r: Request, at: number, argument: number, use?: "new folder" | "file"): FolderEntry | undefined {
     const found = look(() => r.findEntry(at, pathIn(r, argument)));
     if (found instanceof SyscallFailure) return undefined;
-    return (isNewFolder ? scopes.mayChange(found.path) : scopes.mayReplace(found.path)) ? found : undefined;
+    // A journal can only be created as a plain file, or removed. SQLite outside must not meet a link there.
+    if (scopes.isJournal(found.path)) return use === "file" && scopes.mayChange(found.path) ? found : undefined;
+    return (use === "new folder" ? scopes.mayChange(found.path) : scopes.mayReplace(found.path)) ? found : undefined;
   }
 
   function mayOpen({ path, descriptor }: Held, writes: boolean): boolean {
@@ -68,10 +77,11 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
   function open(r: Request, at: number, argument: number, flags: number, mode: number): SyscallAnswer {
     const path = look(() => pathIn(r, argument));
     if (path instanceof SyscallFailure || path === "") return PROCEED;
-    // Most opens are of a runtime's own files, which Landlock allows without the warden.
-    if (scopes.mayRead(path) && !isOurs(path)) return PROCEED;
     const give = (from: number, name: RawPath, how: number): number =>
       r.give(r.own(call("openat", from, name, how | O_CLOEXEC | O_NOCTTY, mode)), flags);
+    if (replaced.has(path) && !(flags & O_ACCMODE)) return give(AT_FDCWD, rawPath(replaced.get(path)!), O_NOFOLLOW);
+    // Most opens are of a runtime's own files, which Landlock allows without the warden.
+    if (scopes.mayRead(path) && !isOurs(path)) return PROCEED;
     const held = look(() => r.find(at, path, !(flags & O_NOFOLLOW)));
     if (!(held instanceof SyscallFailure)) {
       const writes = (flags & (O_ACCMODE | O_TRUNC)) !== 0;
@@ -81,7 +91,7 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
       if (seemsEmpty) return give(AT_FDCWD, "/dev/null", flags & ~O_NOFOLLOW);
       return seemsAbsent(held) ? -ENOENT : PROCEED;
     }
-    const made = held.errno === ENOENT && flags & O_CREAT ? entry(r, at, argument) : undefined;
+    const made = held.errno === ENOENT && flags & O_CREAT ? entry(r, at, argument, "file") : undefined;
     if (!made || !isOurs(made.path)) return path.startsWith(sharedMemory) ? -held.errno : PROCEED;
     // A spare is used only if the mode lets its owner read and write, because it is opened after it is in place.
     if ((mode & 0o600) === 0o600 && takeSpare(r, "file", made, mode)) {
@@ -96,17 +106,23 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
     return mayTake ? give(AT_FDCWD, taken.handle, flags & ~O_NOFOLLOW) : -result.errno;
   }
 
-  /** `access` must agree with `open`. Git, for one, stops if a file that it may read then seems absent. */
+  /**
+   * `access` must agree with `open`. Git stops if a file that it may read then seems absent, and Playwright if a folder
+   * that it may write then refuses.
+   */
   function access(r: Request, at: number, argument: number): SyscallAnswer {
     const held = look(() => r.find(at, pathIn(r, argument)));
-    return held instanceof SyscallFailure || !seemsAbsent(held) ? PROCEED : -ENOENT;
+    if (held instanceof SyscallFailure) return PROCEED;
+    if (seemsAbsent(held)) return -ENOENT;
+    const isPlain = held.path.startsWith("/") && [FILE, FOLDER].includes(kindOf(held.descriptor));
+    return r.int(argument + 1) & W_OK && isPlain && !scopes.mayChange(held.path) ? -EACCES : PROCEED;
   }
 
   function mkdir(r: Request, at: number, argument: number): SyscallAnswer {
     // This is answered here, since another thread could create the parent first, and Landlock would then deny the call.
     const found = look(() => r.findEntry(at, pathIn(r, argument)));
     if (found instanceof SyscallFailure && found.errno === ENOENT) return -ENOENT;
-    const made = entry(r, at, argument, true);
+    const made = entry(r, at, argument, "new folder");
     if (!made || !isOurs(made.path)) return PROCEED;
     if (takeSpare(r, "folder", made, r.int(argument + 1))) return 0;
     takeUmask(r);
@@ -114,7 +130,7 @@ export function fileCalls(scopes: WardenScopes, sharedMemory: RawPath, spares?: 
   }
 
   function unlink(r: Request, at: number, argument: number, flags: number): SyscallAnswer {
-    const gone = entry(r, at, argument);
+    const gone = entry(r, at, argument, "file");
     return gone && isOurs(gone.path) ? call("unlinkat", gone.folder, gone.name, flags) : PROCEED;
   }
 

@@ -2,7 +2,17 @@
 
 import { ABI_WITH_SCOPES, type WardenJob } from "./job.ts";
 import * as system from "./system.ts";
-import { type CallName, EACCES, EAFNOSUPPORT, ENOSYS, ENOTTY, EOPNOTSUPP, EPERM, numberOf } from "./system.ts";
+import {
+  type CallName,
+  EACCES,
+  EAFNOSUPPORT,
+  ENETUNREACH,
+  ENOSYS,
+  ENOTTY,
+  EOPNOTSUPP,
+  EPERM,
+  numberOf,
+} from "./system.ts";
 
 /** A BPF instruction: an operation, its operand, and how many rows to skip if true and if false. */
 type Row = [code: number, operand: number, yes?: number, no?: number];
@@ -95,12 +105,13 @@ function sockets(network: WardenJob["network"]): Row[] {
   ];
   return [
     ...when(0, [AF_UNIX], only([SOCK_STREAM, SOCK_SEQPACKET], [], ALLOW)),
-    ...network !== "any" ? [] : [
-      ...when(0, [AF_INET, AF_INET6], only([SOCK_STREAM, SOCK_DGRAM], [IPPROTO_TCP, IPPROTO_UDP], ALLOW)),
-      // A resolver asks the routing table which addresses the machine has.
-      ...when(0, [AF_NETLINK], [...when(2, [0], ALLOW), ...refuse(EACCES)]),
-    ],
-    ...when(0, [AF_INET], typeof network === "number" ? only([SOCK_STREAM], [IPPROTO_TCP], ASK) : refuse(EACCES)),
+    ...network !== "any"
+      ? []
+      : when(0, [AF_INET, AF_INET6], only([SOCK_STREAM, SOCK_DGRAM], [IPPROTO_TCP, IPPROTO_UDP], ALLOW)),
+    // With no grant, the error reads as a missing network, to a person and to the hint that names the grant.
+    ...when(0, [AF_INET], typeof network === "object" ? only([SOCK_STREAM], [IPPROTO_TCP], ASK) : refuse(ENETUNREACH)),
+    // Resolvers and Node's `os.networkInterfaces` ask the routing table which addresses the machine has.
+    ...when(0, [AF_NETLINK], [...when(2, [0], ALLOW), ...refuse(EACCES)]),
     ...refuse(EAFNOSUPPORT),
   ];
 }

@@ -16,8 +16,11 @@ export interface WardenJob {
   listable: string[];
   readOnly: string[];
   hidden: string[];
-  /** A number is the port of Touba's proxy on 127.0.0.1. */
-  network: "none" | "any" | number;
+  /** Files that SQLite keeps beside a database that is a scope by itself. They can be used as that database can. */
+  journals: { path: string; isWritable: boolean }[];
+  /** The scopes below the HOME in `env`, as the process spells them. None is inside another. */
+  inHome: string[];
+  network: "none" | "any" | ProxyAccess;
   /** The variables that must each point to an empty folder. */
   scratch: string[];
   /** A persistent home, which the process may use even if it is inside a hidden folder. */
@@ -28,6 +31,16 @@ export interface WardenJob {
   abi: number;
   touba: number;
 }
+
+/** Touba's proxy on 127.0.0.1. */
+export interface ProxyAccess {
+  port: number;
+  /** The value of `Proxy-Authorization`. */
+  credentials: string;
+}
+
+/** The proxy's whole reply to a `CONNECT` that it accepts. */
+export const TUNNEL_OPENED = "HTTP/1.1 200 Connection Established\r\n\r\n";
 
 /** From this version on, Landlock keeps signals inside the sandbox by itself. */
 export const ABI_WITH_SCOPES = 6;

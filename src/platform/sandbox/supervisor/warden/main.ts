@@ -8,9 +8,10 @@ import { buildFilter } from "./filter.ts";
 import { END_SIGNAL, WARDEN_VARIABLE, type WardenJob } from "./job.ts";
 import { endAll, PROCESS_CALLS, reap, SIGKILL } from "./members.ts";
 import { metadataCalls } from "./metadata_calls.ts";
+import { makePrivateFolders } from "./private_folders.ts";
 import { type Answers, LATER, Request } from "./request.ts";
 import { WardenScopes } from "./scopes.ts";
-import { connecting, finishConnecting, socketCalls } from "./socket_calls.ts";
+import { connecting, goOnConnecting, POLLIN, socketCalls } from "./socket_calls.ts";
 import { CANNOT_START, report, start } from "./start.ts";
 import { attempt, call, type CallName, libc, numberOf, rawPath, SyscallFailure, words } from "./system.ts";
 import { Spares } from "./spares.ts";
@@ -18,7 +19,6 @@ import { Spares } from "./spares.ts";
 /** A terminal or Touba sends these to the whole group. They are meant for the process, so the warden ignores them. */
 const GROUP_SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGTERM: 15 };
 const SIG_IGN = 1n;
-const [POLLIN, POLLOUT] = [1, 4];
 const REAP_EVERY_SECONDS = 1n;
 const [SET_FLAGS, SYNC_WAKE_UP] = [0x40082104, 1];
 
@@ -45,13 +45,11 @@ function run(): number {
   job.abi = Math.min(job.abi, attempt("landlock_create_ruleset", 0, 0, 1));
   if (job.abi < OLDEST_ABI) throw new Error(job.abi < 1 ? "it is switched off or absent" : "it is of version 1");
   const touba = call("pidfd_open", job.touba, 0);
-  for (const name of [...job.scratch, "shm"]) Deno.mkdirSync(`${scratch}/${name.toLowerCase()}`);
-  for (const name of job.scratch) job.env[name] = `${scratch}/${name.toLowerCase()}`;
-  if (job.home) job.env.HOME = job.home;
+  const replaced = makePrivateFolders(job, scratch);
   Deno.chdir(job.cwd);
   const scopes = new WardenScopes(job, job.home ? [scratch, job.home] : [scratch]);
   if (job.spareStore) spares = new Spares(Deno.makeTempDirSync({ dir: job.spareStore, prefix: "spares-" }));
-  const always = { ...fileCalls(scopes, rawPath(`${scratch}/shm`), spares), ...metadataCalls(scopes) };
+  const always = { ...fileCalls(scopes, rawPath(`${scratch}/shm`), replaced, spares), ...metadataCalls(scopes) };
   const filter = buildFilter(job, [...Object.keys(always) as CallName[], "connect"]);
   const { pid, listener } = start(job, scopes.ruleset(spares?.paths ?? []), filter);
   for (const signal of Object.values(GROUP_SIGNALS)) libc.signal(signal, SIG_IGN);
@@ -66,7 +64,8 @@ function run(): number {
 
   for (;;) {
     const sockets = [...connecting.keys()];
-    const wanted = [touba, POLLIN, child, POLLIN, listener, POLLIN, ...sockets.flatMap((each) => [each, POLLOUT])];
+    const awaited = sockets.flatMap((each) => [each, connecting.get(each)!.event]);
+    const wanted = [touba, POLLIN, child, POLLIN, listener, POLLIN, ...awaited];
     if (polled.length !== wanted.length) polled = new Int32Array(wanted.length);
     polled.set(wanted);
     timeout.set([REAP_EVERY_SECONDS, 0n]);
@@ -74,7 +73,7 @@ function run(): number {
     const eventsOf = (index: number): number => polled[2 * index + 1]! >> 16;
     const ended = reap(pid);
     if (ended !== undefined || eventsOf(0) || wasToldToEnd()) return ended ?? SIGKILL;
-    sockets.filter((_, index) => eventsOf(3 + index)).forEach(finishConnecting);
+    sockets.filter((_, index) => eventsOf(3 + index)).forEach(goOnConnecting);
     const request = eventsOf(2) & POLLIN ? Request.receive(listener) : undefined;
     if (!request) continue;
     try {

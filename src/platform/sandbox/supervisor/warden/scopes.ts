@@ -41,12 +41,15 @@ export class WardenScopes {
   readonly #hidden: RawPath[];
   readonly #unchanging: RawPath[];
   readonly #divided: RawPath[];
+  /** Whether each journal may be written. */
+  readonly #journals: Map<RawPath, boolean>;
 
   /** Nothing is hidden or read-only in the `own` folders. */
   constructor(job: WardenJob, own: string[]) {
     this.#own = own;
     this.#rawOwn = own.map(rawPath);
     this.#job = job;
+    this.#journals = new Map(job.journals.map(({ path, isWritable }) => [rawPath(path), isWritable]));
     this.#writable = job.writable.map(rawPath);
     this.#readable = [...job.readable.map(rawPath), ...this.#writable];
     this.#hidden = job.hidden.map(rawPath);
@@ -63,11 +66,16 @@ export class WardenScopes {
 
   /** Whether Landlock's rules may allow less here than the policy does. */
   isDivided(path: RawPath): boolean {
-    return liesIn(this.#divided, path);
+    return liesIn(this.#divided, path) || this.isJournal(path);
+  }
+
+  isJournal(path: RawPath): boolean {
+    return this.#journals.has(path);
   }
 
   mayRead(path: RawPath): boolean {
-    return liesIn(this.#rawOwn, path) || (liesIn(this.#readable, path) && !this.isHidden(path));
+    return liesIn(this.#rawOwn, path) ||
+      ((liesIn(this.#readable, path) || this.isJournal(path)) && !this.isHidden(path));
   }
 
   mayList(path: RawPath): boolean {
@@ -79,7 +87,8 @@ export class WardenScopes {
   }
 
   mayChange(path: RawPath): boolean {
-    return liesIn(this.#rawOwn, path) || liesIn(this.#writable, path) && !liesIn(this.#unchanging, path);
+    const isWritable = liesIn(this.#writable, path) || this.#journals.get(path) === true;
+    return liesIn(this.#rawOwn, path) || isWritable && !liesIn(this.#unchanging, path);
   }
 
   /** Whether the name may be removed or replaced. It may not if that would move or replace a protected path. */

@@ -14,7 +14,7 @@ const NUMBERS = {
   getxattr: [191, 8], setxattr: [188, 5], lsetxattr: [189, 6], fsetxattr: [190, 7],
   removexattr: [197, 14], lremovexattr: [198, 15], fremovexattr: [199, 16],
   socket: [41, 198], socketpair: [53, 199], connect: [42, 203], setsockopt: [54, 208], getsockopt: [55, 209],
-  sendto: [44, 206], sendmsg: [46, 211], sendmmsg: [307, 269], recvmsg: [47, 212],
+  sendto: [44, 206], sendmsg: [46, 211], sendmmsg: [307, 269], recvmsg: [47, 212], recvfrom: [45, 207],
   ioctl: [16, 29], fcntl: [72, 25], ppoll: [271, 73], prctl: [157, 167], capset: [126, 91], seccomp: [317, 277],
   execve: [59, 221], exit_group: [231, 94], wait4: [61, 260], clone: [56, 220], clone3: [435, 435],
   unshare: [272, 97], setns: [308, 268], ptrace: [101, 117], process_vm_readv: [310, 270], process_vm_writev: [311, 271],
@@ -43,7 +43,7 @@ export function numberOf(name: CallName): number | undefined {
 }
 
 export const [EPERM, ENOENT, EACCES, EFAULT, EINVAL, ENOTTY, ENOSYS] = [1, 2, 13, 14, 22, 25, 38];
-export const [EOPNOTSUPP, EAFNOSUPPORT, EINPROGRESS] = [95, 97, 115];
+export const [EOPNOTSUPP, EAFNOSUPPORT, ENETUNREACH, ECONNREFUSED, EINPROGRESS] = [95, 97, 101, 111, 115];
 export const [O_ACCMODE, O_CREAT, O_EXCL, O_NOCTTY, O_TRUNC, O_NONBLOCK] = [3, 0o100, 0o200, 0o400, 0o1000, 0o4000];
 export const [O_CLOEXEC, O_PATH] = [0o2000000, 0o10000000];
 export const O_NOFOLLOW = IS_ARM ? 0o100000 : 0o400000;
