@@ -98,6 +98,10 @@ const METHODS = {
   "resources/templates/list": () => ({ resourceTemplates: [{ uriTemplate: `${name}://say/{word}`, name }] }),
   "resources/read": ({ uri }) => ({ contents: [{ uri, text: `${name} has ${uri}` }] }),
   "resources/subscribe": () => ({}),
+  "resources/unsubscribe"({ uri }) {
+    appendFileSync("unsubscribed", `${uri}\n`);
+    return {};
+  },
 };
 
 createInterface({ input: process.stdin }).on("close", async () => {

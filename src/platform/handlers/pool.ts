@@ -8,11 +8,16 @@ export interface PoolLimits {
 }
 
 const DEFAULT_LIMITS: PoolLimits = { maxProcesses: 128, waitMs: 30_000 };
+/** Keeps a very short `idleMs` from turning into a busy loop. */
+const MIN_EXTENSION_MS = 1000;
 
 /** Room for one process. It is held from the decision to start that process until the process is gone. */
 export interface PoolSlot {
-  /** Marks the process as idle. The pool calls `end` after `idleMs`, or sooner if it needs the slot. */
-  rest(idleMs: number, end: () => void): void;
+  /**
+   * Marks the process as idle. The pool calls `end` after `idleMs`, or sooner if it needs the slot. If `isWanted` says
+   * so at that time, the process gets another `idleMs`.
+   */
+  rest(idleMs: number, end: () => void, isWanted?: () => boolean): void;
   /** The process has a call again. */
   wake(): void;
   free(): void;
@@ -20,8 +25,10 @@ export interface PoolSlot {
 
 interface Rest {
   launchKey: string;
+  idleMs: number;
   until: number;
   end(): void;
+  isWanted?(): boolean;
 }
 
 /** Decides how many processes live, and when an idle one ends. Handlers and MCP servers share one pool. */
@@ -48,7 +55,8 @@ export class Pool {
   tryTake(launchKey: string): PoolSlot | undefined {
     if (this.#taken.size >= this.#limits.maxProcesses) return undefined;
     const slot: PoolSlot = {
-      rest: (idleMs, end) => this.#rest(slot, { launchKey, until: performance.now() + idleMs, end }),
+      rest: (idleMs, end, isWanted) =>
+        this.#rest(slot, { launchKey, idleMs, until: performance.now() + idleMs, end, isWanted }),
       wake: () => void this.#resting.delete(slot),
       free: () => this.#free(slot),
     };
@@ -128,9 +136,11 @@ export class Pool {
 
   #endIdle(): void {
     this.#sweep = undefined;
-    for (const [slot, { until }] of this.#resting) {
-      if (until <= performance.now()) this.#end(slot);
-      else this.#sweepBy(until);
+    const now = performance.now();
+    for (const [slot, rest] of this.#resting) {
+      if (rest.until <= now && rest.isWanted?.()) rest.until = now + Math.max(rest.idleMs, MIN_EXTENSION_MS);
+      if (rest.until <= now) this.#end(slot);
+      else this.#sweepBy(rest.until);
     }
   }
 }

@@ -27,6 +27,8 @@ interface Server {
   key: string;
   slot: PoolSlot;
   idleMs: number;
+  /** A server that a client is subscribed to is not idle, since a new process would not have the subscription. */
+  isWanted: (() => boolean) | undefined;
   connection: Connection;
   name: string | undefined;
   identity: string;
@@ -128,11 +130,11 @@ export class McpHandlers implements Handlers {
     if (!slot) return undefined;
 
     const name = serverOf(binding);
-    const connection = new Connection({ ...bound, identity, secrets: this.options.secrets }, secrets, {
-      capabilities,
-      listener: client?.idleListenerFor(name),
-    });
-    const server = { key, slot, idleMs: Infinity, connection, name, identity, calls: 0, isStuck: false };
+    const listener = client?.idleListenerFor(name);
+    const site = { ...bound, identity, secrets: this.options.secrets };
+    const connection = new Connection(site, secrets, { capabilities, listener });
+    const isWanted = listener?.isSubscribed;
+    const server = { key, slot, idleMs: Infinity, isWanted, connection, name, identity, calls: 0, isStuck: false };
     this.#current.set(key, server);
     this.#living.add(server);
     // A server that exits by itself gives its slot back at once.
@@ -181,7 +183,7 @@ export class McpHandlers implements Handlers {
     if (--server.calls > 0) return;
     const isSpent = server.isStuck || server.connection.channel.ending || this.#current.get(server.key) !== server;
     if (isSpent) this.#retire(server);
-    else server.slot.rest(server.idleMs, () => this.#retire(server));
+    else server.slot.rest(server.idleMs, () => this.#retire(server), server.isWanted);
   }
 
   #retire(server: Server): void {

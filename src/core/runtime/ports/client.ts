@@ -9,6 +9,11 @@ export interface Listener {
   ask(method: string, params: Params, signal?: AbortSignal): Promise<unknown>;
 }
 
+export interface IdleListener extends Listener {
+  /** Whether a client is waiting to hear of a change to one of the server's resources. */
+  isSubscribed(): boolean;
+}
+
 /** The MCP client that a run is made for, for as long as it is connected. A run from any other front end has none. */
 export interface McpClient {
   /** What the client can do, of all that a server may forward. */
@@ -22,5 +27,5 @@ export interface McpClient {
   /** Returns the listener for what a server sends during a call. */
   listenerFor(server: string | undefined): Listener;
   /** Returns the listener for what a server sends between calls, for as long as the server lives. */
-  idleListenerFor(server: string | undefined): Listener;
+  idleListenerFor(server: string | undefined): IdleListener;
 }

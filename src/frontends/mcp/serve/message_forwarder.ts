@@ -12,6 +12,7 @@ import { type Exchange, LOG_LEVELS } from "./exchange.ts";
 import { HeldRoots } from "./held_roots.ts";
 import type { Operator } from "./operator.ts";
 import type { Session } from "./session.ts";
+import { Subscriptions } from "./subscriptions.ts";
 
 /** The messages that a server may send on its own, each with the `forward` entry that lets it through. */
 const FORWARDED = new Map<string, Forwardable | "always">([
@@ -34,13 +35,16 @@ export class MessageForwarder {
   /** The servers whose withheld messages have been reported to the operator, so that a flood is reported only once. */
   readonly #reported = new Set<string | undefined>();
   readonly heldRoots = new HeldRoots();
+  readonly subscriptions: Subscriptions;
 
   constructor(
     private readonly host: OpenHost,
     private readonly sessions: ReadonlySet<Session>,
     private readonly mark: UntrustedMark,
     private readonly operator: Operator,
-  ) {}
+  ) {
+    this.subscriptions = new Subscriptions(sessions);
+  }
 
   clientFor(exchange: Exchange, entry: Callable): Omit<McpClient, "waitForPeople"> {
     const { extensions, ...known } = exchange.capabilities;
@@ -51,7 +55,10 @@ export class MessageForwarder {
         : known,
       logLevel: exchange.logLevel,
       listenerFor: (server) => this.#listener(server, entry, exchange),
-      idleListenerFor: (server) => this.#listener(server, undefined, exchange),
+      idleListenerFor: (server) => ({
+        ...this.#listener(server, undefined, exchange),
+        isSubscribed: () => this.subscriptions.urisOf(exchange.session.identity.subject_ref, server).length > 0,
+      }),
     };
   }
 

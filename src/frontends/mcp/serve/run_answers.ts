@@ -95,12 +95,21 @@ export class RunAnswers {
     method: string,
     params: Json,
   ): Promise<Json> {
+    const { subscriptions } = this.forwarder;
+    if (method === "resources/unsubscribe") {
+      subscriptions.remove(exchange, params.uri);
+      // The server would end the subscription for the identity's other clients too.
+      if (subscriptions.urisOf(exchange.session.identity.subject_ref, server.name).includes(params.uri)) return {};
+    }
     const entry = this.service.host.program.callable(serverToolRef(server.name, FEATURE_TOOLS[feature]));
     const target = { entry, reachesServer: true, isRead: true };
     const { report } = await this.#call(exchange, target, `${method} of ${server.name}`, { method, params });
     // Clients list resources when they connect, and no model reads that list, so listing sets no mark.
     if (method === "resources/read" || method === "prompts/get") await this.mark.beforeResult(exchange.caller, report);
-    if (report.status === "success") return report.result as Json;
+    if (report.status === "success") {
+      if (method === "resources/subscribe") subscriptions.add(exchange, server.name, params.uri);
+      return report.result as Json;
+    }
     reportedBy(server, report);
     const [error] = report.errors;
     const why = error ? explain(error, exchange.session.identity) : String(report.reason);

@@ -72,6 +72,11 @@ export class Session implements Peer {
     return this.send !== undefined && !this.#hasInputEnded;
   }
 
+  /** The `subscriptions/listen` requests that are open. */
+  get openListens(): Iterable<Exchange> {
+    return this.#listens.keys();
+  }
+
   get isBusy(): boolean {
     return this.#underWay.size > 0;
   }
