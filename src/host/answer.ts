@@ -50,9 +50,13 @@ export function validateAnswer(
     return { id, answer: { outcome: "applied", result: readResult(host, effect, resolution.result) } };
   }
   if (!effect.acted) return { id, answer: resolution };
-  throw new ToubaError("EffectAlreadyApplied", `the handler of ${nameOf(effect.tool_ref)} said that this call acted`, {
-    help: "resolve it as applied, with the result that it should have given",
-  });
+  throw new ToubaError(
+    "EffectAlreadyApplied",
+    `the handler of ${nameOf(effect.tool_ref)} said that this call took effect`,
+    {
+      help: "resolve it as applied, with the result that it should have given",
+    },
+  );
 }
 
 /**

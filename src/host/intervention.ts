@@ -67,7 +67,7 @@ function recordRetry(store: RunStore, run: StoredRun, actor: Actor): RunResult |
   // A call with an idempotency key is safe to repeat even if it took effect, so it is also listed as retryable.
   const isRetryable = ({ id }: Question): boolean => calls.includes(keyOfAnswer(id));
   if (run.phase === "unresolved" && !run.ending!.unresolved_effects.every(isRetryable)) {
-    throw new ToubaError("EffectOutcomeUnknown", "a call of this run may have acted, so it is not made again", {
+    throw new ToubaError("EffectOutcomeUnknown", "a call of this run may have taken effect, so it is not made again", {
       help: "find out from the system that it writes to, then say which with touba runs resolve",
     });
   }

@@ -81,7 +81,7 @@ Deno.test("a write of unknown outcome is never started afresh by the same call",
   assert.match(text, /^ToolHandlerTimeout/);
   assert.match(
     (await touba.call("pay", pay)).text,
-    new RegExp(`^EffectOutcomeUnknown: .*may have acted.*runs resolve ${runId}`),
+    new RegExp(`^EffectOutcomeUnknown: .*may have taken effect.*runs resolve ${runId}`),
   );
   const found = { content: [{ type: "text", text: "found" }] };
   await folder.touba(["runs", "resolve", runId, "--applied", "--result-json", JSON.stringify(found)]);

@@ -26,5 +26,7 @@ export function toResolution(given: { outcome: Resolution["outcome"]; result?: u
   const { outcome, result } = given;
   if (outcome === "applied") return { outcome, result: (result ?? null) as Value };
   if (result === undefined) return { outcome };
-  throw new ToubaError(code, "a call that did not act has no result", { help: 'leave out "result", or say "applied"' });
+  throw new ToubaError(code, "a call that had no effect has no result", {
+    help: 'leave out "result", or say "applied"',
+  });
 }

@@ -119,10 +119,14 @@ function findViolation(response: unknown, tool: Tool, effect: Effect | undefined
 }
 
 export function outcomeUnknown(tool: Tool): ToubaError {
-  return new ToubaError("EffectOutcomeUnknown", `${nameOf(tool.ref)} was dispatched, and may or may not have acted`, {
-    help: "find out from the system that it writes to, then say which with touba runs resolve",
-    facts: { effect_outcome: "unknown" },
-  });
+  return new ToubaError(
+    "EffectOutcomeUnknown",
+    `${nameOf(tool.ref)} was dispatched, and may or may not have taken effect`,
+    {
+      help: "find out from the system that it writes to, then say which with touba runs resolve",
+      facts: { effect_outcome: "unknown" },
+    },
+  );
 }
 
 function invalidResponse(tool: Tool, violation: string): ToubaError {

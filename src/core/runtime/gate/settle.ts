@@ -114,9 +114,13 @@ export async function resolveByOperator(round: Round): Promise<Outcome | undefin
 }
 
 function foundFailed(tool: Tool): ToubaError {
-  return new ToubaError("EffectResolvedAsFailed", `an operator found that ${nameOf(tool.ref)} failed without acting`, {
-    help: "catch it with on failure handler, or make the call again with touba runs retry",
-  });
+  return new ToubaError(
+    "EffectResolvedAsFailed",
+    `an operator found that ${nameOf(tool.ref)} failed and had no effect`,
+    {
+      help: "catch it with on failure handler, or make the call again with touba runs retry",
+    },
+  );
 }
 
 function unresolved({ call, key }: Round): UnresolvedEffect {

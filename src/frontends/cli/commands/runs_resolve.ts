@@ -7,11 +7,11 @@ import { CONTINUE_FLAGS, continueRun } from "../running/stored_runs.ts";
 export default defineCommand({
   operands: ["RUN_ID"],
   flags: {
-    "applied": { help: "The call acted: go on with its result" },
+    "applied": { help: "The call took effect: go on with its result" },
     "result": { value: "FILE", help: "What the handler would have given, as JSON" },
     "result-json": { value: "TEXT", help: "The same, inline" },
-    "not-applied": { help: "The call did not act: make it again" },
-    "failed": { help: "The call did not act: fail it, so that its on failure block runs" },
+    "not-applied": { help: "The call had no effect: make it again" },
+    "failed": { help: "The call had no effect: fail it, so that its on failure block runs" },
     "effect": { value: "ID", help: "Which effect; needed when several are unknown" },
     "as": { value: "NAME", help: "Who found out" },
     ...CONTINUE_FLAGS,
@@ -25,7 +25,7 @@ export default defineCommand({
         [flags.applied, flags["not-applied"], flags.failed].filter(Boolean).length !== 1 || (result && !flags.applied)
       ) {
         throw usageError(
-          "say whether the call acted",
+          "say whether the call took effect",
           "give --applied with its --result-json, or --not-applied or --failed alone",
         );
       }

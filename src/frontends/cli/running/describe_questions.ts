@@ -45,9 +45,9 @@ export function describeNextSteps(result: RunReport, state: string | undefined):
   const effects = effectsToResolve(result).map(({ id, tool_ref, effect_id, arguments: args, acted }) => {
     const resolve = (...flags: string[]): string => command("resolve", "--effect", id, ...flags);
     return [
-      `${acted ? "acted, with no usable result" : "outcome unknown"}: ${tool_ref}, effect ${effect_id}`,
+      `${acted ? "took effect, with no usable result" : "outcome unknown"}: ${tool_ref}, effect ${effect_id}`,
       visibleJson(args),
-      acted ? "to go on with the right result, run:" : "once you know whether it acted, run one of:",
+      acted ? "to go on with the right result, run:" : "once you know whether it took effect, run one of:",
       resolve("--applied", "--result-json", "JSON"),
       ...acted ? [] : [resolve("--not-applied"), resolve("--failed")],
     ].join("\n");

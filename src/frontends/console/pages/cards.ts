@@ -155,7 +155,7 @@ async function effectCard(
   const shape = resultShape(await site.runs.hostOf(run_id), effect);
   const result = [
     textArea(
-      `${effect.acted ? "Its right result" : "If it acted: what the tool would have returned"}, as JSON`,
+      `${effect.acted ? "Its right result" : "If it took effect: what the tool would have returned"}, as JSON`,
       "result",
       typed,
     ),
@@ -166,16 +166,16 @@ async function effectCard(
     rows: [["Effect", html`<code>${effect.effect_id}</code>`]],
     verb: "resolve",
   };
-  const applied = html`<button name="outcome" value="applied">It acted${goesOn && ": go on"}</button>`;
+  const applied = html`<button name="outcome" value="applied">It took effect${goesOn && ": go on"}</button>`;
   if (effect.acted) {
-    const why = ["the call acted, and gave no result that the run could use"];
+    const why = ["the call took effect, and gave no result that the run could use"];
     return { ...common, kind: toned("refused", "Result missing"), why, controls: result, buttons: applied };
   }
   return {
     ...common,
     kind: toned("refused", "Outcome unknown"),
-    why: ["the call was sent and no answer came, so look in the other system to see whether it acted"],
-    controls: [...result, confirmation("I have checked that it did not act", typed)],
+    why: ["the call was sent and no answer came, so look in the other system to see whether it took effect"],
+    controls: [...result, confirmation("I have checked that it had no effect", typed)],
     buttons: html`
       ${applied}
       <button name="outcome" value="not_applied">It did not${goesOn && ": call again"}</button>

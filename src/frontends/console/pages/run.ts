@@ -191,5 +191,5 @@ export function describeAction(action: Action): string {
 function verbOf({ kind, value }: Action): string {
   if (typeof value !== "object") return kind === "answer" ? "answered" : kind === "retry" ? "retried" : "cancelled";
   if ("decision" in value) return value.decision;
-  return value.outcome === "applied" ? "settled as having acted" : "settled as not having acted";
+  return value.outcome === "applied" ? "settled as having taken effect" : "settled as having had no effect";
 }

@@ -48,7 +48,7 @@ export function asReplay(result: Json, at: string): Json {
 
 /** For the repeat of a call whose outcome is unknown. */
 export function outcomeUnknown({ run_id }: RunReport): Json {
-  const why = `EffectOutcomeUnknown: this call was sent before, and may have acted, so it is not sent again. ` +
+  const why = `EffectOutcomeUnknown: this call was sent before, and may have taken effect, so it is not sent again. ` +
     `An operator finds out what it did, and settles it with: touba runs resolve ${run_id} --applied or --not-applied`;
   return { isError: true, content: [text(why)], _meta: { "touba/run_id": run_id } };
 }
