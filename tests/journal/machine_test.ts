@@ -263,5 +263,5 @@ Deno.test("what root's command leaves beside a journal is its owner's", { ignore
   const owners = files.map((file) => Deno.statSync(program.path(file)).uid);
   program.write("go", "");
   await running;
-  assert.deepEqual(owners, Array(6).fill(61001));
+  assert.deepEqual(owners, Array(7).fill(61001));
 });

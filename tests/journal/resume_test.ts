@@ -183,7 +183,7 @@ Deno.test("twenty runs share one new journal", async () => {
 Deno.test("the journal and its side files are private", async () => {
   using program = new BoundProgram(PAY, { Pay: { answer: STALLS, ...WRITE } });
   await interrupt(program);
-  const modes = program.files(".touba").map((file) => Deno.statSync(program.path(file)).mode! & 0o777);
+  const modes = program.files(".touba/state").map((file) => Deno.statSync(program.path(file)).mode! & 0o777);
   assert.deepEqual(modes, [0o600, 0o600, 0o600, 0o600]);
 });
 
