@@ -7,7 +7,7 @@ import { ToubaError } from "../core/errors/touba_error.ts";
 import type { PendingApproval, Question } from "../core/runtime/questions.ts";
 import type { RunReport } from "../core/runtime/result.ts";
 import type { RememberedAnswer } from "../platform/journal/remembered_answers.ts";
-import type { RunFilter } from "../platform/journal/run_store.ts";
+import type { RunFilter } from "../platform/journal/run_filter.ts";
 
 export const RIGHTS = ["start", "read", "read_all", "read_values", "decide", "decide_own", "operate"] as const;
 export type Right = (typeof RIGHTS)[number];

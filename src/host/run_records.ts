@@ -10,8 +10,9 @@ import { Marks } from "../platform/journal/marks.ts";
 import { NoticeCursor } from "../platform/journal/notice_cursor.ts";
 import { type OpenQuestion, openQuestions } from "../platform/journal/open_questions.ts";
 import { prune, type Pruned } from "../platform/journal/prune.ts";
+import type { RunFilter } from "../platform/journal/run_filter.ts";
 import type { RunScope, RunSummary, StoredRun } from "../platform/journal/run_rows.ts";
-import { type RunFilter, RunStore } from "../platform/journal/run_store.ts";
+import { RunStore } from "../platform/journal/run_store.ts";
 import { type Action, actionsOf, callsOf, type CallValues, shownText } from "../platform/journal/run_values.ts";
 import { dueRuns } from "../platform/journal/unfinished_runs.ts";
 import { cancelRun } from "./cancel_run.ts";
@@ -20,7 +21,7 @@ export type { EventFilter, LoggedEvent, Tally } from "../platform/journal/audit_
 export type { Notice } from "../platform/journal/notice_cursor.ts";
 export type { OpenQuestion } from "../platform/journal/open_questions.ts";
 export type { RunSummary, StoredRun } from "../platform/journal/run_rows.ts";
-export type { RunFilter } from "../platform/journal/run_store.ts";
+export type { RunFilter } from "../platform/journal/run_filter.ts";
 export type { Action, CallValues } from "../platform/journal/run_values.ts";
 
 type QuestionPage = Omit<Parameters<typeof openQuestions>[1], "scope">;

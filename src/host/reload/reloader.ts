@@ -123,7 +123,9 @@ export class Reloader {
       const line = `${path} has changed, and what was in force stays so`;
       await this.#tell(followed, line, { kind: "policy_refused", code, ...acceptedBy }, { message, diagnostics });
     }
-  } /** An answer that a person had remembered `always` is an operator's word too, for that one edit. */
+  }
+
+  /** An answer that a person had remembered `always` is an operator's word too, for that one edit. */
   #isAccepted({ appliedAt, files }: Followed, change: Followed["held"]): boolean {
     const audit = this.options.store?.audit;
     if (!change || !audit) return false;

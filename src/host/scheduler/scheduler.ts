@@ -8,7 +8,7 @@ import type { RunReport, RunResult } from "../../core/runtime/result.ts";
 import type { RunSpec } from "../../core/runtime/run.ts";
 import { within } from "../../core/runtime/within.ts";
 import type { RunSummary, StoredRun } from "../../platform/journal/run_rows.ts";
-import type { RunFilter } from "../../platform/journal/run_store.ts";
+import type { RunFilter } from "../../platform/journal/run_filter.ts";
 import { checkWaitsFor, type GivenAnswer, notWaitingFor } from "../answer.ts";
 import type { AttemptContext, OwnedRun } from "../attempt_run.ts";
 import { alreadyFinished } from "../cancel_run.ts";

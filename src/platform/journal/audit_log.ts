@@ -190,6 +190,7 @@ export class AuditLog {
   get lastId(): number {
     return this.database.get<{ id: number | null }>("SELECT max(id) AS id FROM audit")!.id ?? 0;
   }
+
   #select([where, ...values]: SqlCondition, order: string, limit: number, withValues = false): LoggedEvent[] {
     // With a bare parameter as its limit, SQLite would compile the statement again each time that it runs.
     const sql = `SELECT id, time, kind, run_id, step, caller, tool, verdict, detail${withValues ? ", arguments" : ""}

@@ -2,7 +2,7 @@ import type { Diagnostic } from "../../core/errors/diagnostic.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { type Actor, decisionEvent, stepOf } from "../../core/runtime/audit_events.ts";
 import { keyOfAnswer } from "../../core/runtime/journal_keys.ts";
-import { type Phase, phaseOf } from "../../core/runtime/phase.ts";
+import { phaseOf } from "../../core/runtime/phase.ts";
 import { questionsOf, wakeAt } from "../../core/runtime/questions.ts";
 import { blankResult, type RunReport, type RunResult } from "../../core/runtime/result.ts";
 import { timestamp } from "../../core/runtime/time.ts";
@@ -15,37 +15,11 @@ import { setOpenQuestions } from "./open_questions.ts";
 import { isAlive, Owner } from "./owner.ts";
 import { RememberedAnswers } from "./remembered_answers.ts";
 import { Requests } from "./requests.ts";
-import {
-  allOf,
-  contains,
-  inScope,
-  type NewRun,
-  type RunScope,
-  type RunSummary,
-  type SqlCondition,
-  type StoredRun,
-} from "./run_rows.ts";
+import { type RunFilter, runsMatching } from "./run_filter.ts";
+import type { NewRun, RunSummary, StoredRun } from "./run_rows.ts";
 import { Ticker } from "./ticker.ts";
 
-export interface RunFilter {
-  phase?: Phase;
-  status?: RunResult["status"];
-  /** A whole ref, or a name. */
-  entry?: string;
-  initiator?: string;
-  reason?: string;
-  /** An exact match on a text, a number or a Boolean anywhere in the run's inputs. */
-  input?: string;
-  /** Substring matches, for a person's search. */
-  containing?: { run_id?: string; entry?: string; initiator?: string; input?: string };
-  /** Only runs that started at or after `since` and before `until`, both as `toISOString` writes them. */
-  since?: string;
-  until?: string;
-  scope?: RunScope;
-  /** From below this `id`. */
-  before?: number;
-  limit: number;
-}
+export type { RunFilter };
 
 /** What someone did to a run from outside. */
 export type ActionKind = "decision" | "answer" | "resolution" | "cancellation" | "retry";
@@ -134,25 +108,9 @@ export class RunStore {
 
   /** Newest first. */
   list(filter: RunFilter): RunSummary[] {
-    const { phase, status, reason, entry, initiator, input, containing, since, until, scope, before, limit } = filter;
-    const [where, ...values] = allOf(
-      phase !== undefined && this.#inPhase(phase),
-      status !== undefined && ["status = ?", status],
-      entry !== undefined && ["entry_ref = ? OR substr(entry_ref, ?) = ?", entry, -entry.length - 1, `/${entry}`],
-      initiator !== undefined && ["initiator = ?", initiator],
-      reason !== undefined && ["reason = ?", reason],
-      input !== undefined && anyInput(["text = ?", input]),
-      contains("run_id", containing?.run_id),
-      contains("substr(entry_ref, instr(entry_ref, ':') + 1)", containing?.entry),
-      contains("initiator", containing?.initiator),
-      containing?.input !== undefined && anyInput(contains("text", containing.input)!),
-      since !== undefined && ["created_at >= ?", since],
-      until !== undefined && ["created_at < ?", until],
-      before !== undefined && ["id < ?", before],
-      scope && inScope(scope),
-    );
+    const [where, ...values] = runsMatching(filter, () => this.#liveOwners());
     const sql = `SELECT ${SUMMARY} FROM runs WHERE ${where} ORDER BY id DESC LIMIT ?`;
-    return this.database.all<SummaryRow>(sql, ...values, limit).map((row) => this.#summarize(row));
+    return this.database.all<SummaryRow>(sql, ...values, filter.limit).map((row) => this.#summarize(row));
   }
 
   /** The id of one run for each distinct set of files among the latest runs, newest first. */
@@ -179,6 +137,7 @@ export class RunStore {
   owns(runId: string): boolean {
     return this.#row<SummaryRow>("owner", runId).owner === this.#owner?.id;
   }
+
   events({ id }: Pick<RunSummary, "id">): TraceEvent[] {
     return this.#readEvents("SELECT batch, sum FROM events WHERE run = ? ORDER BY first_index", id);
   }
@@ -201,7 +160,9 @@ export class RunStore {
     const { run_id, air_digest, entry_ref, status, phase } = run;
     const about = { run_id, air_digest, entry_ref, module_ref: null };
     return this.result(run) ?? { ...blankResult(about, this.events(run)), status, reason: null, phase };
-  } /** Stores a new run, owned by this process. */
+  }
+
+  /** Stores a new run, owned by this process. */
   create(run: NewRun): StoredRun {
     const given = { initiator: null, served_by: null, service: null, trigger_ref: null, timeout_ms: null, ...run };
     const { run_id, entry_ref, air_digest, initiator, served_by, service, trigger_ref, timeout_ms } = given;
@@ -234,7 +195,9 @@ export class RunStore {
   addRecord(run: number, key: string, json: string, argumentsJson: string | null = null): void {
     const sql = "INSERT INTO records (run, key, value, sum, arguments) VALUES (?, ?, ?, ?, ?)";
     this.database.run(sql, run, key, json, checksum(json), argumentsJson);
-  } /** Notes who did what, with the run and in the audit. The question that it answers is no longer open. */
+  }
+
+  /** Notes who did what, with the run and in the audit. The question that it answers is no longer open. */
   addAction(run: StoredRun, kind: ActionKind, actor: Actor, answer?: { id: string; decision?: string }): void {
     const { database, audit } = this;
     const [id, questionId, time] = [run.id, answer?.id ?? null, timestamp()];
@@ -267,6 +230,7 @@ export class RunStore {
     this.database.run(sql, phaseOf({ status: "interrupted" }), runId, this.ownerId);
     this.markStuck(runId, why);
   }
+
   saveProgress(run: RunSummary, newEvents: TraceEvent[], elapsedMs: number): void {
     this.database.run("UPDATE runs SET elapsed_ms = ? WHERE id = ?", elapsedMs, run.id);
     if (!newEvents[0]) return;
@@ -303,23 +267,15 @@ export class RunStore {
     await this.database.close();
     this.#owner?.close();
   }
+
   #readEvents(sql: string, ...values: number[]): TraceEvent[] {
     return this.database.all<{ batch: string; sum: number }>(sql, ...values)
       .flatMap(({ batch, sum }) => this.database.parse<TraceEvent[]>("a run's trace", batch, sum));
   }
 
-  /**
-   * A run whose owner has died is still stored as `running`, so owners are checked. `phase != 'done'` lets SQLite use
-   * its partial index.
-   */
-  #inPhase(phase: Phase): SqlCondition {
-    if (phase === "done") return ["phase = 'done'"];
-    if (phase !== "running" && phase !== "resumable") return ["phase = ? AND phase != 'done'", phase];
+  #liveOwners(): string[] {
     const sql = "SELECT DISTINCT owner FROM runs WHERE phase = 'running' AND phase != 'done'";
-    const live = this.database.all<{ owner: string }>(sql).map(({ owner }) => owner).filter((id) => this.isAlive(id));
-    const isLive = "coalesce(owner, '') IN (SELECT value FROM json_each(?))";
-    const stored = "phase IN ('running', 'resumable') AND phase != 'done'";
-    return [`${stored} AND ${phase === "running" ? isLive : `NOT ${isLive}`}`, JSON.stringify(live)];
+    return this.database.all<{ owner: string }>(sql).map(({ owner }) => owner).filter((id) => this.isAlive(id));
   }
 
   #row<Row>(columns: string, runId: string): Row {
@@ -331,20 +287,8 @@ export class RunStore {
   }
 
   #summarize(row: SummaryRow): RunSummary {
-    const {
-      id,
-      run_id,
-      entry_ref,
-      air_digest,
-      initiator,
-      service,
-      trigger_ref,
-      reason,
-      owner,
-      created_at,
-      updated_at,
-    } = row;
-    const isOrphan = owner !== null && !this.isAlive(owner);
+    const { id, run_id, entry_ref, air_digest, initiator, service, trigger_ref, reason, created_at, updated_at } = row;
+    const isOrphan = row.owner !== null && !this.isAlive(row.owner);
     const status = isOrphan ? "interrupted" : row.status;
     const phase = isOrphan ? phaseOf({ status }) : row.phase;
     const wake_at = row.wake_at === null ? null : new Date(row.wake_at).toISOString();
@@ -366,13 +310,6 @@ export class RunStore {
       stuck,
     };
   }
-}
-
-/** A run with an input, at any depth, whose `text` meets the condition. A damaged run has none. */
-function anyInput([condition, ...values]: SqlCondition): SqlCondition {
-  const inputs = `SELECT iif(type IN ('true', 'false'), type, CAST(atom AS TEXT)) AS text
-    FROM json_tree(iif(json_valid(spec), spec, NULL), '$.inputs')`;
-  return [`EXISTS (SELECT 1 FROM (${inputs}) WHERE ${condition})`, ...values];
 }
 
 function endingOf(result: RunResult): string {

@@ -15,7 +15,9 @@ export class RunWriter {
   readonly #saveBatch = (): void => {
     this.database.batches.delete(this.#saveBatch);
     this.save().catch(() => {});
-  }; /** `id` is the run's. */
+  };
+
+  /** `id` is the run's. */
   constructor(private readonly database: Database, readonly id: number) {
     database.commits.writers++;
   }
@@ -56,6 +58,7 @@ export class RunWriter {
     const last = this.#unsaved.at(-1);
     while (last && this.#unsaved.includes(last)) await (this.#saving ??= this.#commit());
   }
+
   close(): void {
     this.database.batches.delete(this.#saveBatch);
     this.database.commits.writers--;

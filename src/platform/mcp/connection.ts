@@ -118,6 +118,7 @@ export class Connection {
     const listed = this.#catalogues.get(name)?.listed;
     return listed && performance.now() < listed.staleAt ? listed.catalogue : undefined;
   }
+
   /** The server's tools or prompts as they stand, by name. Rejects with a `ToubaError`. */
   async list(name: ListName): Promise<ListedByName> {
     const { capabilities } = await this.greeting;

@@ -36,6 +36,7 @@ export function valuesAt(payload: unknown, path: string, isPlainJson: boolean): 
     else if (value.length === 0) found.push(ABSENT);
     else for (const item of value) visit(item, steps[0] === "*" ? steps.slice(1) : steps);
   }
+
   /** A key may itself hold dots, so every way to read the next steps as one key counts. */
   function visitFields(object: Record<string, unknown>, steps: string[]): boolean {
     const before = found.length;

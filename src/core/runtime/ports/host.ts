@@ -20,8 +20,8 @@ export interface Host {
   airDigest: string;
   /** Absent when no manifest was given, and then every tool call is refused. */
   bound?: { manifest: Manifest; handlers: Handlers };
-  secrets:
-    Secrets; /** A caller that signed in, as the identities stand now. `undefined` once it has been removed or its token withdrawn. */
+  secrets: Secrets;
+  /** A caller that signed in, as the identities stand now. `undefined` once it or its token has been withdrawn. */
   currentCaller?(caller: Caller): Caller | undefined;
   /** Asks a person whether a call's process may connect to a host. Absent where there is no journal to wait in. */
   askAboutHost?(call: ReachingCall, endpoint: Required<Endpoint>): Promise<HostAnswer>;

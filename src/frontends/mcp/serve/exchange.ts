@@ -33,6 +33,7 @@ export interface Peer {
   park(exchange: Exchange): string;
   onAnswered(id: RequestId, exchange: Exchange): void;
 }
+
 export type RpcOutcome = { result: Json } | { error: ErrorBody };
 
 /** A request as it was received, with the way to answer it. */

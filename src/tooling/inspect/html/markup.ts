@@ -4,6 +4,7 @@ import { printableLine } from "../../../core/errors/printable.ts";
 class Markup {
   constructor(readonly source: string) {}
 }
+
 export type { Markup };
 
 type Hole = Markup | Markup[] | string | number | undefined;
