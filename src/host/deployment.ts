@@ -35,8 +35,7 @@ export class Deployment {
       throw mismatch("a lock is required, and none had approved the older program that this run started with");
     }
     if (this.#older.under !== host.bound?.manifest) this.#older = { under: host.bound?.manifest, programs: new Map() };
-    let program = this.#older.programs.get(run.air_digest);
-    if (!program) this.#older.programs.set(run.air_digest, program = this.#read(find()));
+    const program = this.#older.programs.getOrInsertComputed(run.air_digest, () => this.#read(find()));
     return { ...host, program, todaysProgram: host.program, airDigest: run.air_digest, sources: [] };
   }
 

@@ -53,8 +53,7 @@ export function rememberedAnswers({ store, scope }: RunRecords): RememberedAnswe
   const texts = new Map<string, string | undefined>();
   return store.remembered.list(scope?.service).filter(({ manifest, holder, answer }) => {
     if (manifest === null) return holder === null || store.isAlive(holder);
-    if (!texts.has(manifest)) texts.set(manifest, collect([], () => readText(manifest)));
-    const text = texts.get(manifest);
+    const text = texts.getOrInsertComputed(manifest, () => collect([], () => readText(manifest)));
     return text !== undefined && withoutRemembered(text, manifest, answer) !== text;
   });
 }

@@ -58,8 +58,7 @@ export function deferJsonc(written: string, source: JsonSource): JsonDocument {
     },
     placeOf(path, part = "value"): Place {
       const id = JSON.stringify([part, path]);
-      if (!places.has(id)) places.set(id, placeAt(file, text, offsetOf(text, source, path, part)));
-      return { ...places.get(id)! };
+      return { ...places.getOrInsertComputed(id, () => placeAt(file, text, offsetOf(text, source, path, part))) };
     },
     walk: isLong ? (visitor) => walkJson(text, source, visitor) : undefined,
   };

@@ -125,9 +125,7 @@ function requestersByTool(program: Program, entry: Callable): Map<Tool, Requeste
   const seen = new Set<string>();
   const reached: [callee: Callable, caller?: Callable, agent?: Agent][] = [[entry]];
   for (const [callee, caller, outerAgent] of reached) {
-    if (callee.kind === "tool") {
-      requesters.set(callee, [...requesters.get(callee) ?? [], { caller, agent: outerAgent }]);
-    }
+    if (callee.kind === "tool") requesters.getOrInsert(callee, []).push({ caller, agent: outerAgent });
     const agent = callee.kind === "agent" ? callee : outerAgent;
     if (seen.has(`${callee.ref} ${agent?.ref}`)) continue;
     seen.add(`${callee.ref} ${agent?.ref}`);

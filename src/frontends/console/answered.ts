@@ -29,10 +29,9 @@ export async function once(
   about: Omit<Sent, "outcome">,
   act: () => Promise<Flash>,
 ): Promise<Flash> {
-  const kept = bySession.get(session) ?? bySession.set(session, new Map()).get(session)!;
+  const kept = bySession.getOrInsert(session, new Map());
   const key = digest(JSON.stringify(form));
-  const sent = kept.get(key) ?? { ...about, outcome: act() };
-  kept.set(key, sent);
+  const sent = kept.getOrInsertComputed(key, () => ({ ...about, outcome: act() }));
   if (kept.size > MAX_KEPT) kept.delete(kept.keys().next().value!);
   try {
     return sent.notice = await sent.outcome;

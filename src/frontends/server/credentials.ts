@@ -76,7 +76,7 @@ export class Tokens {
   }
 
   #hashOf(token: string): Uint8Array {
-    return this.#hashes.get(token) ?? this.#hashes.set(token, hash(token)).get(token)!;
+    return this.#hashes.getOrInsertComputed(token, hash);
   }
 
   #add(handle: string): void {
@@ -113,7 +113,7 @@ function indexTokens(view: SecretsView, handles: Iterable<string>): TokenIndex {
     else {
       const token = usableValue(view, handle);
       const key = token && hash(token).toHex();
-      if (key) index.byHash.set(key, [...index.byHash.get(key) ?? [], handle]);
+      if (key) index.byHash.getOrInsert(key, []).push(handle);
     }
   }
   return index;

@@ -204,8 +204,7 @@ export class ClientCalls {
   }
 
   #join(runId: string, call: ClientCall): void {
-    const attendance = this.#attendances.get(runId) ?? { open: new Set<ClientCall>(), isTold: false, since: 0 };
-    this.#attendances.set(runId, attendance);
+    const attendance = this.#attendances.getOrInsert(runId, { open: new Set(), isTold: false, since: 0 });
     attendance.open.add(call);
     attendance.since = performance.now();
   }

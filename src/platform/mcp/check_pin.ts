@@ -35,14 +35,10 @@ export function checkPin(
   const listed = catalogue.get(name);
   const review = pinned ?? tool_digest;
   if (listed && review) {
-    const known = verdicts.get(listed) ?? verdicts.set(listed, new WeakMap()).get(listed)!;
-    if (!known.has(review)) {
-      known.set(
-        review,
-        pinned ? canonicalListing(listed) === canonicalListing(pinned) : matchesDigest(listed, tool_digest!.value),
-      );
-    }
-    if (known.get(review)) return undefined;
+    const matches = (): boolean =>
+      pinned ? canonicalListing(listed) === canonicalListing(pinned) : matchesDigest(listed, tool_digest!.value);
+    const known = verdicts.getOrInsertComputed(listed, () => new WeakMap());
+    if (known.getOrInsertComputed(review, matches)) return undefined;
   }
   const help = tool_digest
     ? "see what changed with touba mcp import --out NEW_FOLDER, and copy over what you accept"

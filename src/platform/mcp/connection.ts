@@ -124,8 +124,7 @@ export class Connection {
     const { capabilities } = await this.greeting;
     if (!capabilities[name]) return new Map();
     if (this.#catalogues.get(name)?.listed && !this.listed(name)) this.#catalogues.delete(name);
-    const cached = this.#catalogues.get(name) ?? { listing: this.#readList(name) };
-    this.#catalogues.set(name, cached);
+    const cached = this.#catalogues.getOrInsertComputed(name, () => ({ listing: this.#readList(name) }));
     try {
       const { catalogue } = cached.listed = await cached.listing;
       if (name === "tools") this.#lastTools = catalogue;

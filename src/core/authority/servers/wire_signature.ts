@@ -108,6 +108,6 @@ const signatures = new WeakMap<McpHandler, WeakMap<Callable, WireSignature>>();
 
 /** The signature of an imported tool, which is made once for each manifest. */
 export function signatureOf(program: Program, tool: Callable, handler: McpHandler): WireSignature {
-  const known = signatures.get(handler) ?? signatures.set(handler, new WeakMap()).get(handler)!;
-  return known.get(tool) ?? known.set(tool, new WireSignature(program, tool, handler)).get(tool)!;
+  const known = signatures.getOrInsertComputed(handler, () => new WeakMap());
+  return known.getOrInsertComputed(tool, () => new WireSignature(program, tool, handler));
 }

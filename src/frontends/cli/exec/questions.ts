@@ -25,8 +25,7 @@ export async function followQuestions(
 ): Promise<void> {
   const verdicts = new Map<string, boolean>();
   function isOurs({ run_id }: OpenQuestion): boolean {
-    if (!verdicts.has(run_id)) verdicts.set(run_id, records.get(run_id).spec?.conversation === conversation);
-    return verdicts.get(run_id)!;
+    return verdicts.getOrInsertComputed(run_id, () => records.get(run_id).spec?.conversation === conversation);
   }
   for await (const _ of records.changes(stop, PERIOD_MS)) {
     const ours: OpenQuestion[] = [];

@@ -152,8 +152,7 @@ export class Features {
 
   #note(server: OfferedServer, uri: unknown): void {
     if (typeof uri !== "string") return;
-    const known = this.#known.get(server) ?? new Set();
-    this.#known.set(server, known.add(uri));
+    const known = this.#known.getOrInsert(server, new Set()).add(uri);
     if (known.size > MAX_KNOWN_URIS) known.delete(known.values().next().value!);
   }
 }

@@ -100,8 +100,7 @@ export class Gateway implements SessionHost {
 
   greeting(identity: Identity): Greeting {
     const key = JSON.stringify(identity.roles ?? null);
-    if (!this.#greetings.has(key)) this.#greetings.set(key, this.#scanned(this.#catalogue.greeting(identity)));
-    return this.#greetings.get(key)!;
+    return this.#greetings.getOrInsertComputed(key, () => this.#scanned(this.#catalogue.greeting(identity)));
   }
 
   async answer(exchange: Exchange): Promise<Json> {

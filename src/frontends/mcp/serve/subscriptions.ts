@@ -13,7 +13,7 @@ export class Subscriptions {
 
   add(exchange: Exchange, server: string, uri: unknown): void {
     const holder = exchange.method === "subscriptions/listen" ? exchange : exchange.session;
-    this.#held.set(holder, (this.#held.get(holder) ?? new Map()).set(uri, server));
+    this.#held.getOrInsert(holder, new Map()).set(uri, server);
   }
 
   remove({ session }: Exchange, uri: unknown): void {

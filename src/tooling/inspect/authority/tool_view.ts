@@ -109,8 +109,7 @@ function refusalsOf(program: Program, manifest: Manifest, tool: Tool, planned: P
   const requester = { caller: undefined, agent: undefined };
   function planLayers(tool: Tool, binding: Binding): Layer[] {
     const key = launchKey(manifest, tool.ref, binding) + needsKey(tool);
-    if (!planned.has(key)) planned.set(key, planPortableLayers(manifest, tool, binding));
-    return planned.get(key)!;
+    return planned.getOrInsertComputed(key, () => planPortableLayers(manifest, tool, binding));
   }
   return preflight({ program, manifest, planLayers }, tool, requester).refusals.flatMap((error) => error.diagnostics);
 }

@@ -97,8 +97,7 @@ class Analysis {
   call(caller: Context | undefined, callee: Air.Callable, label: Label, steeredBy = caller?.steeredBy): Summary {
     const via = caller ? [...caller.via, caller.callable.ref] : [];
     if (callee.kind === "tool") return this.#callTool(callee, label, steeredBy, via);
-    if (!this.#contexts.has(callee.ref)) this.#contexts.set(callee.ref, new Map());
-    const known = this.#contexts.get(callee.ref)!;
+    const known = this.#contexts.getOrInsertComputed(callee.ref, () => new Map());
     const exact = keyOf(label, steeredBy);
     const key = known.has(exact) || known.size < MAX_CONTEXTS ? exact : "merged";
     let context = known.get(key);
