@@ -1,5 +1,5 @@
 import * as oauth from "oauth4webapi";
-import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyGetKey } from "jose";
+import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyOptions } from "jose";
 import { isSecureUrl } from "../../../core/authority/manifest/servers.ts";
 import { ToubaError } from "../../../core/errors/touba_error.ts";
 import type { Oidc } from "../../../host/identities_file.ts";
@@ -13,11 +13,16 @@ export interface PendingLogin {
   verifier: string;
 }
 
+type KeySet = ReturnType<typeof createRemoteJWKSet>;
+
 /** Only asymmetric algorithms, because with a shared secret anyone who can verify a token can also forge one. */
 const ALGORITHMS = ["RS", "PS", "ES"].flatMap((kind) => [256, 384, 512].map((bits) => kind + bits))
   .concat("EdDSA", "Ed25519");
-/** A withdrawn key is trusted for at most `cacheMaxAge`, and a new key is picked up within `cooldownDuration`. */
-const KEY_SET = { cacheMaxAge: 60_000, cooldownDuration: 1000 };
+/** A withdrawn key is trusted for at most `cacheMaxAge`. The library's own fetch for an unknown key is turned off. */
+const KEY_SET = { cacheMaxAge: 60_000, cooldownDuration: Infinity };
+/** Anyone can send a token with an unknown key, so after a short burst the keys are fetched once in each interval. */
+const REFETCH = { burst: 5, intervalMs: 1000 };
+const MAY_BE_A_NEW_KEY = ["unknown_key", "wrong_signature"];
 const TIMEOUT_MS = 10_000;
 
 /** An OpenID provider, found from its issuer when it is first needed. */
@@ -30,7 +35,8 @@ export class IdentityProvider {
   };
   /** The fetch above allows plain HTTP only to loopback. */
   readonly #options = { [oauth.customFetch]: this.#fetch, [oauth.allowInsecureRequests]: true };
-  #found: Promise<{ metadata: oauth.AuthorizationServer; keys: JWTVerifyGetKey }> | undefined;
+  #found: Promise<{ metadata: oauth.AuthorizationServer; keys: KeySet }> | undefined;
+  #nextRefetchAt = -Infinity;
 
   constructor(readonly issuer: string) {}
 
@@ -38,8 +44,13 @@ export class IdentityProvider {
   async verify(token: string, { audience }: Oidc): Promise<Claims> {
     const { metadata: { issuer }, keys } = await this.#discover();
     const checks = { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ["exp"] };
+    const check = (): Promise<Claims> => verified(token, keys, { ...checks, clockTolerance: CLOCK_TOLERANCE_S });
     try {
-      return (await jwtVerify(token, keys, { ...checks, clockTolerance: CLOCK_TOLERANCE_S })).payload;
+      return await check().catch(async (thrown) => {
+        if (!MAY_BE_A_NEW_KEY.includes(refusalOf(thrown)!) || !(keys.reloading || this.#mayRefetch())) throw thrown;
+        await keys.reload();
+        return await check();
+      });
     } catch (thrown) {
       const reason = refusalOf(thrown);
       if (!reason) throw this.#unavailable(thrown);
@@ -93,7 +104,14 @@ export class IdentityProvider {
     }
   }
 
-  #discover(): Promise<{ metadata: oauth.AuthorizationServer; keys: JWTVerifyGetKey }> {
+  #mayRefetch(): boolean {
+    const [now, { burst, intervalMs }] = [performance.now(), REFETCH];
+    if (now < this.#nextRefetchAt) return false;
+    this.#nextRefetchAt = Math.max(this.#nextRefetchAt, now - burst * intervalMs) + intervalMs;
+    return true;
+  }
+
+  #discover(): Promise<{ metadata: oauth.AuthorizationServer; keys: KeySet }> {
     const issuer = new URL(this.issuer);
     return this.#found ??= oauth.discoveryRequest(issuer, this.#options).then(async (response) => {
       const metadata = await oauth.processDiscoveryResponse(issuer, response);
@@ -118,14 +136,29 @@ export class IdentityProvider {
   }
 }
 
+/** A token need not name its key. If it does not, each of the provider's keys is tried. */
+async function verified(token: string, keys: KeySet, checks: JWTVerifyOptions): Promise<Claims> {
+  try {
+    return (await jwtVerify(token, keys, checks)).payload;
+  } catch (thrown) {
+    if (!(thrown instanceof errors.JWKSMultipleMatchingKeys)) throw thrown;
+    for await (const key of thrown) {
+      try {
+        return (await jwtVerify(token, key, checks)).payload;
+      } catch (each) {
+        if (!(each instanceof errors.JWSSignatureVerificationFailed)) throw each;
+      }
+    }
+    throw new errors.JWSSignatureVerificationFailed();
+  }
+}
+
 /** Why a token is invalid, or `undefined` if the fault is in fetching the provider's keys. */
 function refusalOf(thrown: unknown): string | undefined {
   if (thrown instanceof errors.JWTExpired) return "expired";
   if (thrown instanceof errors.JWTClaimValidationFailed) return `wrong_${thrown.claim}`;
   if (thrown instanceof errors.JOSEAlgNotAllowed || thrown instanceof errors.JOSENotSupported) return "wrong_alg";
-  if (thrown instanceof errors.JWKSNoMatchingKey || thrown instanceof errors.JWKSMultipleMatchingKeys) {
-    return "unknown_key";
-  }
+  if (thrown instanceof errors.JWKSNoMatchingKey) return "unknown_key";
   if (thrown instanceof errors.JWSSignatureVerificationFailed) return "wrong_signature";
   return thrown instanceof errors.JWSInvalid || thrown instanceof errors.JWTInvalid ? "malformed" : undefined;
 }
