@@ -205,3 +205,46 @@ Deno.test("a kept handler holds its caller's key or its placeholder, and the bro
     "SecretValueInResult",
   ]);
 });
+
+Deno.test("per_identity holds with any source or none, and the shared value serves nobody", async () => {
+  using folder = ownKeysFolder({});
+  await folder.setKey("ana");
+  const sources = [
+    {},
+    { source: "env", name: "SHARED" },
+    { source: "dotenv", path: "keys.env", name: "API_KEY" },
+    { source: "command", command: ["echo", "tb_shared_key_5Hq8Zr"] },
+  ];
+  const check = async (...flags) => {
+    const env = { ...STORE_KEY, SHARED: "tb_shared_key_5Hq8Zr" };
+    const { stdout, stderr } = await folder.touba(["secret", "check", "API_KEY", ...flags], { env });
+    return /of \w+ is usable|(?<=error\[)\w+/.exec(stdout + stderr)[0];
+  };
+  const inProfile = (...flags) => check("--secrets", "secrets.json", ...flags);
+  for (const source of sources) {
+    folder.write("secrets.json", profileOf({ API_KEY: { ...source, per_identity: true } }));
+    assert.deepEqual(
+      await Promise.all([inProfile("--identity", "ana"), inProfile("--identity", "bo"), inProfile()]),
+      ["of ana is usable", "OwnKeyMissing", "OwnKeyMissing"],
+    );
+  }
+  assert.deepEqual([await check("--identity", "ana"), await check("--identity", "bo")], [
+    "of ana is usable",
+    "OwnKeyMissing",
+  ]);
+  folder.write("secrets.json", profileOf({ API_KEY: { per_identity: true, status: "revoked" } }));
+  assert.equal(await inProfile("--identity", "ana"), "SecretHandleRevoked");
+
+  const elsewhere = { source: "touba_store", path: "people.json", name: "OWN", per_identity: true };
+  folder.write("secrets.json", profileOf({ API_KEY: elsewhere }));
+  const { stderr } = await folder.touba([
+    "secret",
+    "check",
+    "API_KEY",
+    "--secrets",
+    "secrets.json",
+    "--identity",
+    "bo",
+  ]);
+  assert.match(stderr, /touba secret set OWN --store people.json --identity NAME/);
+});

@@ -11,7 +11,7 @@ import { holderOf, ownEntryName, ownKeyMissing, STORE_KEY_VARIABLE, unseal } fro
 import { type Profile, type ProfileEntry, readProfile } from "./profile.ts";
 import { type HandleLookup, noProfile, resolveHandle } from "./resolve_handle.ts";
 import { SecretCommand } from "./secret_command.ts";
-import { readStore } from "./store.ts";
+import { readStore, setCommand } from "./store.ts";
 
 export interface OwnKey {
   handle: string;
@@ -49,9 +49,13 @@ export function openSecrets(profilePath: string | undefined): ProfileSecrets {
   };
 }
 
-/** The values that the secret scan looks for. A key that was rotated away may still work, so none is ever forgotten. */
+/** A key that was rotated away may still work. Tokens are refreshed without end, though, and each one slows the scan. */
+export const MAX_VALUES_A_HANDLE = 32;
+
+/** The values that the secret scan looks for. */
 class WatchedValues {
-  readonly #handles = new Map<string, string>();
+  /** By handle, the least recently seen first. */
+  readonly #values = new Map<string, Set<string>>();
   #guard: LeakGuard | undefined;
   #sharedGuard: LeakGuard | undefined;
 
@@ -62,15 +66,21 @@ class WatchedValues {
   }
 
   add(handle: string, value: string | undefined): void {
-    if (!value || this.#handles.has(value)) return;
-    this.#handles.set(value, handle);
-    this.#guard = undefined;
+    if (!value) return;
+    const values = this.#values.get(handle) ?? new Set();
+    if (!values.delete(value)) this.#guard = undefined;
+    this.#values.set(handle, values.add(value));
+    if (values.size > MAX_VALUES_A_HANDLE) values.delete(values.values().next().value!);
   }
 
   get guard(): LeakGuard {
     if (this.#guard && this.#sharedGuard === this.shared?.guard) return this.#guard;
     this.#sharedGuard = this.shared?.guard;
-    return this.#guard = new LeakGuard([...this.#handles].map(([value, handle]) => [handle, value]), this.#sharedGuard);
+    const handles = new Map<string, string>();
+    for (const [handle, values] of this.#values) {
+      for (const value of values) if (!handles.has(value)) handles.set(value, handle);
+    }
+    return this.#guard = new LeakGuard([...handles].map(([value, handle]) => [handle, value]), this.#sharedGuard);
   }
 }
 
@@ -143,7 +153,14 @@ class LiveSecrets implements ProfileSecrets {
       const values = file === undefined ? undefined : readings.get(origin) as DotenvValues | undefined;
       if (isPerIdentity(entry)) {
         this.#watchOwnKeys(values);
-        found.set(handle, (identity) => ({ entry, file, value: this.#ownValue(handle, entry.name, values, identity) }));
+        found.set(
+          handle,
+          (identity) => ({
+            entry,
+            file,
+            value: this.#ownValue({ handle, name: entry.name, file: file! }, values, identity),
+          }),
+        );
         continue;
       }
       const value = file === undefined ? readings.get(origin) as string | undefined : values?.get(entry.name);
@@ -175,10 +192,10 @@ class LiveSecrets implements ProfileSecrets {
     if (watch === "if_distinctive" ? isDistinctive(value ?? "") : watch !== "never") this.#watched.add(handle, value);
   }
 
-  #ownValue(handle: string, name: string, store: DotenvValues | undefined, identity: string | undefined): string {
+  #ownValue({ handle, name, file }: OwnKey, store: DotenvValues | undefined, identity: string | undefined): string {
     const sealed = identity ? store?.get(ownEntryName({ name, identity })) : undefined;
     if (typeof sealed === "string") return unseal({ name, identity: identity! }, sealed);
-    throw ownKeyMissing(`key for ${handle}`, identity, this.keysPage, `touba secret set ${name}`);
+    throw ownKeyMissing(`key for ${handle}`, identity, this.keysPage, setCommand(name, file));
   }
 
   /** An ordinary word is not watched, since its owner's harmless results would be refused for containing it. */

@@ -7,6 +7,7 @@ import { type JsonDocument, parseJsonc } from "../../core/json/jsonc.ts";
 import { checkShape, dictionary, either, object, oneOf, schemaKey, wholeNumber } from "../../core/json/shape.ts";
 import { fileError } from "../files/file_error.ts";
 import { readSecretsText } from "./read_secrets_text.ts";
+import { DEFAULT_STORE_PATH } from "./store.ts";
 
 export const SECRETS_VERSION = "touba-secrets-v1";
 
@@ -19,6 +20,8 @@ const lifecycle = {
   expires_at: v.optional(expiry),
   /** Whether the secret scan looks for the value. A password such as `postgres` would get innocent results refused. */
   watch: v.optional(oneOf(["always", "if_distinctive", "never"])),
+  /** Each identity has a value of its own. */
+  per_identity: v.optional(v.boolean()),
 };
 const variable = v.pipe(v.string(), v.regex(/^[^\s=\0]+$/, 'the name of a variable, such as "API_KEY"'));
 const path = v.pipe(
@@ -33,8 +36,6 @@ const SOURCES = {
     source: oneOf(["touba_store"]),
     path,
     name: handle,
-    /** Each identity has a value of its own under that name. */
-    per_identity: v.optional(v.boolean()),
     ...lifecycle,
   }),
   env: object({
@@ -71,11 +72,13 @@ const unknownSource = object({
   name: v.optional(v.string()),
   command: v.optional(v.unknown()),
   optional: v.optional(v.boolean()),
-  per_identity: v.optional(v.boolean()),
   ...lifecycle,
 });
 
-const entry = either(Object.values(SOURCES), (input) => {
+const ownKeyOnly = object({ ...lifecycle, per_identity: v.literal(true) });
+
+const entry = either([...Object.values(SOURCES), ownKeyOnly], (input) => {
+  if (isObject(input) && input.source === undefined && input.per_identity === true) return ownKeyOnly;
   const source = SOURCE_NAMES.find((name) => isObject(input) && input.source === name);
   return source ? SOURCES[source] : unknownSource as never;
 });
@@ -92,7 +95,16 @@ export function readProfile(file: string): Profile {
   const text = readSecretsText(file);
   if (text === undefined) throw fileError(new Deno.errors.NotFound(), "read", file);
   refuseValues(file, text);
-  return checkShape(parseJsonc(text, { file, code, isSecret: true }), secretsProfileSchema, code);
+  const document = checkShape(parseJsonc(text, { file, code, isSecret: true }), secretsProfileSchema, code);
+  const secrets = new Map([...document.value.secrets].map(([name, given]) => [name, withSource(name, given)]));
+  return { ...document, value: { ...document.value, secrets } };
+}
+
+/** Only a store can hold people's own keys, so an entry that names no store uses the one beside the profile. */
+function withSource(name: string, given: v.InferOutput<typeof entry>): ProfileEntry {
+  if ("source" in given && (given.source === "touba_store" || !given.per_identity)) return given;
+  const { status, expires_at, watch } = given;
+  return { source: "touba_store", path: DEFAULT_STORE_PATH, name, per_identity: true, status, expires_at, watch };
 }
 
 /** `--secrets .env` is a natural slip, and "not valid JSON" would not tell what to do about it. */
