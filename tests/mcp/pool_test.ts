@@ -109,3 +109,18 @@ Deno.test("a handler that is kept alive serves one identity, under the same cap"
   assert.equal(await processOf("bob"), bob);
   assert.notEqual(await processOf("ann"), ann);
 });
+
+Deno.test("a binding that changes again and again leaves no groups of processes behind", async () => {
+  await using bench = benchFor("deno", sdkHandler("return createToolResult(1);"), { keepAlive: true });
+  const { handlers, manifest } = bench;
+  await bench.call("x");
+  handlers.retain(manifest);
+  assert.equal(handlers.groupCount, 1);
+  const without = { ...manifest, value: { ...manifest.value, bindings: new Map() } };
+  handlers.retain(without);
+  await until(() => handlers.pool.size === 0, "the process has ended");
+  handlers.retain(without);
+  assert.equal(handlers.groupCount, 0);
+  handlers.retain(manifest);
+  assert.equal((await bench.call("x")).kind, "answered");
+});

@@ -68,6 +68,11 @@ export class HandlerGroup {
     return this.#bound.identity;
   }
 
+  /** Whether it has no process and no call, and none of these launch keys can bring it one. */
+  isSpent(launchKeys: ReadonlySet<string>): boolean {
+    return !launchKeys.has(this.#launchKey) && this.#slotsTaken === 0 && this.#waiting.length === 0;
+  }
+
   /** The first turn that is free: an idle process, a new one, or one that has just answered. */
   take(bound: Bound, secrets: Record<string, string>, signal: AbortSignal): Turn | Promise<Turn> {
     if (this.#isClosed || signal.aborted) return CANCELLED;

@@ -80,10 +80,19 @@ export class ProcessHandlers implements Handlers {
     return admitted;
   }
 
+  /** A group whose processes are still ending is dropped at the next change. */
   retain(manifest: Manifest): void {
-    this.pool.retain(
-      new Set(manifest.value.bindings.entries().map(([ref, binding]) => launchKey(manifest, ref, binding))),
-    );
+    const keys = new Set(manifest.value.bindings.entries().map(([ref, binding]) => launchKey(manifest, ref, binding)));
+    this.pool.retain(keys);
+    for (const [key, group] of this.#groups) {
+      if (!group.isSpent(keys)) continue;
+      this.#groups.delete(key);
+      void group.close();
+    }
+  }
+
+  get groupCount(): number {
+    return this.#groups.size;
   }
 
   reserve(call: Dispatch): Reservation | Promise<Reservation> {
