@@ -5,7 +5,7 @@ import type { Type, TypedField } from "../core/air/types.ts";
 import { checkSignedIn } from "../core/authority/grants/check_signed_in.ts";
 import { collect } from "../core/authority/grants/preflight.ts";
 import { checkConstraints } from "../core/authority/rules/constraints.ts";
-import { isServerTool } from "../core/authority/servers/server_refs.ts";
+import { isFromPins, isServerTool, serverOf } from "../core/authority/servers/server_refs.ts";
 import type { Diagnostic } from "../core/errors/diagnostic.ts";
 import { ToubaError } from "../core/errors/touba_error.ts";
 import { dryRun } from "../core/runtime/dry_run.ts";
@@ -24,17 +24,24 @@ export interface BrokenRuns {
 
 /**
  * The unfinished runs that a server with these entries and the current files could not finish. Nothing is replayed, so
- * a fault counts if the run's entry can reach it, even if the run is already past that call.
+ * a fault counts if the run's entry can reach it, even if the run is already past that call. `servers` are the only MCP
+ * servers to be offered, unless it is empty.
  */
-export function brokenRuns(service: RunService, entries: Ref[]): BrokenRuns[] {
+export function brokenRuns(service: RunService, entries: Ref[], servers: string[]): BrokenRuns[] {
   const scope = serverScope(service.host, entries);
   const runs = allUnfinished(service.store.database, { ...scope, excluded: [] }).filter((run) => !run.is_cancelled);
+  /** A call to a server goes on only when its client repeats it, which needs that server to be offered. */
+  function isLeftOut(entry: Ref): boolean {
+    const binding = service.host.bound?.manifest.value.bindings.get(entry);
+    if (!binding || !isFromPins(binding) || entries.includes(entry)) return false;
+    return servers.length > 0 && !servers.includes(serverOf(binding)!);
+  }
   const groups = Map.groupBy(runs, (run) => `${run.air_digest} ${run.entry_ref} ${run.is_approved}`);
   return [...groups.values()].flatMap((alike) => {
     const errors: ToubaError[] = [];
     const faults: Diagnostic[] = [];
     const run = alike[0]!;
-    if (scope.excluded?.includes(run.entry_ref)) errors.push(notOffered(run.entry_ref));
+    if (scope.excluded?.includes(run.entry_ref) || isLeftOut(run.entry_ref)) errors.push(notOffered(run.entry_ref));
     const reached = collect(errors, () => {
       const host = service.programFor(run);
       const entry = host.program.find(run.entry_ref);

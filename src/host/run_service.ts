@@ -73,6 +73,11 @@ export class RunService {
     throw new ToubaError("InvalidRunOptions", "this needs a journal", { help: "leave out --state none" });
   }
 
+  /** Reads this file in place of the host's journal. Call it before the journal is first used. */
+  useJournalAt(path: string): void {
+    this.#store = openStore(path, this.host);
+  }
+
   /** Today's files, as the journal keeps them. */
   get setup(): Record<string, unknown> {
     return this.#setup ??= storeSetup(this.host.setup, this.store.database.path);
@@ -260,7 +265,7 @@ export class RunService {
     return buildSpec(
       host,
       request,
-      holder === undefined ? undefined : new Marks(this.store.database).get(holder)?.source,
+      holder === undefined ? undefined : new Marks(this.store.database).use(holder)?.source,
     );
   }
 

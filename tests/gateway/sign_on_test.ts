@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { generateKeyPair, UnsecuredJWT } from "jose";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { dataOf, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
+import { dataOf, FILES, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
 import { edit } from "../mcp/support.ts";
 import { until } from "../support/touba.ts";
 import { issuer, serveSignOn } from "./issuer.ts";
@@ -46,7 +46,7 @@ Deno.test("a gateway with single sign-on", async (t) => {
     assert.equal(await statusWith(rotatedOut), 200);
     await provider.rotate();
     const underNewKey = await provider.tokenOf(ANA);
-    await until(async () => await statusWith(underNewKey) === 200, "the new key is known");
+    assert.equal(await statusWith(underNewKey), 200);
     const now = Date.now() / 1000;
     const bad = [
       ["unknown_key", rotatedOut],
@@ -157,4 +157,38 @@ Deno.test("a token that is revoked ends its waiting call, and one that is unset 
   const waiting = async () => (await folder.runs()).filter(({ phase }) => phase !== "done").map((run) => run.initiator);
   await until(async () => !(await waiting()).includes("ana"), "ana's call is cancelled");
   assert.deepEqual(await waiting(), ["bo"]);
+});
+
+Deno.test("keys without an id are followed at once, and a flood of forgeries is bounded at the provider and in the audit", async () => {
+  await using provider = await issuer({ namesKeys: false });
+  using folder = await team();
+  await using server = await serveSignOn(folder, provider);
+  const statusWith = async (token) => (await server.ask("GET", "/runs", { token: await token })).status;
+  const first = await provider.tokenOf(ANA, { groups: "ops", aud: ["another", "touba"] });
+  assert.equal(await statusWith(first), 200);
+  await provider.rotate({ keepsOld: true });
+  assert.deepEqual([await statusWith(provider.tokenOf(ANA)), await statusWith(first)], [200, 200]);
+
+  const forged = await provider.tokenOf(ANA, {}, { signWith: (await generateKeyPair("ES256")).privateKey });
+  const started = Date.now();
+  for (let each = 0; each < 200; each++) assert.equal(await statusWith(forged), 401);
+  const seconds = (Date.now() - started) / 1000;
+  assert.ok(provider.counts.fetches <= 9 + seconds, `${provider.counts.fetches} fetches`);
+  const { events } = (await server.ask("GET", "/events?limit=500", { token: first })).json;
+  const perMinute = Object.values(Object.groupBy(events, ({ time }) => time.slice(0, 16))).map(({ length }) => length);
+  assert.ok(events.length >= 60 && Math.max(...perMinute) <= 61, String(perMinute));
+});
+
+Deno.test("a dry run judges the servers that --server names", async () => {
+  using folder = await team();
+  await using server = await serveTeam(folder, { ANA: { name: "ana" } });
+  await using ana = await connect(server, TOKENS.ANA);
+  const { runId } = await ana.call("pay");
+  async function dryRun(...flags) {
+    const { code, stdout, stderr } = await folder.touba(["serve", ...FILES, "--dry-run", ...flags]);
+    return [code, ...(stdout + stderr).match(/(?<=^ {2})[\da-f-]{36}$|(?<=because |error\[)\w+/gm) ?? []];
+  }
+  assert.deepEqual([await dryRun(), await dryRun("--server", "s")], [[0], [0]]);
+  assert.deepEqual(await dryRun("--server", "t"), [1, runId, "EntryNotFound"]);
+  assert.deepEqual(await dryRun("--server", "none"), [1, "McpServerNotFound"]);
 });

@@ -83,3 +83,24 @@ Deno.test("a journal is not migrated under an older Touba that is still running"
   older.close();
   await new RunStore(path).close();
 });
+
+Deno.test("a dry run reads the journal of an older Touba that is still running, and leaves it as it was", async () => {
+  using folder = new Folder({
+    "m.tb": "module m\n\nskill Main\n    gives Int\n    do\n        give 1\n",
+    "tmp/.keep": "",
+  });
+  const path = versionOne(folder);
+  {
+    using sqlite = new DatabaseSync(path);
+    sqlite.function("first_phase", MIGRATIONS[1].functions.first_phase);
+    sqlite.exec(`${MIGRATIONS[1].sql}; PRAGMA user_version = 2; PRAGMA journal_mode = WAL;
+      INSERT INTO served_runs (run, service) VALUES (1, 'module:m')`);
+  }
+  const older = new Owner(path);
+  const before = [folder.files(), Deno.readFileSync(path)];
+  const flags = ["m.tb", "--expose", "Main", "--state", path, "--dry-run"];
+  const { stdout, stderr } = await folder.touba(["serve", ...flags], { env: { TMPDIR: folder.path("tmp") } });
+  assert.match(stdout, /would break:\n {2}waiting\n/, stderr);
+  assert.deepEqual([folder.files(), Deno.readFileSync(path)], before);
+  older.close();
+});

@@ -43,7 +43,7 @@ export default defineCommand({
       throw usageError(`--max-body-bytes is at most ${MAX_DOCUMENT_BYTES}`, "no run takes larger inputs");
     }
     const options = { ...hostOptions(program, flags), identities: flags.identities };
-    if (flags["dry-run"]) return await reportDeployment(options, flags.expose, maxBodyBytes);
+    if (flags["dry-run"]) return await reportDeployment(options, flags, maxBodyBytes);
     const tokenVariable = flags["auth-token-env"];
     if (tokenVariable === undefined && flags.identities === undefined) throw tokenRequired();
     const token = tokenVariable === undefined

@@ -8,6 +8,8 @@ import { brokenRuns } from "../../../host/broken_runs.ts";
 import type { HostOptions } from "../../../host/open_host.ts";
 import { RunService } from "../../../host/run_service.ts";
 import { isFile } from "../../../platform/files/paths.ts";
+import { copyIfOlder } from "../../../platform/journal/copy_if_older.ts";
+import { Catalogue } from "../../mcp/serve/catalogue.ts";
 import { entriesOf } from "../../server/serve.ts";
 import { oversizedWebhooks } from "../../server/triggers/oversized_webhooks.ts";
 import { print, report } from "../terminal.ts";
@@ -15,17 +17,27 @@ import { print, report } from "../terminal.ts";
 const MAX_RUNS_SHOWN = 20;
 
 /** `touba serve --dry-run`: reports what this deployment would refuse and which runs it would break. */
-export async function reportDeployment(options: HostOptions, expose: string[], maxBodyBytes: number): Promise<number> {
+export async function reportDeployment(
+  options: HostOptions,
+  { expose, server: servers }: Record<"expose" | "server", string[]>,
+  maxBodyBytes: number,
+): Promise<number> {
   const service = await RunService.open(options);
   try {
     const { host } = service;
     // The file is otherwise read only for a run that has a caller.
     void host.identities?.document;
-    const entries = entriesOf(host, expose.map((name) => selectExposed(host.program, name)));
+    const exposed = [...new Set(expose.map((name) => selectExposed(host.program, name)))];
+    const entries = entriesOf(host, exposed);
+    // As at a real start, this throws for an unknown server, and for two tools of one name.
+    const catalogue = host.bound?.manifest.value.servers.size || servers.length > 0
+      ? new Catalogue(host, exposed, servers)
+      : undefined;
     const faults = faultsOf(host, entries);
-    report([...faults, ...oversizedWebhooks(host, maxBodyBytes)]);
+    report([...faults, ...catalogue?.warnings ?? [], ...oversizedWebhooks(host, maxBodyBytes)]);
     const hasJournal = host.state !== undefined && isFile(host.state);
-    const broken = hasJournal ? brokenRuns(service, entries.map(({ ref }) => ref)) : [];
+    if (hasJournal) service.useJournalAt(await copyIfOlder(host.state!));
+    const broken = hasJournal ? brokenRuns(service, entries.map(({ ref }) => ref), servers) : [];
     for (const { runIds, faults } of broken) {
       const more = runIds.length > MAX_RUNS_SHOWN ? [`and ${runIds.length - MAX_RUNS_SHOWN} more`] : [];
       const reasons = faults.map(({ code, message, help }) => printableLine(`because ${code}: ${message} (${help})`));
