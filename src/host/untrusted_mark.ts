@@ -17,14 +17,20 @@ export function markHolderOf({ initiator, roles, conversation }: Caller): string
   return initiator ?? (roles || conversation ? "" : undefined);
 }
 
+/** How many holders `--start-untrusted` remembers. One that it has forgotten is marked again at its next call. */
+export const MAX_STARTED = 10_000;
+
 /**
  * Marks an MCP client whose model is about to read untrusted data, since that data may then choose any argument. Await
  * each `before…` method before sending the client what it names. It returns `undefined` if there is nothing to wait
  * for.
  */
 export class UntrustedMark {
-  /** With `startsSet`, the holders that this process has marked. Once a person clears one, it stays clear. */
-  readonly #started = new Map<string, Promise<void>>();
+  /**
+   * With `startsSet`, the holders that this process has marked, the least recently seen first. Once a person clears one,
+   * it stays clear.
+   */
+  readonly #started = new Set<string>();
 
   constructor(private readonly service: RunService, private readonly startsSet: boolean) {}
 
@@ -45,11 +51,9 @@ export class UntrustedMark {
   beforeFirstCall(caller: Caller): Promise<void> | undefined {
     if (!this.startsSet) return undefined;
     const holder = markHolderOf(caller)!;
-    if (!this.#started.has(holder)) {
-      const marking = this.#set(caller, { kind: "client", ref: holder }) ?? Promise.resolve();
-      this.#started.set(holder, marking.catch((thrown) => (this.#started.delete(holder), Promise.reject(thrown))));
-    }
-    return this.#started.get(holder);
+    // Retention may have deleted the mark of a conversation that was idle.
+    if (this.#started.delete(holder) && new Marks(this.service.store.database).knows(holder)) return this.#note(holder);
+    return this.#set(caller, { kind: "client", ref: holder })?.then(() => this.#note(holder)) ?? this.#note(holder);
   }
 
   beforeResult(caller: Caller, { untrusted: [source] = [] }: RunReport): Promise<void> | undefined {
@@ -65,6 +69,10 @@ export class UntrustedMark {
     }
     const isTrusted = vouchesForResult(servers.get(server!)?.trust);
     return isTrusted ? undefined : this.#set(caller, { kind: "tool", ref: server! });
+  }
+
+  #note(holder: string): undefined {
+    if (this.#started.add(holder).size > MAX_STARTED) this.#started.delete(this.#started.values().next().value!);
   }
 
   #set(caller: Caller, source: Source): Promise<void> | undefined {

@@ -1,5 +1,9 @@
 import assert from "node:assert/strict";
+import { MAX_STARTED, UntrustedMark } from "../../src/host/untrusted_mark.ts";
+import { Marks } from "../../src/platform/journal/marks.ts";
+import { RunStore } from "../../src/platform/journal/run_store.ts";
 import { codeOf, gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
+import { Folder } from "../support/touba.ts";
 
 const TOOLS = { mail: READ, clock: { ...READ, trust: { result: "trusted" } }, send: { trust: { result: "trusted" } } };
 
@@ -57,4 +61,29 @@ Deno.test("a client that starts untrusted is asked, with the reason, and one app
   for (const pay of ["a", "a"]) assert.equal((await touba.call("send", { pay })).isError, undefined);
   assert.deepEqual([forms.length, folder.lines("ledger").length], [2, 2]);
   assert.match(forms[0], /since untrusted data .* could have chosen .*pay/);
+});
+
+Deno.test("a conversation that starts untrusted stays clear while it is remembered, and is marked again otherwise", async () => {
+  using folder = new Folder();
+  const store = new RunStore(folder.path("runs.sqlite"));
+  const marks = new Marks(store.database);
+  const mark = new UntrustedMark({ store, host: { bound: { manifest: { value: { untrusted_data: {} } } } } }, true);
+  async function isMarkedAtCall(name) {
+    await mark.beforeFirstCall({ conversation: `header:${name}` });
+    return marks.get(`#header:${name}`) !== undefined;
+  }
+  for (const name of ["busy", "idle"]) {
+    assert.ok(await isMarkedAtCall(name));
+    await marks.clear(`#header:${name}`, {});
+  }
+  store.database.run(`WITH RECURSIVE n(i) AS (VALUES (0) UNION ALL SELECT i + 1 FROM n LIMIT ${MAX_STARTED})
+    INSERT INTO marks SELECT '#header:' || i, '{}', 0, NULL, 0 FROM n`);
+  for (let each = 0; each < MAX_STARTED; each++) {
+    await isMarkedAtCall(each);
+    if (each === 10) assert.equal(await isMarkedAtCall("busy"), false);
+  }
+  assert.deepEqual([await isMarkedAtCall("busy"), await isMarkedAtCall("idle")], [false, true]);
+  await marks.pruneConversations(new Date(Date.now() + 60_000));
+  assert.deepEqual([marks.list(), await isMarkedAtCall("idle")], [[], true]);
+  await store.close();
 });

@@ -13,6 +13,7 @@ import { causeOf, damaged, journalError } from "./journal_error.ts";
 import { MIGRATIONS } from "./migrations/migrations.ts";
 import { removeSpools } from "./migrations/spools.ts";
 import { hasLiveOwner } from "./owner.ts";
+import { rebuild } from "./rebuild.ts";
 import type { Statements } from "./statements.ts";
 import { Ticker } from "./ticker.ts";
 
@@ -26,6 +27,8 @@ const BATCH_MS = 20;
 
 /** How many pages one transaction gives back, so that others wait for it only briefly. */
 const SHRINK_PAGES = 1000;
+/** Writers wait while a journal is rebuilt, so that is done only once there is much to gain. */
+const REBUILD_AT_FREE_SHARE = 0.25;
 
 /**
  * On macOS only `fullfsync` reaches the disk. `secure_delete` overwrites deleted or replaced business data at once,
@@ -132,8 +135,12 @@ export class Database implements Statements {
   /** Gives some free pages back to the file system, and says whether there are more. */
   async shrink(): Promise<boolean> {
     const pragma = (name: string): number => this.get<Record<string, number>>(`PRAGMA ${name}`)![name]!;
-    // A journal that was made without this setting uses its free pages again, and cannot give them back.
-    if (pragma("auto_vacuum") === 0 || pragma("freelist_count") === 0) return false;
+    const free = pragma("freelist_count");
+    if (free === 0) return false;
+    if (pragma("auto_vacuum") === 0) {
+      if (free >= pragma("page_count") * REBUILD_AT_FREE_SHARE) await rebuild(this.path);
+      return false;
+    }
     await this.transaction("process", () => this.all(`PRAGMA incremental_vacuum(${SHRINK_PAGES})`));
     return pragma("freelist_count") > 0;
   }

@@ -1,6 +1,7 @@
 import { hasEnded } from "../../core/runtime/phase.ts";
 import { TraceLog } from "../../core/runtime/trace.ts";
 import { effectsOf } from "./effects.ts";
+import { Marks } from "./marks.ts";
 import { allOf, type RunSummary, type SqlCondition } from "./run_rows.ts";
 import type { RunStore } from "./run_store.ts";
 
@@ -66,16 +67,27 @@ export async function prune(store: RunStore, { before, unfinished, only, onProgr
     if (done.next < old.length) await letOthersIn();
   }
   await database.transaction("process", () => store.requests.forgetPruned());
+  await database.transaction("process", () => forgetAnswers(store, { before, only }));
   await overEvents(store, { before, only, onProgress }, (events) => store.audit.eraseArguments(events));
   await database.write("process", "DELETE FROM programs WHERE digest NOT IN (SELECT air_digest FROM runs)");
   onProgress?.("pruning: giving the space back");
   return { deleted: done.deleted, isErased: await giveSpaceBack(store) };
 }
 
-/** Deletes the audit's events from before an instant. */
+/** Deletes the audit's events from before an instant, and the marks of conversations that have been idle since. */
 export async function pruneEvents(store: RunStore, pruning: Omit<Pruning, "unfinished">): Promise<void> {
   await overEvents(store, pruning, (events) => store.audit.delete(events));
+  await new Marks(store.database).pruneConversations(pruning.before);
   await giveSpaceBack(store);
+}
+
+/** An answer that is remembered for a conversation holds arguments. It stays while a live process holds the conversation. */
+function forgetAnswers(store: RunStore, { before, only }: Omit<Pruning, "unfinished">): void {
+  for (const { id, scope, at, holder, service } of store.remembered.list(undefined)) {
+    const isOurs = !only || service === null || service === only.service;
+    const isOld = scope === "conversation" && Date.parse(at) <= before.getTime();
+    if (isOurs && isOld && (holder === null || !store.isAlive(holder))) store.remembered.remove(id);
+  }
 }
 
 async function overEvents(

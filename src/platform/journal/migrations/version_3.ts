@@ -77,6 +77,10 @@ export const VERSION_3: Migration = {
   );
   CREATE INDEX remembered_by_conversation ON remembered (conversation, subject);
 
+  -- When an older mark was last used is not known, so it counts as used now.
+  ALTER TABLE marks ADD COLUMN used_at INTEGER;
+  UPDATE marks SET used_at = unixepoch() * 1000;
+
   -- Version 1 kept no checksums.
   UPDATE runs SET setup_sum = checksum(setup), spec_sum = checksum(spec) WHERE setup_sum IS NULL;
   UPDATE runs SET ending_sum = checksum(ending) WHERE ending_sum IS NULL AND ending IS NOT NULL;
