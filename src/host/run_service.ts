@@ -12,10 +12,12 @@ import { hasExpired, type Resolution } from "../core/runtime/questions.ts";
 import type { RunReport, RunResult } from "../core/runtime/result.ts";
 import type { RunSpec } from "../core/runtime/run.ts";
 import { timestamp } from "../core/runtime/time.ts";
+import { copyIfOlder } from "../platform/journal/copy_if_older.ts";
 import { Marks } from "../platform/journal/marks.ts";
 import { findProgram, keepProgram } from "../platform/journal/programs.ts";
+import type { RunFilter } from "../platform/journal/run_filter.ts";
 import type { NewRun, RunSummary, StoredRun } from "../platform/journal/run_rows.ts";
-import { type RunFilter, RunStore } from "../platform/journal/run_store.ts";
+import { RunStore } from "../platform/journal/run_store.ts";
 import { SqliteToolUsage } from "../platform/journal/tool_usage.ts";
 import type { GivenAnswer } from "./answer.ts";
 import { type AttemptContext, type OwnedRun, RunAttempt } from "./attempt_run.ts";
@@ -73,9 +75,9 @@ export class RunService {
     throw new ToubaError("InvalidRunOptions", "this needs a journal", { help: "leave out --state none" });
   }
 
-  /** Reads this file in place of the host's journal. Call it before the journal is first used. */
-  useJournalAt(path: string): void {
-    this.#store = openStore(path, this.host);
+  /** Opens the journal, or a private copy of it if it is of an older version. Call it before the journal is first used. */
+  async openWithoutMigrating(): Promise<void> {
+    this.#store = openStore(await copyIfOlder(this.host.state!), this.host);
   }
 
   /** Today's files, as the journal keeps them. */
@@ -155,7 +157,9 @@ export class RunService {
 
   list(filter: RunFilter): RunSummary[] {
     return this.store.list(filter);
-  } /** Puts in the audit a call that was refused before it could be a run. */
+  }
+
+  /** Puts in the audit a call that was refused before it could be a run. */
   async recordRefusal(call: { tool: Ref; initiator?: string; args: unknown; error: ToubaError }): Promise<void> {
     const { host } = this;
     if (host.state === undefined) return;
@@ -286,6 +290,7 @@ export class RunService {
       timeout_ms: request.trigger?.timeoutMs ?? null,
     };
   }
+
   #create(run: NewRun): StoredRun {
     keepProgram(this.store.database, this.host);
     return this.store.create(run);

@@ -19,8 +19,6 @@ import { type RunFilter, runsMatching } from "./run_filter.ts";
 import type { NewRun, RunSummary, StoredRun } from "./run_rows.ts";
 import { Ticker } from "./ticker.ts";
 
-export type { RunFilter };
-
 /** What someone did to a run from outside. */
 export type ActionKind = "decision" | "answer" | "resolution" | "cancellation" | "retry";
 

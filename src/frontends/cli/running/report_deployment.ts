@@ -8,7 +8,6 @@ import { brokenRuns } from "../../../host/broken_runs.ts";
 import type { HostOptions } from "../../../host/open_host.ts";
 import { RunService } from "../../../host/run_service.ts";
 import { isFile } from "../../../platform/files/paths.ts";
-import { copyIfOlder } from "../../../platform/journal/copy_if_older.ts";
 import { Catalogue } from "../../mcp/serve/catalogue.ts";
 import { entriesOf } from "../../server/serve.ts";
 import { oversizedWebhooks } from "../../server/triggers/oversized_webhooks.ts";
@@ -36,7 +35,7 @@ export async function reportDeployment(
     const faults = faultsOf(host, entries);
     report([...faults, ...catalogue?.warnings ?? [], ...oversizedWebhooks(host, maxBodyBytes)]);
     const hasJournal = host.state !== undefined && isFile(host.state);
-    if (hasJournal) service.useJournalAt(await copyIfOlder(host.state!));
+    if (hasJournal) await service.openWithoutMigrating();
     const broken = hasJournal ? brokenRuns(service, entries.map(({ ref }) => ref), servers) : [];
     for (const { runIds, faults } of broken) {
       const more = runIds.length > MAX_RUNS_SHOWN ? [`and ${runIds.length - MAX_RUNS_SHOWN} more`] : [];
