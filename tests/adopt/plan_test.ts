@@ -156,6 +156,16 @@ Deno.test("scopes, hosts and brokered keys come from the entry", async () => {
   assert.match(reasons.everything, /cannot be confined/);
 });
 
+Deno.test("Playwright finds the user's browsers, which keep their own sandbox unless Landlock is in use", async () => {
+  const mcpServers = { browser: { command: "npx", args: ["@playwright/mcp@latest"] } };
+  using folder = new Folder({ "project/.mcp.json": { mcpServers }, "home/.cache/ms-playwright/.keep": "" });
+  for (const TOUBA_SANDBOX of ["bubblewrap", "landlock"]) {
+    const { text } = await planned(folder, ["project/.mcp.json"], { TOUBA_SANDBOX });
+    assert.ok(text.includes("PLAYWRIGHT_BROWSERS_PATH=/home/.cache/ms-playwright"), text);
+    assert.equal(text.includes("PLAYWRIGHT_MCP_SANDBOX=false"), TOUBA_SANDBOX === "landlock");
+  }
+});
+
 Deno.test("a reference to a folder is no key, and ties no server of the user's own to one project", async () => {
   using folder = new Folder({ "project/key.json": "{}", "project/mcp/a": "" });
   const serve = (args, env = {}) => ({ command: "serve", args, env });

@@ -18,7 +18,7 @@ const OPEN = { wrap: (command) => command };
 /** It prints, for each Python expression, whether that was true. One that the system refuses counts as false. */
 const SCRIPT =
   `import ctypes, json, mmap, multiprocessing, os, pty, resource, socket, subprocess, sys, tempfile, termios
-import sqlite3, time, urllib.request
+import pathlib, sqlite3, time, urllib.request
 def read(path): return open(path).read() != ""
 def write(path): return open(path, "a").write("x") == 1
 def does(act, *args): return act(*args) is None
@@ -202,6 +202,7 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
     assertHolds(backEnd, {
       allowed: [
         'all(os.access(path, os.W_OK) for path in ["out", "out/kept", "/dev/null", "/dev/shm"])',
+        'all(does(pathlib.Path(path).mkdir, 0o777, True, True) for path in [".", "/", "out/..", "out", "data"])',
         'write("out/new") and read("out/new") and "new" in os.listdir("out")',
         'runs("cd out; umask 027; mkdir -p a/b; echo é > a/b/é; ln -s b a/l; grep é a/l/é; ls -l a/b | grep ^-rw-r-----")',
         'runs("cd out; mv a src/a; mv src/a b; ln new hard; cp -p kept next; mv next kept; cat kept; rm -r b hard")',

@@ -7,6 +7,7 @@ import { homeFolder } from "../../../platform/files/home_folder.ts";
 import { exists, infoOf, isWithin, realPath } from "../../../platform/files/paths.ts";
 import { packageCommandOf } from "../../../platform/packages/package_command.ts";
 import { fillHandles } from "../../../platform/sandbox/fill_handles.ts";
+import { findSandbox } from "../../../platform/sandbox/find_sandbox.ts";
 import type { Handles } from "./handles.ts";
 import { KNOWN_SERVERS, type KnownServer, type Service, serviceOf } from "./known_services.ts";
 import { localCodeOf } from "./local_code.ts";
@@ -64,7 +65,10 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
   const hosts = hostsIn(filled);
   const names = launched ? [launched.name] : [handler.command!, ...args].map((each) => basename(each));
   const popular = names.map((name) => KNOWN_SERVERS.get(name.replaceAll("_", "-"))).find(Boolean);
-  const known: KnownServer = { ...popular, variables: { ...local.variables, ...popular?.variables } };
+  const known: KnownServer = {
+    ...popular,
+    variables: { ...local.variables, ...popular && variablesOf(popular, Object.fromEntries(settings)) },
+  };
   const draft: SandboxDraft = {
     code: [...known.browsers ?? [], ...local.libraries].map(withHome).filter((path) =>
       exists(path) && !isSystemFolder(path)
@@ -115,6 +119,20 @@ export function draftSandbox({ handler, secrets, settingsNow }: Translation, han
   }
   draft.hosts = [...new Set([...hosts, ...[...draft.brokered.values()].flatMap((each) => each.hosts)])];
   return draft;
+}
+
+/** The variables that a known server needs on this machine, less those that its entry sets. */
+function variablesOf(
+  { variables, folders = {}, underLandlock }: KnownServer,
+  given: Record<string, string>,
+): Record<string, string> {
+  const found = underLandlock && findSandbox();
+  const isLandlock = found && "backEnd" in found && found.backEnd.name === "Landlock";
+  const present = Object.entries(folders).map(([name, path]) => [name, withHome(path)] as const).filter(([, path]) =>
+    exists(path)
+  );
+  const needed = { ...variables, ...Object.fromEntries(present), ...isLandlock && underLandlock };
+  return Object.fromEntries(Object.entries(needed).filter(([name]) => !(name in given)));
 }
 
 function addPath(draft: SandboxDraft, [name, value]: Setting, folder: string | undefined): void {

@@ -35,6 +35,10 @@ export interface KnownServer {
   browsers?: string[];
   /** Variables that it needs in order to work inside a sandbox. */
   variables?: Record<string, string>;
+  /** Variables that lead it to a folder of the user's home, which are set if that folder exists. */
+  folders?: Record<string, string>;
+  /** Variables that start Chromium without its own sandbox, which needs the namespaces that Landlock refuses. */
+  underLandlock?: Record<string, string>;
   /** Unless this variable is set, it keeps its data in this file of its own package, which the sandbox cannot write. */
   data?: { variable: string; file: string };
 }
@@ -50,6 +54,10 @@ export const KNOWN_SERVERS = new Map<string, KnownServer>([
   // If Node is available, this server runs `npm install` inside its own package, which the sandbox keeps read-only. An
   // unknown option makes Node refuse to start, and the server then falls back to reading pages in Python.
   ["mcp-server-fetch", { variables: { NODE_OPTIONS: "--do-without-node" } }],
-  ["@playwright/mcp", { browsers: BROWSERS }],
-  ["chrome-devtools-mcp", { browsers: BROWSERS }],
+  ["@playwright/mcp", {
+    browsers: BROWSERS,
+    folders: { PLAYWRIGHT_BROWSERS_PATH: "~/.cache/ms-playwright" },
+    underLandlock: { PLAYWRIGHT_MCP_SANDBOX: "false" },
+  }],
+  ["chrome-devtools-mcp", { browsers: BROWSERS, underLandlock: { PUPPETEER_DANGEROUS_NO_SANDBOX: "true" } }],
 ]);

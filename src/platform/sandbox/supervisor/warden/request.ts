@@ -6,7 +6,7 @@ import {
   call,
   type CallName,
   EFAULT,
-  ENOENT,
+  EINVAL,
   fromCString,
   O_CLOEXEC,
   O_NOFOLLOW,
@@ -125,7 +125,7 @@ export class Request {
   /** As `find`, for a name that is to be made, removed or moved. */
   findEntry(at: number, path: RawPath): FolderEntry {
     const [, above, name, slashes] = /^(.*\/)?([^/]+)(\/*)$/s.exec(path) ?? [];
-    if (name === undefined || name === "." || name === "..") throw new SyscallFailure(ENOENT);
+    if (name === undefined || name === "." || name === "..") throw new SyscallFailure(EINVAL);
     const folder = this.find(at, above ?? ".");
     return { folder: folder.descriptor, name: name + slashes, path: `${folder.path.replace(/\/$/, "")}/${name}` };
   }
