@@ -61,8 +61,8 @@ button, .button, input, select, textarea { min-height: 38px; padding: 7px 12px; 
 button, .button { padding-inline: 16px; cursor: pointer; font-size: 14px; font-weight: 560; line-height: 22px;
   text-decoration: none; white-space: nowrap }
 :is(button, .button):hover { background: var(--page) }
-button.primary { border-color: var(--guarded); background: var(--guarded); color: var(--card) }
-button.primary:hover { background: var(--guarded); filter: brightness(1.1) }
+:is(button, .button).primary { border-color: var(--guarded); background: var(--guarded); color: var(--card) }
+:is(button, .button).primary:hover { background: var(--guarded); filter: brightness(1.1) }
 button.danger { color: var(--refused) }
 button.quiet { margin-right: -10px; padding-inline: 10px; border-color: transparent }
 button:disabled { opacity: .4; pointer-events: none }
@@ -78,6 +78,7 @@ textarea { field-sizing: content; resize: vertical }
   box-shadow: 0 8px 24px #0002; font-size: 14px }
 .sign-in { display: grid; gap: 18px; max-width: 400px; margin: 10vh auto 0; padding: 32px }
 .sign-in form { display: grid; gap: 14px }
+.sign-in .button { text-align: center }
 .sign-in p { margin: 0; font-size: 14px }
 
 .facts { display: flex; flex-wrap: wrap; gap: 14px 44px; font-size: 14px }

@@ -11,16 +11,20 @@ interface SignIn {
 }
 
 export function signInPage(site: ConsoleSite, { next, wasRefused, unsent }: SignIn): Page {
+  const hasSignOn = site.signOn?.() !== undefined;
   const byToken = html`
     ${wasRefused && notice({ tone: "refused", text: "That token is not valid.", help: "It may have been replaced." })}
     <form method="post" action="/console/sign-in">
       <input type="hidden" name="next" value="${next}">
-      <label>Your token <input type="password" name="token" autocomplete="current-password" required autofocus></label>
-      <button class="primary">Sign in</button>
+      <label>${hasSignOn ? "Or with a token" : "Your token"}
+        <input type="password" name="token" autocomplete="current-password" required ${!hasSignOn &&
+          "autofocus"}></label>
+      <button class="${hasSignOn ? "" : "primary"}">Sign in</button>
     </form>
-    <p class="muted">Whoever runs this server gives you one. What you decide is recorded under its name.</p>
+    ${!hasSignOn &&
+      html`<p class="muted">Whoever runs this server gives you one. What you decide is recorded under its name.</p>`}
   `;
-  const signOn = site.signOn?.() &&
+  const signOn = hasSignOn &&
     html`<a class="button primary" href="/console/sign-on?${
       String(new URLSearchParams({ next }))
     }">Sign in with your organisation</a>`;
