@@ -90,6 +90,8 @@ Deno.test("a gateway with single sign-on", async (t) => {
     await assert.rejects(alone.callTool({ name: "look" }), /EntryNotFound/);
     assert.ok(!(await alone.callTool({ name: "other" })).isError);
     await alone.close();
+    const list = { jsonrpc: "2.0", id: 1, method: "tools/list" };
+    assert.equal((await server.post("/mcp/t/", list, { token })).json.result.tools.length, 1);
     assert.equal((await server.ask("POST", "/mcp/none", { token, body: {} })).code, "RouteNotFound");
   });
 
@@ -191,4 +193,42 @@ Deno.test("a dry run judges the servers that --server names", async () => {
   assert.deepEqual([await dryRun(), await dryRun("--server", "s")], [[0], [0]]);
   assert.deepEqual(await dryRun("--server", "t"), [1, runId, "EntryNotFound"]);
   assert.deepEqual(await dryRun("--server", "none"), [1, "McpServerNotFound"]);
+});
+
+Deno.test("a removal applies though another token or the console's secret has gone bad, and so does removing oidc", async () => {
+  await using provider = await issuer();
+  using folder = await team();
+  const entry = (name) => ({ source: "env", name });
+  edit(folder, "secrets.json", ({ secrets }) => Object.assign(secrets, { BO: entry("BO"), CY: entry("CY") }));
+  await using server = await serveSignOn(folder, provider, { env: TOKENS, client_id: "console", client_secret: "CY" });
+  const statusWith = async (token) => (await server.ask("GET", "/runs", { token: await token })).status;
+  edit(folder, "identities.json", (file) => file.identities = { BO: { name: "monitor" } });
+  server.child.kill("SIGHUP");
+  await until(async () => await statusWith(TOKENS.BO) === 200, "the monitor is let in");
+
+  edit(folder, "secrets.json", ({ secrets }) => [secrets.BO.name, secrets.CY.status] = ["UNSET", "revoked"]);
+  edit(folder, "identities.json", ({ oidc }) => oidc.removed = [ANA]);
+  await until(async () => await statusWith(provider.tokenOf(ANA)) === 403, "ana is removed");
+  assert.deepEqual([await statusWith(provider.tokenOf("dee")), await statusWith(TOKENS.BO)], [200, 401]);
+  edit(folder, "identities.json", (file) => delete file.oidc);
+  await until(async () => await statusWith(provider.tokenOf("dee")) === 401, "nobody signs on");
+});
+
+Deno.test("a call that outlives its token is answered with an error, and its repeat gets the result", async () => {
+  await using provider = await issuer();
+  const servers = { s: scripted("s", { tools: { write: {} } }) };
+  using folder = gatewayFolder(servers, { s: { tools: ["write"] } });
+  await folder.mustPin();
+  await using server = await serveSignOn(folder, provider);
+  await using fresh = await connect(server, await provider.tokenOf(ANA));
+  // Clocks may differ by 30 seconds, so this token has four left.
+  const token = await provider.tokenOf(ANA, { exp: Date.now() / 1000 - 26 });
+  await using ana = await connect(server, token);
+  const args = { pay: "rent", until: "go" };
+  const answer = ana.call("write", args, { timeout: 20_000 }).catch(({ message }) => message);
+  await until(async () => (await server.ask("GET", "/runs", { token })).status === 401, "the token has expired");
+  folder.write("go", "");
+  assert.match(await answer, /the token stopped being valid/);
+  assert.ok(!(await fresh.call("write", args)).isError);
+  assert.equal(folder.lines("ledger").length, 1);
 });

@@ -32,19 +32,23 @@ export class Tokens {
   readonly #hashes = new Map<string, Uint8Array>();
   #index: TokenIndex | undefined;
 
+  /** `inForce` are the identities that a running server has now. */
   constructor(
     private readonly own: Credential | undefined,
     private readonly secrets: Secrets,
     identities?: IdentitiesDocument,
+    inForce?: IdentitiesDocument,
   ) {
     this.credentials = own ? [own] : [];
     if (own) checkFitsHeader(own);
-    else if (!identities?.oidc) throw tokenRequired();
+    else if (!identities?.oidc && !inForce) throw tokenRequired();
     this.#identities = identities?.value ?? new Map();
     for (const handle of this.#identities.keys()) {
       try {
         this.#add(handle);
       } catch (thrown) {
+        // `holderOf` refuses a token that has gone bad. It must not also block a change, such as someone's removal.
+        if (thrown instanceof ToubaError && inForce?.value.has(handle)) continue;
         throw thrown instanceof ToubaError ? thrown.at(identities!.placeOf(["identities", handle], "key")) : thrown;
       }
     }

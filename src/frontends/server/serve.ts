@@ -1,7 +1,7 @@
 import type { Callable } from "../../core/air/model.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
 import { selectExposed } from "../../core/runtime/entry.ts";
-import type { IdentitiesDocument } from "../../host/identities.ts";
+import { type IdentitiesDocument, usableValue } from "../../host/identities.ts";
 import type { Log } from "../../host/log.ts";
 import type { OpenHost } from "../../host/open_host.ts";
 import { Reloader, type ReloadOptions } from "../../host/reload/reloader.ts";
@@ -105,7 +105,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     });
     addOpenApiRoute(api, under, entriesOf(under, exposed));
     addProtectedResourceRoutes(api);
-    api.on("ALL", ["/mcp", "/mcp/", "/mcp/:server"], (c) => mcp.handle(c));
+    api.on("ALL", ["/mcp", "/mcp/", "/mcp/:server", "/mcp/:server/"], (c) => mcp.handle(c));
     api.all("/console/*", (c) => fetchConsole(c.req.raw));
     return { handle: fetchHandler(api, { signIns, publicUrls: settings.publicUrls, maxBodyBytes }), schedules };
   }
@@ -126,7 +126,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
     takesSignal: Deno.build.os !== "windows",
     onManifest(next): () => void {
       checkHardened(next, settings.budgets.limits);
-      checkedTokens(next, host.identities?.document, settings);
+      checkedTokens(next, host.identities?.document, settings, host.identities?.document);
       const nextPlan = plan(next);
       const changes = [...mcp.endpoints.values()].map(({ gateway }) => gateway.prepareFor(next));
       return () => {
@@ -139,7 +139,7 @@ export async function serve(service: RunService, settings: ServerSettings): Prom
       };
     },
     onIdentities(next): () => void {
-      const nextTokens = checkedTokens(host, next, settings);
+      const nextTokens = checkedTokens(host, next, settings, host.identities!.document);
       return () => {
         signIns.tokens = nextTokens;
         void leavers?.dismiss();
@@ -190,16 +190,18 @@ function checkedTokens(
   host: OpenHost,
   identities: IdentitiesDocument | undefined,
   { token, webhookKey, notice }: ServerSettings,
+  inForce?: IdentitiesDocument,
 ): Tokens {
-  const tokens = new Tokens(token, host.secrets, identities);
+  const tokens = new Tokens(token, host.secrets, identities, inForce);
   const keys = [webhookKey, ...webhookKeys(host, enabledTriggers(host)), notice?.key].filter((key) =>
     key !== undefined
   );
   tokens.checkDifferFrom(keys);
   const name = identities?.oidc?.client_secret;
-  const clientSecret = name === undefined
-    ? []
-    : [{ name, value: host.secrets.current().resolve(name, Date.now()).trim() }];
+  const view = host.secrets.current();
+  const value = name &&
+    (name === inForce?.oidc?.client_secret ? usableValue(view, name) : view.resolve(name, Date.now()).trim());
+  const clientSecret = name && value ? [{ name, value }] : [];
   guardCredentials(host, [...tokens.credentials, ...clientSecret, ...keys, ...notice ? [notice.url] : []]);
   return tokens;
 }

@@ -17,6 +17,8 @@ export interface ServerSentEvent {
 export interface EventStreamOptions {
   /** Called before each write. It throws once the client may no longer read, as when its token is revoked. */
   checkAccess?(): unknown;
+  /** The last events of a stream whose `checkAccess` has thrown. They must reveal nothing. */
+  onRefused?(): ServerSentEvent[];
   /** Called if the client leaves before it has everything, or if `checkAccess` throws. */
   onGone?(): void;
   /** How long the client should wait before it connects again. */
@@ -81,6 +83,7 @@ export class EventStream {
     try {
       this.options.checkAccess?.();
     } catch {
+      for (const event of this.options.onRefused?.() ?? []) this.#enqueue(format(event));
       this.close();
       this.options.onGone?.();
       return Promise.resolve(false);

@@ -56,6 +56,11 @@ const STREAM_AFTER_MS = 250;
 const MAX_SESSIONS = 1000;
 const SESSION_HEADER = "mcp-session-id";
 const JSON_TYPE = { "content-type": "application/json" };
+const TOKEN_LAPSED = {
+  code: INVALID_REQUEST,
+  message: "Unauthenticated: the token stopped being valid during this call, which may have acted. " +
+    "Repeat the call with a new token to get its result.",
+};
 
 /** MCP over Streamable HTTP, for callers that the server has already authenticated. */
 export class McpEndpoint {
@@ -176,6 +181,7 @@ function post(
   const requests = messages.filter(({ id, method }) => method !== undefined && id !== undefined && id !== null);
   const { promise, resolve } = Promise.withResolvers<Response>();
   const exchanges: Exchange[] = [];
+  const answered = new Set<unknown>();
   let unanswered = requests.length;
   let stream: EventStream | undefined;
 
@@ -183,6 +189,10 @@ function post(
     clearTimeout(slow);
     stream ??= new EventStream({
       checkAccess,
+      // A client goes on waiting for a request whose stream ends without an answer.
+      onRefused: () =>
+        requests.filter(({ id }) => !answered.has(id))
+          .map(({ id }) => ({ event: "message", data: { jsonrpc: "2.0", id, error: TOKEN_LAPSED } })),
       onGone: () => exchanges.forEach(leave),
     });
     resolve(stream.response);
@@ -198,6 +208,7 @@ function post(
     }
     if (unanswered === 0) return session.send?.(message) ?? Promise.resolve(false);
     const sending = sendOn(asStream(), message);
+    if (isAnswer) answered.add(message.id);
     if (isAnswer && --unanswered === 0) stream!.close();
     return sending;
   }
