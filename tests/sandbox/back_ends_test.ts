@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createSocket } from "node:dgram";
 import net from "node:net";
+import { isFile } from "../../src/platform/files/paths.ts";
 import { BACK_ENDS } from "../../src/platform/sandbox/find_sandbox.ts";
 import { Landlock } from "../../src/platform/sandbox/landlock.ts";
 import { ProcessGroup } from "../../src/platform/sandbox/process_group.ts";
@@ -315,6 +316,26 @@ for (const backEnd of [...BACK_ENDS, new OldestLandlock(2)]) {
     const ask = ['get(urllib.request.Request("https://api.example/", None, {"Authorization": os.environ["KEY"]}))'];
     assert.deepEqual(await succeeding(backEnd, folder, ask, options), ask);
     assert.deepEqual(listed.requests.map(({ headers }) => headers.authorization), [KEY]);
+  });
+
+  test("Java, and a child with no variables, trust the broker through the system's stores", async () => {
+    using listed = await mock(["api.example"]);
+    const binding = { sandbox: { required: true }, brokered_secrets: { KEY: { hosts: ["api.example"] } } };
+    using t = await openEgress(binding, { route: backEnd.route, ports: { "203.0.113.7": listed.port } });
+    const { route } = t.egress;
+    const options = { network: route, env: route.environment({}) };
+    await t.egress.ready();
+    using folder = project();
+    folder.write(
+      "data/Get.java",
+      `class Get { public static void main(String[] args) throws Exception {
+      new java.net.URL("https://api.example/").openStream().read(); } }`,
+    );
+    const attempts = [
+      `runs("""env -i ${PYTHON} -c 'import urllib.request as u; u.urlopen("https://api.example/")'""")`,
+      ...isFile("/usr/bin/javac") ? ['runs("/usr/bin/java data/Get.java")'] : [],
+    ];
+    assert.deepEqual(await succeeding(backEnd, folder, attempts, options), attempts);
   });
 
   test("with no network it reaches no socket, and with any it reaches no Unix socket outside", async () => {

@@ -34,16 +34,12 @@ export class RouteFiles {
   }
 
   throughRelay(relay: Pick<RelayRoute, "job" | "handOver">): Route {
-    const files: Record<string, string> = {};
+    const files = this.#systemStores();
     for (const [name, text] of Object.entries(RESOLVER_FILES)) {
       Deno.writeTextFileSync(files[`/etc/${name}`] = join(this.#folder, name), text);
     }
     if (this.#isBrokered) {
       for (const name of [EXTRA, BUNDLE]) files[join(ENCLOSED_FOLDER, name)] = join(this.#folder, name);
-      // The system's own stores are replaced too, for a child that is started with none of the variables.
-      const system = systemBundle();
-      if (system) files[system] = join(this.#folder, BUNDLE);
-      for (const store of JAVA_TRUST_STORES.filter(isFile)) files[store] = join(this.#folder, JAVA_STORE);
     }
     return { kind: "relay", ...relay, files, environment: (env) => this.#environment(env, ENCLOSED_FOLDER) };
   }
@@ -57,6 +53,7 @@ export class RouteFiles {
       address,
       credentials: `Basic ${btoa(`${PROXY_USER}:${token}`)}`,
       folder: this.#folder,
+      files: this.#systemStores(),
       environment: (env) => ({ ...this.#environment(env, this.#folder), ...variables }),
     };
   }
@@ -68,6 +65,16 @@ export class RouteFiles {
     const all = allAuthorities(...this.#environments);
     write(BUNDLE, all);
     Deno.writeFileSync(join(this.#folder, JAVA_STORE), javaTrustStore([authority, ...all]));
+  }
+
+  /** The system's own stores are replaced too, for Java, and for a child that is started with none of the variables. */
+  #systemStores(): Record<string, string> {
+    if (!this.#isBrokered) return {};
+    const files = Object.fromEntries(
+      JAVA_TRUST_STORES.filter(isFile).map((path) => [path, join(this.#folder, JAVA_STORE)]),
+    );
+    const system = systemBundle();
+    return system ? { ...files, [system]: join(this.#folder, BUNDLE) } : files;
   }
 
   /** The company's proxy variables are removed, because it is now Touba that connects through that proxy. */

@@ -59,6 +59,8 @@ export class Landlock implements BackEnd {
       network: typeof network === "string"
         ? network
         : { port: Number(network.address.split(":")[1]), credentials: network.credentials },
+      replaced: Object.entries(typeof network === "string" ? {} : network.files)
+        .flatMap(([path, file]): [string, string][] => [[path, file], [realPath(path), file]]),
       scratch,
       home: policy.home && realPath(policy.home),
       spareStore: policy.hidden.find((path) =>

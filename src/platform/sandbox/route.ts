@@ -16,6 +16,8 @@ export interface ProxyRoute {
   credentials: string;
   /** The folder of the certificates that the environment names. */
   folder: string;
+  /** Stores of certificates that a sandboxed process must see in place of the machine's, by their paths. */
+  files: Record<string, string>;
 }
 
 /** A relay that intercepts every connection in a private network namespace, so that the process needs no setting. */

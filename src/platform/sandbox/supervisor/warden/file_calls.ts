@@ -14,6 +14,7 @@ import {
   O_EXCL,
   O_NOCTTY,
   O_NOFOLLOW,
+  O_NONBLOCK,
   O_TRUNC,
   type RawPath,
   rawPath,
@@ -74,12 +75,19 @@ export function fileCalls(
       kindOf(descriptor) === FILE;
   }
 
+  function standInFor(r: Request, at: number, path: RawPath): string | undefined {
+    // Java and OpenSSL reach the authorities through links in their own folders.
+    const held = /cacerts$|\.(pem|crt)$/.test(path) ? look(() => r.find(at, path)) : { path };
+    return held instanceof SyscallFailure ? undefined : replaced.get(held.path);
+  }
+
   function open(r: Request, at: number, argument: number, flags: number, mode: number): SyscallAnswer {
     const path = look(() => pathIn(r, argument));
     if (path instanceof SyscallFailure || path === "") return PROCEED;
     const give = (from: number, name: RawPath, how: number): number =>
       r.give(r.own(call("openat", from, name, how | O_CLOEXEC | O_NOCTTY, mode)), flags);
-    if (replaced.has(path) && !(flags & O_ACCMODE)) return give(AT_FDCWD, rawPath(replaced.get(path)!), O_NOFOLLOW);
+    const standIn = flags & O_ACCMODE ? undefined : standInFor(r, at, path);
+    if (standIn) return give(AT_FDCWD, rawPath(standIn), O_NOFOLLOW | O_NONBLOCK);
     // Most opens are of a runtime's own files, which Landlock allows without the warden.
     if (scopes.mayRead(path) && !isOurs(path)) return PROCEED;
     const held = look(() => r.find(at, path, !(flags & O_NOFOLLOW)));

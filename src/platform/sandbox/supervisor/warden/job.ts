@@ -21,6 +21,8 @@ export interface WardenJob {
   /** The scopes below the HOME in `env`, as the process spells them. None is inside another. */
   inHome: string[];
   network: "none" | "any" | ProxyAccess;
+  /** Paths of the machine, each with the file to read in its place. */
+  replaced: [string, string][];
   /** The variables that must each point to an empty folder. */
   scratch: string[];
   /** A persistent home, which the process may use even if it is inside a hidden folder. */

@@ -23,7 +23,10 @@ export function makePrivateFolders(job: WardenJob, scratch: string): Map<string,
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
   };
   for (const [name, text] of Object.entries(resolver)) Deno.writeTextFileSync(`${scratch}/${name}`, text);
-  return new Map(Object.keys(resolver).map((name) => [`/etc/${name}`, `${scratch}/${name}`]));
+  return new Map([
+    ...job.replaced,
+    ...Object.keys(resolver).map((name) => [`/etc/${name}`, `${scratch}/${name}`] as const),
+  ]);
 }
 
 /** A process that is passed the user's HOME looks there for its scopes, such as `~/.aws`. */
