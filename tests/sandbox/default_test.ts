@@ -102,13 +102,14 @@ test("a client's settings in a write scope can be neither changed nor made, and 
   using repository = new Folder({
     ".vscode/tasks.json": "{}",
     ".env.local": SECRET,
+    ".envrc": SECRET,
     ".env.test": SECRET,
     ".env.example": "A=",
   });
   const at = `cd ${repository.root};`;
   await using first = sandboxedShell({ write_paths: [repository.root] });
   await using second = sandboxedShell({ write_paths: [repository.root] });
-  assert.equal(await first.value(`${at} cat .env.*`), "A=");
+  assert.equal(await first.value(`${at} cat .env*`), "A=");
   await second.value("true");
   await first.handlers.close();
   for (
@@ -123,7 +124,7 @@ test("a client's settings in a write scope can be neither changed nor made, and 
     assert.match(await second.value(`${at} ${attempt}`), REFUSED, attempt);
   }
   await second.handlers.close();
-  assert.equal(await sh(repository, "ls -A | xargs"), ".env.example .env.local .env.test .vscode");
+  assert.equal(await sh(repository, "ls -A | xargs"), ".env.example .env.local .env.test .envrc .vscode");
 });
 
 test("a handler's plain folder holds no placeholder, and settings that it makes there are set aside", async () => {

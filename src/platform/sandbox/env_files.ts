@@ -2,8 +2,8 @@
 
 import { join } from "node:path";
 
-/** Matches `.env` and `.env.*`, except for templates, which hold no key. */
-const ENV_FILE = /^\.env($|\.(?!(.+\.)?(example|sample|template|dist)$))/;
+/** Matches `.env`, direnv's `.envrc` and either with a suffix, except for templates, which hold no key. */
+const ENV_FILE = /^\.env(rc)?($|\.(?!(.+\.)?(example|sample|template|dist)$))/;
 const USUAL_NAMES = [".env", ".env.local"];
 const NOT_SEARCHED = [".git", ".touba", "node_modules", "site-packages"];
 
