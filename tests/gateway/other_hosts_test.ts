@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { gatewayFolder, READ, scripted } from "../mcp/gateway.ts";
-import { SECRET } from "../mcp/support.ts";
+import { edit, SECRET } from "../mcp/support.ts";
+import { until } from "../support/touba.ts";
+import { connect, serveTeam, TOKENS } from "./team.ts";
 
 const ignore = Deno.build.os !== "linux";
 
@@ -82,5 +84,37 @@ Deno.test(
     const waiting = (await folder.runs()).filter(({ phase }) => phase === "waiting");
     assert.deepEqual([waiting.length, folder.reached.length], [3, 2]);
     assert.doesNotMatch((await folder.touba(["audit", "--events", "--values"])).stdout, new RegExp(SECRET, "i"));
+  },
+);
+
+Deno.test(
+  "a person decides the hosts of their own calls alone, and their questions leave with them",
+  { ignore },
+  async () => {
+    await using folder = await browsing();
+    const may = ["start", "decide_own"];
+    await using server = await serveTeam(folder, { ANA: { name: "ana", may }, BO: { name: "bo", may } });
+    await using ana = await connect(server, TOKENS.ANA);
+    await using bo = await connect(server, TOKENS.BO);
+    const get = (each) => each.call("get", { fetch: [`http://${folder.hosts[0]}/`] });
+    const askedOf = async (token) => (await server.ask("GET", "/approvals", { token })).json.approvals;
+    for (const each of [ana, bo]) await get(each);
+    const [anas, bos] = [await askedOf(TOKENS.ANA), await askedOf(TOKENS.BO)];
+    assert.deepEqual([...anas, ...bos].map(({ initiator }) => initiator), ["ana", "bo"]);
+    const [{ run_id, id }] = bos;
+    await server.post(`/runs/${run_id}/decisions`, { id, decision: "approved" }, { token: TOKENS.BO });
+    await until(
+      async () => (await folder.runs()).some(({ status }) => status === "success"),
+      "bo's answer counts",
+      8000,
+    );
+    assert.deepEqual([(await get(ana)).isError, (await get(bo)).isError, folder.reached.length], [true, undefined, 1]);
+
+    edit(folder, "identities.json", ({ identities }) => delete identities.ANA);
+    await until(
+      async () => (await folder.runs()).every(({ phase }) => phase === "done"),
+      "ana's question is gone",
+      10_000,
+    );
   },
 );

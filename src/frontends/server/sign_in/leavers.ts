@@ -1,5 +1,6 @@
 import { asToubaError } from "../../../core/errors/as_touba_error.ts";
 import type { SecretsView } from "../../../core/runtime/ports/secrets.ts";
+import { REACH_HOST } from "../../../host/host_question.ts";
 import type { IdentitiesDocument } from "../../../host/identities.ts";
 import type { Log } from "../../../host/log.ts";
 import type { OpenHost } from "../../../host/open_host.ts";
@@ -52,19 +53,24 @@ export class Leavers implements Disposable {
   }
 
   /**
-   * Only direct tool calls are cancelled. A workflow is left to an operator, and the gate refuses its calls meanwhile.
+   * Only direct tool calls and questions about hosts are cancelled. A workflow is left to an operator, and the gate
+   * refuses its calls meanwhile.
    */
   async #cancelWaitingCalls(lookUp: Lookup): Promise<void> {
     const { runs } = this;
     const pageAfter = (after?: number): OpenQuestion[] =>
       runs.records.questions({ kinds: ["approval"], after, limit: PAGE, withoutValues: true });
     for (let page = pageAfter(); page.length > 0; page = pageAfter(page.at(-1)!.seq)) {
-      for (const { run_id, initiator } of page.filter(({ entry_ref }) => entry_ref.startsWith("tool:"))) {
+      for (const { run_id, initiator } of page.filter(isOfDirectCall)) {
         const credential = runs.records.get(run_id).spec?.credential;
         if (credential !== undefined && lookUp(credential)?.subject_ref !== initiator) await runs.cancel(run_id);
       }
     }
   }
+}
+
+function isOfDirectCall({ entry_ref }: OpenQuestion): boolean {
+  return entry_ref.startsWith("tool:") || entry_ref === REACH_HOST.ref;
 }
 
 /** A token that is temporarily unset, as during a rotation, is refused, but its holder does not count as removed. */
