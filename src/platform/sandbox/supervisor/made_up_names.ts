@@ -14,13 +14,13 @@ const ANSWER_HEAD = [0xc0, HEADER_BYTES, 0, TYPE_A, 0, 1, 0, 0, 0, 60, 0, 4];
 
 /** Answers a sandbox's DNS queries. It makes up an address for each listed name, and never forwards a query. */
 export class MadeUpNames {
-  readonly #isListed: (name: string) => boolean | Promise<boolean>;
   readonly #addresses = new Map<string, Uint8Array>();
   readonly #names = new Map<string, string>();
 
-  constructor(isListed: (name: string) => boolean | Promise<boolean>) {
-    this.#isListed = isListed;
-  }
+  constructor(
+    private readonly isListed: (name: string) => boolean | Promise<boolean>,
+    private readonly onMadeUp?: (address: Uint8Array) => void,
+  ) {}
 
   nameAt(address: string): string | undefined {
     return this.#names.get(address);
@@ -48,9 +48,10 @@ export class MadeUpNames {
   async #addressOf(name: string): Promise<Uint8Array | undefined> {
     // A reverse lookup is not an attempt to reach a host, so it is not reported to Touba.
     if (this.#addresses.has(name) || name.endsWith(".arpa")) return this.#addresses.get(name);
-    if (this.#names.size >= MAX_NAMES || !await this.#isListed(name)) return undefined;
+    if (this.#names.size >= MAX_NAMES || !await this.isListed(name)) return undefined;
     const number = this.#names.size + 2;
     const address = Uint8Array.of(...MADE_UP_NETWORK, number >> 8, number & 0xff);
+    this.onMadeUp?.(address);
     this.#addresses.set(name, address);
     this.#names.set(address.join("."), name);
     return address;

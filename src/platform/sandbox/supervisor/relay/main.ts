@@ -4,8 +4,9 @@
  * every connection.
  */
 
+import { MadeUpNames } from "../made_up_names.ts";
 import { addLocalAddress, formatAddress } from "./addresses.ts";
-import { NameServer } from "./name_server.ts";
+import { serveNames } from "./name_server.ts";
 import { RELAY_VARIABLE, type RelayJob, type RelayRequest, type SandboxedCommand } from "./protocol.ts";
 import { reset } from "./reset.ts";
 import { type Destination, watchConnects } from "./watch_connects.ts";
@@ -17,7 +18,8 @@ const job: RelayJob = JSON.parse(Deno.env.get(RELAY_VARIABLE)!);
 /** How many connections each listener still expects. It closes after the last, so that the handler can use its port. */
 const expected = new Map<string, number>();
 
-const names = new NameServer((host) => ask<boolean>({ kind: "check", host }).catch(() => false));
+const names = new MadeUpNames((host) => ask<boolean>({ kind: "check", host }).catch(() => false), addLocalAddress);
+void serveNames(names);
 watchConnects((destination) => admit(destination).catch(() => false));
 const { command, args, env } = await ask<SandboxedCommand>({ kind: "launch" });
 const streams = { stdin: "inherit", stdout: "inherit", stderr: "inherit" } as const;

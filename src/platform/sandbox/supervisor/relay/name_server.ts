@@ -1,71 +1,16 @@
-import { addLocalAddress, formatAddress } from "./addresses.ts";
+import type { MadeUpNames } from "../made_up_names.ts";
+import { addLocalAddress } from "./addresses.ts";
 import { NAME_SERVER } from "./protocol.ts";
 
-const HEADER_BYTES = 12;
-const TYPE_A = 1;
-const NO_SUCH_NAME = 3;
-const MAX_NAMES = 60_000;
+/** Deno's datagrams are not stable yet, so they have no types. */
+interface DatagramSocket extends AsyncIterable<[Uint8Array, Deno.Addr]> {
+  send(bytes: Uint8Array, to: Deno.Addr): Promise<number>;
+}
 
-/**
- * The made-up addresses must look public, because a client that guards against SSRF refuses every reserved range. This
- * range belongs to the US Department of Defense, which serves nothing from it. No packet for it leaves the sandbox.
- */
-const MADE_UP_NETWORK = [11, 18];
-
-/** After the question: a pointer to its name, type A, class IN, 60 seconds to live, and 4 bytes of address. */
-const ANSWER_HEAD = [0xc0, HEADER_BYTES, 0, TYPE_A, 0, 1, 0, 0, 0, 60, 0, 4];
-
-/** The sandbox's DNS server. It makes up an address for each listed name, and never forwards a query. */
-export class NameServer {
-  readonly #isListed: (name: string) => Promise<boolean>;
-  readonly #addresses = new Map<string, Uint8Array>();
-  readonly #names = new Map<string, string>();
-
-  constructor(isListed: (name: string) => Promise<boolean>) {
-    this.#isListed = isListed;
-    addLocalAddress(Uint8Array.from(NAME_SERVER.split(".")));
-    // Deno's datagrams are not stable yet, so they have no types.
-    void this.#serve(Reflect.get(Deno, "listenDatagram")({ transport: "udp", hostname: NAME_SERVER, port: 53 }));
-  }
-
-  nameAt(address: string): string | undefined {
-    return this.#names.get(address);
-  }
-
-  async #serve(
-    socket: AsyncIterable<[Uint8Array, Deno.Addr]> & { send(bytes: Uint8Array, to: Deno.Addr): Promise<number> },
-  ): Promise<void> {
-    for await (const [query, client] of socket) await socket.send(await this.#answer(query), client).catch(() => {});
-  }
-
-  async #answer(query: Uint8Array): Promise<Uint8Array> {
-    const labels: string[] = [];
-    let at = HEADER_BYTES;
-    for (let length; (length = query[at++]); at += length) {
-      labels.push(String.fromCharCode(...query.subarray(at, at + length)));
-    }
-    const address = await this.#addressOf(labels.join(".").toLowerCase());
-    const answer = address && query[at] === 0 && query[at + 1] === TYPE_A ? [...ANSWER_HEAD, ...address] : [];
-    const flags = [0x85, address ? 0x80 : 0x80 | NO_SUCH_NAME];
-    const counts = [0, 1, 0, answer.length > 0 ? 1 : 0, 0, 0, 0, 0];
-    return Uint8Array.from([
-      ...query.subarray(0, 2),
-      ...flags,
-      ...counts,
-      ...query.subarray(HEADER_BYTES, at + 4),
-      ...answer,
-    ]);
-  }
-
-  async #addressOf(name: string): Promise<Uint8Array | undefined> {
-    // A reverse lookup is not an attempt to reach a host, so it is not reported to Touba.
-    if (this.#addresses.has(name) || name.endsWith(".arpa")) return this.#addresses.get(name);
-    if (this.#names.size === MAX_NAMES || !await this.#isListed(name)) return undefined;
-    const number = this.#names.size + 2;
-    const address = Uint8Array.of(...MADE_UP_NETWORK, number >> 8, number & 0xff);
-    addLocalAddress(address);
-    this.#addresses.set(name, address);
-    this.#names.set(formatAddress(address), name);
-    return address;
-  }
+/** The sandbox's DNS server. It is listening by the time that this returns its promise, which never settles. */
+export async function serveNames(names: MadeUpNames): Promise<void> {
+  addLocalAddress(Uint8Array.from(NAME_SERVER.split(".")));
+  const listen = Reflect.get(Deno, "listenDatagram");
+  const socket: DatagramSocket = listen({ transport: "udp", hostname: NAME_SERVER, port: 53 });
+  for await (const [query, client] of socket) await socket.send(await names.answer(query), client).catch(() => {});
 }
