@@ -56,6 +56,10 @@ test("a failure that the sandbox caused names the grant, the list and the path",
       ["echo x > out/new.txt", /add filesystem_write to .* add "out" to sandbox.write_paths/],
       ["/usr/bin/python3 -c \"open('docs/a.txt')\"", /"docs\/a.txt" to sandbox.read_paths/],
       ["/usr/bin/python3 -c \"import socket; socket.gethostbyname('a.invalid')\"", /add network to .*network_hosts/],
+      ["cd docs", /"docs" to sandbox.read_paths/],
+      ["/usr/bin/python3 -c \"import os; os.makedirs('fresh/a')\"", /to sandbox.write_paths/],
+      ["/usr/bin/python3 -c \"import sqlite3; sqlite3.connect('out/a.db')\"", /database's file to sandbox.write_paths/],
+      ["/usr/bin/curl -sS http://127.0.0.1:9/", /add network to .*network_hosts/],
       ...["docs/absent.txt", ".env", `docs/${SECRET}`].map((path) => [`cat ${path}`, /^--handler-logs/]),
     ]
   ) {

@@ -5,7 +5,7 @@
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { effectivePermissions, type SandboxScope, SCOPES } from "../../core/authority/grants/permissions.ts";
 import { ToubaError } from "../../core/errors/touba_error.ts";
-import { exists, isWithin, lineage, realPath } from "../files/paths.ts";
+import { exists, infoOf, isWithin, lineage, realPath } from "../files/paths.ts";
 import { manifestFolder, workingFolder } from "../sandbox/handler_entry.ts";
 import { type Bound, checkSandbox } from "../sandbox/plan_sandbox.ts";
 import { runtimePaths } from "../sandbox/runtime_paths.ts";
@@ -18,13 +18,16 @@ export interface Denial {
 
 const NOT_WRITABLE = /EROFS|read-only file system/i;
 const NOT_THERE =
-  /ENOENT|EACCES|no such file|nonexistent|not found|permission denied|cannot find module|can't open|does not exist|not a git repo/i;
+  /ENOENT|EACCES|no such file|nonexistent|not found|permission denied|cannot find module|can't (open|cd)|does not exist|not a git repo/i;
 const WRITES = /\b(mkdir|rename|unlink|writefile|touch|create|write)\b/i;
 const NO_NETWORK =
-  /ENETUNREACH|EAI_AGAIN|\bENOTFOUND|ECONNREFUSED|network is unreachable|connection refused|name resolution|name or service not known|not resolve host|UnknownHost|fetch failed/i;
+  /ENETUNREACH|EAI_AGAIN|\bENOTFOUND|ECONNREFUSED|network is unreachable|connection refused|name resolution|name or service not known|not resolve host|UnknownHost|fetch failed|(couldn't|could not|failed to) connect/i;
+
+/** SQLite does not say which file. */
+const NO_DATABASE = /unable to open database|SQLITE_CANTOPEN/i;
 
 /** A path in quotes, one that starts at the root, or a word that a shell's tools put between colons. */
-const PATH = /'([^']+)'|"([^"]+)"|(?<![\w.:/])(\/[^\s:'",)]+)|([^\s:'"]+)(?=: )/g;
+const PATH = /(?<!\w)'([^']+)'|"([^"]+)"|(?<![\w.:/])(\/[^\s:'",)]+)|([^\s:'"]+)(?=: )|(?<=can't cd to )(\S+)/g;
 
 const MAX_LINES = 40;
 const MAX_LINE_LENGTH = 1000;
@@ -42,12 +45,15 @@ export function findDenial(bound: Bound, said: string): Denial | undefined {
   for (const line of lines.filter((line) => NOT_WRITABLE.test(line) || NOT_THERE.test(line))) {
     for (const scope of scopesBehind(line)) {
       for (const match of [...line.matchAll(PATH)].slice(0, MAX_PATHS_PER_LINE)) {
-        const denial = pathDenial(bound, scope, match.slice(1).join(""));
+        // Any word could name a new file, so one that is not in quotes must look like a path.
+        const written = match.slice(1).join("");
+        const denial = pathDenial(bound, scope, written, /[./'"]/.test(match[0]));
         if (denial) return denial;
       }
     }
   }
-  return undefined;
+  if (!lines.some((line) => NO_DATABASE.test(line))) return undefined;
+  return { cause: "its sandbox may hide that database", help: adviceFor(bound, "write_paths", "the database's file") };
 }
 
 /** The lists whose missing entry could have caused this error, the likeliest first. */
@@ -60,22 +66,20 @@ function scopesBehind(line: string): SandboxScope[] {
 }
 
 /** Returns a denial only if the path exists, is outside the process's scopes, and could be granted by a list. */
-export function pathDenial(bound: Bound, scope: SandboxScope, written: string): Denial | undefined {
+export function pathDenial(bound: Bound, scope: SandboxScope, written: string, mayBeNew = true): Denial | undefined {
   try {
     const { manifest, binding } = bound;
     const { scopes, protections } = checkSandbox(bound);
     const wanted = resolve(workingFolder(manifest, binding), written);
+    // To connect to a socket is to write it.
+    if (infoOf(wanted)?.isSocket) scope = "write_paths";
     // Creating a file in a hidden folder fails with the same error as reading one.
     if (scope === "read_paths" && scopes.write_paths.length > 0 && !exists(wanted) && exists(dirname(wanted))) {
       scope = "write_paths";
     }
     const isWrite = scope === "write_paths";
-    // For a new file, its folder is what must be granted. Any word could name a new file, so it must look like a path.
-    const path = exists(wanted)
-      ? wanted
-      : isWrite && /[./]/.test(written)
-      ? lineage(dirname(wanted)).find(exists)
-      : undefined;
+    // For a new file, its folder is what must be granted.
+    const path = isWrite && mayBeNew ? lineage(wanted).find(exists) : [wanted].find(exists);
     if (path === undefined || dirname(path) === path || protections.againstReading(path, true)) return undefined;
     const open = [
       ...isWrite ? [] : [...scopes.code_paths, ...scopes.read_paths],
