@@ -66,7 +66,12 @@ function scopesBehind(line: string): SandboxScope[] {
 }
 
 /** Returns a denial only if the path exists, is outside the process's scopes, and could be granted by a list. */
-export function pathDenial(bound: Bound, scope: SandboxScope, written: string, mayBeNew = true): Denial | undefined {
+export function pathDenial(
+  bound: Bound,
+  scope: SandboxScope,
+  written: string,
+  mayBeNew = /[./]/.test(written),
+): Denial | undefined {
   try {
     const { manifest, binding } = bound;
     const { scopes, protections } = checkSandbox(bound);
