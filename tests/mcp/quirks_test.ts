@@ -109,7 +109,8 @@ Deno.test("what a killed gateway leaves is cleared by the next, and a live one's
   await until(() => !killed.client.transport && !isRunning(pid), "the gateway and its server are gone");
   assert.deepEqual([temporary.exists(own), folder.exists(owner)], [true, true]);
   await using next = await folder.serve({ env });
-  await next.call("act");
+  // The same call could be taken for a repeat of the killed gateway's, which starts no server.
+  await next.call("act", { again: true });
   assert.deepEqual(
     [temporary.exists(own), folder.exists(owner), temporary.exists(live.path), temporary.exists("touba-mine/file")],
     [false, false, true, true],
