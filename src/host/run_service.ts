@@ -59,7 +59,8 @@ export class RunService {
   private constructor(readonly host: OpenHost, private readonly shared?: RunStore) {
     this.#store = shared;
     if (host.state !== undefined) {
-      host.askAboutHost = (call, endpoint) => this.hostQuestions.ask(reachOf(call, endpoint));
+      host.askAboutHost = (call, endpoint, hasEnded) =>
+        this.hostQuestions.ask({ ...reachOf(call, endpoint), hasEnded });
     }
     this.#deployment = new Deployment(host);
   }

@@ -103,12 +103,7 @@ Deno.test(
     assert.deepEqual([...anas, ...bos].map(({ initiator }) => initiator), ["ana", "bo"]);
     const [{ run_id, id }] = bos;
     await server.post(`/runs/${run_id}/decisions`, { id, decision: "approved" }, { token: TOKENS.BO });
-    await until(
-      async () => (await folder.runs()).some(({ status }) => status === "success"),
-      "bo's answer counts",
-      8000,
-    );
-    assert.deepEqual([(await get(ana)).isError, (await get(bo)).isError, folder.reached.length], [true, undefined, 1]);
+    assert.deepEqual([(await get(bo)).isError, (await get(ana)).isError, folder.reached.length], [undefined, true, 1]);
 
     edit(folder, "identities.json", ({ identities }) => delete identities.ANA);
     await until(
@@ -118,3 +113,30 @@ Deno.test(
     );
   },
 );
+
+Deno.test("a call that is repeated the moment that its host is approved goes through", { ignore }, async () => {
+  await using folder = await browsing(8);
+  await using server = await serveTeam(folder, { ANA: { name: "ana", may: ["start", "decide_own"] } });
+  await using ana = await connect(server, TOKENS.ANA);
+  for (const host of folder.hosts) {
+    const get = () => ana.call("get", { fetch: [`http://${host}/`] });
+    const { run_id, approval_id: id } = (await get())._meta["touba/pending"];
+    await server.post(`/runs/${run_id}/decisions`, { id, decision: "approved" }, { token: TOKENS.ANA });
+    assert.equal((await get()).isError, undefined);
+  }
+});
+
+Deno.test("a call that its server gave up on leaves the approval to its repeat", { ignore }, async () => {
+  await using folder = await browsing();
+  await using touba = await folder.serve({}, ["--approval-wait-ms", "10000"]);
+  const get = () => touba.call("get", { fetch: [`http://${folder.hosts[0]}/`], givesUpOn: "stop" });
+  const first = get();
+  await until(async () => (await folder.runs()).some(({ phase }) => phase === "waiting"), "it asks", 10_000);
+  folder.write("out/stop", "");
+  assert.equal((await first).isError, true);
+  Deno.removeSync(folder.path("out/stop"));
+  const { run_id } = (await folder.runs()).find(({ phase }) => phase === "waiting");
+  await folder.touba(["runs", "approve", run_id]);
+  await until(async () => (await folder.runs()).every(({ phase }) => phase === "done"), "the answer counts", 10_000);
+  assert.deepEqual([(await get()).isError, folder.reached.length], [undefined, 1]);
+});

@@ -42,9 +42,12 @@ async function act({ arguments: script = {}, _meta }, id, line) {
     pour();
   }
   while (script.spin);
+  const stop = new AbortController();
+  const watch = script.givesUpOn && setInterval(() => existsSync(script.givesUpOn) && stop.abort(), 20);
   const pages = await Promise.allSettled(
-    (script.fetch ?? []).map(async (url) => await (await fetch(planted(url))).text()),
+    (script.fetch ?? []).map(async (url) => await (await fetch(planted(url), { signal: stop.signal })).text()),
   );
+  clearInterval(watch);
   if (pages.some(({ status }) => status === "rejected")) return { result: { ...text("unreachable"), isError: true } };
   if (script.exit) process.exit(script.exit);
   if (script.sleep) await sleep(script.sleep);

@@ -10,6 +10,7 @@ import type { RunReport, RunResult } from "../../core/runtime/result.ts";
 import { within } from "../../core/runtime/within.ts";
 import { isAddress } from "../../platform/egress/addresses.ts";
 import { digestOf } from "../../platform/journal/digest_of.ts";
+import type { RunSummary } from "../../platform/journal/run_rows.ts";
 import type { RunStore } from "../../platform/journal/run_store.ts";
 import type { AttemptContext } from "../attempt_run.ts";
 import { type HostRequest, REACH_HOST } from "../host_question.ts";
@@ -24,6 +25,8 @@ export interface Reach extends Pick<ReachingCall, "caller" | "client" | "signal"
   listed(manifest: Manifest): string[];
   /** Identifies the call. An answer for `once` covers only one call. */
   callId: string;
+  /** Whether the call has ended while its connection waited, as when the process gave up on it. */
+  hasEnded?(): boolean;
 }
 
 interface Asked {
@@ -90,9 +93,11 @@ export class HostQuestions {
       const approval_id = this.service.get(runId).pending_approvals[0]?.id ?? "";
       return { reason: "awaiting_approval", pending: { run_id: runId, approval_id } };
     }
-    if ((asked.usedBy ??= callId) !== callId) return await this.#ask(reach);
     // An answer that was written into the manifest is in force before the call goes on.
     await this.service.refresh();
+    // A call that has ended leaves an answer for `once` to its repeat.
+    if (isApproved && reach.hasEnded?.() && !this.#isRemembered(reach)) return { reason: "not_listed" };
+    if ((asked.usedBy ??= callId) !== callId) return await this.#ask(reach);
     if (!isApproved) return { reason: "not_approved" };
     return this.#isRemembered(reach) ? "remembered" : "once";
   }
@@ -142,8 +147,7 @@ export class HostQuestions {
   async #follow({ run_id }: RunReport): Promise<boolean> {
     const { service, service: { store } } = this;
     for await (const _ of store.database.changes.each(this.#closing.signal, LOOK_MS)) {
-      const { wake_at } = store.summary(run_id);
-      if (wake_at !== null && Date.parse(wake_at) <= Date.now()) await service.resume(run_id, { serves: true });
+      if (isDue(store.summary(run_id))) await service.resume(run_id, { serves: true });
       const { phase, status } = store.summary(run_id);
       if (phase !== "waiting") return status === "success";
     }
@@ -161,8 +165,15 @@ export class HostQuestions {
       const isApproved = await within(LOOK_MS, answer);
       if (isApproved !== undefined) return isApproved;
     }
-    return undefined;
+    // The person may have answered a moment ago, before `#follow` has looked again.
+    const run = this.service.store.summary(runId);
+    return !signal.aborted && (run.phase !== "waiting" || isDue(run)) ? await answer : undefined;
   }
+}
+
+/** Whether a waiting run has an answer or an expiry to act on. */
+function isDue({ wake_at }: RunSummary): boolean {
+  return wake_at !== null && Date.parse(wake_at) <= Date.now();
 }
 
 /** What is needed of the run service. */

@@ -104,9 +104,11 @@ async function send(round: Round): Promise<Outcome | undefined> {
   };
 
   const { askAboutHost } = run.host;
-  admitted.askAboutHost = askAboutHost && ((endpoint) => askAboutHost(admitted, endpoint));
+  let hasEnded = false;
+  admitted.askAboutHost = askAboutHost && ((endpoint) => askAboutHost(admitted, endpoint, () => hasEnded));
 
   const reply = await reservation.dispatch(admitted);
+  hasEnded = true;
   if (reply.kind === "unsent" && admitted.signal.aborted) return undefined;
   if (reply.kind === "unsent" && isMachineFault(reply.error)) throw reply.error;
   if (reply.kind === "answered") run.clock.beginTurn();

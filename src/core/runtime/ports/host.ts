@@ -24,7 +24,7 @@ export interface Host {
   /** A caller that signed in, as the identities stand now. `undefined` once it or its token has been withdrawn. */
   currentCaller?(caller: Caller): Caller | undefined;
   /** Asks a person whether a call's process may connect to a host. Absent where there is no journal to wait in. */
-  askAboutHost?(call: ReachingCall, endpoint: Required<Endpoint>): Promise<HostAnswer>;
+  askAboutHost?(call: ReachingCall, endpoint: Required<Endpoint>, hasEnded: () => boolean): Promise<HostAnswer>;
   /** Rejects when a handler's files no longer match the supply-chain lock. */
   lock?: { check(toolRef: Ref): Promise<void> | undefined };
   provider?: DecisionProvider | ProviderModule;
