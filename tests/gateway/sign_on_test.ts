@@ -176,6 +176,7 @@ Deno.test("keys without an id are followed at once, and a flood of forgeries is 
   for (let each = 0; each < 200; each++) assert.equal(await statusWith(forged), 401);
   const seconds = (Date.now() - started) / 1000;
   assert.ok(provider.counts.fetches <= 9 + seconds, `${provider.counts.fetches} fetches`);
+  assert.match(JSON.stringify((await server.ask("GET", "/events?limit=0", { token: first })).json), /next_after/);
   const { events } = (await server.ask("GET", "/events?limit=500", { token: first })).json;
   const perMinute = Object.values(Object.groupBy(events, ({ time }) => time.slice(0, 16))).map(({ length }) => length);
   assert.ok(events.length >= 60 && Math.max(...perMinute) <= 61, String(perMinute));

@@ -1,6 +1,6 @@
 import type { RunRecords } from "../../../host/run_records.ts";
 import { type Api, operation } from "./operation.ts";
-import { inQuery, PAGING, readPaging } from "./query.ts";
+import { inQuery, PAGING, readLimit } from "./query.ts";
 import { invalidRequest } from "./read_body.ts";
 import { fields, TEXT } from "./schemas.ts";
 
@@ -37,7 +37,7 @@ export function addMonitoringRoutes(api: Api, records: RunRecords, metrics: () =
     ({ env: { url } }) => {
       const after = url.searchParams.get("after") ?? "0";
       if (!/^\d{1,15}$/.test(after)) throw invalidRequest("after is the id of an event", "pass next_after as it came");
-      const events = records.events({ after: Number(after), limit: readPaging(url).limit });
+      const events = records.events({ after: Number(after), limit: readLimit(url, "next_after") });
       return Response.json({ events, next_after: events.at(-1)?.id ?? Number(after) });
     },
   );

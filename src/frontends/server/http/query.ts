@@ -34,17 +34,21 @@ export const PAGING = [
   inQuery("cursor", "The next_cursor of the page before"),
 ];
 
-/** A cursor is `prefix` followed by a number. The prefix keeps one list's cursor from being used on another. */
-export function readPaging({ searchParams }: URL, prefix = ""): { limit: number; cursor?: number } {
+/** `next` is the field of the route's answer that leads to its next page. */
+export function readLimit({ searchParams }: URL, next: string): number {
   const limit = searchParams.get("limit") ?? String(DEFAULT_LIMIT);
-  if (!/^[1-9]\d*$/.test(limit) || Number(limit) > MAX_LIMIT) {
-    throw invalidRequest(`limit is a whole number from 1 to ${MAX_LIMIT}`, "follow next_cursor for more");
-  }
-  const cursor = searchParams.get("cursor");
+  if (/^[1-9]\d*$/.test(limit) && Number(limit) <= MAX_LIMIT) return Number(limit);
+  throw invalidRequest(`limit is a whole number from 1 to ${MAX_LIMIT}`, `follow ${next} for more`);
+}
+
+/** A cursor is `prefix` followed by a number. The prefix keeps one list's cursor from being used on another. */
+export function readPaging(url: URL, prefix = ""): { limit: number; cursor?: number } {
+  const limit = readLimit(url, "next_cursor");
+  const cursor = url.searchParams.get("cursor");
   if (cursor && !new RegExp(`^${prefix}\\d{1,15}$`).test(cursor)) {
     throw invalidRequest("cursor is not one that this route gave", "pass next_cursor as it came");
   }
-  return { limit: Number(limit), cursor: cursor ? Number(cursor.slice(prefix.length)) : undefined };
+  return { limit, cursor: cursor ? Number(cursor.slice(prefix.length)) : undefined };
 }
 
 export function readInstant({ searchParams }: URL, name: string): string | undefined {
