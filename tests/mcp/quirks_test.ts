@@ -25,6 +25,40 @@ Deno.test("an exclusive bound that is written as a flag lets valid numbers pass,
   assert.deepEqual([1, 2, 3].map((id) => answerTo(id).result.isError), [undefined, true, true]);
 });
 
+Deno.test("a keyword that is null or malformed is left to the server, and the rest still holds", async () => {
+  const properties = {
+    count: { type: "integer", maximum: null, minimum: 1, enum: null, multipleOf: 0 },
+    name: { type: "string", maxLength: null, required: true, anyOf: null, $ref: null },
+    list: { type: "array", items: null, maxItems: null },
+    inner: { type: "object", required: true, properties: { free: null }, additionalProperties: null },
+    age: { type: "int" },
+    any: { type: ["any", "null"], oneOf: [], enum: [] },
+    state: { type: "string", enum: ["open"], nullable: true },
+    either: { anyOf: [{ type: "string" }], nullable: true },
+    word: { not: { pattern: "^(?=x)" } },
+    fixed: { const: null },
+  };
+  const inputSchema = { type: "object", properties, required: null };
+  using folder = await gatewayOf({ tools: [{ name: "act", inputSchema }] });
+  const valid = {
+    count: 2,
+    name: "a",
+    list: [1],
+    inner: { free: 1, more: 2 },
+    age: 3,
+    any: 4,
+    state: null,
+    either: null,
+    word: "a",
+    fixed: null,
+  };
+  const calls = Object.entries(valid).map(([key, value]) => ({ [key]: value }));
+  const invalid = [{ count: 0 }, { name: 1 }, { state: "shut" }, { either: 1 }, { fixed: 1 }];
+  const all = [...calls, ...invalid];
+  const { answerTo } = await converse(folder, all.map((args, index) => callOf(index + 1, "act", args)));
+  assert.deepEqual(all.filter((_, index) => answerTo(index + 1).result.isError), invalid);
+});
+
 Deno.test("extensions pass both ways where forward names them, but not tasks, nor a secret", async () => {
   const extensions = { [UI]: { mimeTypes: ["text/html"] } };
   const withTasks = { ...extensions, "io.modelcontextprotocol/tasks": {} };

@@ -12,6 +12,8 @@ import { MAX_NESTING } from "../../limits.ts";
 /** References that each lead to two more take exponential time. No ordinary schema needs this many for one call. */
 const MAX_REFERENCES = 500_000;
 const PATTERN = "pattern ";
+const TYPES: unknown[] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+const LISTS = ["allOf", "anyOf", "enum", "oneOf", "required"];
 
 /**
  * Validates arguments against a server's own schema. The server validates them too, so this refuses only what it is
@@ -45,7 +47,7 @@ export function compilePinnedSchema(pinned: unknown): (args: unknown) => ValueFa
 }
 
 function compile(pinned: unknown): (args: unknown) => OutputUnit[] {
-  const schema = mapSchemas(isObject(pinned) ? pinned : {}, relax) as Schema;
+  const schema = mapSchemas(mapSchemas(isObject(pinned) ? pinned : {}, dropUnsure), relax) as Schema;
   const draft = draftOf(asText(schema.$schema));
   let followed = 0;
   const lookup = new Proxy(referencesOf(schema), {
@@ -73,6 +75,20 @@ function draftOf(dialect: string): SchemaDraft {
   return /draft-0[467]/.test(dialect) ? "7" : "2020-12";
 }
 
+/** Drops the keywords that are malformed, such as the `"maximum": null` that many serialisers write for an absent one. */
+function dropUnsure(schema: Record<string, unknown>): void {
+  for (const [keyword, value] of Object.entries(schema)) {
+    const isBadList = LISTS.includes(keyword) && !(Array.isArray(value) && value.length > 0);
+    if (isBadList || (value === null && keyword !== "const" && keyword !== "default")) delete schema[keyword];
+  }
+  const { properties, type, multipleOf, not } = schema;
+  if (isObject(properties)) { for (const name of Object.keys(properties)) properties[name] ??= true; }
+  if (![type].flat().every((each) => TYPES.includes(each))) delete schema.type;
+  if (multipleOf === 0) delete schema.multipleOf;
+  // To relax what `not` holds would refuse more, and not less.
+  if (not && /"(\$ref|default|format|oneOf|pattern|patternProperties)":/.test(JSON.stringify(not))) delete schema.not;
+}
+
 function relax(schema: Record<string, unknown>): void {
   const { properties, required, pattern } = schema;
   if (Array.isArray(required) && isObject(properties)) {
@@ -93,7 +109,18 @@ function relax(schema: Record<string, unknown>): void {
   }
   // Alternatives that differed only by what was relaxed would now both match.
   if ("oneOf" in schema && !("anyOf" in schema)) [schema.anyOf, schema.oneOf] = [schema.oneOf, undefined];
-  if (schema.nullable === true && schema.type !== undefined) schema.type = [schema.type, "null"].flat();
+  if (schema.nullable === true) allowNull(schema);
+}
+
+/** OpenAPI 3.0 writes `nullable` beside a type, a list of values, alternatives or a reference. */
+function allowNull(schema: Record<string, unknown>): void {
+  const { type, enum: values, anyOf, allOf, $ref } = schema;
+  if (type !== undefined) schema.type = [type, "null"].flat();
+  if (Array.isArray(values)) schema.enum = [...values, null];
+  if (!anyOf && !allOf && !$ref) return;
+  schema.anyOf = [{ anyOf, allOf, $ref }, { type: "null" }];
+  delete schema.allOf;
+  delete schema.$ref;
 }
 
 /** Registers a pattern as a format. Returns `undefined` for one that needs backtracking, such as a lookahead. */
