@@ -51,3 +51,45 @@ Deno.test("a token comes as a form or with nulls, and a refresh may want its sco
   );
   assert.equal(await afterExpiry(withNulls), "hello");
 });
+
+Deno.test("a login survives nulls and pages in discovery, a resource's final slash, and a loose token", async () => {
+  await using remote = remoteServer();
+  const { origin } = new URL(remote.url);
+  using folder = gatewayFolder({ wiki: at(remote.url) }, {});
+  const changing = (path, fields) => editing(path, (own) => Response.json({ ...own, ...fields }));
+  const page = () => new Response("<html>", { headers: { "content-type": "text/html" } });
+  const cases = {
+    nulls: [changing("authorization-server", { scopes_supported: null, revocation_endpoint: null }), remote.url],
+    nullsOfResource: [changing("protected", { scopes_supported: null }), remote.url],
+    page: [editing("authorization-server", page), remote.url],
+    slash: [changing("protected", { resource: `${remote.url}/` }), `${remote.url}/`],
+    origin: [changing("protected", { resource: origin }), origin],
+    other: [changing("protected", { resource: `${remote.url}/other` }), "failed"],
+    elsewhere: [changing("protected", { resource: "https://a.example/mcp" }), "failed"],
+    token: [changing("/token", { token_type: undefined, scope: ["read", "write"] }), remote.url],
+  };
+  const [got, expected] = [{}, {}];
+  for (const [name, [intercept, resource]] of Object.entries(cases)) {
+    remote.interceptLogin = (path, form, next) => {
+      if (path === "/token") got[name] = form.get("resource");
+      return intercept(path, form, next);
+    };
+    if ((await logIn(folder)).code !== 0) got[name] = "failed";
+    expected[name] = resource;
+  }
+  assert.deepEqual(got, expected);
+});
+
+Deno.test("a refresh that gives an empty refresh token keeps the old one", async () => {
+  await using remote = remoteServer();
+  using folder = gatewayFolder({ wiki: at(remote.url) }, {});
+  await logIn(folder);
+  await folder.mustPin();
+  await using touba = await folder.serve();
+  const { refresh } = remote;
+  remote.interceptLogin = editing("/token", (own) => Response.json({ ...own, refresh_token: "" }));
+  for (let times = 0; times < 2; times++) {
+    Object.assign(remote, { access: "expired", refresh });
+    assert.equal((await touba.call("greet")).text, "hello");
+  }
+});

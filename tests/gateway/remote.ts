@@ -59,6 +59,9 @@ export function remoteServer({ transport = "streamable", accepts, tls } = {}) {
     },
   };
 
+  // A client that finds no metadata uses these paths.
+  Object.assign(OAUTH, { "/authorize": OAUTH["/authorization"], "/register": OAUTH["/registration"] });
+
   function answer({ id, method, params }, authorization) {
     if (method === "tools/call") remote.calls.push(authorization);
     const result = {

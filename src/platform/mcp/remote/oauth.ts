@@ -1,5 +1,6 @@
 import {
   auth,
+  checkResourceAllowed,
   computeScopeUnion,
   extractWWWAuthenticateParams,
   type FetchLike,
@@ -47,22 +48,42 @@ export function storedProvider(store: TokenStore, redirectUrl: string): OAuthCli
     tokens: () => store.read().tokens,
     saveTokens: (tokens) => store.update({ tokens }),
     discoveryState: () => store.read().discovery,
+    validateResourceURL: resourceOf,
     redirectToAuthorization() {},
     saveCodeVerifier() {},
     codeVerifier: () => "",
   };
 }
 
+/** The resource that a server's metadata names. It must cover the server's address, with or without a final slash. */
+function resourceOf(serverUrl: string | URL, named?: string): Promise<URL | undefined> {
+  const requestedResource = new URL(serverUrl);
+  requestedResource.pathname = requestedResource.pathname.replace(/\/?$/, "/");
+  if (named !== undefined && !checkResourceAllowed({ requestedResource, configuredResource: named })) {
+    return Promise.reject(new Error(`its metadata is of another resource, ${named}`));
+  }
+  // The SDK sends text as it is. A `URL` would add a slash to a bare origin, and services compare the two exactly.
+  return Promise.resolve(named as URL | undefined);
+}
+
 /**
- * Wraps `send` to normalise an authorisation server's answers. Some are URL-encoded, or use `null` for absent fields.
+ * Wraps `send` to normalise an authorisation server's answers. Some are URL-encoded, or use `null` or "" for absent
+ * fields. A site may also answer every address that it does not know with its home page.
  */
 export function withTidyAnswers(send: FetchLike): FetchLike {
   return async (url, init) => {
     const response = await send(url, init);
-    if (init?.method !== "POST" || !response.ok) return response;
+    if (!response.ok) return response;
     const text = await response.text();
-    const fields = parseJson(text) ?? Object.fromEntries(new URLSearchParams(text));
-    return Response.json(Object.fromEntries(Object.entries(objectOf(fields)).filter(([, value]) => value !== null)));
+    const given = parseJson(text) ??
+      (init?.method === "POST" ? Object.fromEntries(new URLSearchParams(text)) : undefined);
+    if (given === undefined) return new Response(null, { status: 404 });
+    const fields = Object.fromEntries(
+      Object.entries(objectOf(given)).filter(([, value]) => value !== null && value !== ""),
+    );
+    if (Array.isArray(fields.scope)) fields.scope = fields.scope.join(" ");
+    if ("access_token" in fields) fields.token_type ??= "Bearer";
+    return Response.json(fields);
   };
 }
 
