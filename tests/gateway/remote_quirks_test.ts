@@ -1,6 +1,7 @@
 /** Remote servers as they really are, and what stands in front of them. */
 import assert from "node:assert/strict";
-import { codeOf, FILES, gatewayFolder, openTool } from "../mcp/gateway.ts";
+import { withSealedAnswers } from "../../src/platform/mcp/remote/sealed_answers.ts";
+import { callOf, codeOf, converse, FILES, gatewayFolder, openTool } from "../mcp/gateway.ts";
 import { finish, Folder, until } from "../support/touba.ts";
 import { at, remoteServer } from "./remote.ts";
 import { connect, serveTeam, TOKENS } from "./team.ts";
@@ -188,4 +189,93 @@ Deno.test("a stateless request whose Mcp-Param headers are unlike its arguments 
     });
     assert.equal(response.status, status, await response.text());
   }
+});
+
+const typed = (type, body) => new Response(body, { headers: { "content-type": type } });
+
+Deno.test("a remote result keeps its long integers, as JSON and in a stream", async () => {
+  await using remote = open();
+  using folder = await gatewayTo(remote);
+  const result = '{"content":[],"structuredContent":{"id":1234567890123456789}}';
+  remote.intercept = (message) => {
+    if (message?.method !== "tools/call") return undefined;
+    const json = `{"jsonrpc":"2.0","id":${message.id},"result":${result}}`;
+    return message.params.name === "greet"
+      ? typed("application/json", json)
+      : typed("text/event-stream", `data: ${json}\n\n`);
+  };
+  const { stdout } = await converse(folder, [callOf(1, "greet", {}), callOf(2, "tell", {})]);
+  assert.equal(stdout.match(/1234567890123456789/g)?.length, 2, stdout);
+});
+
+Deno.test("an answer is read however loosely it is written, and one that is none fails at once", async () => {
+  await using remote = open();
+  using folder = await gatewayTo(remote, { timeout_ms: 2000 });
+  await using touba = await folder.serve();
+  const json = (id, more, indent?) =>
+    JSON.stringify({ jsonrpc: "2.0", id, result: text("héllo"), ...more }, null, indent);
+  const bytewise = (body) =>
+    ReadableStream.from([...new TextEncoder().encode(body)].map((byte) => Uint8Array.of(byte)));
+  const forms = {
+    "a null error": (id) => typed("application/json", json(id, { error: null })),
+    "another key, in a stream": (id) => typed("text/event-stream", `data: ${json(id, { took: 1 })}\n\n`),
+    "the id as text": (id) => typed("application/json", json(String(id))),
+    "plain text": (id) => typed("text/plain", json(id)),
+    "a list of one": (id) => typed("application/json", `[${json(id)}]`),
+    "a stream called JSON": (id) => typed("application/json", `event: message\ndata: ${json(id)}\n\n`),
+    "no blank line at the end": (id) => typed("text/event-stream", `data: ${json(id)}\n`),
+    "several lines, in pieces": (id) =>
+      typed(
+        "text/event-stream",
+        bytewise(
+          `: hi\r\n\r\nid: 1\r\ndata:\r\n\r\n${
+            json(id, {}, 1).replace(/^/gm, "data: ").replaceAll("\n", "\r\n")
+          }\r\n\r\n`,
+        ),
+      ),
+  };
+  const callWith = async (respond) => {
+    remote.intercept = (message) => message?.method === "tools/call" && respond(message.id);
+    return await touba.call("greet").then(({ text }) => text, ({ message }) => message);
+  };
+  const got = {};
+  for (const [name, respond] of Object.entries(forms)) got[name] = await callWith(respond);
+  assert.deepEqual(got, Object.fromEntries(Object.keys(forms).map((name) => [name, "héllo"])));
+  const error = { code: -32603, message: "the index is gone" };
+  assert.match(await callWith(() => Response.json({ jsonrpc: "2.0", id: null, error })), /the index is gone/);
+  assert.match(await callWith(() => typed("application/json", json(9999))), /^McpProtocolError/);
+  assert.match(await callWith(() => typed("text/html", "<html>")), /^McpProtocolError/);
+});
+
+Deno.test("a call that is refused with 400 is sent once and keeps its session, and 410 ends a session", async () => {
+  await using remote = open();
+  using folder = await gatewayTo(remote);
+  await using touba = await folder.serve();
+  await touba.call("greet");
+  const sessions = remote.sessions.size;
+  const refuseOnce = (status, error) => {
+    let calls = 0;
+    remote.intercept = (message) =>
+      message?.method === "tools/call" && calls++ === 0 &&
+      Response.json({ jsonrpc: "2.0", id: message.id, error }, { status });
+    return touba.call("greet");
+  };
+  await assert.rejects(refuseOnce(400, { code: -32602, message: "town is required" }), /town is required/);
+  assert.equal(remote.sessions.size, sessions);
+  assert.equal((await refuseOnce(400, { code: -32602, message: "Invalid session ID" })).text, "hello");
+  assert.equal((await refuseOnce(410)).text, "hello");
+  assert.equal(remote.sessions.size, sessions + 2);
+});
+
+Deno.test("an empty list may be null", async () => {
+  await using remote = open();
+  remote.intercept = (message) =>
+    message?.method === "tools/list" &&
+    answer(message, message.params.cursor ? { tools: null } : { tools: [openTool("greet")], nextCursor: "a" });
+  using _folder = await gatewayTo(remote);
+});
+
+Deno.test("a page in place of the stream of notifications counts as no stream", async () => {
+  const send = withSealedAnswers(() => Promise.resolve(typed("text/html", "<html>")));
+  assert.equal((await send("http://127.0.0.1/", { method: "GET" })).status, 405);
 });

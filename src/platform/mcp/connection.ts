@@ -212,7 +212,9 @@ export class Connection {
       // An empty cursor is valid. But some servers use it to mean "no more", and then refuse it or start from the top.
       if (cursor === "" && answer.kind === "refused") return listing;
       if (answer.kind !== "result") throw this.#failure(answer, `list its ${name}`);
-      const { [name]: items, nextCursor, ttlMs } = answer.result;
+      const { [name]: given, nextCursor, ttlMs } = answer.result;
+      // Go writes an empty list as null.
+      const items = given === null ? [] : given;
       if (this.#isStateless) listing.staleAt = Math.min(listing.staleAt, performance.now() + (Number(ttlMs) || 0));
       if (!Array.isArray(items) || !items.every(isListed)) throw this.#badList(name, "is not valid MCP");
       if ((length += JSON.stringify(items).length) > MIN_MESSAGE_BYTES) throw this.#badList(name, "is too large");

@@ -94,6 +94,11 @@ export function isMessage(value: unknown): value is Message {
   return typeof method === "string" && (params === undefined || params === null || isObject(params));
 }
 
+/** The id of a request of Touba's, from its answer. Touba's ids are numbers, and some servers give them back as text. */
+export function ownId(id: Message["id"]): Message["id"] {
+  return typeof id === "string" && /^\d{1,15}$/.test(id) ? Number(id) : id;
+}
+
 export function isErrorBody(value: unknown): value is ErrorBody {
   return isObject(value) && typeof value.code === "number" && typeof value.message === "string";
 }

@@ -12,6 +12,7 @@ import {
   type Json,
   type Message,
   objectOf,
+  ownId,
   type RequestId,
 } from "./protocol.ts";
 import type { Transport, TransportEvents } from "./transport.ts";
@@ -105,11 +106,11 @@ export class ServerChannel implements TransportEvents {
     const { id, method, params, result, error } = message;
     // Each level of nesting takes two characters, so a short text cannot be too deep.
     if ((text?.length ?? Infinity) > 2 * MAX_NESTING && isTooDeep(message)) {
-      if (method === undefined) this.#pending.get(id)?.settle({ kind: "too_deep" });
+      if (method === undefined) this.#pending.get(ownId(id))?.settle({ kind: "too_deep" });
       return false;
     }
     if (method === undefined) {
-      const pending = this.#pending.get(id);
+      const pending = this.#pending.get(ownId(id));
       if (isObject(result)) pending?.settle({ kind: "result", result, text });
       else pending?.settle(isErrorBody(error) ? { kind: "refused", error } : { kind: "garbled" });
       return pending !== undefined;

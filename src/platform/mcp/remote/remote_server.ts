@@ -20,16 +20,21 @@ import { fillHandles } from "../../sandbox/fill_handles.ts";
 import { type NoResult, serverLabel } from "../explain_error.ts";
 import {
   type ErrorBody,
+  INTERNAL_ERROR,
+  INVALID_PARAMS,
   isErrorBody,
   type Message,
+  METHOD_NOT_FOUND,
   objectOf,
   type RequestId,
+  RESOURCE_NOT_FOUND,
   STATELESS_REVISION,
   UNSUPPORTED_REVISION,
 } from "../protocol.ts";
 import { type BoundServer, messageBytesFor, type Transport, type TransportEvents } from "../transport.ts";
 import { guardedFetch } from "./guarded_fetch.ts";
 import { withLogin } from "./oauth.ts";
+import { unseal, withSealedAnswers } from "./sealed_answers.ts";
 import { TokenStore } from "./token_store.ts";
 import { withCookies } from "./with_cookies.ts";
 import { withRetryAfter } from "./with_retry_after.ts";
@@ -38,6 +43,9 @@ import { withRetryAfter } from "./with_retry_after.ts";
 const GRACE_PERIOD_MS = 2000;
 /** What a server that has only the older SSE transport answers to a POST. */
 const NOT_STREAMABLE = [400, 404, 405];
+/** What servers answer to a session that they have forgotten. Some answer so to a request that they refuse, too. */
+const SESSION_UNKNOWN = [400, 404, 410];
+const FAULTS_OF_REQUEST = [METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR, RESOURCE_NOT_FOUND];
 
 /** A server at an address, over Streamable HTTP or else the older SSE transport. */
 export class RemoteServer implements Transport {
@@ -68,7 +76,7 @@ export class RemoteServer implements Transport {
     const send = withRetryAfter(withCookies(guarded));
     const hasOwnKey = handler.headers!.keys().some((name) => name.toLowerCase() === "authorization");
     const authorised = hasOwnKey ? send : withLogin(send, new TokenStore(bound, handler.server!), this.#url);
-    this.#fetch = (url, init) => authorised(url, { ...init, headers: this.#headers(init?.headers) });
+    this.#fetch = withSealedAnswers((url, init) => authorised(url, { ...init, headers: this.#headers(init?.headers) }));
     this.#transport = new StreamableHTTPClientTransport(new URL(this.#url), { fetch: this.#fetch });
     this.#ready = this.#open();
   }
@@ -119,9 +127,9 @@ export class RemoteServer implements Transport {
 
   #open(): Promise<void> {
     this.#transport.onmessage = (received) => {
-      const message = received as Message;
+      const [message, text] = unseal(received as Message);
       if (message.method === undefined) this.#requests.delete(message.id);
-      this.events.onMessage(message);
+      this.events.onMessage(message, text);
     };
     return this.#transport.start();
   }
@@ -206,10 +214,12 @@ export class RemoteServer implements Transport {
     if (thrown instanceof SdkHttpError) {
       const { status } = thrown;
       const hasSession = this.#transport.sessionId !== undefined;
-      if (hasSession && (status === 404 || status === 400)) {
+      const error = errorIn(thrown);
+      const isOfRequest = error && FAULTS_OF_REQUEST.includes(error.code) &&
+        !/session|initiali[sz]/i.test(error.message);
+      if (hasSession && SESSION_UNKNOWN.includes(status) && !isOfRequest) {
         return this.#failure("expired", "no longer knows the session");
       }
-      const error = errorIn(thrown);
       if (error && NOT_STREAMABLE.includes(status)) return { kind: "refused", error };
       if (status === 429) {
         const message = `${serverLabel(this.bound.binding)} takes no more requests for now (HTTP 429)`;
