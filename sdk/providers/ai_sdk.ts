@@ -4,7 +4,7 @@ import { dig, isJsonObject, type JsonObject, parseJson } from "./loose_json.ts";
 import { checkOptions, type CommonOptions, ensure } from "./options.ts";
 import { ToubaProviderError } from "./provider_error.ts";
 import { type ModelReply, type Service, tokenUsage } from "./service.ts";
-import { ServiceError } from "./service_error.ts";
+import { isBrokenOff, ServiceError } from "./service_error.ts";
 import { strictSchema } from "./strict_schema.ts";
 
 /** What this provider uses of a language model, in versions 2 to 4 of the AI SDK's specification. */
@@ -92,7 +92,7 @@ function readResult(result: unknown): ModelReply {
   const sent = parts.filter(({ type }) => type === "tool-call");
   const calls = sent.map(({ toolName, input }) => ({ name: toolName, arguments: input }));
   return {
-    ending: endingOf(reason, calls),
+    ending: endingOf(reason, calls, dig(finishReason, "raw")),
     text: parts.filter(({ type }) => type === "text").map(({ text }) => text).join(""),
     calls,
     usage: tokenUsage(count("inputTokens"), count("outputTokens")),
@@ -134,5 +134,6 @@ function explain(thrown: unknown): unknown {
   }
   if (name !== "AI_APICallError") return thrown;
   if (typeof statusCode !== "number") return ServiceError.transient("the model's service cannot be reached");
+  if (isBrokenOff(statusCode, String(responseBody ?? ""))) return ServiceError.brokenOff();
   return ServiceError.of(statusCode, new Headers(responseHeaders as HeadersInit), parseJson(String(responseBody)));
 }

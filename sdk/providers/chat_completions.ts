@@ -111,7 +111,7 @@ function readCompletion(completion: unknown): ModelReply {
   // Gemini counts its reasoning tokens only in the total.
   const output = Math.max(count("completion") ?? 0, (count("total") ?? 0) - count("prompt"));
   return {
-    ending: endingOf(choice.finish_reason, calls),
+    ending: endingOf(choice.finish_reason, calls, choice.native_finish_reason),
     refusal: isFilled(message.refusal) ? message.refusal : undefined,
     text: textOf(message.content),
     calls,

@@ -1,13 +1,13 @@
 import { parseJson } from "./loose_json.ts";
 import { ToubaProviderError } from "./provider_error.ts";
-import { errorIn, ServiceError } from "./service_error.ts";
+import { errorIn, isBrokenOff, ServiceError } from "./service_error.ts";
 
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 
 /** Posts one request, and gives its parsed reply unless that is an error. */
 export async function postJson(url: URL, key: string | null, body: unknown, signal: AbortSignal): Promise<unknown> {
   let response: Response;
-  let json: unknown;
+  let text: string;
   try {
     response = await fetch(url, {
       method: "POST",
@@ -17,11 +17,13 @@ export async function postJson(url: URL, key: string | null, body: unknown, sign
       redirect: "manual",
       signal,
     });
-    json = parseJson(await readBounded(response));
+    text = await readBounded(response);
   } catch (thrown) {
     if (thrown instanceof ToubaProviderError) throw thrown;
     throw ServiceError.transient(`the model's service at ${url.origin} cannot be reached`);
   }
+  const json = parseJson(text);
+  if (json === undefined && isBrokenOff(response.status, text)) throw ServiceError.brokenOff();
   if (response.status === 200 && !errorIn(json)) return json;
   throw ServiceError.of(response.status, response.headers, json);
 }

@@ -1,4 +1,4 @@
-import { dig } from "./loose_json.ts";
+import { dig, parseJson } from "./loose_json.ts";
 import { ToubaProviderError } from "./provider_error.ts";
 import type { Feature } from "./service.ts";
 
@@ -49,6 +49,10 @@ export class ServiceError extends ToubaProviderError {
     return Object.assign(new ServiceError(message), { isTransient: true });
   }
 
+  static brokenOff(): ServiceError {
+    return ServiceError.transient("the model's service broke off its reply");
+  }
+
   /** From a response that is an error by its status, or that holds one under the status 200. */
   static of(httpStatus: number, headers: Headers, body: unknown): ServiceError {
     const details = errorIn(body) ?? body;
@@ -64,7 +68,8 @@ export class ServiceError extends ToubaProviderError {
     const error = new ServiceError(`the model's service answered ${answer}${advice ? `: ${advice}` : ""}`);
     if (cause !== undefined) return error;
     error.isMalformedCall = /tool_use_failed|(pars(e|ing)) (the )?tool.call|output that does not match/i.test(words);
-    error.isTransient = status === 408 || status === 409 || status === 429 || status >= 500;
+    error.isTransient = status === 408 || status === 409 || status === 429 || status >= 500 ||
+      headers.get("x-should-retry") === "true";
     error.waitMs = requestedWait(headers, words);
     if (status === 400 || status === 404 || status === 422) {
       error.refusedFeatures = (Object.keys(FEATURE_WORDS) as Feature[]).filter((each) =>
@@ -73,6 +78,11 @@ export class ServiceError extends ToubaProviderError {
     }
     return error;
   }
+}
+
+/** A busy service may send its 200 early, keep the connection alive with blank lines, and then give up. */
+export function isBrokenOff(status: number, body: string): boolean {
+  return status === 200 && /^\s*(\{|$)/.test(body) && parseJson(body) === undefined;
 }
 
 /** Gemini wraps its error in a list, and a router may put it in the choice. */

@@ -31,6 +31,8 @@ const find = (id, more = {}) => ({
 });
 const done = () => calling(["give_result", { result: "done" }]);
 const failing = (status, body, headers = {}) => Response.json(body, { status, headers });
+const routed = (native_finish_reason, finish_reason = "stop") =>
+  Response.json({ choices: [{ finish_reason, native_finish_reason, message: { content: "It is at" } }] });
 const counting = async (reply, usage) => Response.json({ ...await reply.json(), usage });
 
 /** The messages that follow the inputs in the request after `reply`, with the state as a journal gives it back. */
@@ -147,6 +149,9 @@ Deno.test("a reply that a service could not finish or parse is a mistake for the
     completion({ content: "It is at" }, "MAX_TOKENS"),
     completion({ content: "It is at" }, "OTHER"),
     completion({ tool_calls: [find("a")] }, "schema_enforcement_failed"),
+    ...["MAX_TOKENS", "max_output_tokens", "MALFORMED_FUNCTION_CALL", "OTHER", "pause_turn"].map((native) =>
+      routed(native)
+    ),
     calling(["give_result", '{"result":1e999}']),
     calling(["Find", `{"id":${"[".repeat(200)}${"]".repeat(200)}}`]),
     completion({}, "function_call_filter: MALFORMED_FUNCTION_CALL"),
@@ -198,6 +203,25 @@ Deno.test("a passing failure is tried again, after the wait that the service ask
   assert.equal((await ask(server, {}, { maxRetries: 3 })).result, "done");
   assert.ok(server.requests[1].at - server.requests[0].at >= 690);
   assert.equal((await ask(server)).result, "done");
+});
+
+Deno.test("a reply that breaks off under 200 is tried again, and so is what the service says to retry", async () => {
+  const now = { "retry-after": "0" };
+  await using server = modelServer(
+    new Response("\n \n", { headers: now }),
+    new Response('{"choices":[{"mess', { headers: now }),
+    failing(424, {}, { ...now, "x-should-retry": "true" }),
+    done(),
+    new Response("<html>"),
+  );
+  assert.equal((await ask(server, {}, { maxRetries: 3 })).result, "done");
+  await assert.rejects(ask(server), /check baseUrl/);
+});
+
+Deno.test("a router's reply is complete whatever its vendor calls a normal ending", async () => {
+  const replies = [routed("completed"), routed("STOP"), routed("a_new_word"), routed(null), routed(null, "completed")];
+  await using server = modelServer(...replies);
+  for (const _ of replies) assert.equal((await ask(server)).result, "It is at");
 });
 
 Deno.test("a schema is strict where it can be, with every key required", async () => {
