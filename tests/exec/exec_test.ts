@@ -63,7 +63,23 @@ for (const backEnd of BACK_ENDS) {
     const { stdout, stderr } = await project.inside(
       "cat .env*; echo x > .env.test; echo a > a; git add -A && git commit -qm Work && git show --name-only --format=",
     );
-    assert.equal(stdout, "PORT=3000\na\n", stderr);
+    assert.equal(stdout, `${"PORT=3000\n".repeat(backEnd === "bubblewrap" ? 2 : 1)}a\n`, stderr);
+  });
+
+  Deno.test(`${backEnd}: a client's commit never empties a tracked .env file that the user has changed`, async () => {
+    using project = await Project.make(backEnd);
+    const files = ".env.test web/.env.development .envrc";
+    await project.outside(`mkdir web; for file in ${files}; do echo "# $file" > $file; done; chmod +x .envrc
+      git add . && git commit -qm Settings && git update-index --index-version 4
+      for file in ${files}; do echo KEY=${SSH_KEY} >> $file; done`);
+    const { code, stdout, stderr } = await project.inside(
+      `cat ${files}; echo a > a; git add -A && git commit -qm Work`,
+    );
+    assert(!stdout.includes(SSH_KEY));
+    if (backEnd === "landlock") assert.match(stderr, /unable to index file/);
+    else assert.equal(code, 0, stderr);
+    assert.equal(await project.outside(`git log --format=%s -- ${files}`), "Settings\n");
+    assert.equal(await project.outside(`cat ${files} | grep -c KEY`), "3\n");
   });
 
   Deno.test(`${backEnd}: the .env of a package in a monorepo is hidden too, and work beside it goes on`, async () => {

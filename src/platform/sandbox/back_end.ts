@@ -13,6 +13,8 @@ export interface SandboxPolicy {
   readOnly: string[];
   /** Real paths inside the others whose content must not be seen. */
   hidden: string[];
+  /** Hidden files that the process could commit. If git tracks one, it must not pass for an empty file. */
+  committable?: string[];
   /** With a route, the process can connect only through Touba. */
   network: "none" | "any" | Route;
   /** Variables that must point to an empty folder of the process's own, whether or not the command sets them. */

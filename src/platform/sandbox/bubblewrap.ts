@@ -7,6 +7,7 @@ import { emptyFile, privateCacheFolder } from "./cache_folder.ts";
 import { OWN_DENO, SUPERVISOR_FOLDER } from "./own_files.ts";
 import type { ProcessCommand } from "./process_group.ts";
 import type { RelayRoute } from "./route.ts";
+import { stagedCopyOf } from "./staged_copy.ts";
 import { RELAY_VARIABLE } from "./supervisor/relay/protocol.ts";
 
 const ISOLATION = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"];
@@ -62,13 +63,19 @@ export class Bubblewrap implements BackEnd {
       Object.entries(env),
       ([name]) => name.startsWith("LD_") ? "loader" : "others",
     );
+    const layout = { cwd, scratch, sizeFlags, replaced: {}, standIns: new Map<string, string>() };
+    if (policy.committable?.length) {
+      const reading = { ...policy, readable: [...policy.readable, ...policy.writable], writable: [], home: undefined };
+      const sandbox = [path, ...ISOLATION, "--new-session", ...mountFlags(reading, layout), "--"];
+      for (const file of policy.committable) layout.standIns.set(file, stagedCopyOf(file, sandbox) ?? emptyFile());
+    }
     const flags = [
       ...ISOLATION,
       ...policy.network === "none" ? [] : ["--share-net"],
       // The relay runs as root of its own namespace, so the real user is restored. The host name must resolve without
       // DNS.
       ...relay ? ["--uid", `${Deno.uid()}`, "--gid", `${Deno.gid()}`, "--hostname", "localhost"] : [],
-      ...mountFlags(policy, { cwd, scratch, sizeFlags, replaced: relay?.files ?? {} }),
+      ...mountFlags(policy, { ...layout, replaced: relay?.files ?? {} }),
       ...loader.flatMap((variable) => ["--setenv", ...variable]),
     ];
     const wrapped = { command: path, args: [...flags, "--", command, ...args], cwd, env: Object.fromEntries(others) };
@@ -85,9 +92,11 @@ interface Layout {
   scratch: string[];
   sizeFlags: string[];
   replaced: RelayRoute["files"];
+  /** The file to show in place of a hidden one, where that is not an empty file. */
+  standIns: Map<string, string>;
 }
 
-function mountFlags(policy: SandboxPolicy, { cwd, scratch, sizeFlags, replaced }: Layout): string[] {
+function mountFlags(policy: SandboxPolicy, { cwd, scratch, sizeFlags, replaced, standIns }: Layout): string[] {
   const { writable, readOnly, hidden, project } = policy;
   const readable = policy.readable.filter((path) => !Object.hasOwn(replaced, path));
   const [readMounts, writeMounts] = [outermost(readable), outermost(writable)];
@@ -111,7 +120,9 @@ function mountFlags(policy: SandboxPolicy, { cwd, scratch, sizeFlags, replaced }
     ...policy.home ? ["--bind", policy.home, SCRATCH_PLACES.HOME!] : [],
     ...[...links].filter((link) => !isMounted(link)).flatMap((link) => ["--symlink", realPath(link), link]),
     ...readOnly.flatMap((path) => ["--ro-bind", path, path]),
-    ...hidden.flatMap((path) => hiddenFolders.includes(path) ? ["--tmpfs", path] : ["--ro-bind", emptyFile(), path]),
+    ...hidden.flatMap((path) =>
+      hiddenFolders.includes(path) ? ["--tmpfs", path] : ["--ro-bind", standIns.get(path) ?? emptyFile(), path]
+    ),
     ...Object.entries(replaced).flatMap(([path, file]) => ["--ro-bind", file, isMounted(path) ? realPath(path) : path]),
     // Otherwise a write outside the scope lands in memory, and seems to succeed.
     ...["/", "/dev", ...sealed, ...hiddenFolders].flatMap((path) => ["--remount-ro", path]),
