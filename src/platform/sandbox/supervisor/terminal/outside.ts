@@ -30,7 +30,7 @@ const transfer = { parameters: ["i32", "buffer", "usize"], result: "i32", nonblo
 const { symbols: libc } = Deno.dlopen("libc.so.6", {
   read: transfer,
   write: transfer,
-  dup2: { parameters: ["i32", "i32"], result: "i32" },
+  dup3: { parameters: ["i32", "i32", "i32"], result: "i32" },
 });
 
 const { command, killSignal, ...options }: TerminalJob = JSON.parse(Deno.env.get(TERMINAL_VARIABLE)!);
@@ -75,16 +75,32 @@ if (hasKeyboard) {
 // Deno's own exit would wait for the thread that still reads the keyboard.
 attempt("exit_group", code);
 
-/** Deno's child can only inherit a terminal, so this process's streams are swapped for the new one while it starts. */
+/**
+ * Deno's child can only inherit a terminal, so this process's streams are swapped for the new one while it starts. So
+ * are Deno's own copies of them, which are what it gives a child for output.
+ */
 function start(): Deno.ChildProcess {
+  const files = streams.map(fileOf);
+  const swapped = [...Deno.readDirSync("/proc/self/fd")].map(({ name }) => Number(name))
+    .filter((descriptor) => files.includes(fileOf(descriptor)));
   const slave = call("ioctl", master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-  const saved = streams.map((stream) => call("fcntl", stream, F_DUPFD_CLOEXEC, 3));
-  for (const stream of streams) libc.dup2(slave, stream);
+  const saved = swapped.map((descriptor) => call("fcntl", descriptor, F_DUPFD_CLOEXEC, 3));
+  const put = (from: number, to: number): number => libc.dup3(from, to, to > 2 ? O_CLOEXEC : 0);
+  for (const descriptor of swapped) put(slave, descriptor);
   try {
     return new Deno.Command(command, { ...options, clearEnv: true, detached: true }).spawn();
   } finally {
-    streams.forEach((stream, index) => libc.dup2(saved[index]!, stream));
+    swapped.forEach((descriptor, index) => put(saved[index]!, descriptor));
     call("close", slave);
+  }
+}
+
+function fileOf(descriptor: number): string | undefined {
+  try {
+    return Deno.readLinkSync(`/proc/self/fd/${descriptor}`);
+  } catch {
+    // The descriptor that listed the others is closed by now.
+    return undefined;
   }
 }
 
