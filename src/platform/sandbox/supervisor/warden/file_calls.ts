@@ -25,13 +25,14 @@ import type { SpareKind, Spares } from "./spares.ts";
 const [O_WRONLY, W_OK, AT_REMOVEDIR] = [1, 2, 0x200];
 const SHARED_MEMORY = /^\/dev\/shm(?=\/|$)/;
 
-/** `sharedMemory` is a private folder that stands in for /dev/shm, and `replaced` are files that do so for others. */
+/** `scratch` has the folders that stand in for /dev/shm and for hidden ones, and `replaced` are files that do so. */
 export function fileCalls(
   scopes: WardenScopes,
-  sharedMemory: RawPath,
+  scratch: RawPath,
   replaced: Map<string, string>,
   spares?: Spares,
 ): Answers {
+  const sharedMemory = `${scratch}/shm`;
   const pathIn = (r: Request, argument: number): RawPath => r.text(argument).replace(SHARED_MEMORY, () => sharedMemory);
   const isOurs = (path: RawPath): boolean => scopes.isDivided(path) || path.startsWith(sharedMemory);
   const umaskOf = (r: Request): number => parseInt(r.status("Umask"), 8);
@@ -95,8 +96,10 @@ export function fileCalls(
       const writes = (flags & (O_ACCMODE | O_TRUNC)) !== 0;
       if (mayOpen(held, writes)) return give(AT_FDCWD, held.handle, flags & ~O_NOFOLLOW);
       if (writes) return PROCEED;
-      const seemsEmpty = scopes.isHidden(held.path) && !scopes.mayRead(held.path) && kindOf(held.descriptor) === FILE;
-      if (seemsEmpty) return give(AT_FDCWD, "/dev/null", flags & ~O_NOFOLLOW);
+      const hiddenKind = scopes.isHidden(held.path) && !scopes.mayRead(held.path) && kindOf(held.descriptor);
+      if (hiddenKind === FILE) return give(AT_FDCWD, "/dev/null", flags & ~O_NOFOLLOW);
+      // A test runner that walks the project stops at a folder that it cannot list.
+      if (hiddenKind === FOLDER) return give(AT_FDCWD, `${scratch}/empty`, flags | O_NOFOLLOW);
       return seemsAbsent(held) ? -ENOENT : PROCEED;
     }
     const made = held.errno === ENOENT && flags & O_CREAT ? entry(r, at, argument, "file") : undefined;

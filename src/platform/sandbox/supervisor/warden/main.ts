@@ -49,7 +49,7 @@ function run(): number {
   Deno.chdir(job.cwd);
   const scopes = new WardenScopes(job, job.home ? [scratch, job.home] : [scratch]);
   if (job.spareStore) spares = new Spares(Deno.makeTempDirSync({ dir: job.spareStore, prefix: "spares-" }));
-  const always = { ...fileCalls(scopes, rawPath(`${scratch}/shm`), replaced, spares), ...metadataCalls(scopes) };
+  const always = { ...fileCalls(scopes, rawPath(scratch), replaced, spares), ...metadataCalls(scopes) };
   const filter = buildFilter(job, [...Object.keys(always) as CallName[], "connect"]);
   const { pid, listener } = start(job, scopes.ruleset(spares?.paths ?? []), filter);
   for (const signal of Object.values(GROUP_SIGNALS)) libc.signal(signal, SIG_IGN);

@@ -7,7 +7,7 @@ import type { WardenJob } from "./job.ts";
 /** Fills `scratch`, and points the job's variables into it. Returns the paths that stand in for the machine's. */
 export function makePrivateFolders(job: WardenJob, scratch: string): Map<string, string> {
   const { env } = job;
-  for (const name of [...job.scratch, "shm"]) Deno.mkdirSync(`${scratch}/${name.toLowerCase()}`);
+  for (const name of [...job.scratch, "shm", "empty"]) Deno.mkdirSync(`${scratch}/${name.toLowerCase()}`);
   if (env.HOME && job.scratch.includes("HOME")) linkScopes(job, env.HOME, `${scratch}/home`);
   for (const name of job.scratch) env[name] = `${scratch}/${name.toLowerCase()}`;
   if (job.home) env.HOME = job.home;
