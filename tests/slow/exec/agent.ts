@@ -46,7 +46,6 @@ export async function setUp(steps: Step[]) {
       mcpServers: { notes },
     });
     folder.write("home/.claude/settings.json", {
-      env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
       skipDangerousModePermissionPrompt: true,
     });
   } else {
@@ -55,9 +54,6 @@ export async function setUp(steps: Step[]) {
       "home/.codex/config.toml",
       `model = "mock"
 model_provider = "mock"
-check_for_update_on_startup = false
-analytics.enabled = false
-features.plugins = false
 model_providers.mock = { name = "mock", base_url = "${model.url}/v1", env_key = "OPENAI_API_KEY" }
 projects."${root}".trust_level = "trusted"
 

@@ -38,6 +38,14 @@ try {
   await project.approve(registry);
   await until(() => project.has("sleeping"), "the last command runs");
   await checkWork(project, model.results);
+  const waiting = (await project.touba("runs", "list", "--phase", "waiting")).stdout;
+  const shown = await Promise.all(
+    (waiting.match(/^[0-9a-f-]{36}/gm) ?? []).map((id) => project.touba("runs", "show", id)),
+  );
+  const hosts = shown.map(({ stdout }) => /"host": "(.*)"/.exec(stdout)![1]);
+  // Codex still fetches its announcements, and so does Deno its version when Codex starts Touba from source.
+  const expected = client === "codex" ? ["raw.githubusercontent.com", "dl.deno.land"] : [];
+  assert.deepEqual(hosts.filter((host) => !expected.includes(host)), []);
 
   // A client wraps what is typed at the width that it knows of.
   await tmux("resize-window", "-x", "150", "-y", "40");

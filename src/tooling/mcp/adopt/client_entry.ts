@@ -17,6 +17,7 @@ interface Model {
 interface CommandLine {
   command: string;
   args?: string[];
+  variables?: Record<string, string>;
   model?: Model;
   /** Its settings files. Files that hold a login or a history are left out. */
   homeFiles: string[];
@@ -25,6 +26,11 @@ interface CommandLine {
 const COMMAND_LINES = new Map<KnownClient, CommandLine>([
   [CLAUDE_CODE, {
     command: "claude",
+    // Updates, reports and the plugin catalogue would ask about five hosts before the first prompt.
+    variables: {
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
+    },
     model: {
       host: "api.anthropic.com",
       urlVariable: "ANTHROPIC_BASE_URL",
@@ -42,7 +48,9 @@ const COMMAND_LINES = new Map<KnownClient, CommandLine>([
   [CODEX, {
     command: "codex",
     // Its background server would end with the sandbox, and cannot start under Landlock.
-    args: ["-c", "features.daemon_auto_start=false"],
+    // Updates, reports and the plugin catalogue would each ask about a host.
+    args: ["features.daemon_auto_start", "check_for_update_on_startup", "analytics.enabled", "features.plugins"]
+      .flatMap((setting) => ["-c", `${setting}=false`]),
     model: {
       host: "api.openai.com",
       urlVariable: "OPENAI_BASE_URL",
@@ -80,7 +88,7 @@ export function adoptClients(clients: KnownClient[]): string[] {
 }
 
 function entryFor(
-  { command, args, model, homeFiles }: CommandLine,
+  { command, args, variables, model, homeFiles }: CommandLine,
   { handles, servers }: GatewayFolder,
 ): { secrets: string[] } & Record<string, unknown> {
   const url = model && URL.parse(Deno.env.get(model.urlVariable) ?? "");
@@ -94,8 +102,8 @@ function entryFor(
     command,
     ...args && { args },
     ...url && { env: [model.urlVariable] },
-    ...renamed.length > 0 &&
-      { variables: Object.fromEntries(renamed.map(({ name, handle }) => [name, `{${handle}}`])) },
+    ...(variables || renamed.length > 0) &&
+      { variables: { ...variables, ...Object.fromEntries(renamed.map(({ name, handle }) => [name, `{${handle}}`])) } },
     grants: ["filesystem_write", "network", ...keys.length > 0 ? ["secret_read"] : []],
     secrets: keys.map(({ handle }) => handle),
     brokered_secrets: Object.fromEntries(keys.map(({ handle, header }) => [handle, { hosts, header }])),
