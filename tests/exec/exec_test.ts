@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { TOUBA, until } from "../support/touba.ts";
+import { finish, Folder, TOUBA, until } from "../support/touba.ts";
 import { BACK_ENDS, MODEL_KEY, Project, quote, SSH_KEY, startSite } from "./project.ts";
 
 const waitFor = (file: string) => `for _ in $(seq 600); do [ -e ${file} ] && break; sleep 0.1; done`;
@@ -53,6 +53,13 @@ for (const backEnd of BACK_ENDS) {
     assert.match(stderr, /renamed.*\n( .*\n)*.*sly\/.git\/config.refused/);
     await project.outside("git -C sly status; git -C led status; true");
     assert.deepEqual(["ran", ".envrc", "plain/.git/config"].map((name) => project.has(name)), [false, false, true]);
+  });
+
+  Deno.test(`${backEnd}: a program that walks the project finds .touba empty, and does not stop at it`, async () => {
+    using project = await Project.make(backEnd);
+    const { code, stdout, stderr } = await project.inside(`set -e
+      ls -A .touba; find . -name secrets.local.json; grep -rl ${MODEL_KEY} . || [ $? = 1 ]; git status --short --ignored=no`);
+    assert.deepEqual([code, stdout, stderr], [0, "", ""]);
   });
 
   Deno.test(`${backEnd}: a client's commit keeps a tracked .env file, and one with a key added stays hidden`, async () => {
@@ -200,6 +207,17 @@ for (const backEnd of BACK_ENDS) {
     assert.match(screen, /interrupted.*is the console.*status 5.*next is mine/s);
     assert.doesNotMatch(screen, new RegExp(`reached|${SSH_KEY}`));
   });
+
+  Deno.test(`${backEnd}: no stream of a client is the user's own terminal, and its lines start at the left`, async () => {
+    using project = await Project.make(backEnd);
+    const line = [...TOUBA, "exec", "agent", "--", "-c", "readlink /proc/$$/fd/*; echo last >&2"].map(quote).join(" ");
+    for (const redirect of ["", "</dev/null", "| cat"]) {
+      const screen = await project.outside(`script -qec ${quote(`tty; ${line} ${redirect}`)} /dev/null`);
+      const [users, ...clients] = screen.match(/\/dev\/pts\/\d+/g)!;
+      assert(clients.length >= 2 && !clients.includes(users), screen);
+      assert.match(screen, /last\r+\n/);
+    }
+  });
 }
 
 Deno.test(
@@ -231,4 +249,11 @@ Deno.test("a desktop shows one notice of a call that waits", { ignore: BACK_ENDS
   await project.approve("wipe");
   assert.equal((await running).stdout, "did wipe\n");
   assert.match(project.folder.read("notices"), /^Touba: a call to notes.wipe waits for you\nhttp\S+runs.[\da-f-]+\n$/);
+});
+
+Deno.test("a slip in the command line is answered with what to type", async () => {
+  using folder = new Folder({ "touba.manifest.json": "{}", "api/touba.manifest.json": "{}", "api/src/main.js": "" });
+  const exec = (...args: string[]) => finish(folder.spawn([...TOUBA, "exec", ...args], { cwd: "api/src" }));
+  assert.match((await exec("agent")).stderr, /FileNotFound.*--manifest \.\.\/\.\.\/touba.manifest.json/s);
+  assert.match((await exec("agent", "-p", "Go.")).stderr, /has no flag -p.*put -- before/s);
 });

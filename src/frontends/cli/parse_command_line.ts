@@ -24,7 +24,9 @@ export async function parseCommandLine(name: string, command: Command, args: str
       const flag = declared.get(token.name);
       if (!flag) {
         const near = nearest(token.name, declared.keys());
-        const help = near ? `did you mean --${near}?` : seeHelp;
+        const passesOn = command.operands?.includes("[ARGS...]") && operands.length > 0;
+        const otherwise = passesOn ? `put -- before the flags that are for the client; ${seeHelp}` : seeHelp;
+        const help = near ? `did you mean --${near}?` : otherwise;
         throw usageError(`touba ${name} has no flag ${token.rawName}`, help);
       }
       const swallowedFlag = !token.inlineValue && token.value?.startsWith("--");

@@ -47,7 +47,7 @@ export function storedValue(file: string, secrets: ReadonlyMap<string, string> |
 }
 
 export function noProfile(handle: string): never {
-  const help = "name one with --secrets FILE, since Touba never looks for it; " +
+  const help = "name one with --secrets FILE, or for touba exec write touba.secrets.json beside the manifest; " +
     "in a project, touba prepare --mode write makes the one that secrets_profile names";
   throw refusal("SecretNotResolved", handle, "no_profile", "has no value: the run has no secrets profile", help);
 }

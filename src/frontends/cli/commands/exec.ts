@@ -1,8 +1,9 @@
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
+import { ToubaError } from "../../../core/errors/touba_error.ts";
 import { RunService } from "../../../host/run_service.ts";
 import { DEFAULT_STATE } from "../../../host/setup.ts";
 import { absolutePath } from "../../../platform/files/absolute_path.ts";
-import { isFile } from "../../../platform/files/paths.ts";
+import { exists, isFile, lineage } from "../../../platform/files/paths.ts";
 import { MANIFEST_FILE, PROFILE_FILE } from "../../../tooling/mcp/adopt/gateway_folder.ts";
 import { defineCommand } from "../command.ts";
 import { runClient } from "../exec/run_client.ts";
@@ -21,7 +22,7 @@ export default defineCommand({
   },
   example: 'touba exec claude\ntouba exec claude -- -p "Fix the failing test."',
   async run([client, args], flags): Promise<number> {
-    const { manifest = MANIFEST_FILE } = flags;
+    const manifest = flags.manifest ?? manifestHere();
     const profile = join(dirname(manifest), PROFILE_FILE);
     const service = await RunService.open({
       manifest,
@@ -36,3 +37,15 @@ export default defineCommand({
     }
   },
 });
+
+/** A manifest further up is named and not used, since a client may have left it in a subfolder of its project. */
+function manifestHere(): string {
+  if (exists(MANIFEST_FILE)) return MANIFEST_FILE;
+  const above = lineage(Deno.cwd()).map((folder) => join(folder, MANIFEST_FILE)).filter(isFile);
+  const [outermost] = above.sort((a, b) => a.length - b.length);
+  throw new ToubaError("FileNotFound", `${MANIFEST_FILE} does not exist in this folder`, {
+    help: outermost
+      ? `to start the client here, add: --manifest ${relative(".", outermost)}`
+      : "touba mcp adopt --write makes one, or name one with --manifest FILE",
+  });
+}
