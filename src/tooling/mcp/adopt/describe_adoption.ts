@@ -89,7 +89,9 @@ function confinementOf({ translation, sandbox }: Move): Row {
   if (!sandbox) return ["not confined", "it can read, write and reach all that you can, as before"];
   const { code, read, write, hosts, isGitWritable } = sandbox;
   const listed = (paths: string[]): string => paths.map((path) => path === "." ? "this folder" : path).join(", ");
-  const reads = listed(["its code", ...new Set([...code, ...read, ...write])]);
+  // An installed package holds nothing but code. Any other folder of code may hold more, and so is named.
+  const folders = code.filter((path) => !/(^|\/)node_modules\//.test(path));
+  const reads = listed(["its code", ...new Set([...folders, ...read, ...write])]);
   const writes = listed(["a private home", ...write]) + (isGitWritable ? " with its .git" : "");
   const reaches = hosts.length > 0 ? `reaches ${hosts.join(", ")}, and asks for any other host` : "asks for any host";
   return ["confined", `reads ${reads}; writes ${writes}; ${reaches}`];
