@@ -8,6 +8,8 @@ const V8_FLAGS = [
   "--invocation-count-for-turbofan=500",
   // In megabytes. It spares a start most of its garbage collections.
   "--min-semi-space-size=4",
+  // A client starts one Touba for each server, and a larger young generation would add a tenth to the memory of each.
+  "--max-semi-space-size=4",
 ];
 
 /**
