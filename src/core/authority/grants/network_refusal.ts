@@ -16,7 +16,7 @@ const REASONS = {
     help: "decide in the console or with touba runs approve, then make the call again",
   },
   not_approved: {
-    cause: "was not approved by the person who was asked",
+    cause: "was not approved",
     help: "if it should reach that host, add it to sandbox.network_hosts",
   },
   too_many_questions: {

@@ -14,7 +14,7 @@ export function toolResult(report: RunReport, { signature }: Offer, identity: Id
   if (!hasEnded(report)) return { isError: true, content: [text(stillWaiting(report))], _meta: pendingMeta(report) };
   const shown = messages.map((message) => ({ ...text(message.text), annotations: { audience: ["user"] } }));
   if (status !== "success") {
-    const said = comment ? `. The person who rejected it said: ${comment}` : "";
+    const said = comment ? `. The reason given was: ${comment}` : "";
     const why = error ? explain(error, identity) : `${reason}: run ${run_id} was ${status}${said}`;
     return { isError: true, content: [text(why), ...shown], _meta };
   }
