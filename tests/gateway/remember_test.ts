@@ -107,7 +107,7 @@ Deno.test("a prompt that cannot show the arguments says so, with a link that ope
   });
   assert.match(await page.text(), /Dear reader/);
   await folder.touba(["runs", "reject", headers.get("location").split("/").at(-1), "--comment", "Use the template"]);
-  assert.match((await calling).text, /^human_approval_rejected.*said: Use the template$/);
+  assert.match((await calling).text, /^human_approval_rejected.*reason given was: Use the template$/);
 });
 
 Deno.test("a conversation that an application names has its own mark and its own answers", async () => {
