@@ -84,7 +84,8 @@ export function pathDenial(
     }
     const isWrite = scope === "write_paths";
     // For a new file, its folder is what must be granted.
-    const path = isWrite && mayBeNew ? lineage(wanted).find(exists) : [wanted].find(exists);
+    const candidates = isWrite && mayBeNew ? lineage(wanted) : [wanted];
+    const path = candidates.find(exists);
     if (path === undefined || dirname(path) === path || protections.againstReading(path, true)) return undefined;
     const open = [
       ...isWrite ? [] : [...scopes.code_paths, ...scopes.read_paths],

@@ -1,6 +1,13 @@
 import { helperCommand } from "./helper_command.ts";
 import { Pipes } from "./pipes.ts";
-import { INTERVAL_MS, type Limit, type Limits, type Order, type WatcherReport } from "./supervisor/watcher/protocol.ts";
+import {
+  INTERVAL_MS,
+  type Limit,
+  type Limits,
+  messageReader,
+  type Order,
+  type WatcherReport,
+} from "./supervisor/watcher/protocol.ts";
 
 /** How long to wait, after a process has failed, for the watcher to report whether a limit was the cause. */
 const REPORT_TIMEOUT_MS = 1000;
@@ -61,12 +68,8 @@ function startWatcher(): Pipes {
   const child = new Deno.Command(command, { ...options, ...streams, clearEnv: true, detached: true }).spawn();
   const pipes = new Pipes(child);
   child.unref();
-  let unread = "";
-  pipes.drain("stdout", (chunk) => {
-    const lines = (unread + new TextDecoder().decode(chunk)).split("\n");
-    unread = lines.pop()!;
-    for (const report of lines.map((line): WatcherReport => JSON.parse(line))) watches.get(report.root)?.take(report);
-  }).finally(() => {
+  const read = messageReader((report: WatcherReport) => watches.get(report.root)?.take(report));
+  pipes.drain("stdout", read).finally(() => {
     watcher = undefined;
     pipes.close();
   });

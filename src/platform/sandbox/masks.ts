@@ -61,7 +61,7 @@ export class Masks {
 
   constructor(scopes: MaskedScopes) {
     const [readable, writable] = [foldersAmong(scopes.readable), foldersAmong(scopes.writable)];
-    const envFiles = foldersAmong([...readable, ...writable]).map((scope) => [scope, envFilesIn(scope)] as const);
+    const envFiles = [...new Set([...readable, ...writable])].map((scope) => [scope, envFilesIn(scope)] as const);
     // Git shows such a file anyway, and would take it for emptied if it were hidden.
     const tracked = envFiles.flatMap(([scope, files]) => unchangedInGit(scope, files));
     const hidden = [...envFiles.flatMap(([, files]) => files), ...scopes.hidden]

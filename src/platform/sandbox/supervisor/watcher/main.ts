@@ -4,7 +4,7 @@
  */
 
 import { kinOf, numbersIn } from "../process_tree.ts";
-import { INTERVAL_MS, type Order, type WatcherReport } from "./protocol.ts";
+import { INTERVAL_MS, messageReader, type Order, type WatcherReport } from "./protocol.ts";
 import { Tree } from "./tree.ts";
 
 const trees = new Map<number, Tree>();
@@ -15,12 +15,8 @@ const report = (message: WatcherReport): void => console.log(JSON.stringify(mess
 
 setInterval(lookAtAll, INTERVAL_MS);
 // Node's readline would add a third to the memory of this process.
-let unread = "";
-for await (const text of Deno.stdin.readable.pipeThrough(new TextDecoderStream())) {
-  const lines = (unread + text).split("\n");
-  unread = lines.pop()!;
-  for (const line of lines) obey(JSON.parse(line));
-}
+const read = messageReader(obey);
+for await (const chunk of Deno.stdin.readable) read(chunk);
 for (const tree of trees.values()) tree.close();
 Deno.exit();
 

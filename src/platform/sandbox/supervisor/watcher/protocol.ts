@@ -15,3 +15,13 @@ export interface WatcherReport {
   root: number;
   exceeded?: Limit;
 }
+
+/** Returns a function that takes the chunks of a stream, and passes on the message of each whole line. */
+export function messageReader<Message>(take: (message: Message) => void): (chunk: Uint8Array) => void {
+  let unread = "";
+  return (chunk) => {
+    const lines = (unread + new TextDecoder().decode(chunk)).split("\n");
+    unread = lines.pop()!;
+    for (const line of lines) take(JSON.parse(line));
+  };
+}
